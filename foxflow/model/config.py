@@ -1,0 +1,50 @@
+"""`foxflow.toml`: the settings that a team commits."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import ByteSize, Field, PositiveInt
+
+from foxflow.model import values
+from foxflow.model.errors import FoxflowError
+from foxflow.model.language import Settings
+from foxflow.model.settings import Duration, load
+
+FILE_NAME = "foxflow.toml"
+_MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Limits(Settings):
+    value_size: ByteSize = ByteSize(64 * _MIB)
+    value_depth: Annotated[int, Field(gt=0, le=200)] = 200
+    instances: PositiveInt = 1_000_000
+    transform_timeout: Duration = 30.0
+    transform_memory: ByteSize = ByteSize(2048 * _MIB)
+    agent_timeout: Duration = 3600.0
+    recording_size: ByteSize = ByteSize(256 * _MIB)
+    exit_grace: Duration = 30.0
+    kill_grace: Duration = 5.0
+    ask_quiet: Duration = 2.0
+    daemon_idle: Duration = 600.0
+
+    def admit(self, value: values.Json, what: str) -> values.Json:
+        return values.admit(value, what, size=self.value_size, depth=self.value_depth)
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    agent: str | None = None
+    limits: Limits = field(default_factory=Limits)
+
+
+def read_config(workspace: Path) -> Config:
+    try:
+        document = tomllib.loads((workspace / FILE_NAME).read_text("utf-8-sig", "replace"))
+    except FileNotFoundError:
+        return Config()
+    except tomllib.TOMLDecodeError as error:
+        raise FoxflowError("EPARSE", f"{FILE_NAME} is not valid TOML: {error}") from None
+    return load(Config, document, FILE_NAME)

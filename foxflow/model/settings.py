@@ -1,0 +1,133 @@
+"""Checking JSON against a `Settings` dataclass, with problems worded for people."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+
+from pydantic import BeforeValidator, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic_core import ErrorDetails
+
+from foxflow.model.durations import parse_duration
+from foxflow.model.errors import Code, FoxflowError, suggest
+from foxflow.model.language import KeyPath, Language, Snippet, dotted, has_template
+from foxflow.model.values import Json, Object, encode
+
+T = TypeVar("T")
+
+Duration = Annotated[float, BeforeValidator(parse_duration), WithJsonSchema({"type": ["string", "number"]})]
+
+TEMPLATED = (Language.VALUE, Language.TEXT)
+
+
+class Problem(NamedTuple):
+    path: KeyPath
+    message: str
+    code: Code = "EARG"
+
+    def __str__(self) -> str:
+        return f"{dotted(self.path)}: {self.message}" if self.path else self.message
+
+    def under(self, *path: str | int) -> "Problem":
+        return self._replace(path=(*path, *self.path))
+
+
+def refusal(problems: Sequence[Problem], subject: str = "") -> FoxflowError:
+    """One error that tells of every problem, with the first one's code."""
+    message = "; ".join(map(str, problems))
+    details = {"problems": [{"path": dotted(p.path), "code": p.code, "message": p.message} for p in problems]}
+    return FoxflowError(problems[0].code, f"{subject}: {message}" if subject else message, details)
+
+
+def load(shape: type[T], config: Json, subject: str = "") -> T:
+    """Build settings from their final values."""
+    try:
+        loaded: T = adapter(shape).validate_python(config)
+    except ValidationError as error:
+        raise refusal(_worded(shape, config, error.errors()), subject) from None
+    return loaded
+
+
+def check(shape: type, config: Object, others: Sequence[str] = ()) -> list[Problem]:
+    """The problems in settings as they are written. What a template will give is checked once it is rendered.
+
+    `others` are keys that belong to something else, to suggest after a typo.
+    """
+    try:
+        adapter(shape).validate_python(config)
+    except ValidationError as error:
+        return _worded(shape, config, [each for each in error.errors() if not _awaits_rendering(shape, each)], others)
+    return []
+
+
+def snippets(shape: type, config: Object) -> Iterator[Snippet]:
+    """The settings in `config` that an evaluator has to look at."""
+    for key, language in languages(shape).items():
+        if config.get(key) is None or language is Language.LITERAL:
+            continue
+        if language not in TEMPLATED or has_template(config[key]):
+            yield Snippet((key,), language, config[key])
+
+
+@cache
+def languages(shape: type) -> Mapping[str, Language]:
+    """Each key of the settings, with the language that it is written in."""
+    return {
+        field.name: next((mark for mark in get_args(field.type) if isinstance(mark, Language)), Language.VALUE)
+        for field in dataclasses.fields(shape)
+    }
+
+
+@cache
+def adapter(shape: type) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def _awaits_rendering(shape: type, error: ErrorDetails) -> bool:
+    key = str(error["loc"][0]) if error["loc"] else ""
+    value = error["input"]
+    return languages(shape).get(key) in TEMPLATED and isinstance(value, str) and has_template(value)
+
+
+def _worded(shape: type, config: Json, errors: list[ErrorDetails], others: Sequence[str] = ()) -> list[Problem]:
+    """One problem for each place, though pydantic reports each failed member of a union."""
+    messages: dict[KeyPath, list[str]] = {}
+    for error in errors:
+        path = _place(config, error)
+        messages.setdefault(path, []).append(_message(shape, path, error, others))
+    return [Problem(path, " or ".join(dict.fromkeys(found))) for path, found in messages.items()]
+
+
+def _place(config: Json, error: ErrorDetails) -> KeyPath:
+    """The error's location, without the names of union members that pydantic puts among the keys."""
+    path: list[str | int] = []
+    for key in error["loc"]:
+        if (isinstance(config, dict) and key in config) or (isinstance(config, list) and isinstance(key, int)):
+            config = config[key]  # type: ignore[index]
+            path.append(key)
+    return (*path, error["loc"][-1]) if error["type"] == "missing" else tuple(path)
+
+
+def _message(shape: type, path: KeyPath, error: ErrorDetails, others: Sequence[str]) -> str:
+    match error["type"]:
+        case "missing":
+            return "is required"
+        case "unexpected_keyword_argument":
+            known = [*_keys_at(shape, path[:-1]), *(others if len(path) == 1 else ())]
+            return f"unknown key{suggest(str(path[-1]), known)}"
+        case "value_error":
+            return str(error["ctx"]["error"])
+        case "dataclass_type" | "dict_type":
+            expected = "should be an object"
+        case _:
+            expected = error["msg"].removeprefix("Input ").replace("a valid ", "a ").replace("a integer", "an integer")
+    return f"{expected}, not {encode(error['input'])[:60]}"
+
+
+def _keys_at(shape: Any, path: KeyPath) -> list[str]:
+    """The keys of the dataclass that is found by following `path` from `shape`."""
+    if not dataclasses.is_dataclass(shape):
+        rest = path[1:] if getattr(shape, "__origin__", None) in (dict, list) else path
+        return [key for inner in get_args(shape) for key in _keys_at(inner, rest)]
+    fields = {field.name: field.type for field in dataclasses.fields(shape)}
+    return _keys_at(fields.get(str(path[0])), path[1:]) if path else list(fields)

@@ -1,0 +1,1 @@
+"""Transforms, templates and expressions, and the processes that run them."""
