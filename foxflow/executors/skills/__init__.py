@@ -1,0 +1,1 @@
+"""Skills: finding them, reading their replies, and the ones that are built in."""

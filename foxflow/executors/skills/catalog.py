@@ -1,0 +1,100 @@
+"""Finding skills: the built-in ones, then the folders with a `SKILL.md` in the workspace, then those at home."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from foxflow.executors.skills.builtin.table import BUILT_IN
+from foxflow.model.errors import Failure, FoxflowError, explain, suggest
+from foxflow.model.front_matter import read_front_matter
+from foxflow.model.values import Json, as_text
+
+Source = Literal["built-in", "workspace", "home"]
+
+_MANIFEST = "SKILL.md"
+_SHELVES = (".agents/skills", ".claude/skills")
+_INTERPRETERS = {".py": sys.executable, ".sh": "sh"}
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    source: Source
+    path: Path | None
+    """The skill's folder."""
+    command: list[str] | None
+    """The argv of its entry program, good in any directory. None if the skill is only instructions."""
+    instructions: str
+
+
+def find_skill(name: str, workspace: Path, home: Path | None) -> Skill:
+    """The first skill of that name. Names are compared with those of folders, and never joined to a path."""
+    if name in BUILT_IN:
+        return _built_in(name)
+    folders = _folders(workspace, home)
+    if name not in folders:
+        message = f"no skill {name!r} is built in or under {' or '.join(_SHELVES)}"
+        raise FoxflowError("ENOTFOUND", message + suggest(name, [*BUILT_IN, *folders]))
+    return _load(*folders[name])
+
+
+def list_skills(workspace: Path, home: Path | None) -> tuple[list[Skill], list[Failure]]:
+    """The skills that `find_skill` gives, in search order, and why each broken one cannot be used."""
+    skills = [_built_in(name) for name in BUILT_IN]
+    broken = []
+    for folder, source in _folders(workspace, home).values():
+        try:
+            skills.append(_load(folder, source))
+        except (FoxflowError, OSError) as error:
+            broken.append(explain(error))
+    return skills, broken
+
+
+def _built_in(name: str) -> Skill:
+    # -P keeps the node's directory off sys.path, where a project's own json.py would be imported in place of Python's.
+    command = [sys.executable, "-P", "-m", "foxflow.executors.skills.builtin", name]
+    return Skill(name, BUILT_IN[name].description, "built-in", None, command, "")
+
+
+def _folders(workspace: Path, home: Path | None) -> dict[str, tuple[Path, Source]]:
+    roots: dict[Source, Path] = {"workspace": workspace} | ({"home": home} if home else {})
+    found: dict[str, tuple[Path, Source]] = {}
+    for source, root in roots.items():
+        for shelf in _SHELVES:
+            for manifest in sorted(root.absolute().glob(f"{shelf}/*/{_MANIFEST}")):
+                found.setdefault(manifest.parent.name, (manifest.parent, source))
+    return found
+
+
+def _load(folder: Path, source: Source) -> Skill:
+    fields, body = read_front_matter(folder / _MANIFEST)
+    metadata = fields.get("metadata") or {}
+    if not isinstance(metadata, dict):
+        raise FoxflowError("EARG", f"{folder / _MANIFEST}: metadata should be an object, as in {{entry: run.py}}")
+    command = _command(folder, metadata["entry"]) if "entry" in metadata else None
+    description = as_text(fields.get("description") or "").strip()
+    return Skill(folder.name, description, source, folder, command, body.strip())
+
+
+def _command(folder: Path, entry: Json) -> list[str]:
+    subject = f"{folder / _MANIFEST}: metadata.entry"
+    if not isinstance(entry, str) or "\0" in entry:
+        raise FoxflowError("EARG", f"{subject} should be a program's path, as in scripts/run.py")
+    program = Path(os.path.realpath(folder / entry))
+    if not program.is_relative_to(folder.resolve()):
+        raise FoxflowError("EPOLICY", f"{subject} {entry!r} is outside the skill's folder")
+    if not program.is_file():
+        raise FoxflowError("ENOTFOUND", f"{subject} {entry!r} is not a file in the skill's folder")
+    with program.open("rb") as file:
+        first_line = file.readline(1024).decode("utf-8-sig", "replace")
+    # The kernel would insist on the executable bit and on LF, which archives and editors do not always keep.
+    if first_line.startswith("#!") and (interpreter := first_line[2:].split()):
+        return [*interpreter, str(program)]
+    if program.suffix in _INTERPRETERS:
+        return [_INTERPRETERS[program.suffix], str(program)]
+    if os.access(program, os.X_OK):
+        return [str(program)]
+    raise FoxflowError("EEXEC", f"{subject} {entry!r} cannot be run; give it a #! line, or make it executable")
