@@ -1,0 +1,71 @@
+"""The daemon's way to evaluate anything that a user's data could make slow. All of it happens in the pool."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from foxflow.model.config import Limits
+from foxflow.model.language import KeyPath, Language, Reading, Snippet, dotted
+from foxflow.model.values import Json, Object
+from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.pool import EvaluatorPool
+from foxflow.transforms.wire import Job
+
+_RENDER = "foxflow.transforms.rendering:render"
+_APPLY = "foxflow.transforms.applying:apply"
+_CHECK = "foxflow.transforms.schemas:check"
+_INSPECT = "foxflow.transforms.inspecting:inspect"
+
+_INSPECTED_AT_ONCE = 100
+
+
+class Evaluator:
+    """Every method raises `ETIMEOUT` or `ELIMIT` past a limit. Time spent waiting for a worker does not count."""
+
+    def __init__(self, pool: EvaluatorPool, limits: Limits) -> None:
+        self._pool = pool
+        self._timeout = limits.transform_timeout
+        # Plain integers, because unpickling a `ByteSize` would import pydantic into the worker.
+        self._memory = int(limits.transform_memory)
+        self._bounds = (int(limits.value_size), limits.value_depth)
+
+    async def render(self, snippets: Sequence[Snippet], names: Object) -> list[Json]:
+        """The value of each template or expression. An `EPARSE` begins with the path of the setting at fault."""
+        if not snippets:
+            return []
+        what = "rendering " + ", ".join(dotted(snippet.path) or "a template" for snippet in snippets[:5])
+        values: list[Json] = await self._run(_RENDER, (list(snippets), names, *self._bounds), what)
+        return values
+
+    async def transform(self, transform: Transform, data: Json, context: Context, timeout: float | None = None) -> Json:
+        arguments = (transform, data, Context(context.root, dict(context.env)), *self._bounds)
+        return await self._run(_APPLY, arguments, "the transform", timeout)
+
+    async def check(self, schema: Json, value: Json, what: str) -> None:
+        """Raise `ESCHEMA`, with each path at fault, unless the value fits the schema."""
+        await self._run(_CHECK, (schema, value, what), f"checking {what} against its schema")
+
+    async def inspect(self, snippets: Sequence[Snippet]) -> list[Reading]:
+        """The faults of each snippet, and the names that it reads. Nothing is evaluated."""
+        keys = [(snippet.language, json.dumps(snippet.source)) for snippet in snippets]
+        distinct = list(dict(zip(keys, snippets, strict=True)).items())
+        readings: dict[tuple[Language, str], Reading] = {}
+        for start in range(0, len(distinct), _INSPECTED_AT_ONCE):
+            chunk = dict(distinct[start : start + _INSPECTED_AT_ONCE])
+            sources = [(snippet.language, snippet.source) for snippet in chunk.values()]
+            # A limit that was lowered for the sake of transforms must not make a sound flow invalid.
+            timeout = max(self._timeout, Limits.transform_timeout)
+            job = Job(_INSPECT, (sources,), "reading the settings", timeout, "limits.transform_timeout", self._memory)
+            readings.update(zip(chunk, await self._pool.run(job), strict=True))
+        return [_under(snippet.path, readings[key]) for snippet, key in zip(snippets, keys, strict=True)]
+
+    async def _run(self, function: str, arguments: tuple[Any, ...], what: str, timeout: float | None = None) -> Any:
+        seconds, setting = (self._timeout, "limits.transform_timeout") if timeout is None else (timeout, "its timeout")
+        return await self._pool.run(Job(function, arguments, what, seconds, setting, self._memory))
+
+
+def _under(path: KeyPath, reading: Reading) -> Reading:
+    return Reading(
+        [((*path, *at), message) for at, message in reading.faults],
+        [reference._replace(at=(*path, *reference.at)) for reference in reading.references],
+    )

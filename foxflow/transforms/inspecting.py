@@ -1,0 +1,63 @@
+"""The job of reading settings without evaluating them. Each language's library is imported when it is first met."""
+
+from collections.abc import Iterator
+
+from foxflow.model.errors import FoxflowError
+from foxflow.model.language import KeyPath, Language, Reading, Reference
+from foxflow.model.values import Json
+from foxflow.transforms.jq_filter import compile_filter, reads_env
+from foxflow.transforms.regex_extract import compile_pattern
+
+
+def inspect(sources: list[tuple[Language, Json]]) -> list[Reading]:
+    """Paths in the readings begin at the source."""
+    return [_read(language, source) for language, source in sources]
+
+
+def _read(language: Language, source: Json) -> Reading:
+    match language:
+        case Language.LITERAL:
+            return Reading([], [])
+        case Language.SCHEMA:
+            from foxflow.transforms.schemas import faults
+
+            return Reading(faults(source), [])
+        case Language.JQ | Language.REGEX:
+            return _read_program(language, source)
+        case _:
+            return _read_templates(language, source)
+
+
+def _read_program(language: Language, source: Json) -> Reading:
+    if not isinstance(source, str | int | float):
+        return Reading([], [])  # a setting of the wrong type is for the check of settings to report
+    text = str(source)
+    try:
+        (compile_filter if language is Language.JQ else compile_pattern)(text)
+    except FoxflowError as error:
+        return Reading([((), error.message)], [])
+    return Reading([], [Reference((), ("env",), guarded=False)] if language is Language.JQ and reads_env(text) else [])
+
+
+def _read_templates(language: Language, source: Json) -> Reading:
+    from foxflow.transforms.templates.compiler import compile_source, language_within
+    from foxflow.transforms.templates.program import reported
+
+    reading = Reading([], [])
+    for path, text in _strings(source, ()):
+        try:
+            with reported():
+                program = compile_source(text, language_within(language) if path else language)
+        except FoxflowError as error:
+            reading.faults.append((path, error.message))
+        else:
+            reading.references.extend(reference._replace(at=path) for reference in program.references)
+    return reading
+
+
+def _strings(source: Json, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+    if isinstance(source, str):
+        yield path, source
+    elif isinstance(source, dict | list):
+        for key, item in source.items() if isinstance(source, dict) else enumerate(source):
+            yield from _strings(item, (*path, key))

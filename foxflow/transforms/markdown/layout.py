@@ -1,0 +1,112 @@
+"""Choosing headings, tables, lists and paragraphs for a value."""
+
+from collections.abc import Iterator
+
+from foxflow.model.values import Json, Object, as_text
+from foxflow.transforms.markdown.escaping import phrase, prose
+
+_TOP_LEVEL = 2
+_LONGEST_PHRASE = 120
+_LONGEST_CELL = 500
+_MOST_COLUMNS = 20
+_TITLE_KEYS = ("title", "name", "label", "path", "file", "id")
+_NOTHING = "*none*"
+
+
+def as_markdown(value: Json) -> str:
+    """Text is taken to be the report itself."""
+    if isinstance(value, str):
+        return value.removesuffix("\n") + "\n"
+    blocks = _sections(value, _TOP_LEVEL) if isinstance(value, dict) and value else _blocks(value, _TOP_LEVEL)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _blocks(value: Json, level: int) -> Iterator[str]:
+    if _is_leaf(value):
+        yield _text(value)
+    elif isinstance(value, dict):
+        yield from _record(value, level)
+    elif all(map(_is_leaf, value)):
+        yield "\n".join(_bullet(_text(item)) for item in value)
+    elif columns := _columns(value):
+        yield _table(columns, value)
+    else:
+        for number, item in enumerate(value, 1):
+            yield _heading(_title(number, item), level)
+            yield from _blocks(item, level + 1)
+
+
+def _record(fields: Object, level: int) -> Iterator[str]:
+    """Short fields come first, or they would seem to belong to the section before them."""
+    short = {key: value for key, value in fields.items() if _is_phrase(value)}
+    if short:
+        yield "\n".join(f"- **{_name(key)}**: {_cell(value)}" for key, value in short.items())
+    yield from _sections({key: value for key, value in fields.items() if key not in short}, level)
+
+
+def _sections(fields: Object, level: int) -> Iterator[str]:
+    for key, value in fields.items():
+        yield _heading(key, level)
+        yield from _blocks(value, level + 1)
+
+
+def _heading(title: str, level: int) -> str:
+    return f"{'#' * level} {_name(title)}" if level <= 6 else f"**{_name(title)}**"
+
+
+def _title(number: int, item: Json) -> str:
+    names = (item.get(key) for key in _TITLE_KEYS if isinstance(item, dict))
+    name = next((name for name in names if name and _is_phrase(name)), None)
+    return f"{number}. {as_text(name)}" if name else f"Item {number}"
+
+
+def _bullet(text: str) -> str:
+    first, *rest = text.split("\n")
+    return "\n".join([f"- {first}", *(line and f"  {line}" for line in rest)])
+
+
+def _columns(rows: list[Json]) -> list[str]:
+    """The columns of a table that holds these rows, or none if it would not be readable."""
+    if not all(isinstance(row, dict) and all(map(_fits_cell, row.values())) for row in rows):
+        return []
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    return columns if len(columns) <= _MOST_COLUMNS else []
+
+
+def _table(columns: list[str], rows: list[Object]) -> str:
+    body = ([_cell(row[key]) if key in row else "" for key in columns] for row in rows)
+    lines = [[_name(key) for key in columns], ["---"] * len(columns), *body]
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
+
+
+def _cell(value: Json) -> str:
+    if _is_empty(value):
+        return _NOTHING
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
+    return "<br>".join(map(phrase, as_text(value).strip().splitlines()))
+
+
+def _text(leaf: Json) -> str:
+    return _NOTHING if _is_empty(leaf) else prose(as_text(leaf))
+
+
+def _name(key: str) -> str:
+    return phrase(" ".join(key.split())) or '""'
+
+
+def _is_empty(value: Json) -> bool:
+    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
+
+
+def _is_leaf(value: Json) -> bool:
+    return not (isinstance(value, dict | list) and value)
+
+
+def _is_phrase(value: Json) -> bool:
+    return _is_leaf(value) and len(text := as_text(value).strip()) <= _LONGEST_PHRASE and "\n" not in text
+
+
+def _fits_cell(value: Json) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return all(map(_is_leaf, items)) and len(as_text(value)) <= _LONGEST_CELL

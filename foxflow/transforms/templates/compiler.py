@@ -1,0 +1,35 @@
+"""From a string in a setting to its program."""
+
+from functools import lru_cache
+
+from foxflow.model.errors import FoxflowError
+from foxflow.model.language import Language, has_template
+from foxflow.transforms.templates.go import interpreter as go
+from foxflow.transforms.templates.go.lexer import is_go
+from foxflow.transforms.templates.jinja import compiler as jinja
+from foxflow.transforms.templates.program import Program
+
+
+def language_within(language: Language) -> Language:
+    """The language of the strings inside an array or object. Where an expression may stand, those are values."""
+    return Language.VALUE if language is Language.EXPRESSION else language
+
+
+def compile_source(source: str, language: Language) -> Program:
+    if language is Language.EXPRESSION or has_template(source):
+        return _compile(source, language)
+    return Program(lambda names: source, [], typed=False)
+
+
+@lru_cache(maxsize=2048)
+def _compile(source: str, language: Language) -> Program:
+    if language is not Language.EXPRESSION:
+        return (go if is_go(source) else jinja).compile_template(source, keep_type=language is Language.VALUE)
+    if not source.lstrip().startswith(("{{", "{%")):
+        return jinja.compile_expression(source)
+    program = _compile(source.strip(), Language.VALUE)
+    if not program.typed:  # as text, `{{ a }} == 1` would always be true
+        raise FoxflowError(
+            "EPARSE", "this should be one expression; put the braces around all of it, or leave them out"
+        )
+    return program

@@ -1,0 +1,53 @@
+"""A parsed Go template."""
+
+from typing import NamedTuple, TypeAlias
+
+from foxflow.model.values import Json
+
+DOT = "."
+"""Inside `range` and `with`, the dot is a variable like any other."""
+
+
+class Constant(NamedTuple):
+    value: Json
+
+
+class Name(NamedTuple):
+    """A path into the names that the template is rendered with."""
+
+    keys: tuple[str, ...]
+
+
+class Variable(NamedTuple):
+    name: str
+
+
+class Fields(NamedTuple):
+    owner: "Expression"
+    keys: tuple[str, ...]
+
+
+class Call(NamedTuple):
+    function: str
+    arguments: tuple["Expression", ...]
+
+
+Expression: TypeAlias = Constant | Name | Variable | Fields | Call
+
+
+class Pipeline(NamedTuple):
+    """As a statement, it prints its value unless it has variables to take it."""
+
+    value: Expression
+    variables: tuple[str, ...]
+    declares: bool
+
+
+class Block(NamedTuple):
+    keyword: str
+    pipeline: Pipeline
+    body: list["Statement"]
+    otherwise: list["Statement"]
+
+
+Statement: TypeAlias = str | Pipeline | Block

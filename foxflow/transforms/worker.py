@@ -1,0 +1,76 @@
+"""An evaluator process. It takes one job at a time over the socket that is its standard input.
+
+The kernel enforces the limits, because jq and `re` can run for ever without returning to Python. Past its deadline
+the process dies of SIGALRM, and the pool reads the cause from the exit status.
+"""
+
+import ctypes
+import pickle
+import resource
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pkgutil import resolve_name
+
+from foxflow.model.errors import FoxflowError, explain
+from foxflow.transforms.wire import HEADER, Job, frame
+
+_PR_SET_PDEATHSIG = 1
+_SHORTEST_ALARM = 1e-6  # zero would mean no alarm
+_RECURSION_LIMIT = 4000  # a schema check takes several frames for each of a value's 200 levels
+
+_resolve = cache(resolve_name)
+
+
+def main() -> None:
+    _prepare()
+    # A broken connection means that the daemon has gone, and nobody is left to tell.
+    with suppress(ConnectionError), open(0, "rb") as jobs, open(0, "wb", closefd=False) as replies:
+        replies.write(frame((None, None)))
+        replies.flush()
+        while jobs.read(HEADER.size):
+            replies.write(_answer(Job(*pickle.load(jobs))))
+            replies.flush()
+
+
+def _prepare() -> None:
+    # If the daemon died before this, no job has been sent, and the closed socket ends the process.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+
+
+def _answer(job: Job) -> bytes:
+    try:
+        function = _resolve(job.function)  # imports are not the job's time
+        with _limited(job):
+            return frame((function(*job.arguments), None))
+    except MemoryError:
+        return frame((None, job.out_of_memory().failure))
+    except Exception as error:
+        if not isinstance(error, FoxflowError):
+            traceback.print_exc()
+        return frame((None, explain(error)))
+
+
+@contextmanager
+def _limited(job: Job) -> Iterator[None]:
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    with suppress(ValueError):  # refused on macOS, and where the system's own limit is lower
+        resource.setrlimit(resource.RLIMIT_AS, (job.memory, hard))
+    signal.setitimer(signal.ITIMER_REAL, max(job.timeout, _SHORTEST_ALARM))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+
+
+if __name__ == "__main__":
+    main()
