@@ -34,6 +34,8 @@ _BRACKETS: dict[str, yaml.Event] = {
 }
 _CAUSES = {  # by what the line at fault looks like
     r"^ *\t": "indent with spaces, not tabs",
+    r"(?:^ *|[-:])\xa0": "replace the no-break space (U+00A0) with an ordinary one",
+    r"^```": "remove the Markdown code fence",
     r"(?:^|[-:,\[]) *\{[{%]": 'a value that begins with {{ or {% needs quotes, as in "{{ data }}"',
     r"^[^\"']*: +[^\"'\[{ ].*:(?: |$)": "a value that contains ': ' needs quotes",
     r"\[[^\"']*\{\{": "inside [ ], a value that contains {{ needs quotes",
@@ -122,10 +124,14 @@ def _yaml_events(text: str) -> Iterator[tuple[int, yaml.Event]]:
     line = 1
     try:
         for event in yaml.parse(text, yaml.CBaseLoader):
-            line = event.start_mark.line + 1
+            line = event.start_mark.line + 1 if event.start_mark else line
             yield line, event
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else line
+        # A key without a colon is noticed only at the next token, which may be lines further on.
+        mark = error.context_mark if "simple key" in str(error.context) else error.problem_mark
+        line = mark.line + 1 if mark else line
+        if "nesting depth" in str(error.problem):  # libyaml scans ahead of its events, and may meet its own limit first
+            raise _fault("the file is nested past limits.value_depth", line, limit=True) from None
         start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         raise _syntax_error(f"{error.problem}{start}", text, line) from None
     except yaml.reader.ReaderError as error:
@@ -315,6 +321,8 @@ def _syntax_error(problem: str, text: str, line: int) -> FoxflowError:
     lines = text.splitlines()
     line = min(line, len(lines))  # libyaml puts the end of the text on a line of its own
     cause = next((f"; {cause}" for look, cause in _CAUSES.items() if re.search(look, lines[line - 1][:200])), "")
+    if not cause and line > 1 and ":\xa0" in lines[line - 2]:  # that is no key, but text that runs on into this line
+        cause = f"; line {line - 1} has a no-break space (U+00A0)"
     return _fault(problem + cause, line)
 
 

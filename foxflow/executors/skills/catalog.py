@@ -60,7 +60,7 @@ def _built_in(name: str) -> Skill:
 
 
 def _folders(workspace: Path, home: Path | None) -> dict[str, tuple[Path, Source]]:
-    roots: dict[Source, Path] = {"workspace": workspace} | ({"home": home} if home else {})
+    roots: dict[Source, Path] = {"workspace": workspace, "home": home or workspace}
     found: dict[str, tuple[Path, Source]] = {}
     for source, root in roots.items():
         for shelf in _SHELVES:

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from foxflow.executors.skills.builtin.table import BUILT_IN
 from foxflow.model.errors import FoxflowError, explain, suggest
-from foxflow.model.values import Json, encode, mend, parse
+from foxflow.model.values import Json, Object, encode, mend, parse
 
 
 def main(name: str) -> int:
@@ -15,7 +15,14 @@ def main(name: str) -> int:
     except Exception as cause:
         error = explain(cause)
     status = "error" if error else "ok"
-    envelope = {"version": 1, "status": status, "command": f"skill/{name}", "data": data, "meta": {}, "error": error}
+    envelope: Object = {
+        "version": 1,
+        "status": status,
+        "command": f"skill/{name}",
+        "data": data,
+        "meta": {},
+        "error": error,
+    }
     sys.stdout.buffer.write(f"{mend(encode(envelope))}\n".encode())
     return 1 if error else 0
 

@@ -61,6 +61,8 @@ def _request(arguments: Arguments) -> httpx.Request:
     for name, value in arguments.headers.items():
         if not _TOKEN.fullmatch(name):
             raise FoxflowError("EARG", f"{name!r} is not a header's name")
+        if name.lower() in ("content-length", "transfer-encoding"):
+            raise FoxflowError("EARG", f"leave out the header {name}, which follows from the body")
         if _CONTROL.search(text := mend(as_text(value))):
             raise FoxflowError("EARG", f"the value of the header {name} has a line break or a control character")
         if value is not None:
