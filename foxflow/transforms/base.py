@@ -23,5 +23,5 @@ class Transform(Settings, ABC):
     def apply(self, data: Json, context: Context) -> Json:
         """Runs in an evaluator process, with the settings already rendered. Raises `FoxflowError`."""
 
-    def preflight(self, root: str) -> None:  # noqa: B027
+    def preflight(self, root: str) -> None:
         """Raise for settings that could never work. Called when they are added, if they hold no template."""

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Callable
-from typing import Self, cast
+from typing import cast
 
 from foxflow.transforms.wire import HEADER, Job, Reply, frame
 
@@ -18,7 +18,7 @@ class Connection(asyncio.Protocol):
 
     _transport: asyncio.Transport
 
-    def __init__(self, on_reply: Callable[[Self, Reply], None]) -> None:
+    def __init__(self, on_reply: Callable[["Connection", Reply], None]) -> None:
         self._on_reply = on_reply
         self._received = bytearray()
         self._closed = asyncio.Event()

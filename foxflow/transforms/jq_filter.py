@@ -33,7 +33,7 @@ class JqFilter(Transform):
         program = compile_filter(self.filter)
         try:
             results = [json.loads(text) for text in program.input_text(json.dumps([data, dict(context.env)]))]
-        except json.JSONDecodeError:  # jq prints a note in place of whatever is too deep for it
+        except (json.JSONDecodeError, RecursionError):  # jq prints a note in place of whatever is too deep for it
             raise FoxflowError("ELIMIT", "the result is nested more deeply than limits.value_depth allows") from None
         except ValueError as error:
             cause = shortened(str(error), 2000)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
@@ -35,7 +35,6 @@ _DEMANDS = {
     "exclusiveMinimum": "should be more than {}",
     "exclusiveMaximum": "should be less than {}",
     "multipleOf": "should be a multiple of {}",
-    "anyOf": "should fit one of {}",
     "oneOf": "should fit exactly one of {}",
     "not": "should be anything that does not fit {}",
     "contains": "should have an item that fits {}",
@@ -138,13 +137,16 @@ def _advice(error: ValidationError) -> str:
     rule: Json = error.validator_value
     value: Json = error.instance
     schema: Json = error.schema
+    if error.context:
+        return ", or else ".join(_alternatives(error))
     if keyword in _SIZES:
         return f"{_SIZES[keyword].format(rule)}, not {len(value)}"
     if keyword in _DEMANDS:
         return f"{_DEMANDS[keyword].format(excerpt(rule, 180))}, not {excerpt(value)}"
     match keyword:
         case "type":
-            return f"should be of type {rule if isinstance(rule, str) else ' or '.join(map(str, rule))}, not {excerpt(value)}"
+            types = rule if isinstance(rule, str) else " or ".join(map(str, rule))
+            return f"should be of type {types}, not {excerpt(value)}"
         case "required" if isinstance(rule, list):
             return "lacks the required " + _keys([key for key in rule if key not in value])
         case "additionalProperties" if "patternProperties" not in schema:
@@ -152,6 +154,13 @@ def _advice(error: ValidationError) -> str:
             unknown = [key for key in value if key not in known]
             return f"should not have the {_keys(unknown)}{suggest(unknown[0], known)}"
     return error.message.replace(repr(value), excerpt(value))
+
+
+def _alternatives(error: ValidationError) -> Iterator[str]:
+    """The first thing to mend for each branch of an `anyOf` or a `oneOf`."""
+    for _, failures in groupby(error.context, lambda each: list(each.relative_schema_path)[:1]):
+        first = next(failures)
+        yield f"{spelled('', tuple(first.relative_path))} {_advice(first)}".lstrip()
 
 
 def _keys(keys: list[str]) -> str:

@@ -24,7 +24,8 @@ def compile_source(source: str, language: Language) -> Program:
 @lru_cache(maxsize=2048)
 def _compile(source: str, language: Language) -> Program:
     if language is not Language.EXPRESSION:
-        return (go if is_go(source) else jinja).compile_template(source, keep_type=language is Language.VALUE)
+        compile_template = go.compile_template if is_go(source) else jinja.compile_template
+        return compile_template(source, keep_type=language is Language.VALUE)
     if not source.lstrip().startswith(("{{", "{%")):
         return jinja.compile_expression(source)
     program = _compile(source.strip(), Language.VALUE)

@@ -1,5 +1,7 @@
 """Compiling Jinja: parse, adjust the tree, and leave the rest to the library."""
 
+# ruff: noqa: N802, N815  (Jinja's visitors find their methods by the node's class name)
+
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -96,7 +98,7 @@ class _Adjuster(NodeTransformer):
     def visit_Include(self, node: nodes.Stmt) -> nodes.Node:
         raise TemplateSyntaxError("a template cannot include, import or extend another", node.lineno)
 
-    visit_Import = visit_FromImport = visit_Extends = visit_Include  # noqa: N815
+    visit_Import = visit_FromImport = visit_Extends = visit_Include
 
     def _field(self, owner: nodes.Expr, key: nodes.Expr) -> nodes.Expr:
         spelling = nodes.Const(_spelling(owner))

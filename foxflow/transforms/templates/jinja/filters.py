@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from typing import Any
 
-from jinja2 import Environment, pass_environment
-from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
-from jinja2.filters import make_attrgetter
+from jinja2 import Environment, filters, pass_environment, tests
 
 from foxflow.transforms.templates.jinja.values import plain, printed, require
 
@@ -28,7 +26,7 @@ def _tojson(value: Any, indent: int | None = None) -> str:
 
 @pass_environment
 def _join(environment: Environment, value: Iterable[Any], d: str = "", attribute: str | int | None = None) -> str:
-    return printed(d).join(map(printed, map(make_attrgetter(environment, attribute), value)))
+    return printed(d).join(map(printed, map(filters.make_attrgetter(environment, attribute), value)))
 
 
 def _format(value: Any, *args: Any, **kwargs: Any) -> str:
@@ -61,12 +59,12 @@ def _strict(function: Function) -> Function:
     return call
 
 
-def _strict_except(guards: tuple[str, ...], functions: dict[str, Any]) -> dict[str, Function]:
+def _strict_except(guards: tuple[str, ...], functions: dict[str, Any]) -> dict[str, Any]:
     return {name: function if name in guards else _strict(function) for name, function in functions.items()}
 
 
-_STOCK: dict[str, Any] = DEFAULT_FILTERS
+_STOCK: dict[str, Any] = filters.FILTERS
 _CHANGED = {name: _on_text(_STOCK[name]) for name in _ON_TEXT} | {"tojson": _tojson, "join": _join, "format": _format}
 
 FILTERS = _strict_except(GUARD_FILTERS, _STOCK | _CHANGED)
-TESTS = _strict_except(GUARD_TESTS, DEFAULT_TESTS)
+TESTS = _strict_except(GUARD_TESTS, tests.TESTS)

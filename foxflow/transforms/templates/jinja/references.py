@@ -1,5 +1,7 @@
 """The names that a Jinja template reads from outside itself."""
 
+# ruff: noqa: N802, N815  (Jinja's visitors find their methods by the node's class name)
+
 import re
 from collections.abc import Iterable
 
@@ -60,7 +62,7 @@ class _Reader(NodeVisitor):
     def visit_Getattr(self, node: nodes.Getattr | nodes.Getitem) -> None:
         self._read(node)
 
-    visit_Getitem = visit_Getattr  # noqa: N815
+    visit_Getitem = visit_Getattr
 
     def visit_Call(self, node: nodes.Call) -> None:
         self.visit(node.node.node if isinstance(node.node, nodes.Getattr) else node.node)
@@ -79,7 +81,7 @@ class _Reader(NodeVisitor):
     def visit_Assign(self, node: nodes.Assign | nodes.AssignBlock) -> None:
         self._visit_all([*node.iter_child_nodes(exclude=("target",)), node.target])
 
-    visit_AssignBlock = visit_Assign  # noqa: N815
+    visit_AssignBlock = visit_Assign
 
     def visit_For(self, node: nodes.For) -> None:
         self.visit(node.iter)
