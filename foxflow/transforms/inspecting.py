@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Reading, Reference
 from foxflow.model.values import Json
+from foxflow.transforms.blame import blaming
 from foxflow.transforms.jq_filter import compile_filter, reads_env
 from foxflow.transforms.regex_extract import compile_pattern
 
@@ -41,12 +42,11 @@ def _read_program(language: Language, source: Json) -> Reading:
 
 def _read_templates(language: Language, source: Json) -> Reading:
     from foxflow.transforms.templates.compiler import compile_source, language_within
-    from foxflow.transforms.templates.program import reported
 
     reading = Reading([], [])
     for path, text in _strings(source, ()):
         try:
-            with reported():
+            with blaming("the template"):
                 program = compile_source(text, language_within(language) if path else language)
         except FoxflowError as error:
             reading.faults.append((path, error.message))

@@ -3,8 +3,8 @@
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Snippet, dotted
 from foxflow.model.values import Json, Object, admit
+from foxflow.transforms.blame import blaming
 from foxflow.transforms.templates.compiler import compile_source, language_within
-from foxflow.transforms.templates.program import reported
 
 
 def render(snippets: list[Snippet], names: Object, size: int, depth: int) -> list[Json]:
@@ -24,7 +24,7 @@ def _rendered(source: Json, language: Language, path: KeyPath, names: Object) ->
     if not isinstance(source, str):
         return source
     try:
-        with reported():
+        with blaming("the template"):
             return compile_source(source, language).evaluate(names)
     except FoxflowError as error:
         raise FoxflowError(error.code, f"{dotted(path)}: {error}" if path else error.message) from None

@@ -1,7 +1,6 @@
 """JSON Schema: whether a schema is sound, and what to mend in a value that fails one. Nothing is ever fetched."""
 
 import json
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby, islice
@@ -19,6 +18,7 @@ from referencing.jsonschema import DRAFT202012
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import KeyPath
 from foxflow.model.values import Json
+from foxflow.transforms.blame import blaming
 from foxflow.transforms.wording import excerpt, shortened, spelled
 
 _MOST_PROBLEMS = 20
@@ -51,13 +51,9 @@ _SIZES = {
 
 
 def check(schema: Json, value: Json, what: str) -> None:
-    try:
+    with blaming(f"the schema of {what}"):
         errors = _validator(json.dumps(schema)).iter_errors(value)
         found = list(islice(_distinct(errors), _MOST_PROBLEMS + 1))
-    except RecursionError:
-        raise FoxflowError("EPARSE", f"the schema of {what} refers to itself without end") from None
-    except (Unresolvable, re.error, OverflowError) as error:
-        raise FoxflowError("EPARSE", f"the schema cannot be applied to {what}: {error}") from None
     if not found:
         return
     problems = [
@@ -70,6 +66,14 @@ def check(schema: Json, value: Json, what: str) -> None:
 
 
 def faults(schema: Json) -> list[tuple[KeyPath, str]]:
+    try:
+        with blaming("reading the schema"):
+            return _faults(schema)
+    except FoxflowError as error:
+        return [((), error.message)]
+
+
+def _faults(schema: Json) -> list[tuple[KeyPath, str]]:
     dialect = _dialect(schema)
     judge = dialect(dialect.META_SCHEMA, format_checker=dialect.FORMAT_CHECKER, registry=REGISTRY)
     if found := list(islice(_distinct(judge.iter_errors(schema)), _MOST_PROBLEMS)):

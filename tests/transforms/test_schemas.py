@@ -50,7 +50,17 @@ def test_a_declared_dialect_is_used(refusal):
     assert refusal(schema, [1]).code == "ESCHEMA"
 
 
-@pytest.mark.parametrize("schema", [{"type": 1}, {"$ref": "#"}, {"$schema": []}, {"$id": "http://[", "$ref": "x"}])
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": 1},
+        {"$schema": "http://["},
+        {"$ref": "#/a", "a": {"type": 5}},
+        {"$ref": "#"},
+        {"$schema": []},
+        {"$id": "http://[", "$ref": "x"},
+    ],
+)
 def test_an_unusable_schema_is_not_the_fault_of_the_value(refusal, schema):
     assert refusal(schema, 1).code == "EPARSE"
 

@@ -1,14 +1,18 @@
 """Where Jinja's values and JSON's meet: what is missing, and what a result may be."""
 
 from collections.abc import Iterator, MappingView
+from functools import partial
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateRuntimeError, Undefined
 from jinja2.utils import missing
 
+from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, as_text
 from foxflow.transforms.templates.program import absence
 from foxflow.transforms.wording import kind_of
+
+_NOT_THERE: Any = partial(FoxflowError, "EPARSE")
 
 
 class Missing(StrictUndefined):
@@ -18,7 +22,7 @@ class Missing(StrictUndefined):
 
     @classmethod
     def within(cls, owner: str, container: object, key: Any) -> "Missing":
-        absent = cls(obj=container, name=key)
+        absent = cls(obj=container, name=key, exc=_NOT_THERE)
         absent._owner = owner
         return absent
 
