@@ -53,7 +53,13 @@ class FoxflowError(Exception):
 
     @property
     def failure(self) -> Failure:
-        return failure(self.code, self.message) | {"details": self.details}
+        return {"code": self.code, "message": self.message, "details": self.details}
+
+
+class RunError(FoxflowError):
+    """The failure of a run that was waited for. The envelope has its `data` too."""
+
+    data: dict[str, Any]
 
 
 def explain(error: Exception) -> Failure:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 
 from pydantic import BeforeValidator, TypeAdapter, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails
@@ -32,6 +32,14 @@ class Problem(NamedTuple):
         return self._replace(path=(*path, *self.path))
 
 
+class Invalid(Exception):  # noqa: N818
+    """A problem that keeps the rest of a node from being checked."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+
 def refusal(problems: Sequence[Problem], subject: str = "") -> FoxflowError:
     """One error that tells of every problem, with the first one's code."""
     message = "; ".join(map(str, problems))
@@ -42,7 +50,7 @@ def refusal(problems: Sequence[Problem], subject: str = "") -> FoxflowError:
 def load(shape: type[T], config: Json, subject: str = "") -> T:
     """Build settings from their final values."""
     try:
-        loaded: T = adapter(shape).validate_python(config)
+        loaded: T = adapter(cast(type, shape)).validate_python(config)
     except ValidationError as error:
         raise refusal(_worded(shape, config, error.errors()), subject) from None
     return loaded

@@ -1,0 +1,35 @@
+"""The one shape in which nodes and commands give their results."""
+
+from datetime import UTC, datetime
+from typing import Literal, TypedDict
+
+from foxflow.model.errors import Failure
+from foxflow.model.values import Json, Object
+
+Status = Literal["ok", "error", "progress"]
+
+
+class Envelope(TypedDict):
+    version: int
+    status: Status
+    command: str
+    data: Json
+    meta: Object
+    error: Failure | None
+
+
+def envelope(
+    command: str, data: Json, error: Failure | None = None, *, at: float, status: Status | None = None, **meta: Json
+) -> Envelope:
+    return {
+        "version": 1,
+        "status": status or ("error" if error else "ok"),
+        "command": command,
+        "data": data,
+        "meta": {"ts": timestamp(at), **meta},
+        "error": error,
+    }
+
+
+def timestamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

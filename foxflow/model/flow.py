@@ -1,0 +1,106 @@
+"""A flow as its author defines it."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt
+
+from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.language import Language, Settings
+from foxflow.model.settings import Duration
+from foxflow.model.values import Json, Object
+
+Trigger = Literal["ok", "error", "always"]
+
+SKILL_FLOW_PREFIX = "skill:"
+"""A skill that is run by itself is a run like any other, of an unlisted flow with this before its name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    id: str
+    label: str
+    kind: str
+    config: Object
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    id: str
+    source: str
+    """A label, as is `target`."""
+    target: str
+    trigger: Trigger = "ok"
+    condition: str | None = None
+    transform: str | None = None
+    transform_config: Object | None = None
+
+    @property
+    def plain(self) -> bool:
+        """Whether its trigger alone decides it."""
+        return self.condition is None and self.transform is None
+
+
+@dataclass(frozen=True)
+class FlowSettings(Settings):
+    """The keys of a flow besides its name, description and nodes."""
+
+    max_parallel: Annotated[PositiveInt, Language.LITERAL] = 8
+    concurrency: Annotated[PositiveInt, Language.LITERAL] = 1
+    fail_fast: Annotated[bool, Language.LITERAL] = False
+    timeout: Annotated[Duration | None, Language.LITERAL] = None
+    output: Json = None
+
+
+@dataclass(frozen=True)
+class Definition:
+    nodes: list[Node] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    settings: Object = field(default_factory=dict)
+
+    def node(self, name: str) -> Node:
+        """The node with this label or id."""
+        found = next((node for node in self.nodes if name in (node.label, node.id)), None)
+        if found is None:
+            raise FoxflowError("ENOTFOUND", f"no node {name!r}{suggest(name, (node.label for node in self.nodes))}")
+        return found
+
+
+@dataclass(frozen=True)
+class Flow:
+    id: str
+    name: str
+    description: str
+    created_at: float
+    updated_at: float
+
+
+@dataclass(frozen=True)
+class Retry(Settings):
+    max_attempts: PositiveInt = 3
+    delay: Duration = 1.0
+    factor: Annotated[float, Field(ge=1, le=100)] = 2.0
+
+
+@dataclass(frozen=True)
+class Policy(Settings):
+    """The keys that every kind of node takes, from the outermost inward."""
+
+    join: Annotated[Literal["all", "any"], Language.LITERAL] = "all"
+    allow_failure: Annotated[bool, Language.LITERAL] = False
+    when: Annotated[str | bool | None, Language.EXPRESSION] = None
+    input: Json = None
+    retry: Annotated[Retry | None, Language.LITERAL] = None
+    timeout: Annotated[Duration | None, Language.LITERAL] = None
+    schema: Annotated[Object | bool | None, Language.SCHEMA] = None
+    once: Annotated[bool, Language.LITERAL] = False
+    """It has an outward effect, so it is never tried again, whatever `retry` says."""
+
+
+def label_fault(label: str) -> str | None:
+    """Why this cannot be a label."""
+    if not label.strip():
+        return "a label cannot be blank"
+    if not label.isprintable() or "." in label or "/" in label:
+        return f"the label {label!r} must be printable text without '.' or '/'"
+    return None

@@ -1,0 +1,16 @@
+"""All that the scheduler knows of a node's kind."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Lane = Literal["process", "compute"]
+
+
+@dataclass(frozen=True)
+class Traits:
+    lane: Lane = "compute"
+    """Which of the run's pools of slots an attempt takes one from."""
+    timeout: float | None = None
+    """How long an attempt may take, with the kind's default filled in."""
+    pushes: Literal["none", "attempt", "anytime"] = "none"
+    """Whether `flow output` gives its result: from a running attempt, or even before the run reaches it."""
