@@ -1,0 +1,27 @@
+"""`python -m foxflow.executors.keeper WORKSPACE FD`, where FD is a listening socket. Only a daemon runs this."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import sys
+
+from foxflow.executors.keeper.launch import raise_descriptor_limit
+from foxflow.executors.keeper.server import Keeper
+from foxflow.model.workspace import Workspace
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    raise_descriptor_limit()
+    for inherited in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(inherited, signal.SIG_DFL)  # children would go on ignoring what `nohup` or `&` ignored
+    listener = socket.socket(fileno=int(sys.argv[2]))
+    listener.set_inheritable(False)
+    asyncio.run(Keeper(Workspace(sys.argv[1])).serve(listener))
+
+
+if __name__ == "__main__":
+    main()

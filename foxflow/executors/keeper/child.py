@@ -1,0 +1,118 @@
+"""One process of the keeper's: its output as it comes, and its exit status until it is asked for."""
+
+import asyncio
+import errno
+import os
+import termios
+from contextlib import suppress
+from typing import Any
+
+from foxflow.executors.keeper.recording import Recording
+from foxflow.executors.keeper.spool import Spool
+
+_READ_SIZE = 2**16
+_DRAIN_READS = 64
+"""More than a pipe or a terminal holds. A background child that never stops printing cannot delay the exit."""
+_LINE_PIECE = 512
+
+
+class Child:
+    def __init__(self) -> None:
+        self.pid: int | None = None
+        self.exit: dict[str, Any] | None = None
+        self.stopped = False
+        self._descriptors: dict[str, int] = {}
+        self._spools: dict[str, Spool] = {}
+        self._recording: Recording | None = None
+        self._lost_output: str | None = None
+        self._silent_terminal: int | None = None
+        self._typed: dict[str, int] = {}
+        self._typing = asyncio.Lock()
+        self._output = asyncio.Event()
+        self._exited = asyncio.Event()
+
+    def began(self, pid: int, descriptors: dict[str, int], path: str, limit: int, recording: Recording | None) -> None:
+        self.pid, self._descriptors, self._recording = pid, descriptors, recording
+        for stream, descriptor in descriptors.items():
+            self._spools[stream] = Spool(f"{path}.{stream}", limit)
+            os.set_blocking(descriptor, False)
+            asyncio.get_running_loop().add_reader(descriptor, self._read, stream)
+
+    def ended(self, code: int | None, error: str | None = None) -> None:
+        """`code` is None for a process that never started."""
+        for stream in list(self._descriptors):
+            for _ in range(_DRAIN_READS):
+                if not self._read(stream):
+                    break
+        for spool in self._spools.values():
+            spool.close()
+        if self._silent_terminal is not None:
+            os.close(self._silent_terminal)
+        self.exit = {"code": code, "error": error, "stopped": self.stopped, "lost_output": self._lost_output}
+        self._output.set()
+        self._exited.set()
+
+    async def watch(self, beyond: int | None, timeout: float | None) -> dict[str, Any]:
+        """Wait for the exit, for the timeout, or for more than `beyond` bytes of output."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                if beyond is None:
+                    await self._exited.wait()
+                elif self.exit is None and sum(spool.size for spool in self._spools.values()) <= beyond:
+                    self._output.clear()
+                    await self._output.wait()
+        return {"sizes": {stream: spool.size for stream, spool in self._spools.items()}, "exit": self.exit}
+
+    async def type_line(self, key: str, line: str) -> int:
+        """Type a line and Enter, once for each key. Gives the terminal's offset at that moment."""
+        if key not in self._typed:
+            self._typed[key] = self._spools["terminal"].size
+            data = line.encode()
+            if "terminal" in self._descriptors:
+                *_, local_modes, _, _, keys = termios.tcgetattr(self._descriptors["terminal"])
+                # The kernel cuts a long line short, unless its pieces are handed over with the end-of-file key.
+                flush = keys[termios.VEOF] if local_modes & termios.ICANON else b""
+                data = flush.join(data[at : at + _LINE_PIECE] for at in range(0, len(data), _LINE_PIECE))
+            await self.send(data + b"\r")
+        return self._typed[key]
+
+    async def send(self, keys: bytes) -> None:
+        async with self._typing:
+            while keys and self.exit is None and "terminal" in self._descriptors:
+                try:
+                    keys = keys[os.write(self._descriptors["terminal"], keys) :]
+                except BlockingIOError:
+                    await self.watch(None, 0.05)
+
+    def _read(self, stream: str) -> bool:
+        """After the exit, output is read and dropped, so that a background child does not die of a broken pipe."""
+        try:
+            data = os.read(self._descriptors[stream], _READ_SIZE)
+        except BlockingIOError:
+            return False
+        except OSError as error:
+            if error.errno != errno.EIO:  # which is how a terminal says that its other end is closed
+                raise
+            data = b""
+        if not data:
+            self._close(stream)
+        elif self.exit is None and self._lost_output is None:
+            self._keep(stream, data)
+        return bool(data)
+
+    def _keep(self, stream: str, data: bytes) -> None:
+        try:
+            self._spools[stream].write(data)
+            if self._recording:
+                self._recording.write(data)
+        except OSError as error:
+            self._lost_output = error.strerror
+        self._output.set()
+
+    def _close(self, stream: str) -> None:
+        descriptor = self._descriptors.pop(stream)
+        asyncio.get_running_loop().remove_reader(descriptor)
+        if stream == "terminal" and self.exit is None:
+            self._silent_terminal = descriptor  # closing it before the exit would hang the process up
+        else:
+            os.close(descriptor)

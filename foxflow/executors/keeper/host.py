@@ -1,0 +1,134 @@
+"""The keeper's groups, attempts and children. Every operation is safe to repeat."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from foxflow.executors.keeper import spawn
+from foxflow.executors.keeper.child import Child
+from foxflow.executors.keeper.recording import Recording
+from foxflow.executors.keeper.sweeper import Sweeper
+
+
+@dataclass
+class _Attempt:
+    turns: dict[int, Child] = field(default_factory=dict)
+    recording: Recording | None = None
+
+
+@dataclass
+class _Group:
+    value: Any
+    attempts: dict[str, _Attempt] = field(default_factory=dict)
+    closed: set[str] = field(default_factory=set)
+    """Attempts that were stopped or released, known or not. A late or repeated start of one does nothing."""
+
+
+class Host:
+    def __init__(self, workspace: str, on_exit: Callable[[], None]) -> None:
+        self.groups: dict[str, _Group] = {}
+        self.sweeper = Sweeper(workspace)
+        self._living: dict[int, Child] = {}
+        self._on_exit = on_exit
+
+    def holdings(self) -> dict[str, Any]:
+        return {name: {"value": group.value, "attempts": list(group.attempts)} for name, group in self.groups.items()}
+
+    def has_unreported_exit(self) -> bool:
+        attempts = (attempt for group in self.groups.values() for attempt in group.attempts.values())
+        return any(all(child.exit for child in attempt.turns.values()) for attempt in attempts)
+
+    async def hold(self, group: str, value: Any) -> None:
+        self.groups.setdefault(group, _Group(value)).value = value
+
+    async def drop(self, group: str) -> None:
+        for attempt in list(self.groups[group].attempts) if group in self.groups else ():
+            await self.release(group, attempt)
+        self.groups.pop(group, None)
+
+    async def start(self, group: str, attempt: str, turn: int, process: dict[str, Any]) -> None:
+        owner = self.groups[group]
+        record = owner.attempts.setdefault(attempt, _Attempt())
+        if turn in record.turns:
+            return
+        child = record.turns[turn] = Child()
+        if attempt in owner.closed:
+            child.stopped = True
+            child.ended(None)
+            return
+        try:
+            self._spawn(child, record, **process)
+        except OSError as error:
+            child.ended(None, f"{error.strerror}: {error.filename}" if error.filename else error.strerror)
+        except ValueError as error:
+            child.ended(None, str(error))
+
+    async def watch(self, group: str, attempt: str, turn: int, beyond: int | None, timeout: float | None) -> Any:
+        return await self._child(group, attempt, turn).watch(beyond, timeout)
+
+    async def type_line(self, group: str, attempt: str, turn: int, key: str, line: str) -> int:
+        return await self._child(group, attempt, turn).type_line(key, line)
+
+    async def stop(self, group: str, attempt: str, grace: float) -> None:
+        """Returns once all of the attempt's processes are gone, even those that an earlier keeper started."""
+        self.groups[group].closed.add(attempt)
+        await self._sweep(group, lambda name: name == attempt, grace)
+
+    async def sweep(self, group: str, grace: float) -> None:
+        """The same for every attempt that the group ever had. An attempt's id begins with its group's."""
+        await self._sweep(group, lambda name: name.rpartition("-")[0] == group, grace)
+
+    async def release(self, group: str, attempt: str) -> None:
+        """Forget an attempt whose outcome is in the journal."""
+        if owner := self.groups.get(group):
+            owner.closed.add(attempt)
+            if (record := owner.attempts.pop(attempt, None)) and record.recording:
+                record.recording.close()
+
+    def reap(self) -> None:
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return
+            if not pid:
+                return
+            if child := self._living.pop(pid, None):
+                child.ended(os.waitstatus_to_exitcode(status))
+                self._on_exit()
+
+    def _child(self, group: str, attempt: str, turn: int) -> Child:
+        return self.groups[group].attempts[attempt].turns[turn]
+
+    def _spawn(
+        self,
+        child: Child,
+        attempt: _Attempt,
+        *,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        stdin: str | None,
+        spool: str,
+        spool_limit: int,
+        recording: dict[str, Any] | None,
+    ) -> None:
+        """A process gets a terminal if, and only if, it is to be recorded."""
+        if any("\0" in text for text in (*argv, *env, *env.values())):
+            raise ValueError("an argument or a variable holds a NUL character")
+        if recording:
+            attempt.recording = attempt.recording or Recording(**recording)
+            pid, descriptors = spawn.in_terminal(argv, cwd, env, stdin)
+        else:
+            pid, descriptors = spawn.on_pipes(argv, cwd, env, stdin or os.devnull)
+        child.began(pid, descriptors, spool, spool_limit, attempt.recording if recording else None)
+        self._living[pid] = child
+
+    async def _sweep(self, group: str, claims: Callable[[str], bool], grace: float) -> None:
+        attempts = self.groups[group].attempts
+        running = [child for name in attempts if claims(name) for child in attempts[name].turns.values()]
+        running = [child for child in running if child.exit is None]
+        for child in running:
+            child.stopped = True
+        await self.sweeper.sweep([child.pid for child in running if child.pid], claims, grace)

@@ -1,0 +1,54 @@
+"""Starting a daemon or a keeper, cut loose from whatever asked for it."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from foxflow.model.errors import Failure, failure
+from foxflow.model.workspace import Workspace
+
+ATTEMPT_VARIABLES = (
+    "FOXFLOW_ATTEMPT",
+    "FOXFLOW_INPUT_FILE",
+    "FOXFLOW_NODE_ID",
+    "FOXFLOW_PROMPT_FILE",
+    "FOXFLOW_RUN_ID",
+    "FOXFLOW_WORKSPACE",
+)
+
+
+def module_command(module: str, *arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def launch(command: Sequence[str], log: str, pass_fds: Sequence[int] = ()) -> "subprocess.Popen[bytes]":
+    """Its stdout is a pipe, on which a daemon says how its start went."""
+    env = {name: value for name, value in os.environ.items() if name not in ATTEMPT_VARIABLES}
+    with open(log, "ab") as stderr:
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            cwd="/",
+            env=env,
+            pass_fds=pass_fds,
+            start_new_session=True,
+        )
+
+
+def start_failure(report: bytes, workspace: Workspace) -> Failure | None:
+    """Read what a daemon wrote on its stdout: `null` once it is listening, or why it is not."""
+    if not report:
+        return failure("EEXEC", f"the daemon exited as it started; see {workspace.path('daemon.log')}")
+    error: Failure | None = json.loads(report)
+    return error
+
+
+def raise_descriptor_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 10240 if sys.platform == "darwin" else 65536
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted if hard < 0 else min(hard, wanted)), hard))

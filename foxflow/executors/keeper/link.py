@@ -1,0 +1,160 @@
+"""The daemon's connection to its keeper, which it replaces if the keeper dies."""
+
+import asyncio
+import itertools
+import json
+import os
+import socket
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from foxflow.executors.keeper import LINE_LIMIT, PROTOCOL, SOCKET
+from foxflow.executors.keeper.launch import launch, module_command
+from foxflow.model.errors import FoxflowError
+from foxflow.model.workspace import Workspace
+
+LOST = "the process was lost with the keeper that held it"
+
+
+class KeeperLink:
+    instance: str
+    """Random, and different for each keeper. An attempt that began under another one is lost."""
+    pid: int
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.groups: dict[str, Any] = {}
+        """What the keeper holds for each group. A new keeper is given it again."""
+        self._workspace = workspace
+        self._path = os.path.join(workspace.make_socket_directory(), SOCKET)
+        self._ids = itertools.count()
+        self._replies: dict[int, asyncio.Future[Any]] = {}
+        self._up = asyncio.Event()
+        self._child: subprocess.Popen[bytes] | None = None
+
+    async def open(self) -> dict[str, list[str]]:
+        """Adopt the keeper, or start one. Gives the attempts that it holds, by group."""
+        try:
+            greeting = await self._greet(_connect(self._path))
+        except (ConnectionError, FileNotFoundError):
+            try:
+                greeting = await self._greet(self._start())
+            except ConnectionError:
+                log = self._workspace.path("keeper.log")
+                raise FoxflowError("EEXEC", f"the keeper exited as it started; see {log}") from None
+        if greeting["protocol"] > PROTOCOL:
+            raise FoxflowError("ESTATE", "a newer foxflow has runs open in this workspace; use that version")
+        self.instance, self.pid = greeting["instance"], greeting["pid"]
+        self._up.set()
+        for group, value in self.groups.items():
+            self.tell("hold", group=group, value=value)
+        self.groups = {group: held["value"] for group, held in greeting["groups"].items()} | self.groups
+        return {group: held["attempts"] for group, held in greeting["groups"].items()}
+
+    async def serve(self, on_replaced: Callable[[], None]) -> None:
+        while True:
+            with suppress(ConnectionError):
+                while (line := await self._reader.readline()).endswith(b"\n"):
+                    self._deliver(json.loads(line))
+            self._up.clear()
+            self._writer.close()
+            for reply in self._replies.values():
+                if not reply.done():
+                    reply.set_exception(FoxflowError("ELOST", LOST))
+            await self.open()
+            on_replaced()
+
+    async def ask(self, op: str, **args: Any) -> Any:
+        """Raises ELOST if the keeper dies before it answers."""
+        await self._up.wait()
+        request = next(self._ids)
+        self._replies[request] = asyncio.get_running_loop().create_future()
+        try:
+            self._send(request, op, args)
+            return await self._replies[request]
+        finally:
+            del self._replies[request]
+
+    async def insist(self, op: str, **args: Any) -> Any:
+        """`ask`, of as many keepers as it takes."""
+        while True:
+            try:
+                return await self.ask(op, **args)
+            except FoxflowError as error:
+                if error.code != "ELOST":
+                    raise
+
+    def tell(self, op: str, **args: Any) -> None:
+        """Send a request that needs no reply, and that means nothing to another keeper."""
+        if self._up.is_set():
+            self._send(None, op, args)
+
+    def holds(self, instance: str | None) -> bool:
+        return self._up.is_set() and instance == self.instance
+
+    async def hold(self, group: str, value: Any) -> None:
+        self.groups[group] = value
+        await self.insist("hold", group=group, value=value)
+
+    def drop(self, group: str) -> None:
+        self.groups.pop(group, None)
+        self.tell("drop", group=group)
+
+    async def leave(self, wake_at: float | None) -> None:
+        """Say goodbye, once `serve` has been canceled. A keeper that holds nothing exits."""
+        if self._up.is_set():
+            with suppress(ConnectionError):
+                self._send(-1, "goodbye", {"wake_at": wake_at})
+                while (line := await self._reader.readline()) and json.loads(line)["id"] != -1:
+                    pass
+                self._writer.close()
+                await self._writer.wait_closed()
+        if self._child and not self.groups:
+            with suppress(subprocess.TimeoutExpired):  # a client is still talking to it; it exits after that
+                await asyncio.to_thread(self._child.wait, 2)
+
+    def _send(self, request: int | None, op: str, args: dict[str, Any]) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(json.dumps({"id": request, "op": op, "args": args}).encode() + b"\n")
+
+    def _deliver(self, message: dict[str, Any]) -> None:
+        reply = self._replies.get(message["id"])
+        if reply is None or reply.done():
+            return
+        if "error" in message:
+            reply.set_exception(FoxflowError.of(message["error"]))
+        else:
+            reply.set_result(message["result"])
+
+    async def _greet(self, connection: socket.socket) -> Any:
+        self._reader, self._writer = await asyncio.open_unix_connection(sock=connection, limit=LINE_LIMIT)
+        self._send(-1, "hello", {"command": module_command("foxflow.daemon", self._workspace.root)})
+        if not (line := await self._reader.readline()):
+            self._writer.close()
+            raise ConnectionResetError
+        return json.loads(line)["result"]
+
+    def _start(self) -> socket.socket:
+        """The socket is bound and connected to first, so there is nothing to wait or poll for."""
+        with suppress(FileNotFoundError):
+            os.unlink(self._path)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(self._path)
+            listener.listen()
+            connection = _connect(self._path)
+            command = module_command("foxflow.executors.keeper", self._workspace.root, str(listener.fileno()))
+            self._child = launch(command, self._workspace.path("keeper.log"), [listener.fileno()])
+        assert self._child.stdout
+        self._child.stdout.close()
+        return connection
+
+
+def _connect(path: str) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(path)
+    except OSError:
+        connection.close()
+        raise
+    return connection

@@ -1,0 +1,109 @@
+"""Ending everything that an attempt started, in whatever session it now is.
+
+An attempt's processes are those that carry its `FOXFLOW_ATTEMPT` and this workspace, and all their descendants.
+psutil checks a process's start time before each signal, so a pid that has been reused is left alone.
+"""
+
+import asyncio
+import logging
+import os
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import psutil
+
+log = logging.getLogger(__name__)
+
+_PAUSE = 0.02
+"""Nothing portable tells of the end of a process that is not one's child, so this is the one place that looks again."""
+
+
+@dataclass(eq=False)
+class _Sweep:
+    claims: Callable[[str], bool]
+    kill_at: float
+    roots: list[psutil.Process]
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+    signalled: set[psutil.Process] = field(default_factory=set)
+    beyond_reach: set[psutil.Process] = field(default_factory=set)
+
+
+@dataclass
+class _Census:
+    alive: set[psutil.Process] = field(default_factory=set)
+    children: defaultdict[int, list[psutil.Process]] = field(default_factory=lambda: defaultdict(list))
+    marked: defaultdict[str, list[psutil.Process]] = field(default_factory=lambda: defaultdict(list))
+
+
+class Sweeper:
+    """One look at the process table serves every sweep that is under way."""
+
+    def __init__(self, workspace: str) -> None:
+        self._workspace = workspace
+        self._sweeps: set[_Sweep] = set()
+        self._wanted = asyncio.Event()
+
+    async def sweep(self, children: Iterable[int], claims: Callable[[str], bool], grace: float) -> None:
+        """TERM, then KILL after `grace`. `children` are not yet reaped, so their pids can be trusted."""
+        sweep = _Sweep(claims, time.monotonic() + grace, [psutil.Process(pid) for pid in children])
+        self._sweeps.add(sweep)
+        self._wanted.set()
+        await sweep.done.wait()
+
+    async def serve(self) -> None:
+        while await self._wanted.wait():
+            census = self._census()
+            for sweep in list(self._sweeps):
+                if not _signal_members(sweep, census):
+                    self._sweeps.remove(sweep)
+                    sweep.done.set()
+            if self._sweeps:
+                await asyncio.sleep(_PAUSE)
+            else:
+                self._wanted.clear()
+
+    def _census(self) -> _Census:
+        census = _Census()
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):  # it has just ended, or is someone else's
+                process = psutil.Process(pid)
+                if pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
+                    continue
+                census.alive.add(process)
+                census.children[process.ppid()].append(process)
+                env = process.environ()
+                if env.get("FOXFLOW_WORKSPACE") == self._workspace and "FOXFLOW_ATTEMPT" in env:
+                    census.marked[env["FOXFLOW_ATTEMPT"]].append(process)
+        return census
+
+
+def _signal_members(sweep: _Sweep, census: _Census) -> bool:
+    """Whether there were any."""
+    members = _members(sweep, census)
+    overdue = time.monotonic() >= sweep.kill_at
+    for process in members if overdue else [each for each in members if each not in sweep.signalled]:
+        sweep.signalled.add(process)
+        try:
+            process.send_signal(signal.SIGKILL if overdue else signal.SIGTERM)
+            process.send_signal(signal.SIGCONT)
+        except psutil.NoSuchProcess:
+            continue
+        except psutil.AccessDenied:
+            log.warning("process %d runs as another user, and cannot be ended", process.pid)
+            sweep.beyond_reach.add(process)
+    return bool(members)
+
+
+def _members(sweep: _Sweep, census: _Census) -> list[psutil.Process]:
+    """Parents come before their children, so that none sees a child die and starts another."""
+    marked = (process for attempt, found in census.marked.items() if sweep.claims(attempt) for process in found)
+    members = [each for each in dict.fromkeys([*sweep.roots, *sweep.signalled, *marked]) if each in census.alive]
+    seen = set(members)
+    for process in members:
+        members += [child for child in census.children[process.pid] if child not in seen]
+        seen.update(census.children[process.pid])
+    return [process for process in members if process not in sweep.beyond_reach]
