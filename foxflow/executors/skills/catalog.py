@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,7 +10,7 @@ from typing import Literal
 from foxflow.executors.skills.builtin.table import BUILT_IN
 from foxflow.model.errors import Failure, FoxflowError, explain, suggest
 from foxflow.model.front_matter import read_front_matter
-from foxflow.model.values import Json, as_text
+from foxflow.model.values import Json, Object, as_text
 
 Source = Literal["built-in", "workspace", "home"]
 
@@ -51,6 +52,26 @@ def list_skills(workspace: Path, home: Path | None) -> tuple[list[Skill], list[F
         except (FoxflowError, OSError) as error:
             broken.append(explain(error))
     return skills, broken
+
+
+def describe_skills(workspace: str, env: Mapping[str, str]) -> Object:
+    """The `data` of `skill list`."""
+    skills, broken = list_skills(Path(workspace), home_of(env))
+    described = [
+        {
+            "name": skill.name,
+            "description": skill.description,
+            "source": skill.source,
+            "path": skill.path and str(skill.path),
+            "has_entry": skill.command is not None,
+        }
+        for skill in skills
+    ]
+    return {"skills": described, "broken": broken}
+
+
+def home_of(env: Mapping[str, str]) -> Path | None:
+    return Path(env["HOME"]) if env.get("HOME") else None
 
 
 def _built_in(name: str) -> Skill:

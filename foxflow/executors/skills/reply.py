@@ -25,6 +25,15 @@ def read_reply(stdout: str, name: str) -> Json:
     return reply.get("data")
 
 
+def reported_error(stdout: str, name: str) -> FoxflowError | None:
+    """The error in the envelope that a failed program printed, if it printed one."""
+    try:
+        reply = parse(stdout, name)
+    except FoxflowError:
+        return None
+    return _reported(reply.get("error"), name) if _is_envelope(reply) and reply["status"] == "error" else None
+
+
 def _is_envelope(reply: Json) -> bool:
     """Strict, because taking a user's object for an envelope would silently drop its other fields."""
     return (

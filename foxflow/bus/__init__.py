@@ -1,0 +1,1 @@
+"""The OutputBus, which fans a node's result out to its edges."""

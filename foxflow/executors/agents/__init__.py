@@ -1,0 +1,1 @@
+"""`agent` nodes: a module for each known CLI, and what all agents have in common."""

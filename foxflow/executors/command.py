@@ -1,0 +1,44 @@
+"""Running a program on pipes to its end: what `exec` nodes and skills have in common."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from foxflow.executors.narration import narrate
+from foxflow.executors.process import Exit, Process, Processes
+from foxflow.executors.terminal_text import plain
+from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Object
+
+_DETAIL_BYTES = 2**16
+
+
+class Finished(NamedTuple):
+    process: Process
+    exit: Exit
+
+    def output(self, stream: str) -> str:
+        return self.process.text(stream).removeprefix("\ufeff")
+
+    def error(self, subject: str) -> FoxflowError:
+        details = _details(self.process)
+        last_words = plain(details["stderr"]).strip().rpartition("\n")[2][:300]
+        message = f"{subject} {self.exit}{': ' if last_words else ''}{last_words}"
+        return FoxflowError("EEXEC", message, {"exit_code": self.exit.code, **details})
+
+
+async def run_command(
+    processes: Processes, argv: Sequence[str], stdin: str, env: Mapping[str, str] | None = None
+) -> Finished:
+    """It ends when its process does. Children left in the background go on until the run ends."""
+    limit = processes.work.run.config.limits.value_size
+    process = await processes.start(argv, stdin=processes.file("stdin", stdin), env=env)
+    while await narrate(process) and process.sizes["stdout"] <= limit:
+        pass
+    if process.sizes.get("stdout", 0) > limit:
+        raise FoxflowError("ELIMIT", f"{argv[0]!r} printed more than the {limit:,} bytes of limits.value_size")
+    assert process.exit
+    return Finished(process, process.ran(**_details(process) if process.exit.stopped else {}))
+
+
+def _details(process: Process) -> Object:
+    return {stream: process.text(stream, -_DETAIL_BYTES) for stream in ("stdout", "stderr")}

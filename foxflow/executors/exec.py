@@ -1,0 +1,80 @@
+"""`exec` nodes: an argv, or a line of shell."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from foxflow.executors.command import run_command
+from foxflow.executors.kind import Kind, Site
+from foxflow.executors.process import Processes, ProcessSettings
+from foxflow.executors.work import Work
+from foxflow.model import values
+from foxflow.model.errors import FoxflowError
+from foxflow.model.flow import Policy
+from foxflow.model.language import Language
+from foxflow.model.settings import Problem
+from foxflow.model.traits import Traits
+from foxflow.model.values import Json, Object
+
+_TEMPLATE_IN_SHELL = re.compile(r"\{\{-?\s*((?:data|inputs|item|nodes|index|iteration|previous)\b[^{}]*?)\s*-?\}\}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exec(ProcessSettings):
+    run: Annotated[list[str] | str, Field(min_length=1), Language.TEXT]
+    parse: Literal["auto", "json", "text", "lines"] = "auto"
+    check: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shell(Exec):
+    run: Annotated[str, Field(min_length=1), Language.LITERAL]
+    """Never a template, so that data can never become shell code."""
+
+
+class ExecKind(Kind[Exec]):
+    def read(self, config: Object) -> tuple[type[Exec], Object]:
+        return Shell if isinstance(config.get("run"), str) else Exec, config
+
+    def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
+        return Traits("process", policy.timeout)
+
+    def review(self, config: Object, site: Site) -> Iterator[Problem]:
+        if isinstance(config["run"], str) and (found := _TEMPLATE_IN_SHELL.search(config["run"])):
+            remedy = f'env: {{VALUE: "{{{{ {found[1]} }}}}"}}, and "$VALUE" in the command'
+            yield Problem(("run",), f"a shell command is not a template; pass the value with {remedy}")
+
+    async def execute(self, settings: Exec, work: Work) -> Json:
+        argv = ["/bin/sh", "-c", settings.run] if isinstance(settings.run, str) else settings.run
+        finished = await run_command(Processes(work, settings), argv, values.as_text(work.data))
+        code, stdout = finished.exit.code, finished.output("stdout")
+        if not settings.check:
+            result = {"ok": code == 0, "exit_code": code, "stdout": stdout, "stderr": finished.output("stderr")}
+        elif code == 0:
+            result = _PARSERS[settings.parse](stdout)
+        else:
+            raise finished.error("the command" if isinstance(settings.run, str) else repr(argv[0]))
+        return work.run.config.limits.admit(result, "the command's output")
+
+
+def _json(output: str) -> Json:
+    return values.parse(output, "the command's output")
+
+
+def _lines(output: str) -> list[str]:
+    lines = re.split(r"\r?\n", output)
+    return lines if lines[-1] else lines[:-1]
+
+
+def _auto(output: str) -> Json:
+    if output.lstrip().startswith(("{", "[")):
+        with suppress(FoxflowError):  # it only looked like JSON
+            return _json(output)
+    return output[:-1].removesuffix("\r") if output.endswith("\n") else output
+
+
+_PARSERS: dict[str, Callable[[str], Json]] = {"auto": _auto, "json": _json, "text": str, "lines": _lines}

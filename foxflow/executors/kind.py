@@ -1,0 +1,53 @@
+"""What a kind of node is. Retry, timeouts and schema checks are the engine's, once, for every kind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from foxflow.executors.work import Work
+from foxflow.model.config import Config
+from foxflow.model.flow import Policy
+from foxflow.model.outcome import Waiting
+from foxflow.model.settings import Problem
+from foxflow.model.traits import Traits
+from foxflow.model.values import Json, Object
+
+S = TypeVar("S")
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a flow is being checked."""
+
+    workspace: Path
+    config: Config
+    env: Mapping[str, str]
+    starting: bool = False
+    """A run is about to start, so the programs that it needs must be installed."""
+
+
+class Kind(ABC, Generic[S]):
+    @abstractmethod
+    def read(self, config: Object) -> tuple[type[S], Object]:
+        """The dataclass of this node's settings, and the keys that go into it. Raises `Invalid`."""
+
+    @abstractmethod
+    def traits(self, config: Object, policy: Policy, site: Site) -> Traits: ...
+
+    @abstractmethod
+    async def execute(self, settings: S, work: Work) -> Json | Waiting:
+        """Carry out one attempt. Raises `FoxflowError`.
+
+        After a crash this is called again for the same attempt. The processes that it starts are then found again and
+        not started twice, provided that it asks for them in the same order.
+        """
+
+    def resolve(self, config: Object, site: Site) -> Object:
+        """The config with whatever is fixed when a run starts, such as the contents of files. Raises `Invalid`."""
+        return config
+
+    def review(self, config: Object, site: Site) -> Iterable[Problem]:
+        """Problems beyond the types of the settings, which have passed by now."""
+        return ()

@@ -1,0 +1,59 @@
+"""One attempt, as its executor sees it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from foxflow.executors.keeper.link import KeeperLink
+from foxflow.model.config import Config
+from foxflow.model.flow import Policy
+from foxflow.model.language import KeyPath
+from foxflow.model.values import Json, Object
+from foxflow.model.workspace import Workspace
+from foxflow.transforms.evaluator import Evaluator
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What all the attempts of a run share."""
+
+    run_id: str
+    workspace: Workspace
+    config: Config
+    evaluator: Evaluator
+    keeper: KeeperLink
+    committed: Callable[[], Awaitable[None]]
+    """Awaited before any effect, so that nothing leaves before its cause is on disk."""
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        env: Mapping[str, str] = self.keeper.groups[self.run_id]
+        return env
+
+
+class Ledger(Protocol):
+    """An attempt's view of the journal."""
+
+    @property
+    def pushed(self) -> bool: ...
+
+    @property
+    def cursor(self) -> Json:
+        """That of the last progress entry, so that none is reported twice after a crash."""
+
+    def report(self, progress: Object, cursor: Json) -> None: ...
+
+
+@dataclass(slots=True)
+class Work:
+    run: Surroundings
+    ledger: Ledger
+    attempt_id: str
+    keeper_instance: str | None
+    address: str
+    data: Json
+    policy: Policy
+    names: Object
+    reads: Mapping[str, list[KeyPath]]
+    facts: Object = field(default_factory=dict)
+    """Notes to journal with the outcome, whatever it is."""

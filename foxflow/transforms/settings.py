@@ -1,0 +1,15 @@
+"""From settings as they are written to settings as they are used."""
+
+from typing import TypeVar
+
+from foxflow.model.settings import TEMPLATED, load, snippets
+from foxflow.model.values import Object
+from foxflow.transforms.evaluator import Evaluator
+
+S = TypeVar("S")
+
+
+async def render_settings(evaluator: Evaluator, shape: type[S], written: Object, names: Object) -> S:
+    templates = [snippet for snippet in snippets(shape, written) if snippet.language in TEMPLATED]
+    rendered = await evaluator.render(templates, names)
+    return load(shape, written | {str(each.path[0]): value for each, value in zip(templates, rendered, strict=True)})
