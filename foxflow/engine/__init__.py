@@ -1,0 +1,1 @@
+"""Runs: their plans, their state, the scheduler that decides and the runner that acts."""

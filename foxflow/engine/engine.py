@@ -1,0 +1,112 @@
+"""A workspace's engine: its stores, its keeper and evaluators, and its open runs."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import Self
+
+from foxflow.engine.plan import Plan
+from foxflow.engine.runner import Runner
+from foxflow.engine.scheduler.state import Run
+from foxflow.engine.store.database import Database
+from foxflow.engine.store.flows import FlowStore
+from foxflow.engine.store.journal import Journal
+from foxflow.executors.keeper.link import KeeperLink
+from foxflow.executors.process import remove_scratch
+from foxflow.executors.work import Surroundings
+from foxflow.model.events import Event, Kind
+from foxflow.model.values import Json
+from foxflow.model.workspace import Workspace
+from foxflow.transforms.evaluator import Evaluator
+from foxflow.transforms.pool import EvaluatorPool
+
+
+class Engine:
+    def __init__(self, workspace: Workspace, database: Database, pool: EvaluatorPool, tasks: asyncio.TaskGroup) -> None:
+        self.workspace = workspace
+        self.database = database
+        self.pool = pool
+        self.flows = FlowStore(database)
+        self.journal = Journal(database)
+        self.keeper = KeeperLink(workspace)
+        self.runners: dict[str, Runner] = {}
+        """The open runs, oldest first."""
+        self.on_run_finished: Callable[[], None] = lambda: None
+        self._tasks = tasks
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
+        """Picks up the open runs. On the way out it leaves them, with their processes, to the keeper."""
+        async with (
+            Database.open(workspace.path("flow.db")) as database,
+            EvaluatorPool() as pool,
+            asyncio.TaskGroup() as tasks,
+        ):
+            engine = cls(workspace, database, pool, tasks)
+            committing = tasks.create_task(database.serve())
+            held = await engine.keeper.open()
+            listening = tasks.create_task(engine.keeper.serve(engine._keeper_replaced))
+            await engine._recover(held)
+            yield engine
+            needed = [at for runner in engine.runners.values() if (at := runner.suspend()) is not None]
+            await database.committed()
+            committing.cancel()
+            listening.cancel()
+            await asyncio.wait([listening])
+            await engine.keeper.leave(min(needed, default=None))
+
+    async def start(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Runner:
+        await self.keeper.hold(run_id, dict(env))
+        run = Run(run_id, plan)
+        self.journal.begin(run)
+        runner = self._runner(run)
+        runner.record(Event(Kind.RUN_STARTED, value=inputs, facts={"keeper": self.keeper.instance}))
+        return runner
+
+    async def state(self, run_id: str) -> Run:
+        """An open run's state may be ahead of the disk: await `database.committed` before showing it."""
+        return self.runners[run_id].run if run_id in self.runners else await self.journal.fold(run_id)
+
+    def runners_of(self, flow_id: str) -> list[Runner]:
+        runners = self.runners.values()
+        return [each for each in runners if each.run.plan.flow_id == flow_id and each.run.ended_at is None]
+
+    async def _recover(self, held: dict[str, list[str]]) -> None:
+        runs = {run_id: await self.journal.fold(run_id) for run_id in await self.journal.open_run_ids()}
+        live = {attempt for run in runs.values() for attempt in run.attempts}
+        for group, attempts in held.items():
+            for attempt in set(attempts) - live:
+                self.keeper.tell("release", group=group, attempt=attempt)
+            if group not in runs:
+                self.keeper.drop(group)
+        if os.path.isdir(scratch := self.workspace.path("attempts")):
+            for attempt in set(os.listdir(scratch)) - live:
+                remove_scratch(self.workspace, attempt)
+        for run in runs.values():
+            if run.id not in held:
+                await self.keeper.hold(run.id, dict(os.environ))
+            self._adopt(self._runner(run))
+
+    def _keeper_replaced(self) -> None:
+        for runner in self.runners.values():
+            self._adopt(runner)
+
+    def _adopt(self, runner: Runner) -> None:
+        if runner.run.keeper == self.keeper.instance or runner.run.ended_at is not None:
+            runner.record()
+        else:
+            runner.record(Event(Kind.RUN_ADOPTED, facts={"keeper": self.keeper.instance}))
+
+    def _runner(self, run: Run) -> Runner:
+        config = run.plan.config
+        evaluator = Evaluator(self.pool, config.limits)
+        surroundings = Surroundings(run.id, self.workspace, config, evaluator, self.keeper, self.database.committed)
+        runner = self.runners[run.id] = Runner(run, surroundings, self.database, self._tasks, self._finished)
+        return runner
+
+    def _finished(self, runner: Runner) -> None:
+        del self.runners[runner.run.id]
+        self.keeper.drop(runner.run.id)
+        self.on_run_finished()

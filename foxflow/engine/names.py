@@ -1,0 +1,56 @@
+"""What the names in an expression stand for, cut down to the parts that it reads."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+
+from foxflow.engine.scheduler.state import Instance, NodeState, Scope
+from foxflow.model.envelope import timestamp
+from foxflow.model.language import KeyPath
+from foxflow.model.values import Json, Object
+
+_STATUS = {NodeState.COMPLETED: "ok", NodeState.ERRORED: "error"}
+
+_NAMES: dict[str, Callable[[Scope], Json]] = {
+    "inputs": lambda scope: scope.inputs,
+    "run": lambda scope: {"id": scope.run.id},
+    "flow": lambda scope: {"id": scope.run.plan.flow_id, "name": scope.run.plan.flow_name},
+    "now": lambda scope: timestamp(time.time()),
+}
+
+EVERYWHERE = frozenset({"data", "env", "nodes", "node", *_NAMES})
+
+
+def names_for(
+    reads: Iterable[KeyPath], scope: Scope, instance: Instance | None, data: Json, env: Mapping[str, str]
+) -> Object:
+    """Were whole values sent, each item of a fan-out would be sent the whole list that it came from."""
+    paths = list(reads)
+    if not paths:
+        return {}
+    names: Object = {"data": data, "env": env}
+    names |= {name: _NAMES[name](scope) for name, *_ in paths if name in _NAMES}
+    names["nodes"] = _results(scope, [str(path[1]) for path in paths if path[0] == "nodes" and len(path) > 1])
+    if instance:
+        names["node"] = {"id": instance.step.id, "label": instance.step.label}
+    pruned: Object = _pruned(names, [path for path in paths if path[0] in names])
+    return pruned
+
+
+def _results(scope: Scope, labels: list[str]) -> Object:
+    ended = (node for label in labels if (node := scope.nodes.get(label)) and node.ended)
+    return {node.step.label: _result(node) for node in ended}
+
+
+def _result(node: Instance) -> Object:
+    status = _STATUS.get(node.state, "skipped")
+    return {"data": node.result, "status": status, "error": node.error if status == "error" else None}
+
+
+def _pruned(value: Json, paths: list[KeyPath]) -> Json:
+    """A value stays whole where a path ends at it, or leads to a key that it lacks."""
+    if not isinstance(value, dict) or not all(path and path[0] in value for path in paths):
+        return value
+    rests: dict[str | int, list[KeyPath]] = {}
+    for path in paths:
+        rests.setdefault(path[0], []).append(path[1:])
+    return {key: _pruned(value[key], rest) for key, rest in rests.items()}

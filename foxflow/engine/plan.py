@@ -1,0 +1,66 @@
+"""A flow as a run sees it: checked, complete, and fixed when the run starts.
+
+A plan is stored with its run. A field that is added here needs a default, so that older runs still open.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+from foxflow.model.config import Config
+from foxflow.model.flow import Edge, Policy
+from foxflow.model.language import KeyPath
+from foxflow.model.traits import Traits
+from foxflow.model.values import Json, Object
+
+Reads: TypeAlias = dict[str, list[KeyPath]]
+"""For each setting, the names that it refers to. Only these are sent to an evaluator."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One node."""
+
+    id: str
+    label: str
+    kind: str
+    settings: Object
+    """The keys of its kind, not yet rendered."""
+    policy: Policy = field(default_factory=Policy)
+    traits: Traits = field(default_factory=Traits)
+    reads: Reads = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    steps: list[Step]
+    edges: list[Edge]
+    output: Json = None
+    fail_fast: bool = False
+    reads: Reads = field(default_factory=dict)
+    """For `output`, and for each edge under its id."""
+
+    @cached_property
+    def incoming(self) -> dict[str, list[Edge]]:
+        edges = defaultdict(list)
+        for edge in self.edges:
+            edges[edge.target].append(edge)
+        return dict(edges)
+
+    @cached_property
+    def outgoing(self) -> dict[str, list[Edge]]:
+        edges = defaultdict(list)
+        for edge in self.edges:
+            edges[edge.source].append(edge)
+        return dict(edges)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    flow_id: str
+    flow_name: str
+    graph: Graph
+    config: Config
+    max_parallel: int = 8
+    timeout: float | None = None

@@ -1,0 +1,96 @@
+"""One open run: journals what its scheduler decides, and keeps a task going for each outstanding command."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+
+from foxflow.engine.actions import Actions
+from foxflow.engine.scheduler.commands import Command, Execute, Timer
+from foxflow.engine.scheduler.core import Decision, Scheduler
+from foxflow.engine.scheduler.state import Attempt, Run
+from foxflow.engine.store.database import Database
+from foxflow.engine.store.journal import Journal
+from foxflow.executors.process import remove_scratch
+from foxflow.executors.work import Surroundings
+from foxflow.model.events import Event
+
+
+class Runner:
+    def __init__(
+        self,
+        run: Run,
+        surroundings: Surroundings,
+        database: Database,
+        tasks: asyncio.TaskGroup,
+        on_finished: Callable[["Runner"], None],
+    ) -> None:
+        self.run = run
+        self.surroundings = surroundings
+        self.committed_seq = run.seq
+        self.finished = asyncio.Event()
+        """Set once the run's last event is on disk."""
+        self._scheduler = Scheduler(run)
+        self._actions = Actions(surroundings, self.record)
+        self._database = database
+        self._journal = Journal(database)
+        self._group = tasks
+        self._tasks: dict[Command, asyncio.Task[None]] = {}
+        self._news = asyncio.Event()
+        self._on_finished = on_finished
+        self._suspended = False
+
+    def record(self, *events: Event) -> None:
+        self._act(self._scheduler.record(events, time.time()))
+
+    async def committed_beyond(self, seq: int) -> None:
+        while self.committed_seq <= seq and not self.finished.is_set():
+            self._news.clear()
+            await self._news.wait()
+
+    def suspend(self) -> float | None:
+        """Stop acting, and leave processes as they are. Gives the time by which a daemon is needed again."""
+        self._suspended = True
+        for task in self._tasks.values():
+            task.cancel()
+        return min((at for command in self._tasks if (at := _needed_at(command)) is not None), default=None)
+
+    def _act(self, decision: Decision) -> None:
+        if decision.events:
+            self._journal.append(self.run, decision.events)
+            self._database.after_commit(partial(self._committed, self.run.seq))
+        for command in decision.withdrawn:
+            if task := self._tasks.pop(command, None):
+                task.cancel()
+        for command in () if self._suspended else decision.issued:
+            self._tasks[command] = self._group.create_task(self._carry_out(command))
+
+    async def _carry_out(self, command: Command) -> None:
+        outcome = await self._actions.perform(command)
+        del self._tasks[command]
+        hosted = _is_hosted(command)
+        self._act(self._scheduler.resolve(command, outcome, time.time()))
+        if hosted and isinstance(attempt := command.subject, Attempt):
+            self._database.after_commit(partial(self._release, attempt.id))
+
+    def _release(self, attempt_id: str) -> None:
+        self.surroundings.keeper.tell("release", group=self.run.id, attempt=attempt_id)
+        remove_scratch(self.surroundings.workspace, attempt_id)
+
+    def _committed(self, seq: int) -> None:
+        self.committed_seq = seq
+        self._news.set()
+        if self.run.ended_at is not None and seq == self.run.seq:
+            self.finished.set()
+            self._on_finished(self)
+
+
+def _is_hosted(command: Command) -> bool:
+    return isinstance(command, Execute) and command.subject.lane == "process"
+
+
+def _needed_at(command: Command) -> float | None:
+    """The keeper sends for a daemon when a process exits. Work that it does not host is picked up shortly."""
+    if isinstance(command, Timer):
+        return command.at
+    return None if _is_hosted(command) else time.time() + 1

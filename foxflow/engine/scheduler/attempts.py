@@ -1,0 +1,81 @@
+"""The rule for an attempt: its work, its deadline, its push, and what its outcome means for the node."""
+
+from foxflow.engine.scheduler.commands import Command, Execute, Interrupt, Next, Timer
+from foxflow.engine.scheduler.state import Attempt
+from foxflow.model.durations import format_duration
+from foxflow.model.errors import Failure, failure
+from foxflow.model.events import Event, Kind
+from foxflow.model.outcome import Outcome, Waiting
+
+_LONGEST_DELAY = 3600.0
+
+
+def advance(attempt: Attempt, now: float) -> Next:
+    if attempt.ended:
+        return ()
+    instance = attempt.instance
+    if instance.push and not instance.ended:
+        return [instance.event(Kind.NODE_COMPLETED, instance.push.value, lingers=not attempt.waiting)]
+    if attempt.halt and attempt.lane != "process":
+        return conclude(attempt, Outcome(error=attempt.halt))
+    if attempt.halt:
+        return (Execute(attempt, conclude), Interrupt(attempt, None))
+    work = _alarm(attempt) if attempt.waiting else (Execute(attempt, conclude),)
+    return (*work, *_deadline(attempt))
+
+
+def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
+    """Work that succeeded is kept, even if it had been told to stop."""
+    instance, facts = attempt.instance, outcome.facts or {}
+    if instance.ended:
+        return [attempt.event(Kind.ATTEMPT_SETTLED, **facts)]
+    if isinstance(wait := outcome.value, Waiting):
+        return [attempt.event(Kind.NODE_WAITING, wait.value, on=wait.on, seconds=wait.seconds)]
+    if outcome.error is None:
+        return [instance.event(Kind.NODE_COMPLETED, outcome.value, **facts)]
+    error = outcome.error
+    if attempt.halt:
+        error = attempt.halt | {"details": error["details"] | attempt.halt["details"]}
+    if instance.halt:
+        return [instance.event(Kind.NODE_CANCELED, error=error, **facts)]
+    if (delay := _retry_delay(attempt, error)) is not None:
+        return [instance.event(Kind.NODE_RETRYING, error=error, delay=delay, **facts)]
+    return [instance.event(Kind.NODE_ERRORED, error=error, **facts)]
+
+
+def _alarm(attempt: Attempt) -> tuple[Command, ...]:
+    return () if attempt.wakes_at is None else (Timer(attempt, _woke, attempt.wakes_at),)
+
+
+def _woke(attempt: Attempt, outcome: Outcome) -> list[Event]:
+    return conclude(attempt, Outcome(attempt.instance.data))
+
+
+def _deadline(attempt: Attempt) -> tuple[Command, ...]:
+    instance = attempt.instance
+    if instance.push:
+        return (Timer(attempt, _overstayed, instance.push.at + instance.scope.run.plan.config.limits.exit_grace),)
+    timeout = instance.step.traits.timeout
+    return () if timeout is None else (Timer(attempt, _timed_out, attempt.started_at + timeout),)
+
+
+def _overstayed(attempt: Attempt, outcome: Outcome) -> list[Event]:
+    grace = format_duration(attempt.instance.scope.run.plan.config.limits.exit_grace)
+    error = failure("ETIMEOUT", f"the agent was still running {grace} after its push (limits.exit_grace)")
+    return [attempt.event(Kind.ATTEMPT_STOPPING, error=error)]
+
+
+def _timed_out(attempt: Attempt, outcome: Outcome) -> list[Event]:
+    timeout = format_duration(attempt.instance.step.traits.timeout or 0)
+    error = failure("ETIMEOUT", f"no result within {timeout}; the node's `timeout` sets this limit")
+    return [attempt.event(Kind.ATTEMPT_STOPPING, error=error)]
+
+
+def _retry_delay(attempt: Attempt, error: Failure) -> float | None:
+    """How long until the next attempt. None if there is to be none."""
+    step = attempt.instance.step
+    retry = step.policy.retry
+    if retry is None or attempt.number >= retry.max_attempts or step.policy.once:
+        return None
+    grown = retry.delay * retry.factor ** min(attempt.number - 1, 64)
+    return max(retry.delay, min(grown, _LONGEST_DELAY))

@@ -1,0 +1,83 @@
+"""What the scheduler asks the runner to do.
+
+Commands compare by value, which is how the scheduler knows that one is already outstanding. Each names, in `then`,
+the rule that turns its outcome into events.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Final, TypeAlias
+
+from foxflow.engine.scheduler.state import Attempt, Instance, Scope, Subject
+from foxflow.model.errors import Failure
+from foxflow.model.events import Event
+from foxflow.model.outcome import Outcome
+
+Conclusion: TypeAlias = Callable[[Any, Outcome], list[Event]]
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    subject: Subject
+    then: Conclusion | None
+    """Without one it has no outcome, and stays outstanding for as long as it is wanted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prepare(Command):
+    """Ask `when` and render `input`. The outcome is a `Verdict`: dead if `when` is false."""
+
+    subject: Instance
+
+
+@dataclass(frozen=True, slots=True)
+class Execute(Command):
+    """Carry out an attempt, or join it if it is already under way."""
+
+    subject: Attempt
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupt(Command):
+    """End an attempt's processes. What comes of that is the outcome of its `Execute`."""
+
+    subject: Attempt
+
+
+@dataclass(frozen=True, slots=True)
+class Publish(Command):
+    """Put an ended node's result on the OutputBus. The outcome is a `Verdict` for each edge that is in transit."""
+
+    subject: Instance
+
+
+@dataclass(frozen=True, slots=True)
+class Finish(Command):
+    """End whatever processes the run has left. Then, unless it failed, work out the scope's output."""
+
+    scope: Scope
+    failed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Timer(Command):
+    at: float
+
+
+class Readiness(Enum):
+    READY = "ready"
+
+
+READY: Final = Readiness.READY
+
+Next: TypeAlias = list[Event] | tuple[Command, ...] | Readiness
+"""A rule's answer: a list of events to record, a tuple of commands that should be outstanding, or `READY`."""
+
+
+def blame(error: Failure, instance: Instance) -> Failure:
+    """An instance's error, as whatever contains the instance reports it."""
+    details = {"node": instance.address, **error["details"]}
+    named = "node" in error["details"]
+    message = error["message"] if named else f"node {instance.address!r} failed: {error['message']}"
+    return {"code": error["code"], "message": message, "details": details}

@@ -1,0 +1,103 @@
+"""The loop that asks the rules, and keeps the outstanding commands in step with their answers."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from foxflow.engine.scheduler import attempts, instances, scopes
+from foxflow.engine.scheduler.commands import READY, Command, Next
+from foxflow.engine.scheduler.fold import apply
+from foxflow.engine.scheduler.state import Attempt, Instance, Run, Scope, Subject
+from foxflow.model.events import Event
+from foxflow.model.outcome import Outcome
+from foxflow.model.traits import Lane
+
+_RULES: dict[type, Callable[[Any, float], Next]] = {
+    Run: scopes.advance_run,
+    Scope: scopes.advance_scope,
+    Instance: instances.advance,
+    Attempt: attempts.advance,
+}
+
+_COMPUTE_SLOTS = 256
+"""Enough to keep the evaluators busy. It bounds the memory that a wide fan-out takes."""
+
+
+@dataclass(slots=True)
+class Decision:
+    """What follows from one input. The events go into the journal before any command is acted on."""
+
+    events: list[Event] = field(default_factory=list)
+    issued: dict[Command, None] = field(default_factory=dict)
+    withdrawn: list[Command] = field(default_factory=list)
+
+
+class Scheduler:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._outstanding: dict[Subject, tuple[Command, ...]] = {}
+        self._queues: defaultdict[Lane, OrderedDict[Instance, None]] = defaultdict(OrderedDict)
+        self._slots: dict[Lane, int] = {"process": run.plan.max_parallel, "compute": _COMPUTE_SLOTS}
+
+    def record(self, events: Iterable[Event], now: float) -> Decision:
+        """Take in events from outside. With none, this picks up a run that was just folded."""
+        decision = Decision()
+        self._record(events, now, decision)
+        while self.run.touched or self._admit(now, decision):
+            subject, _ = self.run.touched.popitem(last=False)
+            self._advance(subject, now, decision)
+        return decision
+
+    def resolve(self, command: Command, outcome: Outcome, now: float) -> Decision:
+        """Take in a command's outcome. That of a command that was withdrawn changes nothing."""
+        subject = command.subject
+        outstanding = self._outstanding.get(subject, ())
+        if command not in outstanding or command.then is None:
+            return Decision()
+        self._outstanding[subject] = tuple(other for other in outstanding if other != command)
+        self.run.touch(subject)
+        return self.record(command.then(subject, outcome), now)
+
+    def _record(self, events: Iterable[Event], now: float, decision: Decision) -> None:
+        for event in events:
+            event.seq, event.at = self.run.seq + 1, now
+            apply(self.run, event)
+            decision.events.append(event)
+
+    def _advance(self, subject: Subject, now: float, decision: Decision) -> None:
+        answer = _RULES[type(subject)](subject, now)
+        if isinstance(answer, list):
+            self._record(answer, now, decision)
+            self.run.touch(subject)
+        elif answer is READY:
+            assert isinstance(subject, Instance)
+            self._queues[subject.step.traits.lane][subject] = None
+            self._want(subject, (), decision)
+        else:
+            self._want(subject, answer, decision)
+
+    def _want(self, subject: Subject, wanted: tuple[Command, ...], decision: Decision) -> None:
+        outstanding = self._outstanding.pop(subject, ())
+        for command in outstanding:
+            if command in wanted:
+                continue
+            if command in decision.issued:
+                del decision.issued[command]
+            else:
+                decision.withdrawn.append(command)
+        if wanted:
+            self._outstanding[subject] = wanted
+            decision.issued.update((command, None) for command in wanted if command not in outstanding)
+
+    def _admit(self, now: float, decision: Decision) -> bool:
+        """Start one attempt, if any may. This comes last, so that nothing starts that was about to be canceled."""
+        if self.run.state != "running":
+            return False
+        for lane, queue in self._queues.items():
+            while queue and self.run.busy[lane] < self._slots[lane]:
+                instance, _ = queue.popitem(last=False)
+                if not instance.ended:
+                    self._record([instances.start(instance)], now, decision)
+                    return True
+        return False

@@ -1,0 +1,56 @@
+"""The rule for an instance: from its incoming edges, through `when` and `input`, to its work and its outgoing edges."""
+
+from foxflow.engine.scheduler import edges
+from foxflow.engine.scheduler.commands import READY, Next, Prepare, Publish, Timer
+from foxflow.engine.scheduler.state import Instance, NodeState
+from foxflow.model.errors import Failure
+from foxflow.model.events import Event, Kind
+from foxflow.model.outcome import Outcome, Verdict
+
+
+def advance(instance: Instance, now: float) -> Next:
+    if instance.ended:
+        return (Publish(instance, edges.published),) if instance.in_transit else ()
+    if instance.attempt:
+        return ()
+    if instance.halt:
+        return [instance.event(Kind.NODE_CANCELED, error=instance.halt)]
+    if instance.joined is None:
+        return ()
+    if not instance.joined.delivered:
+        return [_passed_over(instance, instance.joined)]
+    if not instance.prepared:
+        return (Prepare(instance, _prepared),)
+    if instance.not_before is not None and now < instance.not_before:
+        return (Timer(instance, _look_again, instance.not_before),)
+    return READY
+
+
+def start(instance: Instance) -> Event:
+    event = instance.event(Kind.NODE_STARTED)
+    event.attempt = instance.tries + 1
+    return event
+
+
+def cancel(instance: Instance, reason: Failure) -> Event:
+    return instance.event(Kind.NODE_CANCELED if instance.state is NodeState.IDLE else Kind.NODE_STOPPING, error=reason)
+
+
+def _passed_over(instance: Instance, joined: Verdict) -> Event:
+    if joined.error:
+        return instance.event(Kind.NODE_ERRORED, error=joined.error)
+    reason = f"{joined.crash!r} failed" if joined.crash else "no incoming edge delivered"
+    return instance.event(Kind.NODE_SKIPPED, reason=reason)
+
+
+def _look_again(instance: Instance, outcome: Outcome) -> list[Event]:
+    return []
+
+
+def _prepared(instance: Instance, outcome: Outcome) -> list[Event]:
+    if outcome.error:
+        return [instance.event(Kind.NODE_ERRORED, error=outcome.error)]
+    verdict: Verdict = outcome.value
+    if not verdict.delivered:
+        return [instance.event(Kind.NODE_SKIPPED, reason="`when` is false")]
+    return [instance.event(Kind.NODE_PREPARED, verdict.value)]

@@ -1,0 +1,1 @@
+"""SQLite: flows, and the journals of runs."""

@@ -1,0 +1,122 @@
+"""The connection to SQLite, and its one queue of writes.
+
+`write` only queues, and takes no time. Whatever was queued without an `await` in between is committed together or not
+at all. A commit begins at once when something waits for it, and otherwise soon, so that pure steps share one.
+"""
+
+import asyncio
+import os
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from typing import Any, Self
+
+import aiosqlite
+
+from foxflow.engine.store.migrations import migrate
+from foxflow.model.errors import Failure, FoxflowError
+
+_LONGEST_LAG = 0.02
+
+
+class Database:
+    def __init__(self, path: str, writer: aiosqlite.Connection, reader: aiosqlite.Connection) -> None:
+        self._path = path
+        self._inode = os.stat(path).st_ino
+        self._writer = writer
+        self._reader = reader
+        self._queue: list[tuple[str, list[Sequence[Any]]]] = []
+        self._callbacks: list[Callable[[], None]] = []
+        self._queued = asyncio.Event()
+        self._awaited = asyncio.Event()
+        self._latest: asyncio.Event | None = None
+        """Set when the most recent write has been dealt with."""
+        self.failure: Failure | None = None
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, path: str) -> AsyncIterator[Self]:
+        async with AsyncExitStack() as stack:
+            with _translated(path):
+                os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+                writer = await stack.enter_async_context(aiosqlite.connect(path))
+                await writer.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;")
+                await migrate(writer)
+                reader = await stack.enter_async_context(aiosqlite.connect(path))
+            yield cls(path, writer, reader)
+
+    def write(self, statement: str, row: Sequence[Any]) -> None:
+        if not self._queue:
+            self._latest = asyncio.Event()
+            self._queued.set()
+        if self._queue and self._queue[-1][0] == statement:
+            self._queue[-1][1].append(row)
+        else:
+            self._queue.append((statement, [row]))
+
+    def after_commit(self, callback: Callable[[], None]) -> None:
+        """Call back once the write that was just queued is on disk."""
+        self._callbacks.append(callback)
+
+    async def committed(self) -> None:
+        """Returns when every write so far is on disk. Raises EIO if one could not be stored."""
+        if self.failure is None and self._latest and not self._latest.is_set():
+            if self._queue:
+                self._awaited.set()
+            await self._latest.wait()
+        if self.failure:
+            raise FoxflowError.of(self.failure)
+
+    async def read(self, query: str, *parameters: Any) -> list[Any]:
+        """Sees every write so far."""
+        await self.committed()
+        with _translated(self._path):
+            return list(await self._reader.execute_fetchall(query, parameters))
+
+    async def serve(self) -> None:
+        """Commit until canceled. After a failure nothing more is stored, since memory is then ahead of the disk."""
+        while await self._queued.wait():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LONGEST_LAG):
+                    await self._awaited.wait()
+            queue, callbacks, done = self._queue, self._callbacks, self._latest
+            self._queue, self._callbacks = [], []
+            self._queued.clear()
+            self._awaited.clear()
+            assert done
+            assert self._latest
+            try:
+                await self._commit(queue)
+            except FoxflowError as error:
+                self.failure = error.failure
+                self._latest.set()
+                raise
+            finally:
+                done.set()
+            for callback in callbacks:
+                callback()
+
+    def check_in_place(self) -> None:
+        """SQLite would go on writing to a file that has been deleted."""
+        with suppress(FileNotFoundError):
+            if os.stat(self._path).st_ino == self._inode:
+                return
+        cause = "was deleted or moved while in use (by `git clean -x`, perhaps)"
+        raise FoxflowError("EIO", f"{os.path.dirname(self._path)} {cause}, so its runs cannot go on")
+
+    async def _commit(self, queue: list[tuple[str, list[Sequence[Any]]]]) -> None:
+        with _translated(self._path):
+            for statement, rows in queue:
+                await self._writer.executemany(statement, rows)
+            await self._writer.commit()
+            self.check_in_place()
+
+
+@contextmanager
+def _translated(path: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise FoxflowError("EIO", f"{path}: {error}") from error
+    except OSError as error:
+        raise FoxflowError("EIO", f"{path}: {error.strerror}") from error

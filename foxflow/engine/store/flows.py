@@ -1,0 +1,84 @@
+"""Stored flows."""
+
+import json
+import time
+from dataclasses import astuple, replace
+
+from foxflow.engine.store.database import Database
+from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.flow import Definition, Edge, Flow, Node
+from foxflow.model.values import encode
+
+_FLOW = "SELECT id, name, description, created_at, updated_at FROM flows"
+
+
+class FlowStore:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    async def all(self) -> list[Flow]:
+        return [Flow(*row) for row in await self._db.read(f"{_FLOW} ORDER BY name")]
+
+    async def find(self, name: str) -> Flow | None:
+        """By id or by name."""
+        rows = await self._db.read(f"{_FLOW} WHERE id = ?1 OR name = ?1 ORDER BY id = ?1 DESC", name)
+        return Flow(*rows[0]) if rows else None
+
+    async def get(self, name: str, what: str = "flow") -> Flow:
+        if flow := await self.find(name):
+            return flow
+        raise FoxflowError("ENOTFOUND", f"no {what} {name!r}{suggest(name, (flow.name for flow in await self.all()))}")
+
+    async def definition(self, flow: Flow) -> Definition:
+        [(settings,)] = await self._db.read("SELECT settings FROM flows WHERE id = ?", flow.id)
+        nodes = await self._db.read(
+            "SELECT id, label, kind, config FROM nodes WHERE flow_id = ? ORDER BY position", flow.id
+        )
+        edges = await self._db.read(
+            "SELECT id, source, target, trigger, condition, transform, transform_config"
+            " FROM edges WHERE flow_id = ? ORDER BY position",
+            flow.id,
+        )
+        return Definition(
+            [Node(*row[:-1], config=json.loads(row[-1])) for row in nodes],  # type: ignore[misc]
+            [Edge(*row[:-1], transform_config=json.loads(row[-1])) for row in edges],  # type: ignore[misc]
+            json.loads(settings),
+        )
+
+    def create(self, flow: Flow) -> None:
+        self._db.write(
+            "INSERT INTO flows (id, name, description, created_at, updated_at, settings) VALUES (?, ?, ?, ?, ?, '{}')",
+            astuple(flow),
+        )
+
+    def delete(self, flow: Flow) -> None:
+        """Its runs go with it."""
+        self._db.write("DELETE FROM flows WHERE id = ?", (flow.id,))
+
+    def configure(self, flow: Flow, definition: Definition) -> None:
+        self._db.write("UPDATE flows SET settings = ? WHERE id = ?", (encode(definition.settings), flow.id))
+
+    def add_node(self, flow: Flow, node: Node) -> None:
+        self._db.write(
+            "INSERT INTO nodes (flow_id, id, label, kind, config) VALUES (?, ?, ?, ?, ?)",
+            (flow.id, node.id, node.label, node.kind, encode(node.config)),
+        )
+
+    def add_edge(self, flow: Flow, edge: Edge) -> None:
+        self._db.write(
+            "INSERT INTO edges (flow_id, id, source, target, trigger, condition, transform, transform_config)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (flow.id, *astuple(edge)[:-1], encode(edge.transform_config)),
+        )
+
+    def remove_node(self, flow: Flow, node: Node) -> None:
+        self._db.write("DELETE FROM edges WHERE flow_id = ? AND ? IN (source, target)", (flow.id, node.label))
+        self._db.write("DELETE FROM nodes WHERE flow_id = ? AND label = ?", (flow.id, node.label))
+
+    def remove_edge(self, flow: Flow, edge: Edge) -> None:
+        self._db.write("DELETE FROM edges WHERE flow_id = ? AND id = ?", (flow.id, edge.id))
+
+    def touch(self, flow: Flow) -> Flow:
+        flow = replace(flow, updated_at=time.time())
+        self._db.write("UPDATE flows SET updated_at = ? WHERE id = ?", (flow.updated_at, flow.id))
+        return flow

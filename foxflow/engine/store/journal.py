@@ -1,0 +1,110 @@
+"""The journals of runs. The `runs` table is a summary of them, written in the same transactions."""
+
+import hashlib
+import json
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, NamedTuple
+
+from foxflow.engine.plan import Plan
+from foxflow.engine.scheduler.fold import apply
+from foxflow.engine.scheduler.state import Run, RunState
+from foxflow.engine.store.database import Database
+from foxflow.model.events import Event, Kind
+from foxflow.model.settings import adapter
+from foxflow.model.values import Json, encode
+
+_LARGE = 1024
+"""A value of more characters than this is stored once in its run, however many events carry it."""
+_PAGE = 1000
+
+_APPEND = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_EVENTS = "SELECT seq, at, kind, node, node_id, attempt, value, digest, error, facts FROM events WHERE run_id = ?"
+_RUNS = "SELECT runs.id, flow_id, name, state, started_at, ended_at FROM runs JOIN flows ON flows.id = flow_id"
+
+
+class Summary(NamedTuple):
+    id: str
+    flow_id: str
+    flow_name: str
+    state: RunState
+    started_at: float
+    ended_at: float | None
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def begin(self, run: Run) -> None:
+        plan = adapter(Plan).dump_json(run.plan, exclude_defaults=True).decode()
+        self._db.write("INSERT INTO runs VALUES (?, ?, 'running', 0, NULL)", (run.id, run.plan.flow_id))
+        self._db.write("INSERT INTO plans VALUES (?, ?)", (run.id, plan))
+
+    def append(self, run: Run, events: Sequence[Event]) -> None:
+        for event in events:
+            value, digest = self._stored(run.id, event.value)
+            error = encode(event.error) if event.error else None
+            facts = encode(event.facts) if event.facts else None
+            place = (event.node, event.node_id, event.attempt)
+            self._db.write(
+                _APPEND, (run.id, event.seq, event.at, event.kind.value, *place, value, digest, error, facts)
+            )
+            if event.node is None:
+                self._db.write(
+                    "UPDATE runs SET state = ?, started_at = ?, ended_at = ? WHERE id = ?",
+                    (run.state, run.started_at, run.ended_at, run.id),
+                )
+
+    async def fold(self, run_id: str) -> Run:
+        [(plan,)] = await self._db.read("SELECT plan FROM plans WHERE run_id = ?", run_id)
+        run = Run(run_id, adapter(Plan).validate_python(json.loads(plan)))
+        async for event in self.events(run_id):
+            apply(run, event)
+        return run
+
+    async def events(self, run_id: str, after: int = 0) -> AsyncIterator[Event]:
+        """The committed events. Those that carried one value share one copy of it."""
+        large: dict[bytes, Json] = {}
+        while rows := await self._db.read(f"{_EVENTS} AND seq > ? ORDER BY seq LIMIT {_PAGE}", run_id, after):
+            for row in rows:
+                yield await self._event(run_id, row, large)
+            if len(rows) < _PAGE:
+                return
+            after = rows[-1][0]
+
+    async def last_event(self, run_id: str) -> Event:
+        [row] = await self._db.read(f"{_EVENTS} ORDER BY seq DESC LIMIT 1", run_id)
+        return await self._event(run_id, row, {})
+
+    async def summary(self, run_id: str) -> Summary | None:
+        rows = await self._db.read(f"{_RUNS} WHERE runs.id = ?", run_id)
+        return Summary(*rows[0]) if rows else None
+
+    async def summaries(self, flow_id: str | None = None, limit: int | None = None) -> list[Summary]:
+        """Newest first."""
+        where, flow = ("WHERE flow_id = ?", [flow_id]) if flow_id else ("", [])
+        rows = await self._db.read(f"{_RUNS} {where} ORDER BY runs.rowid DESC LIMIT ?", *flow, limit or -1)
+        return [Summary(*row) for row in rows]
+
+    async def open_run_ids(self) -> list[str]:
+        rows = await self._db.read("SELECT id FROM runs INDEXED BY open_runs WHERE ended_at IS NULL ORDER BY rowid")
+        return [run_id for (run_id,) in rows]
+
+    def _stored(self, run_id: str, value: Json) -> tuple[str | None, bytes | None]:
+        if value is None:
+            return None, None
+        if len(text := encode(value)) <= _LARGE:
+            return text, None
+        digest = hashlib.sha256(text.encode()).digest()
+        self._db.write("INSERT OR IGNORE INTO large_values VALUES (?, ?, ?)", (run_id, digest, text))
+        return None, digest
+
+    async def _event(self, run_id: str, row: Any, large: dict[bytes, Json]) -> Event:
+        seq, at, kind, node, node_id, attempt, value, digest, error, facts = row
+        if digest and digest not in large:
+            query = "SELECT value FROM large_values WHERE run_id = ? AND digest = ?"
+            [(text,)] = await self._db.read(query, run_id, digest)
+            large[digest] = json.loads(text)
+        value = large[digest] if digest else value and json.loads(value)
+        error, facts = error and json.loads(error), json.loads(facts) if facts else {}
+        return Event(Kind(kind), node, node_id, attempt, value, error, facts, seq, at)

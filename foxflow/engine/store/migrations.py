@@ -1,0 +1,92 @@
+"""The database's schema. A released migration is never edited; a change is a new one at the end."""
+
+import aiosqlite
+
+from foxflow.model.errors import FoxflowError
+
+MIGRATIONS = [
+    # 1: flows, runs and their journals
+    """
+    CREATE TABLE flows (
+        id          TEXT PRIMARY KEY,
+        name        TEXT NOT NULL UNIQUE,
+        description TEXT NOT NULL,
+        settings    TEXT NOT NULL,
+        created_at  REAL NOT NULL,
+        updated_at  REAL NOT NULL
+    );
+    CREATE TABLE nodes (
+        position INTEGER PRIMARY KEY,
+        flow_id  TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
+        id       TEXT NOT NULL,
+        label    TEXT NOT NULL,
+        kind     TEXT NOT NULL,
+        config   TEXT NOT NULL,
+        UNIQUE (flow_id, label)
+    );
+    CREATE TABLE edges (
+        position         INTEGER PRIMARY KEY,
+        flow_id          TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
+        id               TEXT NOT NULL,
+        source           TEXT NOT NULL,
+        target           TEXT NOT NULL,
+        trigger          TEXT NOT NULL,
+        condition        TEXT,
+        transform        TEXT,
+        transform_config TEXT NOT NULL,
+        UNIQUE (flow_id, source, target)
+    );
+    CREATE TABLE runs (
+        id         TEXT PRIMARY KEY,
+        flow_id    TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
+        state      TEXT NOT NULL,
+        started_at REAL NOT NULL,
+        ended_at   REAL
+    );
+    CREATE INDEX runs_of_flow ON runs (flow_id);
+    CREATE INDEX open_runs ON runs (flow_id) WHERE ended_at IS NULL;
+    CREATE TABLE plans (
+        run_id TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+        plan   TEXT NOT NULL
+    );
+    CREATE TABLE events (
+        run_id  TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+        seq     INTEGER NOT NULL,
+        at      REAL NOT NULL,
+        kind    TEXT NOT NULL,
+        node    TEXT,
+        node_id TEXT,
+        attempt INTEGER,
+        value   TEXT,
+        digest  BLOB,
+        error   TEXT,
+        facts   TEXT,
+        PRIMARY KEY (run_id, seq)
+    ) WITHOUT ROWID;
+    CREATE TABLE large_values (
+        run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+        digest BLOB NOT NULL,
+        value  TEXT NOT NULL,
+        UNIQUE (run_id, digest)
+    );
+    CREATE TABLE receipts (
+        request TEXT PRIMARY KEY,
+        at      REAL NOT NULL,
+        result  TEXT NOT NULL
+    );
+    CREATE INDEX receipts_by_age ON receipts (at);
+    """,
+]
+
+
+async def migrate(connection: aiosqlite.Connection) -> None:
+    """Each migration is applied whole or not at all."""
+    [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+    if version > len(MIGRATIONS):
+        raise FoxflowError(
+            "EIO",
+            f"the database was written by a newer foxflow (format {version}; this one reads up to {len(MIGRATIONS)}). "
+            "Upgrade foxflow to use this workspace",
+        )
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        await connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")

@@ -1,0 +1,89 @@
+"""Checking one node or edge by itself."""
+
+from dataclasses import dataclass, field
+
+from foxflow.engine.plan import Reads, Step
+from foxflow.executors.kind import Kind, Site
+from foxflow.executors.table import KINDS
+from foxflow.executors.transform import find_transform
+from foxflow.model.errors import suggest
+from foxflow.model.flow import Edge, Node, Policy, label_fault
+from foxflow.model.language import Language, Reading, Reference, Snippet
+from foxflow.model.settings import Invalid, Problem, check, languages, load, snippets
+from foxflow.model.values import Object
+from foxflow.transforms.evaluator import Evaluator
+
+
+@dataclass
+class Checked:
+    """What has been learnt of a node or an edge. Paths start from it."""
+
+    problems: list[Problem] = field(default_factory=list)
+    snippets: list[Snippet] = field(default_factory=list)
+    references: list[Reference] = field(default_factory=list)
+    reads: Reads = field(default_factory=dict)
+    step: Step | None = None
+
+
+def check_node(node: Node, site: Site) -> Checked:
+    checked = Checked()
+    if fault := label_fault(node.label):
+        checked.problems.append(Problem((), fault))
+    if node.kind not in KINDS:
+        checked.problems.append(Problem(("kind",), f"unknown kind {node.kind!r}{suggest(node.kind, KINDS)}"))
+        return checked
+    policy_keys = languages(Policy)
+    policy = {key: value for key, value in node.config.items() if key in policy_keys}
+    config = {key: value for key, value in node.config.items() if key not in policy_keys}
+    policy_problems = check(Policy, policy)
+    checked.problems += policy_problems
+    checked.snippets += snippets(Policy, policy)
+    try:
+        _check_kind(checked, node, KINDS[node.kind], config, load(Policy, {} if policy_problems else policy), site)
+    except Invalid as invalid:
+        checked.problems.append(invalid.problem)
+    return checked
+
+
+def check_edge(edge: Edge) -> Checked:
+    checked = Checked()
+    if edge.condition is not None:
+        checked.snippets.append(Snippet(("condition",), Language.EXPRESSION, edge.condition))
+    if edge.transform is None:
+        if edge.transform_config:
+            checked.problems.append(Problem(("transform_config",), "needs a `transform`"))
+        return checked
+    try:
+        shape, config = find_transform(edge.transform), edge.transform_config or {}
+    except Invalid as invalid:
+        checked.problems.append(invalid.problem)
+        return checked
+    if not shape.pure:
+        checked.problems.append(Problem(("transform",), f"{edge.transform} has an effect; make it a node"))
+    checked.problems += (problem.under("transform_config") for problem in check(shape, config))
+    checked.snippets += (each._replace(path=("transform_config", *each.path)) for each in snippets(shape, config))
+    return checked
+
+
+async def inspect(evaluator: Evaluator, everything: list[Checked]) -> None:
+    """Have their templates, filters, patterns and schemas read, all in one go."""
+    owners = [(checked, snippet) for checked in everything for snippet in checked.snippets]
+    readings: list[Reading] = await evaluator.inspect([snippet for _, snippet in owners])
+    for (checked, _), reading in zip(owners, readings, strict=True):
+        faulty = {problem.path for problem in checked.problems}
+        checked.problems += (Problem(path, message, "EPARSE") for path, message in reading.faults if path not in faulty)
+        checked.references += reading.references
+
+
+def _check_kind(checked: Checked, node: Node, kind: Kind[object], config: Object, policy: Policy, site: Site) -> None:
+    problems = check(*kind.read(config), others=[*languages(Policy), "kind", "needs"])
+    checked.problems += problems
+    if not problems:
+        config = kind.resolve(config, site)
+    checked.snippets += snippets(*kind.read(config))
+    if not problems:
+        checked.problems += kind.review(config, site)
+        traits = kind.traits(config, policy, site)
+        if policy.once and traits.lane != "process":
+            checked.problems.append(Problem(("once",), "is only for a node that starts a process"))
+        checked.step = Step(node.id, node.label, node.kind, config, policy, traits, checked.reads)
