@@ -1,0 +1,3 @@
+from foxflow.cli import main
+
+main()

@@ -1,0 +1,69 @@
+"""The commands that only read. Where there is no workspace, they create none."""
+
+from functools import partial
+
+import click
+
+from foxflow.cli.command import PRINTED, Session, command, print_json
+from foxflow.model.values import Json
+
+
+@command("list", "foxflow flow list", view="flows.listing")
+def list_flows(session: Session) -> Json:
+    """List the workspace's flows."""
+    return session.call("flow.list") if session.workspace.exists else {"flows": []}
+
+
+@command("show", "foxflow flow show review", view="flows.definition")
+@click.argument("flow")
+def show(session: Session, flow: str) -> Json:
+    """Show a flow's nodes and edges."""
+    return session.call("flow.show", flow=flow)
+
+
+@command("status", "foxflow flow status review", view="runs.status")
+@click.argument("run")
+def status(session: Session, run: str) -> Json:
+    """Show the state of a run and of each of its nodes."""
+    return session.call("flow.status", run=run)
+
+
+@command("wait", "foxflow flow wait review --timeout 10m", view="runs.ended")
+@click.argument("run")
+@click.option("--timeout", metavar="DURATION", help="Give up waiting after this long. The run goes on.")
+def wait(session: Session, **options: Json) -> Json:
+    """Wait for a run to end. Fails unless it completed."""
+    return session.call("flow.wait", **options)
+
+
+@command("result", "foxflow flow result review --node reviewer", view="console.value")
+@click.argument("run")
+@click.option("--node", metavar="NODE", help="That node's result, in place of the run's output.")
+def result(session: Session, **options: Json) -> Json:
+    """Show a run's output."""
+    return session.call("flow.result", **options)
+
+
+@command("runs", "foxflow flow runs review --limit 5", view="runs.listing")
+@click.argument("flow", required=False)
+@click.option("--limit", type=int, metavar="N", help="Only the latest N.")
+def runs(session: Session, **options: Json) -> Json:
+    """List runs, newest first."""
+    return session.call("flow.runs", **options) if session.workspace.exists or options["flow"] else {"runs": []}
+
+
+@command("logs", "foxflow flow logs review --follow", view="logs.listing")
+@click.argument("run")
+@click.option("--node", metavar="NODE", help="Only that node's entries.")
+@click.option("--since", type=int, default=0, metavar="SEQ", help="Only the entries after this one.")
+@click.option("--follow", "-f", is_flag=True, help="One entry a line, from the start until the run ends.")
+def logs(session: Session, follow: bool, **options: Json) -> Json:
+    """Show what has happened in a run."""
+    if not follow:
+        return session.call("flow.logs", **options)
+    reporter = session.reporter
+    session.follow(partial(reporter.show, "logs.entry") if reporter.for_person else print_json, **options)
+    return PRINTED
+
+
+COMMANDS = (list_flows, show, status, wait, result, runs, logs)

@@ -1,0 +1,47 @@
+"""Options whose values need reading."""
+
+import sys
+from typing import BinaryIO
+
+import click
+
+from foxflow.model import values
+from foxflow.model.errors import FoxflowError
+from foxflow.model.workspace import Workspace
+
+JSON_HELP = "JSON, @FILE, or - for stdin."
+_ALWAYS_READ = 2**24
+
+
+def read_json(option: str, given: str, workspace: Workspace) -> values.Json:
+    if given == "-":
+        given = _read(sys.stdin.buffer, option, workspace)
+    elif given.startswith("@"):
+        try:
+            with open(given[1:], "rb") as file:
+                given = _read(file, option, workspace)
+        except FileNotFoundError:
+            raise FoxflowError("ENOTFOUND", f"{option}: there is no file {given[1:]!r}") from None
+    return values.parse(given, option)
+
+
+def read_assignments(pairs: tuple[str, ...]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair[1:]:
+            raise click.UsageError(f"-i takes KEY=VALUE, not {pair!r}.", click.get_current_context())
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _read(source: BinaryIO, option: str, workspace: Workspace) -> str:
+    """The limit is looked up only for a large input, because reading the settings takes time."""
+    data = source.read(_ALWAYS_READ)
+    if len(data) == _ALWAYS_READ:
+        from pathlib import Path
+
+        from foxflow.model.config import read_config
+
+        limit = read_config(Path(workspace.root)).limits.value_size
+        data += source.read(max(limit + 1 - len(data), 0))
+        if len(data) > limit:
+            raise FoxflowError("ELIMIT", f"{option} is over the {limit:,} bytes of limits.value_size")
+    return data.decode("utf-8-sig", "replace")

@@ -1,0 +1,1 @@
+"""Tables and sentences for a person at a terminal."""

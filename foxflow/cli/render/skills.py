@@ -1,0 +1,11 @@
+"""Skills."""
+
+from foxflow.cli.render.console import brief, error, table
+from foxflow.model.values import Object
+
+
+def listing(data: Object) -> None:
+    rows = ((skill["name"], skill["source"], brief(skill["description"], 200)) for skill in data["skills"])
+    table(("NAME", "SOURCE", "DESCRIPTION"), rows)
+    for broken in data["broken"]:
+        error(broken)

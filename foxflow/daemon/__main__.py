@@ -1,0 +1,45 @@
+"""`python -m foxflow.daemon WORKSPACE`. It writes one line on stdout: `null` once it is listening, or why it is not."""
+
+import asyncio
+import json
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import uvloop
+
+from foxflow.daemon.server import serve
+from foxflow.executors.keeper.launch import raise_descriptor_limit
+from foxflow.model.errors import Failure, FoxflowError
+from foxflow.model.workspace import Workspace
+
+log = logging.getLogger("foxflow.daemon")
+
+
+async def run(workspace: Workspace) -> int:
+    report = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def tell(error: Failure | None = None) -> None:
+        if not report.closed:
+            with suppress(BrokenPipeError), report:  # whoever started this may be gone
+                report.write(json.dumps(error))
+
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    try:
+        await serve(workspace, stopping, tell)
+    except FoxflowError as error:
+        log.error("%s", error, exc_info=error.code == "EINTERNAL")
+        tell(None if error.code == "EALREADY" else error.failure)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    raise_descriptor_limit()
+    os._exit(uvloop.run(run(Workspace(sys.argv[1]))))  # no stuck thread may keep a finished daemon alive

@@ -1,0 +1,105 @@
+"""A blocking client. Agents run it in their inner loop, so it imports next to nothing."""
+
+import json
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from foxflow import __version__
+from foxflow.daemon import SOCKET
+from foxflow.model.errors import FoxflowError, RunError
+from foxflow.model.values import Json, Object
+from foxflow.model.workspace import Workspace
+
+_MOST_SENDS = 100
+
+
+class Client:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def call(self, method: str, **params: Json) -> Json:
+        """Starts a daemon if need be. A lost reply is asked for again, which never repeats the request's effect."""
+        return self._insist(method, params, None)
+
+    def follow(self, on_entry: Callable[[Object], None], **params: Json) -> None:
+        """Each of a run's log entries, once and in order, however often the daemon restarts."""
+
+        def take(entry: Object) -> None:
+            params.update(run=entry["data"]["run_id"], since=entry["meta"]["seq"])
+            on_entry(entry)
+
+        params["follow"] = True
+        self._insist("flow.logs", params, take)
+
+    def call_if_running(self, method: str) -> Json:
+        """None if no daemon answers."""
+        if (connection := connect(self.workspace, SOCKET)) is None:
+            return None
+        reply = _exchange(connection, method, {}, None)
+        return reply and _result(reply)
+
+    def _insist(self, method: str, params: Object, on_entry: Callable[[Object], None] | None) -> Json:
+        meta = {"version": __version__, "request": os.urandom(16).hex()}
+        waits = on_entry is not None or method == "flow.wait"
+        sends = 0
+        while waits or (sends := sends + 1) <= _MOST_SENDS:
+            if reply := _exchange(self._connection(), method, {**params, "meta": meta}, on_entry):
+                return _result(reply)
+        raise FoxflowError("EIO", f"the daemon keeps going away; see {self.workspace.path('daemon.log')}")
+
+    def _connection(self) -> socket.socket:
+        if connection := connect(self.workspace, SOCKET):
+            return connection
+        from foxflow.daemon.startup import start_daemon
+
+        return start_daemon(self.workspace)
+
+
+def connect(workspace: Workspace, name: str) -> socket.socket | None:
+    """None if nothing is listening."""
+    if (directory := workspace.socket_directory()) is None:
+        return None
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(os.path.join(directory, name))
+    except OSError as error:
+        connection.close()
+        if isinstance(error, FileNotFoundError | ConnectionError):
+            return None
+        raise
+    return connection
+
+
+def _exchange(
+    connection: socket.socket, method: str, params: Object, on_entry: Callable[[Object], None] | None
+) -> Object | None:
+    """None if the connection ends before the reply."""
+    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, ensure_ascii=False)
+    with connection, connection.makefile("rb") as lines:
+        with suppress(ConnectionError):  # the daemon may have said why before it hung up
+            connection.sendall(request.encode("utf-8", "backslashreplace") + b"\n")
+        while True:
+            try:
+                line = lines.readline()
+            except ConnectionError:
+                return None
+            if not line.endswith(b"\n"):
+                return None
+            message: Object = json.loads(line)
+            if "id" in message:
+                return message
+            if on_entry:
+                on_entry(message["params"])
+
+
+def _result(reply: Object) -> Json:
+    if "error" not in reply:
+        return reply["result"]
+    failure = reply["error"]["data"]
+    if "data" not in failure:
+        raise FoxflowError.of(failure)
+    error = RunError.of(failure)
+    error.data = failure["data"]
+    raise error

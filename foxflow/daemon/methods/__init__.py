@@ -1,0 +1,1 @@
+"""The RPC methods. Each has the name of its command, and `table.py` lists them."""

@@ -1,0 +1,52 @@
+"""`skill.list` and `skill.run`."""
+
+import os
+from dataclasses import dataclass, field
+
+from ulid import ULID
+
+from foxflow.daemon.method import Call, Env, site_of
+from foxflow.daemon.methods.flows import new_flow
+from foxflow.daemon.methods.results import Wait, wait
+from foxflow.engine.planning import make_plan
+from foxflow.executors.skills.catalog import describe_skills, find_skill, home_of
+from foxflow.model.errors import FoxflowError, RunError
+from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Node
+from foxflow.model.language import Settings
+from foxflow.model.values import Json, Object
+from foxflow.transforms.evaluator import Evaluator
+
+
+@dataclass(frozen=True)
+class ListSkills(Settings):
+    env: Env = None
+
+
+@dataclass(frozen=True)
+class RunSkill(Settings):
+    name: str
+    input: Json = field(default_factory=dict)
+    env: Env = None
+
+
+async def list_skills(call: Call, params: ListSkills) -> Object:
+    return describe_skills(call.engine.workspace.root, os.environ if params.env is None else params.env)
+
+
+async def run(call: Call, params: RunSkill) -> Object:
+    engine, site = call.engine, site_of(call.engine.workspace, params.env, starting=True)
+    name = SKILL_FLOW_PREFIX + find_skill(params.name, site.workspace, home_of(site.env)).name
+    inputs = site.config.limits.admit(params.input, "the input")
+    if (flow := await engine.flows.find(name)) is None:
+        engine.flows.create(flow := new_flow(name))
+    definition = Definition([Node(str(ULID()), "skill", "skill", {"skill": params.name})])
+    plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits))
+    return {"run_id": (await engine.start(str(ULID()), plan, inputs, site.env)).run.id}
+
+
+async def then_wait(call: Call, params: RunSkill, started: Object) -> Json:
+    try:
+        return (await wait(call, Wait(started["run_id"])))["output"]
+    except RunError as error:
+        own = (await call.engine.state(started["run_id"])).root.nodes["skill"].error
+        raise FoxflowError.of(own or error.failure) from None

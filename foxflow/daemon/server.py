@@ -1,0 +1,101 @@
+"""The daemon's life: take the lock, open the engine, listen, and leave when told to or when idle."""
+
+import asyncio
+import logging
+import os
+import shutil
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from foxflow.daemon import SOCKET
+from foxflow.daemon.lock import locked
+from foxflow.daemon.rpc import Connection
+from foxflow.daemon.service import Service
+from foxflow.engine.engine import Engine
+from foxflow.model.config import Limits, read_config
+from foxflow.model.errors import Failure, FoxflowError, explain
+from foxflow.model.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_BACKLOG = 4096
+_LAST_WORDS = 1.0
+
+
+async def serve(workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None]) -> None:
+    """Raises `FoxflowError` if the daemon cannot start, or cannot go on."""
+    try:
+        async with locked(workspace):
+            directory = workspace.make_socket_directory()
+            async with Engine.open(workspace) as engine, _Listener(engine, stopping).listening(directory):
+                on_listening()
+                await stopping.wait()
+            if not engine.keeper.groups:
+                shutil.rmtree(directory)
+    except Exception as error:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        raise FoxflowError.of(explain(error)) from error
+
+
+class _Listener:
+    def __init__(self, engine: Engine, stopping: asyncio.Event) -> None:
+        self._engine = engine
+        self._stopping = stopping
+        self._service = Service(engine, stopping)
+        self._limits = _limits(engine.workspace)
+        self._connections: dict[asyncio.Task[None], Connection] = {}
+        self._idle_timer: asyncio.TimerHandle | None = None
+        engine.on_run_finished = self._mind_idleness
+
+    @asynccontextmanager
+    async def listening(self, directory: str) -> AsyncIterator[None]:
+        """Requests that are cut short get no reply, so their clients send them again, unless the disk has failed."""
+        path = os.path.join(directory, SOCKET)
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        longest_line = 4 * self._limits.value_size + 2**22
+        server = await asyncio.start_unix_server(self._accept, path, limit=longest_line, backlog=_BACKLOG)
+        os.chmod(path, 0o600)
+        self._mind_idleness()
+        try:
+            yield
+        finally:
+            server.close()
+            await self._hang_up(self._engine.database.failure)
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = Connection(self._service, reader, writer)
+        task = asyncio.create_task(connection.serve())
+        self._connections[task] = connection
+        task.add_done_callback(self._closed)
+        self._mind_idleness()
+
+    def _closed(self, task: asyncio.Task[None]) -> None:
+        del self._connections[task]
+        if not task.cancelled() and task.exception():
+            log.error("a connection failed", exc_info=task.exception())
+        self._mind_idleness()
+
+    async def _hang_up(self, error: Failure | None) -> None:
+        for task, connection in self._connections.items():
+            if error:
+                connection.refuse_all(error)
+            task.cancel()
+        if self._connections:
+            await asyncio.wait(self._connections, timeout=_LAST_WORDS)
+
+    def _mind_idleness(self) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        if not self._connections and not self._engine.runners:
+            self._idle_timer = asyncio.get_running_loop().call_later(self._limits.daemon_idle, self._stopping.set)
+
+
+def _limits(workspace: Workspace) -> Limits:
+    try:
+        return read_config(Path(workspace.root)).limits
+    except FoxflowError as error:
+        log.warning("%s; using the default limits", error)  # commands that need the file report this too
+        return Limits()
