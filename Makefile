@@ -1,0 +1,29 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint constraints
+
+demo: .venv-demo/ready
+	PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
+
+test: .venv/ready
+	.venv/bin/pytest -n auto $(ARGS)
+
+lint: .venv/ready
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.venv-demo/ready: PACKAGE = .
+.venv/ready: PACKAGE = .[test,lint]
+%/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $*
+	$*/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '$(PACKAGE)'
+	touch $@
+
+# Pin the newest versions that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear .venv-pin
+	.venv-pin/bin/pip install --quiet --editable '.[test,lint]'
+	.venv-pin/bin/pip freeze --exclude foxflow > constraints.txt
+	rm -r .venv-pin

@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.workbench import Workbench
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def fox(tmp_path):
+    workbench = Workbench(tmp_path)
+    yield workbench
+    workbench.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every outside program, so a skip there means that something went untested."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr[2]}"
+    return report

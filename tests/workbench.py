@@ -1,0 +1,124 @@
+"""A temporary workspace, driven through the real command line, with a home and an environment of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+PATIENCE = 120
+"""Seconds before a wait counts as a hang. No test relies on anything being quick."""
+
+FOXFLOW = Path(sys.executable).with_name("foxflow")
+
+
+def eventually(condition):
+    """Wait until `condition()` is true, and return what it gave."""
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return found
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Workbench:
+    def __init__(self, base):
+        self.root = base / "workspace"
+        self.home = base / "home"
+        self.root.mkdir()
+        self.home.mkdir()
+        self.mark = uuid.uuid4().hex
+        self.env = {"PATH": os.defpath, "HOME": str(self.home), "LANG": "C.UTF-8", "WORKBENCH": self.mark}
+
+    def spawn(self, *args, env=None, **options):
+        """Start `foxflow ARGS`. An argument that is not a string is passed as JSON."""
+        argv = [FOXFLOW, *(arg if isinstance(arg, str | Path) else json.dumps(arg) for arg in args)]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        defaults = {**pipes, "cwd": self.root, "encoding": "utf-8"}
+        return subprocess.Popen(argv, env=self.env | (env or {}), **defaults | options)
+
+    def cli(self, *args, stdin="", **options):
+        with self.spawn(*args, **options) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, PATIENCE)
+            finally:
+                process.kill()
+        assert "Traceback" not in stderr
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+    def ok(self, *args, **options):
+        """The `data` of a command that has to succeed."""
+        done = self.cli(*args, **options)
+        envelope = json.loads(done.stdout)
+        assert (envelope["status"], done.returncode) == ("ok", 0), envelope["error"]
+        return envelope["data"]
+
+    def fails(self, code, *args, **options):
+        """The `error` of a command that has to fail with this code."""
+        done = self.cli(*args, **options)
+        envelope = json.loads(done.stdout)
+        assert envelope["status"] == "error", envelope["data"]
+        assert (envelope["error"]["code"], done.returncode) == (code, 1), envelope["error"]
+        return envelope["error"]
+
+    def build(self, nodes, edges=(), name="f"):
+        """Make a flow. `nodes` maps labels to configs with a `kind`; an edge is `(source, target, *flags)`."""
+        self.ok("flow", "create", "--name", name)
+        for label, node in nodes.items():
+            config = {key: value for key, value in node.items() if key != "kind"}
+            self.ok("flow", "add-node", name, "--label", label, "--kind", node["kind"], "--config", config)
+        for source, target, *flags in edges:
+            self.ok("flow", "add-edge", name, "--from", source, "--to", target, *flags)
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def nodes(self, run="f"):
+        return {node["label"]: node for node in self.ok("flow", "status", run)["nodes"]}
+
+    def states(self, run="f"):
+        return {label: node["state"] for label, node in self.nodes(run).items()}
+
+    def logs(self, run="f", event=None):
+        entries = (entry["data"] for entry in self.ok("flow", "logs", run)["logs"])
+        return [entry for entry in entries if event in (None, entry["event"])]
+
+    def processes(self):
+        """Everything that this workbench started, directly or not: each inherits its mark."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("WORKBENCH") == self.mark:
+                    found.append(process)
+        return found
+
+    def close(self):
+        """Stop what is open as a user would, and fail if that leaves a process or a logged bug behind."""
+        try:
+            if self.processes():
+                for run in (json.loads(self.cli("flow", "runs").stdout)["data"] or {}).get("runs", ()):
+                    if run["ended_at"] is None:
+                        self.cli("flow", "stop", run["run_id"])
+                self.ok("daemon", "stop")
+            eventually(lambda: not self.processes())
+        finally:
+            for process in self.processes():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        for log in self.root.glob(".foxflow/*.log"):
+            assert not log.is_file() or "Traceback" not in log.read_text(), log.read_text()
