@@ -1,9 +1,9 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint constraints
+.PHONY: demo test lint docs constraints
 
 demo: .venv-demo/ready
-	PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
+	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
 
 test: .venv/ready
 	.venv/bin/pytest -n auto $(ARGS)
@@ -14,12 +14,16 @@ lint: .venv/ready
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+docs: .venv/ready
+	.venv/bin/python scripts/cli_reference.py
+
 .venv-demo/ready: PACKAGE = .
 .venv/ready: PACKAGE = .[test,lint]
 %/ready: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $*
-	$*/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '$(PACKAGE)'
-	touch $@
+	@echo 'Installing foxflow into $*/'
+	@$(PYTHON) -m venv $*
+	@$*/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '$(PACKAGE)'
+	@touch $@
 
 # Pin the newest versions that pyproject.toml allows.
 constraints:
