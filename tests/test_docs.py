@@ -1,0 +1,59 @@
+"""The manual keeps up with the code."""
+
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from foxflow.daemon.methods.table import METHODS
+from foxflow.executors.agents.table import ADAPTERS
+from foxflow.model.config import Limits
+from foxflow.model.errors import Code
+from foxflow.model.events import Kind
+from foxflow.model.flow import Policy
+from scripts import cli_reference
+
+ROOT = Path(__file__).parents[1]
+README = ROOT / "README.md"
+PAGES = sorted(ROOT.glob("docs/*.md"))
+
+NAMES = {
+    "agents.md": [*ADAPTERS],
+    "configuration.md": [field.name for field in fields(Limits)],
+    "daemon.md": [*METHODS],
+    "envelopes.md": [*get_args(Code), *Kind],
+    "flows.md": [field.name for field in fields(Policy)],
+}
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_command_reference_is_current():
+    assert cli_reference.PAGE.read_text() == cli_reference.reference(), "run `make docs`"
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES if f"(docs/{page.name})" not in README.read_text()] == []
+
+
+@pytest.mark.parametrize("page", NAMES)
+def test_a_reference_page_leaves_no_name_out(page):
+    text = (ROOT / "docs" / page).read_text()
+    assert [name for name in NAMES[page] if f"`{name}`" not in text] == []
+
+
+@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
