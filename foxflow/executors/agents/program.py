@@ -3,12 +3,14 @@
 import re
 
 from foxflow.executors.agents.conversation import Reply, terminal_tail
+from foxflow.executors.agents.echo import without_echo
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.narration import narrate
 from foxflow.executors.process import Process, Processes
 from foxflow.executors.terminal_text import plain
 
 _LONGEST_ARGUMENT = 100_000
+_LONGEST_PROMPT_LINE = 4096
 _SLOW_START = 5
 """A program that has printed nothing yet is given this many times as long to begin."""
 
@@ -29,18 +31,19 @@ class Program:
         elif await narrate(self._process, quiet=self._limits.ask_quiet * _SLOW_START):
             await self._listen(self._limits.ask_quiet)
         wanted = self._agent.output_mode == "session_summary"
-        return self._reply(self._text(0) if wanted else "")
+        return self._reply(plain(self._process.text("terminal")).strip() if wanted else "")
 
     async def follow_up(self, message: str) -> Reply:
         line = re.sub(r"\s*[\x00-\x1f\x7f]+\s*", " ", message).strip()  # Enter would send it, and ^C is a signal
         asked_at = await self._process.type_line("ask", line)
+        before = self._process.spool("terminal").read(max(asked_at - _LONGEST_PROMPT_LINE, 0), asked_at)
 
         def answer() -> str:
-            return self._text(asked_at).removeprefix(line).strip()  # the terminal echoes what is typed
+            return without_echo(before.decode("utf-8", "replace"), line, self._process.text("terminal", asked_at))
 
-        while not answer() and await narrate(self._process):
-            pass
         await self._listen(self._limits.ask_quiet)
+        while not answer() and await narrate(self._process):
+            await self._listen(self._limits.ask_quiet)
         if not (reply := self._reply(answer())).text:
             raise reply.no_result("the agent exited without answering `ask`")
         return reply
@@ -48,9 +51,6 @@ class Program:
     async def _listen(self, quiet: float | None) -> None:
         while not self._process.exit and await narrate(self._process, quiet=quiet):
             pass
-
-    def _text(self, start: int) -> str:
-        return plain(self._process.text("terminal", start)).strip()
 
     def _reply(self, text: str) -> Reply:
         terminal = terminal_tail(self._process)
