@@ -59,10 +59,8 @@ class Host:
             return
         try:
             self._spawn(child, record, **process)
-        except OSError as error:
-            child.ended(None, f"{error.strerror}: {error.filename}" if error.filename else error.strerror)
-        except ValueError as error:
-            child.ended(None, str(error))
+        except Exception as error:  # whatever it is, a child without an exit would be waited for forever
+            child.ended(None, _reason(error))
 
     async def watch(self, group: str, attempt: str, turn: int, beyond: int | None, timeout: float | None) -> Any:
         return await self._child(group, attempt, turn).watch(beyond, timeout)
@@ -132,3 +130,10 @@ class Host:
         for child in running:
             child.stopped = True
         await self.sweeper.sweep([child.pid for child in running if child.pid], claims, grace)
+
+
+def _reason(error: Exception) -> str:
+    """Never empty. An `OSError` that pexpect brings back from its fork has no `strerror`."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return str(error) or type(error).__name__

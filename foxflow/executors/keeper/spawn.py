@@ -47,6 +47,7 @@ def in_terminal(argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: st
             os.dup2(os.open(stdin, os.O_RDONLY), 0)
         _keep_orphans()
 
+    os.close(os.open(cwd, os.O_DIRECTORY))  # pexpect leaks a terminal for each start that fails after its fork
     program, keeper = _locate(argv[0], cwd, env), os.getpid()
     try:
         child: Any = pexpect.spawn(
