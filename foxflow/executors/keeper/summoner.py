@@ -45,9 +45,13 @@ class Summoner:
             self._set_due(time.time())
 
     async def summon(self, command: list[str]) -> Failure | None:
-        """Returns once a daemon is listening, or with why none is."""
+        """Returns once a daemon is listening, or with why none is.
+
+        One that is `present` may be on its way out, and deaf. Its successor waits for it at the workspace's lock.
+        """
+        just_started = self._starting.locked()
         async with self._starting:
-            if self.present:
+            if just_started and self.present:
                 return None
             try:
                 return start_failure(await self._start(command), self._workspace)
@@ -62,7 +66,7 @@ class Summoner:
         self._due = None
 
     async def revive(self) -> None:
-        if error := await self.summon(self.command):
+        if not self.present and (error := await self.summon(self.command)):
             log.error("could not start a daemon: %s", error["message"])
             self._back_off()
 
