@@ -11,8 +11,8 @@ from foxflow.executors.agents.headless import Headless
 from foxflow.executors.agents.program import Program
 from foxflow.executors.agents.prompt import compose
 from foxflow.executors.agents.settings import EXTERNAL, Agent
+from foxflow.executors.agents.shim import install_shim
 from foxflow.executors.agents.table import ADAPTERS
-from foxflow.executors.keeper.launch import module_command
 from foxflow.executors.kind import Kind, Site
 from foxflow.executors.process import Processes, stop_attempt
 from foxflow.executors.work import Work
@@ -97,12 +97,10 @@ def _equip(agent: Agent, processes: Processes) -> str:
     """Give the attempt its files, and a `foxflow` that is this very installation. Returns the prompt."""
     input_file = processes.file("input.json", encode(processes.work.data))
     prompt = compose(agent, processes.work, input_file)
-    shim = processes.file("bin/foxflow", f'#!/bin/sh\nexec {shlex.join(module_command("foxflow"))} "$@"\n')
-    os.chmod(shim, 0o700)
     processes.env |= {
         "FOXFLOW_INPUT_FILE": input_file,
         "FOXFLOW_PROMPT_FILE": processes.file("prompt.md", prompt),
-        "PATH": os.pathsep.join([os.path.dirname(shim), *os.get_exec_path(processes.env)]),
+        "PATH": os.pathsep.join([install_shim(processes), *os.get_exec_path(processes.env)]),
         "TERM": processes.env.get("TERM", "xterm-256color"),
     }
     return prompt
