@@ -39,6 +39,7 @@ class Headless:
         process = await processes.start(launch.argv, stdin=stdin, terminal=True)
         final, failure, transcript = "", None, deque[str](maxlen=20)
         async for offset, line in _lines(process):
+            unreported = (done := reported(process)) is not None and done.get("terminal", 0) < offset
             for note in _notes(adapter, line):
                 if isinstance(note, Spent):
                     self._usage = self._usage.plus(note.usage)
@@ -48,7 +49,7 @@ class Headless:
                 failure = failure or (note.reason if isinstance(note, Failed) else None)
                 progress = _progress(note)
                 transcript.append(progress["text"])
-                if (done := reported(process)) is not None and done.get("terminal", 0) < offset:
+                if unreported:
                     report(processes.work, progress, process.turn, {"terminal": offset})
         terminal = "\n".join(transcript)
         reply = Reply(final, process.ran(terminal=terminal).code, terminal)
