@@ -29,11 +29,14 @@ class Call:
 
     async def while_wanted(self, waiting: Coroutine[Any, Any, T]) -> T:
         """Wait for something, but not for the sake of a caller that has hung up."""
-        async with asyncio.TaskGroup() as group:
-            both = work, _ = group.create_task(waiting), group.create_task(self.caller_gone.wait())
-            await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
-            for task in both:
-                task.cancel()
+        try:
+            async with asyncio.TaskGroup() as group:
+                both = work, _ = group.create_task(waiting), group.create_task(self.caller_gone.wait())
+                await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
+                for task in both:
+                    task.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None  # a group would reach the caller as EINTERNAL
         if work.cancelled():
             raise ConnectionResetError
         return work.result()
