@@ -2,8 +2,10 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
+import textwrap
 import time
 import uuid
 from contextlib import suppress
@@ -15,6 +17,7 @@ PATIENCE = 120
 """Seconds before a wait counts as a hang. No test relies on anything being quick."""
 
 FOXFLOW = Path(sys.executable).with_name("foxflow")
+SCRIPT_AGENT = Path(__file__).with_name("script_agent.py")
 
 
 def eventually(condition):
@@ -31,6 +34,22 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def command(run, **keys):
+    """An `exec` node."""
+    return {"kind": "exec", "run": run, **keys}
+
+
+def held_until(name, then="true", **keys):
+    """An `exec` node that goes on once the workspace has a file of this name."""
+    return command(f"until [ -e {name} ]; do sleep 0.02; done; {then}", **keys)
+
+
+def script_agent(source, *arguments, **keys):
+    """An `agent` node that runs this Python source, with the names of `script_agent.py`."""
+    cli_cmd = shlex.join([sys.executable, str(SCRIPT_AGENT), textwrap.dedent(source), *arguments])
+    return {"kind": "agent", "cli_cmd": cli_cmd, "prompt": "Do the work.", **keys}
 
 
 class Workbench:
@@ -87,6 +106,26 @@ class Workbench:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
+
+    def limits(self, **limits):
+        self.write("foxflow.toml", "[limits]\n" + "".join(f"{key} = {value!r}\n" for key, value in limits.items()))
+
+    def line(self, name):
+        """Wait until a file holds a whole line, and give that line."""
+        path = self.root / name
+        eventually(lambda: path.exists() and path.read_text().endswith("\n"))
+        return path.read_text().removesuffix("\n")
+
+    def reach(self, run="f", **states):
+        """Wait until these nodes are in these states."""
+        eventually(lambda: states.items() <= self.states(run).items())
+
+    def results(self, run="f"):
+        """The result of each node that has completed."""
+        return {entry["node"]: entry["envelope"]["data"] for entry in self.logs(run, "node.completed")}
+
+    def errors(self, run="f"):
+        return {label: node["error"] for label, node in self.nodes(run).items() if node["error"]}
 
     def nodes(self, run="f"):
         return {node["label"]: node for node in self.ok("flow", "status", run)["nodes"]}
