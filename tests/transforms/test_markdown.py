@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -32,31 +33,31 @@ PIECES = [
 awkward = st.lists(st.sampled_from([*PIECES, ")", "![a](b)", "1. ", "*"]), max_size=12).map("".join)
 
 REPORT = """\
-## summary
+## Summary
 
 Two **problems**.
 
 Use `List<T>`, not &lt;b>.
 
-## findings
+## Findings
 
-| file | line | tags |
+| File | Line | Tags |
 | --- | --- | --- |
 | \\_\\_init\\_\\_.py | 3 | x, y |
 | a\\|b<br>snake_case |  | *none* |
 
-## checks
+## Checks
 
 ### 1. lint
 
-- **name**: lint
-- **ok**: true
+- **Name**: lint
+- **Ok**: true
 
-#### counts
+#### Counts
 
-- **errors**: 0
+- **Errors**: 0
 
-## next
+## Next
 
 - one
 - two
@@ -74,12 +75,31 @@ def test_report():
     assert as_markdown(data) == REPORT
 
 
+@pytest.mark.parametrize(
+    ("key", "caption"),
+    [
+        ("most_changed", "Most changed"),
+        ("mostChanged", "Most changed"),
+        ("top_10", "Top 10"),
+        ("run_id", "Run ID"),
+        *((key, key) for key in ("src/main.py", "setup.py", "code-review", "a3f9c1e", "MAX_SIZE", "KeyError", "iOS")),
+    ],
+)
+def test_only_identifiers_are_reworded(key, caption):
+    assert as_markdown({key: {key: key}}) == f"## {caption}\n\n- **{caption}**: {key}\n"
+    assert as_markdown([{key: 1}]).startswith(f"| {caption} |")
+
+
+def test_keys_that_would_read_alike_stay_apart():
+    assert as_markdown([{"a_list": 1, "aList": 2}]).startswith("| a_list | aList |")
+
+
 def test_text_is_the_report_itself():
     assert as_markdown("# Title") == "# Title\n"
 
 
 def test_a_code_block_is_kept_and_closed():
-    assert as_markdown({"a": "```c\n#include <x>", "b": 1}) == "## a\n\n```c\n#include <x>\n```\n\n## b\n\n1\n"
+    assert as_markdown({"a": "```c\n#include <x>", "b": 1}) == "## A\n\n```c\n#include <x>\n```\n\n## B\n\n1\n"
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)

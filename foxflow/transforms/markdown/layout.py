@@ -1,5 +1,6 @@
 """Choosing headings, tables, lists and paragraphs for a value."""
 
+import re
 from collections.abc import Iterator
 
 from foxflow.model.values import Json, Object, as_text
@@ -11,21 +12,25 @@ _LONGEST_CELL = 500
 _MOST_COLUMNS = 20
 _TITLE_KEYS = ("title", "name", "label", "path", "file", "id")
 _NOTHING = "*none*"
+_IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+|_[0-9]+|[A-Z][a-z]+)*")
+_WORD_BREAK = re.compile(r"_|(?=[A-Z])")
+_ACRONYMS = frozenset({"api", "ci", "cpu", "html", "http", "id", "json", "pr", "sha", "sql", "url", "usd"})
 
 
 def as_markdown(value: Json) -> str:
     """Text is taken to be the report itself."""
     if isinstance(value, str):
         return value.removesuffix("\n") + "\n"
-    blocks = _sections(value, _TOP_LEVEL) if isinstance(value, dict) and value else _blocks(value, _TOP_LEVEL)
-    return "\n\n".join(blocks) + "\n"
+    if isinstance(value, dict) and value:
+        return "\n\n".join(_sections(_captioned(value), _TOP_LEVEL)) + "\n"
+    return "\n\n".join(_blocks(value, _TOP_LEVEL)) + "\n"
 
 
 def _blocks(value: Json, level: int) -> Iterator[str]:
     if _is_leaf(value):
         yield _text(value)
     elif isinstance(value, dict):
-        yield from _record(value, level)
+        yield from _record(_captioned(value), level)
     elif all(map(_is_leaf, value)):
         yield "\n".join(_bullet(_text(item)) for item in value)
     elif columns := _columns(value):
@@ -75,7 +80,7 @@ def _columns(rows: list[Json]) -> list[str]:
 
 def _table(columns: list[str], rows: list[Object]) -> str:
     body = ([_cell(row[key]) if key in row else "" for key in columns] for row in rows)
-    lines = [[_name(key) for key in columns], ["---"] * len(columns), *body]
+    lines = [[_name(caption) for caption in _captions(columns)], ["---"] * len(columns), *body]
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
 
 
@@ -89,6 +94,22 @@ def _cell(value: Json) -> str:
 
 def _text(leaf: Json) -> str:
     return _NOTHING if _is_empty(leaf) else prose(as_text(leaf))
+
+
+def _captioned(fields: Object) -> Object:
+    return dict(zip(_captions(list(fields)), fields.values(), strict=True))
+
+
+def _captions(keys: list[str]) -> list[str]:
+    """Keys as a person would write them. Where that would make two of them alike, all stay as they are."""
+    captions = [_caption(key) if _IDENTIFIER.fullmatch(key) else key for key in keys]
+    return captions if len(set(captions)) == len(keys) else keys
+
+
+def _caption(identifier: str) -> str:
+    words = (word.lower() for word in _WORD_BREAK.split(identifier))
+    text = " ".join(word.upper() if word in _ACRONYMS else word for word in words)
+    return text[0].upper() + text[1:]
 
 
 def _name(key: str) -> str:
