@@ -22,6 +22,8 @@ def read_json(option: str, given: str, workspace: Workspace) -> values.Json:
                 given = _read(file, option, workspace)
         except FileNotFoundError:
             raise FoxflowError("ENOTFOUND", f"{option}: there is no file {given[1:]!r}") from None
+        except OSError as error:
+            raise FoxflowError("EIO", f"{option}: cannot read {given[1:]!r}: {error.strerror}") from None
     return values.parse(given, option)
 
 

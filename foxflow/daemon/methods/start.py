@@ -35,7 +35,7 @@ async def start(call: Call, params: Start) -> Object:
     flow = await engine.flows.get(params.flow)
     definition = await engine.flows.definition(flow)
     runners = [] if params.concurrent else engine.runners_of(flow.id)
-    if any(runner.run.state == "paused" for runner in runners):
+    if any(map(_resumable, runners)):
         return _resume(runners, params)
     if len(runners) >= load(FlowSettings, definition.settings).concurrency:
         message = f"the flow {flow.name!r} is already running, as {runners[-1].run.id}"
@@ -50,13 +50,17 @@ async def then_wait(call: Call, params: Start, started: Object) -> Object:
     return await wait(call, Wait(started["run_id"])) if params.wait else started
 
 
+def _resumable(runner: Runner) -> bool:
+    return runner.run.state == "paused" and not runner.run.halt
+
+
 def _resume(runners: list[Runner], params: Start) -> Object:
-    paused = [runner for runner in runners if runner.run.state == "paused" and runner.run.ended_at is None]
+    paused = list(filter(_resumable, runners))
     if not paused:
-        raise FoxflowError("EALREADY", f"the run {params.flow} is already running")
-    if params.input != {} or params.assign:
-        remedy = "resume it without inputs, stop it, or pass --concurrent for a new run"
-        raise FoxflowError("ESTATE", f"the run {paused[-1].run.id} is paused, and keeps its inputs; {remedy}")
+        raise FoxflowError("EALREADY", f"the run {params.flow} is not paused, so there is nothing to resume")
+    if params.input != {} or params.assign or params.agent:
+        remedy = "resume it without them, stop it, or pass --concurrent for a new run"
+        raise FoxflowError("ESTATE", f"the paused run {paused[-1].run.id} keeps its inputs and its agent; {remedy}")
     for runner in paused:
         runner.record(Event(Kind.RUN_RESUMED))
     return _started(paused[-1])

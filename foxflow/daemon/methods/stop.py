@@ -14,7 +14,8 @@ async def pause(call: Call, params: OfRun) -> Object:
         raise FoxflowError("ESTATE", f"{params.run!r} is already paused or stopping; `foxflow flow start` resumes it")
     for runner in running:
         runner.record(Event(Kind.RUN_PAUSED))
-    return {"id": runners[0].run.plan.flow_id, "state": "paused", "run_ids": [each.run.id for each in running]}
+    flow_id, run_ids = running[0].run.plan.flow_id, [runner.run.id for runner in running]
+    return {"id": flow_id, "state": await flow_state(call.engine, flow_id), "run_ids": run_ids}
 
 
 async def stop(call: Call, params: OfRun) -> Object:
