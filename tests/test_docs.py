@@ -12,7 +12,7 @@ from foxflow.executors.agents.table import ADAPTERS
 from foxflow.model.config import Limits
 from foxflow.model.errors import Code
 from foxflow.model.events import Kind
-from foxflow.model.flow import Policy
+from foxflow.model.policy import Policy
 from scripts import cli_reference
 
 ROOT = Path(__file__).parents[1]

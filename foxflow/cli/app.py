@@ -6,7 +6,7 @@ import sys
 import click
 
 from foxflow import __version__
-from foxflow.cli import daemon, editing, inspecting, running, skills
+from foxflow.cli import daemon, editing, files, inspecting, running, skills
 from foxflow.cli.command import Reporter, examples
 from foxflow.model.errors import FoxflowError
 
@@ -28,10 +28,10 @@ def flow() -> None:
     """
 
 
-for _command in (*editing.COMMANDS, *running.COMMANDS, *inspecting.COMMANDS):
+for _command in (*editing.COMMANDS, *running.COMMANDS, *inspecting.COMMANDS, files.apply, files.export):
     flow.add_command(_command)
-foxflow.add_command(daemon.daemon)
-foxflow.add_command(skills.skill)
+for _command in (files.run, files.validate, daemon.daemon, skills.skill):
+    foxflow.add_command(_command)
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ def create(session: Session, **options: Json) -> Json:
 )
 @click.argument("flow")
 @click.option("--label", required=True, help="Unique in the flow; no '.' or '/'.")
-@click.option("--kind", required=True, help="agent, exec, skill or transform.")
+@click.option("--kind", required=True, help="agent, exec, flow, gate, skill, transform or wait.")
 @click.option("--config", default="{}", metavar="JSON", help=JSON_HELP)
 def add_node(session: Session, config: str, **options: Json) -> Json:
     """Add a node. Its config is checked now."""

@@ -105,4 +105,20 @@ def output(session: Session, run: str, node: str, data: str, attempt: str | None
     return session.call("flow.output", run=run, node=node, data=value, attempt=attempt)
 
 
-COMMANDS = (start, pause, stop, output)
+@command(
+    "answer", 'foxflow flow answer release --node approve --reject --comment "Not on a Friday."', view="runs.answered"
+)
+@click.argument("run")
+@click.option("--node", required=True, metavar="NODE")
+@click.option("--approve", is_flag=True, help="Pass the gate's data on.")
+@click.option("--reject", is_flag=True, help="Fail the gate with EPOLICY.")
+@click.option("--data", metavar="JSON", help=f"Approve, with this as the result: {JSON_HELP}")
+@click.option("--comment", metavar="TEXT")
+def answer(session: Session, data: str | None, **options: Json) -> Json:
+    """Answer a gate that is waiting."""
+    if data is not None:
+        options["data"] = read_json("--data", data, session.workspace)
+    return session.call("flow.answer", **options)
+
+
+COMMANDS = (start, pause, stop, output, answer)

@@ -42,7 +42,7 @@ class Client:
 
     def _insist(self, method: str, params: Object, on_entry: Callable[[Object], None] | None) -> Json:
         meta = {"version": __version__, "request": os.urandom(16).hex()}
-        waits = on_entry is not None or method == "flow.wait"
+        waits = on_entry is not None or method in ("flow.wait", "flow.status")
         sends = 0
         while waits or (sends := sends + 1) <= _MOST_SENDS:
             if reply := _exchange(self._connection(), method, {**params, "meta": meta}, on_entry):

@@ -1,22 +1,35 @@
-"""The same server, on a thread of the calling process."""
+"""Doing the daemon's work in the calling process."""
 
 import asyncio
+import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
 
 import uvloop
 
+from foxflow.daemon.method import site_of
 from foxflow.daemon.server import serve
+from foxflow.engine.flow_files import validate
 from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Object
 from foxflow.model.workspace import Workspace
+from foxflow.transforms.pool import EvaluatorPool
+
+
+def validate_here(workspace: Workspace, files: Sequence[str]) -> Object:
+    async def check() -> Object:
+        async with EvaluatorPool() as pool:
+            return await validate(files, os.getcwd(), site_of(workspace, None), pool)
+
+    return uvloop.run(check())
 
 
 @contextmanager
 def hosting(workspace: Workspace) -> Iterator[None]:
-    """Raises EALREADY beside a daemon. Clients, and agents' pushes, reach it on the usual socket."""
+    """The same server, on a thread. Raises EALREADY beside a daemon. Pushes reach it on the usual socket."""
     listening: Future[Callable[[], object]] = Future()
 
     async def host() -> None:

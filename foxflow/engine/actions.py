@@ -8,18 +8,30 @@ from dataclasses import dataclass
 from typing import Any
 
 from foxflow.bus.output_bus import OutputBus
+from foxflow.engine import inputs
 from foxflow.engine.names import names_for
 from foxflow.engine.scheduler import edges
-from foxflow.engine.scheduler.commands import Command, Execute, Finish, Interrupt, Prepare, Publish, Timer
+from foxflow.engine.scheduler.commands import (
+    Collect,
+    Command,
+    Execute,
+    Expand,
+    Finish,
+    Interrupt,
+    Judge,
+    Prepare,
+    Publish,
+    Timer,
+)
 from foxflow.engine.scheduler.scopes import natural_output
-from foxflow.engine.scheduler.state import Attempt, Instance
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, Scope
 from foxflow.executors.process import stop_attempt
 from foxflow.executors.table import KINDS
 from foxflow.executors.work import Surroundings, Work
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, explain
 from foxflow.model.events import Event, Kind
-from foxflow.model.language import KeyPath, Language, Snippet
+from foxflow.model.language import Language, Snippet
 from foxflow.model.outcome import DEAD, Outcome, Verdict, Waiting
 from foxflow.model.values import Json, Object
 from foxflow.transforms.settings import render_settings
@@ -51,6 +63,9 @@ class Actions:
         self._bus = OutputBus(run.evaluator, run.workspace.root)
         self._actions: dict[type, Callable[[Any], Awaitable[Outcome]]] = {
             Prepare: self._prepare,
+            Expand: self._expand,
+            Judge: self._judge,
+            Collect: self._collect,
             Execute: self._execute,
             Interrupt: self._interrupt,
             Publish: self._publish,
@@ -67,16 +82,43 @@ class Actions:
 
     async def _prepare(self, command: Prepare) -> Outcome:
         instance, policy = command.subject, command.subject.step.policy
-        if policy.when is not None and not await self._value(instance, "when", Language.EXPRESSION, policy.when):
+        when, data = (
+            Snippet(("when",), Language.EXPRESSION, policy.when),
+            Snippet(("input",), Language.VALUE, policy.input),
+        )
+        if policy.when is not None and not await self._value(instance, when, instance.data):
             return Outcome(DEAD)
-        data = None if policy.input is None else await self._value(instance, "input", Language.VALUE, policy.input)
-        return Outcome(Verdict(True, data))
+        return Outcome(Verdict(True, await self._value(instance, data, instance.data)))
+
+    async def _expand(self, command: Expand) -> Outcome:
+        instance, policy = command.instance, command.instance.step.policy
+        if instance.layer is Layer.ITEMS and policy.for_each:
+            return Outcome(await self._value(instance, policy.for_each.items, instance.data))
+        if instance.layer is Layer.ROUNDS and policy.repeat:
+            return Outcome(await self._value(instance, policy.repeat.limit, instance.data))
+        assert instance.step.subflow is not None
+        declared = instance.scope.run.plan.subflows[instance.step.subflow].inputs
+        return Outcome(
+            None if declared is None else await inputs.completed(instance.data, declared, self._run.evaluator)
+        )
+
+    async def _judge(self, command: Judge) -> Outcome:
+        repeat = command.round.step.policy.repeat
+        assert repeat
+        return Outcome(await self._value(command.round, repeat.condition, command.round.result))
+
+    async def _collect(self, command: Collect) -> Outcome:
+        assert command.scope.owner
+        output = await self._output(command.scope)
+        if (schema := command.scope.owner.instance.step.policy.schema) is not None:
+            await self._run.evaluator.check(schema, output, "the result")
+        return Outcome(output)
 
     async def _execute(self, command: Execute) -> Outcome:
         attempt, instance = command.subject, command.subject.instance
         step, kind = instance.step, KINDS[instance.step.kind]
         shape, written = kind.read(step.settings)
-        names = self._names(instance, (name for key in written for name in step.reads.get(key, ())))
+        names = self._names(instance, written, instance.data)
         ledger = _Ledger(attempt, self._record)
         place = (attempt.id, attempt.keeper, instance.address)
         work = Work(self._run, ledger, *place, instance.data, step.policy, names, step.reads)
@@ -109,25 +151,28 @@ class Actions:
         if scope.run.has_processes:
             await self._run.committed()
             await self._run.keeper.insist("sweep", group=scope.run.id, grace=self._run.config.limits.kill_grace)
-        if command.failed:
-            return Outcome()
+        return Outcome(None if command.failed else await self._output(scope))
+
+    async def _output(self, scope: Scope) -> Json:
         if scope.graph.output is None:
-            return Outcome(natural_output(scope))
+            return natural_output(scope)
         names = names_for(scope.graph.reads.get("output", ()), scope, None, scope.data, self._run.env)
         [output] = await self._run.evaluator.render([Snippet(("output",), Language.VALUE, scope.graph.output)], names)
-        return Outcome(output)
+        return output
 
     async def _sleep(self, command: Timer) -> Outcome:
         await asyncio.sleep(command.at - time.time())
         return Outcome()
 
-    async def _value(self, instance: Instance, key: str, language: Language, source: Json) -> Json:
-        names = self._names(instance, instance.step.reads.get(key, ()))
-        [value] = await self._run.evaluator.render([Snippet((key,), language, source)], names)
+    async def _value(self, instance: Instance, snippet: Snippet, data: Json) -> Json:
+        if not isinstance(snippet.source, str | list | dict):
+            return snippet.source
+        [value] = await self._run.evaluator.render([snippet], self._names(instance, [str(snippet.path[0])], data))
         return value
 
-    def _names(self, instance: Instance, reads: Iterable[KeyPath]) -> Object:
-        return names_for(reads, instance.scope, instance, instance.data, self._run.env)
+    def _names(self, instance: Instance, keys: Iterable[str], data: Json) -> Object:
+        reads = (name for key in keys for name in instance.step.reads.get(key, ()))
+        return names_for(reads, instance.scope, instance, data, self._run.env)
 
 
 def _failed(error: Exception) -> Outcome:

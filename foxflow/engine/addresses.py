@@ -1,12 +1,131 @@
-"""Finding the instance that a user means."""
+"""Finding the instances that a user means.
 
-from foxflow.engine.scheduler.state import Instance, Run
+An address has a label for each flow on the way down, with `/` between them. After each label come the numbers of its
+item and its round: `cycle.2/review.0`. A user may leave out numbers, and may name a nested node by its label alone.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from foxflow.engine.plan import Graph, Plan, Step
+from foxflow.engine.scheduler.state import Instance, Layer, Run
 from foxflow.model.errors import FoxflowError, suggest
 
+_NUMBERS = r"(?:\.\d+)*"
+_LISTED = 8
 
-def find_instance(run: Run, name: str) -> Instance:
-    """By address, label or node id."""
-    found = run.instances.get(name) or next((each for each in run.instances.values() if each.step.id == name), None)
-    if found is None:
-        raise FoxflowError("ENOTFOUND", f"the run has no node {name!r}{suggest(name, run.root.nodes)}")
+
+def find_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
+    """The one instance that is running or waiting, else the whole node. An `exact` name is an address first."""
+    found = run.instances.get(name)
+    if found and found.layer is Layer.WORK and (exact or found.attempt or not _is_label(name)):
+        return found
+    name = _label_of(run.plan, name)
+    matches = re.compile(_pattern(name)).fullmatch
+    active = [each.instance for each in run.attempts.values() if not each.instance.ended]
+    if len(active := [instance for instance in active if matches(instance.address)]) == 1:
+        return active[0]
+    if found := run.instances.get(name):
+        return found
+    depth = name.rpartition("/")[2].count(".")
+    wholes = [each for address, each in run.instances.items() if matches(address) and _depth(each) == depth]
+    if not wholes:
+        _steps_named(run.plan, name)
+        raise FoxflowError("ENOTFOUND", f"the run has not reached {name!r}")
+    if len({(each.step, each.rank) for each in wholes}) > 1:
+        raise _ambiguous(name, active or wholes)
+    return wholes[-1]  # they differ only in their rounds, so this is the latest
+
+
+def find_worker(run: Run, name: str, *, exact: bool = False) -> Instance:
+    """The same for a push or an answer, which cannot be meant for several items at once."""
+    found = find_instance(run, name, exact=exact)
+    if found.layer is not Layer.WORK:
+        inside = (each.instance for each in run.attempts.values() if each.instance.step is found.step)
+        if active := [each for each in inside if each.address.startswith(f"{found.address}.") and not each.ended]:
+            raise _ambiguous(name, active)
     return found
+
+
+def _ambiguous(name: str, instances: list[Instance]) -> FoxflowError:
+    listed = ", ".join(each.address for each in instances[:_LISTED]) + (", …" if len(instances) > _LISTED else "")
+    return FoxflowError("EARG", f"{name!r} has {len(instances):,} instances; name one of them: {listed}")
+
+
+def concerning(plan: Plan, name: str) -> Callable[[str], object]:
+    """A test for the addresses of a node's instances and of everything inside them, now or later."""
+    name = _label_of(plan, name)
+    _steps_named(plan, name)
+    at_top = any(step.label == name for step in plan.graph.steps)
+    return re.compile(f"{_pattern(name, anywhere=not at_top)}(?:/.*)?").fullmatch
+
+
+def address_ahead(run: Run, name: str) -> tuple[str, Step] | None:
+    """The full address that a name gives to work which the run has not reached, and still may."""
+    name = _label_of(run.plan, name)
+    chains = _steps_named(run.plan, name)
+    parts = name.split("/") if "/" in name else [*(step.label for step in chains[0][:-1]), name]
+    if len(chains) > 1 or not all(map(_is_whole_address, parts, chains[0])):
+        return None
+    address = "/".join(parts)
+    if address in run.instances:
+        return None
+    enclosing = (address[: cut.start()] for cut in reversed(list(re.finditer("[./]", address))))
+    nearest = next(run.instances[each] for each in enclosing if each in run.instances)
+    number = re.match(r"\.(\d+)", address[len(nearest.address) :])
+    beyond = number and nearest.size is not None and int(number[1]) >= nearest.size + (nearest.layer is Layer.ROUNDS)
+    return None if nearest.ended or nearest.halt or beyond else (address, chains[0][-1])
+
+
+def _is_whole_address(part: str, step: Step) -> bool:
+    item = r"\.(?:0|[1-9]\d*)" if step.policy.for_each else ""
+    round_ = r"\.[1-9]\d*" if step.policy.repeat else ""
+    return re.fullmatch(re.escape(step.label) + item + round_, part) is not None
+
+
+def _is_label(name: str) -> bool:
+    return "." not in name and "/" not in name
+
+
+def _depth(instance: Instance) -> int:
+    return 1 + _depth(instance.parent) if instance.parent else 0
+
+
+def _pattern(name: str, *, anywhere: bool = True) -> str:
+    prefix = "(?:.*/)?" if anywhere and "/" not in name else ""
+    return prefix + "/".join(re.escape(part) + _NUMBERS for part in name.split("/"))
+
+
+def _label_of(plan: Plan, name: str) -> str:
+    graphs = (plan.graph, *plan.subflows)
+    return next((step.label for graph in graphs for step in graph.steps if step.id == name), name)
+
+
+def _steps_named(plan: Plan, name: str) -> list[tuple[Step, ...]]:
+    """The way down to each node that the name could mean. There is at least one."""
+    labels = [part.partition(".")[0] for part in name.split("/")]
+    if "/" in name:
+        chains = list(_follow(plan, plan.graph, labels))
+    else:
+        chains = [chain for chain in _chains(plan, plan.graph, (), set()) if chain[-1].label == labels[0]]
+    if chains:
+        return chains
+    known = {step.label for graph in (plan.graph, *plan.subflows) for step in graph.steps}
+    raise FoxflowError("ENOTFOUND", f"the run has no node {name!r}{suggest(labels[-1], known)}")
+
+
+def _follow(plan: Plan, graph: Graph, labels: list[str]) -> Iterator[tuple[Step, ...]]:
+    for step in graph.steps:
+        if labels == [step.label]:
+            yield (step,)
+        elif labels[0] == step.label and step.subflow is not None:
+            yield from ((step, *rest) for rest in _follow(plan, plan.subflows[step.subflow], labels[1:]))
+
+
+def _chains(plan: Plan, graph: Graph, above: tuple[Step, ...], seen: set[Step]) -> Iterator[tuple[Step, ...]]:
+    """Each `flow` node is entered once, since files that include each other twice have exponentially many ways down."""
+    for step in graph.steps:
+        yield (*above, step)
+        if step.subflow is not None and step not in seen:
+            seen.add(step)
+            yield from _chains(plan, plan.subflows[step.subflow], (*above, step), seen)

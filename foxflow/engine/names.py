@@ -1,9 +1,9 @@
 """What the names in an expression stand for, cut down to the parts that it reads."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from foxflow.engine.scheduler.state import Instance, NodeState, Scope
+from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Scope
 from foxflow.model.envelope import timestamp
 from foxflow.model.language import KeyPath
 from foxflow.model.values import Json, Object
@@ -18,6 +18,8 @@ _NAMES: dict[str, Callable[[Scope], Json]] = {
 }
 
 EVERYWHERE = frozenset({"data", "env", "nodes", "node", *_NAMES})
+IN_FOR_EACH = ("item", "index")
+IN_REPEAT = ("iteration", "previous")
 
 
 def names_for(
@@ -28,22 +30,56 @@ def names_for(
     if not paths:
         return {}
     names: Object = {"data": data, "env": env}
+    for member in reversed(list(_enclosing(instance or scope.inline_in))):
+        names |= _loop_names(member)
     names |= {name: _NAMES[name](scope) for name, *_ in paths if name in _NAMES}
     names["nodes"] = _results(scope, [str(path[1]) for path in paths if path[0] == "nodes" and len(path) > 1])
-    if instance:
+    if instance := instance or scope.node:
         names["node"] = {"id": instance.step.id, "label": instance.step.label}
     pruned: Object = _pruned(names, [path for path in paths if path[0] in names])
     return pruned
 
 
+def _enclosing(instance: Instance | None) -> Iterator[Instance]:
+    """Innermost first, as far as the edge of the file."""
+    while instance:
+        yield instance
+        instance = instance.parent or instance.scope.inline_in
+
+
+def _loop_names(member: Instance) -> Object:
+    if (whole := member.parent) is None:
+        return {}
+    if whole.layer is Layer.ROUNDS:
+        earlier = whole.members[member.number - 2] if member.number > 1 else None
+        return {"iteration": member.number, "previous": earlier and earlier.result}
+    assert whole.step.policy.for_each
+    return {"item": member.data, "index": member.number, whole.step.policy.for_each.as_ or "item": member.data}
+
+
 def _results(scope: Scope, labels: list[str]) -> Object:
-    ended = (node for label in labels if (node := scope.nodes.get(label)) and node.ended)
+    ended = (node for label in labels if (node := _nearest(scope, label)) and node.ended)
     return {node.step.label: _result(node) for node in ended}
+
+
+def _nearest(scope: Scope, label: str) -> Instance | None:
+    while label not in scope.nodes and scope.inline_in:
+        scope = scope.inline_in.scope
+    return scope.nodes.get(label)
 
 
 def _result(node: Instance) -> Object:
     status = _STATUS.get(node.state, "skipped")
-    return {"data": node.result, "status": status, "error": node.error if status == "error" else None}
+    result = {"data": node.result, "status": status, "error": node.error if status == "error" else None}
+    return result | {"answer": _answer(node)} if node.step.traits.asks else result
+
+
+def _answer(gate: Instance) -> Json:
+    if gate.layer is Layer.ITEMS:
+        return [_answer(item) for item in gate.members]
+    if gate.members:
+        return _answer(gate.members[-1])
+    return gate.answer and {"approved": gate.answer.approved, "comment": gate.answer.comment}
 
 
 def _pruned(value: Json, paths: list[KeyPath]) -> Json:

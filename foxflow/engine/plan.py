@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import TypeAlias
 
 from foxflow.model.config import Config
-from foxflow.model.flow import Edge, Policy
+from foxflow.model.flow import Edge
 from foxflow.model.language import KeyPath
+from foxflow.model.policy import Policy
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
 
@@ -30,6 +31,8 @@ class Step:
     policy: Policy = field(default_factory=Policy)
     traits: Traits = field(default_factory=Traits)
     reads: Reads = field(default_factory=dict)
+    subflow: int | None = None
+    """For a `flow` node, where its graph is in `Plan.subflows`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,10 @@ class Graph:
     fail_fast: bool = False
     reads: Reads = field(default_factory=dict)
     """For `output`, and for each edge under its id."""
+    inputs: dict[str, Object] | None = None
+    """The schemas of the inputs that it declares."""
+    inline: bool = False
+    """It sees the inputs, nodes and loops around its `flow` node."""
 
     @cached_property
     def incoming(self) -> dict[str, list[Edge]]:
@@ -64,3 +71,4 @@ class Plan:
     config: Config
     max_parallel: int = 8
     timeout: float | None = None
+    subflows: list[Graph] = field(default_factory=list)

@@ -1,38 +1,207 @@
 """From a flow's definition to a plan, finding every problem on the way."""
 
-from foxflow.engine.plan import Graph, Plan
-from foxflow.engine.references import Viewpoint, resolve
+import asyncio
+import os
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from foxflow.engine.forms import DEFAULTABLE, with_defaults
+from foxflow.engine.plan import Graph, Plan, Reads, Step
+from foxflow.engine.references import Neighbourhood, Viewpoint, resolve
 from foxflow.engine.validation import Checked, check_edge, check_node, inspect
 from foxflow.executors.kind import Site
-from foxflow.model import graph
-from foxflow.model.errors import FoxflowError
-from foxflow.model.flow import Definition, Flow, FlowSettings
-from foxflow.model.settings import load, refusal, snippets
+from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.flow import Definition, Edge, Flow, FlowSettings, Node
+from foxflow.model.flow_file import FlowFile, read_flow_file, read_nodes
+from foxflow.model.graph import find_cycle
+from foxflow.model.language import KeyPath, Language, Snippet
+from foxflow.model.settings import Problem, check, load, problems_of, refusal, snippets
+from foxflow.model.values import Json
 from foxflow.transforms.evaluator import Evaluator
 
 
-async def make_plan(flow: Flow, definition: Definition, site: Site, evaluator: Evaluator) -> Plan:
-    if not definition.nodes:
+async def make_plan(
+    flow: Flow, definition: Definition, site: Site, evaluator: Evaluator, file: FlowFile | None = None
+) -> Plan:
+    """Raises one error for all the problems, with their lines if the definition comes from a file."""
+    if not definition.nodes and file is None:
         raise FoxflowError("ESTATE", f"the flow {flow.name!r} has no nodes; add one with `foxflow flow add-node`")
-    settings = load(FlowSettings, definition.settings)
-    nodes = {node.label: check_node(node, site) for node in definition.nodes}
-    edges = [(edge, check_edge(edge)) for edge in definition.edges if not edge.plain]
-    whole = Checked(snippets=list(snippets(FlowSettings, definition.settings)))
-    await inspect(evaluator, [*nodes.values(), *(checked for _, checked in edges), whole])
+    planner = Planner(site, evaluator)
+    source = _Source(chain=(os.path.realpath(file.path),) if file else ())
+    graph = await planner.flow(definition, source)
+    if problems := file.locate([*file.problems, *source.problems]) if file else source.problems:
+        raise refusal(problems, "" if file else f"the flow {flow.name!r} cannot start")
+    if len(graph.steps) > (most := site.config.limits.instances):
+        raise FoxflowError("ELIMIT", f"the flow has more nodes than the {most:,} of limits.instances")
+    settings = source.settings
+    return Plan(flow.id, flow.name, graph, site.config, settings.max_parallel, settings.timeout, planner.subflows)
 
-    upstream = graph.predecessors(definition.edges)
-    resolve(whole, Viewpoint(nodes, upstream, None))
-    problems, reads = whole.problems, whole.reads
-    for label, checked in nodes.items():
-        resolve(checked, Viewpoint(nodes, upstream, label))
-        problems += (problem.under("nodes", label) for problem in checked.problems)
-    for edge, checked in edges:
-        resolve(checked, Viewpoint(nodes, upstream, edge.source, after=True))
-        problems += (problem.under("nodes", edge.target, "needs") for problem in checked.problems)
-        reads[edge.id] = [name for names in checked.reads.values() for name in names]
-    if problems:
-        raise refusal(problems, f"the flow {flow.name!r} cannot start")
 
-    steps = [checked.step for checked in nodes.values() if checked.step]
-    root = Graph(steps, definition.edges, settings.output, settings.fail_fast, reads)
-    return Plan(flow.id, flow.name, root, site.config, settings.max_parallel, settings.timeout)
+async def check_alone(node: Node, definition: Definition, site: Site, evaluator: Evaluator) -> list[Problem]:
+    """The problems of a node that is being added. What it reads is checked at the start, when its edges are there."""
+    source = _Source(settings=load(FlowSettings, definition.settings), connected=False)
+    await Planner(site, evaluator).graph([node], [], None, source)
+    return [each._replace(path=each.path[2:]) if not each.file else each for each in source.problems]
+
+
+@dataclass
+class _Source:
+    """A flow, stored or in a file, with the inline sub-flows in it."""
+
+    settings: FlowSettings = field(default_factory=FlowSettings)
+    problems: list[Problem] = field(default_factory=list)
+    chain: tuple[str, ...] = ()
+    """The files that led here, and this one."""
+    connected: bool = True
+
+
+class Planner:
+    def __init__(self, site: Site, evaluator: Evaluator) -> None:
+        self.subflows: list[Graph] = []
+        self._site = site
+        self._evaluator = evaluator
+        self._heights: list[int] = []
+        self._files: dict[str, tuple[int, float | None]] = {}
+        """A file is planned once, however often it is included: its place among the sub-flows, and its timeout."""
+        self._depth = 0
+
+    async def flow(self, definition: Definition, source: _Source) -> Graph:
+        source.problems += (faults := check(FlowSettings, definition.settings))
+        faulty = {fault.path[0] for fault in faults}
+        source.settings = load(FlowSettings, {k: v for k, v in definition.settings.items() if k not in faulty})
+        for key in source.settings.defaults.keys() - DEFAULTABLE:
+            source.problems.append(Problem(("defaults", key), f"unknown key{suggest(key, DEFAULTABLE)}"))
+        await self._check_inputs(source)
+        graph = await self.graph(definition.nodes, definition.edges, source.settings.output, source)
+        return replace(graph, inputs=source.settings.inputs)
+
+    async def graph(
+        self,
+        nodes: list[Node],
+        edges: list[Edge],
+        output: Json,
+        source: _Source,
+        at: KeyPath = (),
+        outer: Viewpoint | None = None,
+    ) -> Graph:
+        defaults = source.settings.defaults
+        checked = {n.label: check_node(replace(n, config=with_defaults(n, defaults)), self._site) for n in nodes}
+        places = _sound_edges(edges, set(checked), source.problems, at)
+        evaluated = {edge.id: (edge, check_edge(edge)) for edge in edges if edge.id in places and not edge.plain}
+        whole = Checked(snippets=list(snippets(FlowSettings, {"output": output})))
+        await inspect(self._evaluator, [*checked.values(), *(each for _, each in evaluated.values()), whole])
+
+        edges = [edge for edge in edges if edge.id in places]
+        around = Neighbourhood(checked, edges, source.settings.inputs, outer)
+        if source.connected:
+            resolve(whole, Viewpoint(around, None))
+        source.problems += (problem.under(*at) for problem in whole.problems)
+        reads: Reads = whole.reads
+        for edge, each in evaluated.values():
+            if source.connected:
+                resolve(each, Viewpoint(around, edge.source, edge))
+            source.problems += (problem.under(*places[edge.id]) for problem in each.problems)
+            reads[edge.id] = [name for names in each.reads.values() for name in names]
+        steps = [await self._step(node, Viewpoint(around, node.label), source, at) for node in nodes]
+        return Graph([step for step in steps if step], edges, output, source.settings.fail_fast, reads, inline=bool(at))
+
+    async def _step(self, node: Node, viewpoint: Viewpoint, source: _Source, at: KeyPath) -> Step | None:
+        checked, at = viewpoint.around.nodes[node.label], (*at, "nodes", node.label)
+        if source.connected:
+            resolve(checked, viewpoint)
+        source.problems += (_placed(problem, node, source, at) for problem in checked.problems)
+        if (step := checked.step) is None or step.kind != "flow":
+            return step
+        limit = self._site.config.limits.subflow_depth
+        self._depth += 1
+        if self._depth <= limit:
+            step = await (
+                self._included(step, source, at)
+                if step.settings.get("path")
+                else self._inline(step, viewpoint, source, at)
+            )
+        self._depth -= 1
+        if self._depth >= limit or (step.subflow is not None and self._depth + self._heights[step.subflow] > limit):
+            source.problems.append(
+                Problem(at, f"sub-flows nest deeper than the {limit} of limits.subflow_depth", "ELIMIT")
+            )
+        return replace(step, settings={})
+
+    async def _inline(self, step: Step, viewpoint: Viewpoint, source: _Source, at: KeyPath) -> Step:
+        nodes, edges = read_nodes(step.settings["nodes"], source.problems, at)
+        graph = await self.graph(nodes, edges, step.settings.get("output"), source, at, viewpoint)
+        return replace(step, subflow=self._keep(graph))
+
+    async def _included(self, step: Step, source: _Source, at: KeyPath) -> Step:
+        root = str(self._site.workspace)
+        path = os.path.join(root, str(step.settings["path"]))
+        if not os.path.isfile(path):
+            source.problems.append(Problem((*at, "path"), f"there is no file {step.settings['path']}", "ENOTFOUND"))
+            return step
+        if (real := os.path.realpath(path)) in source.chain:
+            circle = " -> ".join(
+                os.path.relpath(each, root) for each in (*source.chain[source.chain.index(real) :], real)
+            )
+            source.problems.append(Problem((*at, "path"), f"a sub-flow includes itself: {circle}", "ECYCLE"))
+            return step
+        if real not in self._files:
+            try:
+                file = await asyncio.to_thread(read_flow_file, path, root, self._site.config.limits)
+            except FoxflowError as error:
+                source.problems += problems_of(error)
+                return step
+            inner = _Source(chain=(*source.chain, real))
+            self._files[real] = self._keep(await self.flow(file.definition, inner)), inner.settings.timeout
+            source.problems += file.locate([*file.problems, *inner.problems])
+        subflow, timeout = self._files[real]
+        traits = replace(step.traits, timeout=timeout) if step.traits.timeout is None else step.traits
+        return replace(step, subflow=subflow, traits=traits)
+
+    def _keep(self, graph: Graph) -> int:
+        below = (self._heights[step.subflow] for step in graph.steps if step.subflow is not None)
+        self._heights.append(1 + max(below, default=0))
+        self.subflows.append(graph)
+        return len(self.subflows) - 1
+
+    async def _check_inputs(self, source: _Source) -> None:
+        declared = source.settings.inputs or {}
+        checks = [Checked(snippets=[Snippet(("inputs", name), Language.SCHEMA, declared[name])]) for name in declared]
+        await inspect(self._evaluator, checks)
+        for (name, schema), checked in zip(declared.items(), checks, strict=True):
+            source.problems += checked.problems
+            if "default" in schema and not checked.problems:
+                try:
+                    await self._evaluator.check(schema, schema["default"], "the default")
+                except FoxflowError as error:
+                    source.problems.append(Problem(("inputs", name, "default"), error.message, error.code))
+
+
+def _sound_edges(edges: list[Edge], labels: set[str], problems: list[Problem], at: KeyPath) -> dict[str, KeyPath]:
+    """Where each edge that joins two nodes was written, by id."""
+    places: dict[str, KeyPath] = {}
+    pairs: dict[tuple[str, str], KeyPath] = {}
+    counts = Counter[str]()
+    for edge in edges:
+        place = (*at, "nodes", edge.target, "needs", counts[edge.target])
+        counts[edge.target] += 1
+        if edge.source not in labels:
+            problems.append(
+                Problem(place, f"there is no node {edge.source!r}{suggest(edge.source, labels)}", "ENOTFOUND")
+            )
+        elif (edge.source, edge.target) in pairs:
+            problems.append(Problem(place, f"there is already an edge from {edge.source!r}", "EALREADY"))
+        else:
+            places[edge.id] = pairs[edge.source, edge.target] = place
+    if cycle := find_cycle(edge for edge in edges if edge.id in places):
+        message = f"this closes a cycle: {' -> '.join(cycle)}; to go round again, use `repeat`"
+        problems.append(Problem(pairs[cycle[0], cycle[1]], message, "ECYCLE"))
+    return places
+
+
+def _placed(problem: Problem, node: Node, source: _Source, at: KeyPath) -> Problem:
+    """A problem stands where its cause was written, which may be under `defaults`, or in a file that a key names."""
+    key = problem.path[0] if problem.path else None
+    if f"{key}_file" in node.config:
+        return problem._replace(path=(*at, f"{key}_file"))
+    inherited = key not in node.config and key in source.settings.defaults and source.connected
+    return problem.under("defaults") if inherited else problem.under(*at)

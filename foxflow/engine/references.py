@@ -1,37 +1,97 @@
 """Checking the names that expressions read against what is visible from where they stand."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
-from foxflow.engine.names import EVERYWHERE
+from foxflow.engine.closed_schemas import lacking_field
+from foxflow.engine.names import EVERYWHERE, IN_FOR_EACH, IN_REPEAT
 from foxflow.engine.validation import Checked
 from foxflow.model import graph
 from foxflow.model.errors import suggest
-from foxflow.model.language import KeyPath, Reference
+from foxflow.model.flow import Edge
+from foxflow.model.language import KeyPath, Reference, dotted
 from foxflow.model.settings import Problem
+from foxflow.model.values import Json, Object
 
-_RESULT_FIELDS = ("data", "status", "error")
+_RESULT_FIELDS = ("data", "status", "error", "answer")
+_BEFORE_ITEMS = ("when", "input", "for_each")
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """One graph of a flow."""
+
+    nodes: dict[str, Checked]
+    edges: list[Edge]
+    inputs: Mapping[str, Object] | None
+    outer: "Viewpoint | None"
+    """For an inline sub-flow, its `flow` node."""
+
+    @cached_property
+    def upstream(self) -> graph.Links:
+        return graph.predecessors(self.edges)
+
+    @cached_property
+    def incoming(self) -> Mapping[str, list[Edge]]:
+        edges = defaultdict(list)
+        for edge in self.edges:
+            edges[edge.target].append(edge)
+        return edges
 
 
 @dataclass(frozen=True)
 class Viewpoint:
     """A place in a graph."""
 
-    nodes: dict[str, Checked]
-    upstream: graph.Links
+    around: Neighbourhood
     label: str | None
     """None for the graph's `output`, which sees every node."""
-    after: bool = False
+    edge: Edge | None = None
     """On an edge, its source has ended too."""
 
-    def visible(self) -> Iterator[str]:
+    def outward(self) -> Iterator["Viewpoint"]:
+        viewpoint: Viewpoint | None = self
+        while viewpoint:
+            yield viewpoint
+            viewpoint = viewpoint.around.outer
+
+    def ancestors(self) -> Iterator[str]:
         """Nearest first."""
         if self.label is None:
-            yield from self.nodes
+            yield from self.around.nodes
             return
-        if self.after:
+        if self.edge:
             yield self.label
-        yield from graph.reach(self.upstream, self.label)
+        yield from graph.reach(self.around.upstream, self.label)
+
+    def names(self, at: KeyPath) -> set[str]:
+        """A node's own loops give names only to the keys that are evaluated inside them."""
+        names = self.around.outer.names(()) if self.around.outer else set(EVERYWHERE)
+        if self.label is None or self.edge or (at and at[0] in _BEFORE_ITEMS):
+            return names
+        policy = self.around.nodes[self.label].policy
+        if policy.for_each:
+            names.update(IN_FOR_EACH, [policy.for_each.as_ or "item"])
+        if policy.repeat and at[:2] != ("repeat", "max"):
+            names.update(IN_REPEAT)
+        return names
+
+    def data_schema(self, at: KeyPath) -> Json:
+        """The schema that `data` is sure to satisfy here, if any."""
+        if self.label is None:
+            return None
+        checked = self.around.nodes[self.label]
+        if self.edge:
+            return _delivered_schema(checked, self.edge)
+        if at[:2] == ("repeat", "until"):
+            return checked.policy.schema
+        replaced = checked.policy.input is not None and at[0] not in ("when", "input")
+        edges = self.around.incoming[self.label]
+        if replaced or (checked.policy.for_each and at[0] not in _BEFORE_ITEMS) or len(edges) != 1:
+            return None
+        return None if edges[0].transform else _delivered_schema(self.around.nodes[edges[0].source], edges[0])
 
 
 def resolve(checked: Checked, viewpoint: Viewpoint) -> None:
@@ -41,7 +101,7 @@ def resolve(checked: Checked, viewpoint: Viewpoint) -> None:
             checked.problems.append(Problem(reference.at, fault, "EPARSE"))
         names: list[KeyPath] = [reference.name]
         if reference.name == ("nodes",):
-            names += (("nodes", label) for label in viewpoint.visible())
+            names += (("nodes", label) for each in viewpoint.outward() for label in each.ancestors())
         checked.reads.setdefault(str(reference.at[0]), []).extend(names)
 
 
@@ -49,18 +109,48 @@ def _fault(reference: Reference, viewpoint: Viewpoint) -> str | None:
     name, *rest = reference.name
     if name == "nodes" and rest:
         return _node_fault(reference, viewpoint)
-    if name not in EVERYWHERE and not reference.guarded:
-        return f"{name!r} is not defined here{suggest(str(name), EVERYWHERE)}"
-    return None
+    if reference.guarded:
+        return None
+    if name == "data":
+        return _field_fault(reference, 1, viewpoint.data_schema(reference.at))
+    if name == "inputs" and rest and (declared := viewpoint.around.inputs) is not None and rest[0] not in declared:
+        return f"the flow has no input {rest[0]!r}{suggest(str(rest[0]), declared)}"
+    if name in (names := viewpoint.names(reference.at)):
+        return None
+    loop = "for_each" if name in IN_FOR_EACH else "repeat" if name in IN_REPEAT else None
+    return f"{name!r} is not defined here" + (f"; it exists inside a `{loop}`" if loop else suggest(str(name), names))
 
 
 def _node_fault(reference: Reference, viewpoint: Viewpoint) -> str | None:
     label, field = str(reference.name[1]), reference.name[2:3]
-    if label not in viewpoint.nodes:
-        remedy = f"; write {reference.hint}" if reference.hint else suggest(label, viewpoint.nodes)
-        return f"there is no node {label!r}{remedy}"
-    if label not in viewpoint.visible():
-        return f"{label!r} is not an ancestor, so its result may not exist yet; add an edge from it"
+    home = next((each for each in viewpoint.outward() if label in each.around.nodes), None)
+    if home is None:
+        labels = (label for each in viewpoint.outward() for label in each.around.nodes)
+        return f"there is no node {label!r}" + (
+            f"; write {reference.hint}" if reference.hint else suggest(label, labels)
+        )
+    if label not in home.ancestors():
+        return f"{label!r} is not an ancestor, so its result may not exist yet; add it to `needs`"
     if field and field[0] not in _RESULT_FIELDS:
         return f"a node's result is in `data`; write nodes.{label}.data.{field[0]}"
+    if field == ("data",) and not reference.guarded:
+        return _field_fault(reference, 3, _result_schema(home.around.nodes[label]))
     return None
+
+
+def _field_fault(reference: Reference, start: int, schema: Json) -> str | None:
+    if lacking := lacking_field(schema, reference.name[start:]):
+        field, fields = lacking
+        return f"{dotted(reference.name)} can never exist: the `schema` has no field {field!r}{suggest(field, fields)}"
+    return None
+
+
+def _result_schema(source: Checked) -> Json:
+    for_each, schema = source.policy.for_each, source.policy.schema
+    if for_each is None:
+        return schema
+    return {"items": schema} if for_each.min_ok is None else None
+
+
+def _delivered_schema(source: Checked, edge: Edge) -> Json:
+    return _result_schema(source) if edge.trigger == "ok" and not source.policy.allow_failure else None

@@ -1,35 +1,47 @@
-"""A run's state, as `flow status` gives it."""
+"""A run's state, as `flow status` gives it. Its size follows the flow's, however many items there are."""
+
+from collections import Counter
+from itertools import islice
 
 from foxflow.engine.scheduler.edges import verdict_of
-from foxflow.engine.scheduler.state import Instance, NodeState, Run
+from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run
 from foxflow.model.flow import Definition, Edge
 from foxflow.model.outcome import DEAD, Verdict
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
+_MOST_GATES = 100
+_MOST_ITEMS = 8
+
 
 def describe(run: Run, now: float) -> Object:
     nodes = run.root.nodes
+    asking = (each for each in run.attempts.values() if each.waiting and each.instance.step.traits.asks)
     return {
         "run_id": run.id,
         "run_state": run.state,
         "reason": run.pause_reason,
+        "seq": run.seq,
         "usage": run.usage.shown(),
-        "nodes": [_row(instance, now) for instance in nodes.values()],
+        "nodes": [_row(instance, now, _MOST_ITEMS) for instance in nodes.values()],
         "edges": [_edge(edge, verdict_of(nodes[edge.source], edge) or DEAD) for edge in run.plan.graph.edges],
+        "gates": [{"node": each.instance.address, **each.question} for each in islice(asking, _MOST_GATES)],
     }
 
 
 def describe_draft(definition: Definition) -> Object:
     """The same for a flow that has never run."""
     idle = {"state": NodeState.IDLE, "attempts": 0, "duration_ms": None, "error": None, "reason": None}
+    rows = [{"id": n.id, "label": n.label, "address": n.label, "kind": n.kind, **idle} for n in definition.nodes]
     return {
         "run_id": None,
         "run_state": None,
         "reason": None,
+        "seq": 0,
         "usage": Usage().shown(),
-        "nodes": [{"id": node.id, "label": node.label, "kind": node.kind, **idle} for node in definition.nodes],
+        "nodes": rows,
         "edges": [_edge(edge, DEAD) for edge in definition.edges],
+        "gates": [],
     }
 
 
@@ -37,15 +49,53 @@ def _edge(edge: Edge, verdict: Verdict) -> Object:
     return {"id": edge.id, "from": edge.source, "to": edge.target, "delivery_count": int(verdict.delivered)}
 
 
-def _row(instance: Instance, now: float) -> Object:
+def _row(instance: Instance, now: float, most_items: int) -> Object:
     began = instance.started_at
-    return {
+    row = {
         "id": instance.step.id,
         "label": instance.step.label,
+        "address": instance.address,
         "kind": instance.step.kind,
-        "state": instance.state,
-        "attempts": instance.tries,
+        "state": _state(instance),
+        "attempts": _attempts(instance),
         "duration_ms": None if began is None else round(((instance.ended_at or now) - began) * 1000),
         "error": instance.error,
         "reason": instance.reason,
     }
+    if instance.usage:
+        row["usage"] = instance.usage.shown()
+    return row | _inside(instance, now, most_items)
+
+
+def _inside(instance: Instance, now: float, most_items: int) -> Object:
+    """A fan-out has counts and the first few `active` items. A loop shows its latest round, a sub-flow its `nodes`."""
+    if instance.repetition and instance.layer is Layer.ITEMS:
+        total = len(instance.repetition.values)
+        counts = Counter(map(_state, instance.members))
+        counts[NodeState.CANCELED if instance.ended else NodeState.IDLE] += total - len(instance.members)
+        active = (item for item in instance.members if item.started_at is not None and not item.ended)
+        shown = [_row(item, now, most_items // 4) for item in islice(active, most_items)]
+        return {"items": {"total": total, **{state: counts[state] for state in NodeState}}, "active": shown}
+    if instance.members:
+        return {"round": len(instance.members), "max": instance.size, **_inside(instance.members[-1], now, most_items)}
+    if instance.inner:
+        return {"nodes": [_row(child, now, most_items) for child in instance.children]}
+    return {"latest": instance.attempt.latest} if instance.attempt and not instance.ended else {}
+
+
+def _state(instance: Instance) -> NodeState:
+    """What holds only waiting work is waiting itself."""
+    if instance.state is not NodeState.RUNNING:
+        return instance.state
+    if instance.layer is Layer.WORK and not instance.attempt and instance.scope.run.state == "paused":
+        return NodeState.IDLE  # between two attempts
+    waiting = False
+    for state in map(_state, instance.children):
+        if state is NodeState.RUNNING:
+            return state
+        waiting |= state is NodeState.WAITING
+    return NodeState.WAITING if waiting else NodeState.RUNNING
+
+
+def _attempts(instance: Instance) -> int:
+    return instance.tries or sum(map(_attempts, instance.members))

@@ -2,16 +2,22 @@
 
 from dataclasses import dataclass, field
 
+from foxflow.engine.forms import FORMS
+from foxflow.engine.names import EVERYWHERE, IN_REPEAT
 from foxflow.engine.plan import Reads, Step
-from foxflow.executors.kind import Kind, Site
-from foxflow.executors.table import KINDS
+from foxflow.executors.kind import Form, Site
 from foxflow.executors.transform import find_transform
 from foxflow.model.errors import suggest
-from foxflow.model.flow import Edge, Node, Policy, label_fault
+from foxflow.model.flow import Edge, Node, label_fault
 from foxflow.model.language import Language, Reading, Reference, Snippet
+from foxflow.model.policy import Policy
 from foxflow.model.settings import Invalid, Problem, check, languages, load, snippets
 from foxflow.model.values import Object
 from foxflow.transforms.evaluator import Evaluator
+
+_USUAL = Policy()
+_STAND_INS: Object = {"for_each": [], "repeat": {"max": 1}}
+_TAKEN = {*EVERYWHERE, *IN_REPEAT, "index"}
 
 
 @dataclass
@@ -22,6 +28,7 @@ class Checked:
     snippets: list[Snippet] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
     reads: Reads = field(default_factory=dict)
+    policy: Policy = _USUAL
     step: Step | None = None
 
 
@@ -29,17 +36,15 @@ def check_node(node: Node, site: Site) -> Checked:
     checked = Checked()
     if fault := label_fault(node.label):
         checked.problems.append(Problem((), fault))
-    if node.kind not in KINDS:
-        checked.problems.append(Problem(("kind",), f"unknown kind {node.kind!r}{suggest(node.kind, KINDS)}"))
-        return checked
     policy_keys = languages(Policy)
-    policy = {key: value for key, value in node.config.items() if key in policy_keys}
-    config = {key: value for key, value in node.config.items() if key not in policy_keys}
-    policy_problems = check(Policy, policy)
-    checked.problems += policy_problems
-    checked.snippets += snippets(Policy, policy)
+    _check_policy(checked, {key: value for key, value in node.config.items() if key in policy_keys})
+    if node.kind not in FORMS:
+        fault = f"unknown kind {node.kind!r}" if node.kind else "is required"
+        checked.problems.append(Problem(("kind",), fault + suggest(node.kind, FORMS)))
+        return checked
     try:
-        _check_kind(checked, node, KINDS[node.kind], config, load(Policy, {} if policy_problems else policy), site)
+        config = {key: value for key, value in node.config.items() if key not in policy_keys}
+        _check_kind(checked, node, FORMS[node.kind], config, site)
     except Invalid as invalid:
         checked.problems.append(invalid.problem)
     return checked
@@ -75,7 +80,28 @@ async def inspect(evaluator: Evaluator, everything: list[Checked]) -> None:
         checked.references += reading.references
 
 
-def _check_kind(checked: Checked, node: Node, kind: Kind[object], config: Object, policy: Policy, site: Site) -> None:
+def _check_policy(checked: Checked, written: Object) -> None:
+    """A faulty key is left out, or made harmless, so that the rest of the node is still checked."""
+    if not written:
+        return
+    problems = check(Policy, written)
+    faulty = {problem.path[0] for problem in problems}
+    sound = {key: _STAND_INS.get(key) if key in faulty else value for key, value in written.items()}
+    policy = checked.policy = load(Policy, {key: value for key, value in sound.items() if value is not None})
+    checked.problems += problems
+    checked.snippets += snippets(Policy, written)
+    if policy.cancel_rest and policy.join != "any":
+        checked.problems.append(Problem(("cancel_rest",), "needs `join: any`"))
+    if for_each := policy.for_each:
+        checked.snippets.append(for_each.items)
+        if for_each.as_ is not None and (not for_each.as_.isidentifier() or for_each.as_ in _TAKEN):
+            checked.problems.append(Problem(("for_each", "as"), f"{for_each.as_!r} is taken, or is not a plain name"))
+    if repeat := policy.repeat:
+        checked.snippets += (each for each in (repeat.condition, repeat.limit) if isinstance(each.source, str))
+
+
+def _check_kind(checked: Checked, node: Node, kind: Form[object], config: Object, site: Site) -> None:
+    policy = checked.policy
     problems = check(*kind.read(config), others=[*languages(Policy), "kind", "needs"])
     checked.problems += problems
     if not problems:

@@ -14,8 +14,8 @@ from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.work import Work
 from foxflow.model import values
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flow import Policy
 from foxflow.model.language import Language
+from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
@@ -37,6 +37,8 @@ class Shell(Exec):
 
 
 class ExecKind(Kind[Exec]):
+    shapes = (Exec, Shell)
+
     def read(self, config: Object) -> tuple[type[Exec], Object]:
         return Shell if isinstance(config.get("run"), str) else Exec, config
 

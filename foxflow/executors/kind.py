@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 
 from foxflow.executors.work import Work
 from foxflow.model.config import Config
-from foxflow.model.flow import Policy
 from foxflow.model.outcome import Waiting
+from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
@@ -28,21 +28,18 @@ class Site:
     """A run is about to start, so the programs that it needs must be installed."""
 
 
-class Kind(ABC, Generic[S]):
-    @abstractmethod
+class Form(ABC, Generic[S]):
+    """A kind's keys, and how they are checked."""
+
+    shapes: tuple[type, ...]
+    """The dataclasses that its settings may take."""
+
     def read(self, config: Object) -> tuple[type[S], Object]:
         """The dataclass of this node's settings, and the keys that go into it. Raises `Invalid`."""
+        return self.shapes[0], config
 
     @abstractmethod
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits: ...
-
-    @abstractmethod
-    async def execute(self, settings: S, work: Work) -> Json | Waiting:
-        """Carry out one attempt. Raises `FoxflowError`.
-
-        After a crash this is called again for the same attempt. The processes that it starts are then found again and
-        not started twice, provided that it asks for them in the same order.
-        """
 
     def resolve(self, config: Object, site: Site) -> Object:
         """The config with whatever is fixed when a run starts, such as the contents of files. Raises `Invalid`."""
@@ -51,3 +48,13 @@ class Kind(ABC, Generic[S]):
     def review(self, config: Object, site: Site) -> Iterable[Problem]:
         """Problems beyond the types of the settings, which have passed by now."""
         return ()
+
+
+class Kind(Form[S]):
+    @abstractmethod
+    async def execute(self, settings: S, work: Work) -> Json | Waiting:
+        """Carry out one attempt. Raises `FoxflowError`.
+
+        After a crash this is called again for the same attempt. The processes that it starts are then found again and
+        not started twice, provided that it asks for them in the same order.
+        """

@@ -12,8 +12,8 @@ from foxflow.executors.skills.catalog import find_skill, home_of
 from foxflow.executors.skills.reply import read_reply, reported_error
 from foxflow.executors.work import Work
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flow import Policy
 from foxflow.model.language import Language, has_template
+from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object, encode
@@ -25,8 +25,7 @@ class SkillCall(ProcessSettings):
 
 
 class SkillKind(Kind[SkillCall]):
-    def read(self, config: Object) -> tuple[type[SkillCall], Object]:
-        return SkillCall, config
+    shapes = (SkillCall,)
 
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
         return Traits("process", policy.timeout)

@@ -4,13 +4,17 @@ from typing import Any
 
 from foxflow.executors.agents.kind import AgentKind
 from foxflow.executors.exec import ExecKind
+from foxflow.executors.gate import GateKind
 from foxflow.executors.kind import Kind
 from foxflow.executors.skill import SkillKind
 from foxflow.executors.transform import TransformKind
+from foxflow.executors.wait import WaitKind
 
 KINDS: dict[str, Kind[Any]] = {
     "agent": AgentKind(),
     "exec": ExecKind(),
+    "gate": GateKind(),
     "skill": SkillKind(),
     "transform": TransformKind(),
+    "wait": WaitKind(),
 }

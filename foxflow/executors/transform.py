@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from foxflow.executors.kind import Kind, Site
 from foxflow.executors.work import Work
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.flow import Policy
 from foxflow.model.language import has_template
+from foxflow.model.policy import Policy
 from foxflow.model.settings import Invalid, Problem, load
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
@@ -15,6 +15,8 @@ from foxflow.transforms.table import TRANSFORMS
 
 
 class TransformKind(Kind[Transform]):
+    shapes = tuple(TRANSFORMS.values())
+
     def read(self, config: Object) -> tuple[type[Transform], Object]:
         settings = dict(config)
         shape, nested = find_transform(settings.pop("transform", None)), settings.pop("config", {})

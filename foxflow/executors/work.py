@@ -6,8 +6,8 @@ from typing import Protocol
 
 from foxflow.executors.keeper.link import KeeperLink
 from foxflow.model.config import Config
-from foxflow.model.flow import Policy
 from foxflow.model.language import KeyPath
+from foxflow.model.policy import Policy
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.transforms.evaluator import Evaluator
@@ -57,3 +57,10 @@ class Work:
     reads: Mapping[str, list[KeyPath]]
     facts: Object = field(default_factory=dict)
     """Notes to journal with the outcome, whatever it is."""
+
+    @property
+    def prompt_has_data(self) -> bool:
+        """Whether the `prompt` shows the node's data itself, under any of its names."""
+        for_each = self.policy.for_each
+        names = ("data", "item", for_each.as_) if for_each else ("data",)
+        return any(name[0] in names for name in self.reads.get("prompt", ()))

@@ -20,7 +20,9 @@ _MIB = 2**20
 class Limits(Settings):
     value_size: ByteSize = ByteSize(64 * _MIB)
     value_depth: Annotated[int, Field(gt=0, le=200)] = 200
+    file_size: ByteSize = ByteSize(64 * _MIB)
     instances: PositiveInt = 1_000_000
+    subflow_depth: Annotated[int, Field(gt=0, le=64)] = 32
     transform_timeout: Duration = 30.0
     transform_memory: ByteSize = ByteSize(2048 * _MIB)
     agent_timeout: Duration = 3600.0

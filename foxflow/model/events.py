@@ -18,15 +18,20 @@ class Kind(StrEnum):
 
     NODE_PREPARED = "node.prepared"
     NODE_STARTED = "node.started"
+    NODE_EXPANDED = "node.expanded"
+    NODE_REPEATING = "node.repeating"
     NODE_PROGRESS = "node.progress"
     NODE_WAITING = "node.waiting"
     NODE_PUSHED = "node.pushed"
+    NODE_ANSWERED = "node.answered"
     NODE_RETRYING = "node.retrying"
     NODE_STOPPING = "node.stopping"
     NODE_COMPLETED = "node.completed"
     NODE_ERRORED = "node.errored"
     NODE_SKIPPED = "node.skipped"
     NODE_CANCELED = "node.canceled"
+
+    PUSH_KEPT = "push.kept"
 
     ATTEMPT_STOPPING = "attempt.stopping"
     ATTEMPT_SETTLED = "attempt.settled"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import PositiveInt
 
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import Language, Settings
@@ -45,6 +45,8 @@ class Edge:
 class FlowSettings(Settings):
     """The keys of a flow besides its name, description and nodes."""
 
+    inputs: Annotated[dict[str, Object] | None, Language.LITERAL] = None
+    defaults: Annotated[Object, Language.LITERAL] = field(default_factory=dict)
     max_parallel: Annotated[PositiveInt, Language.LITERAL] = 8
     concurrency: Annotated[PositiveInt, Language.LITERAL] = 1
     fail_fast: Annotated[bool, Language.LITERAL] = False
@@ -75,26 +77,13 @@ class Flow:
     updated_at: float
 
 
-@dataclass(frozen=True)
-class Retry(Settings):
-    max_attempts: PositiveInt = 3
-    delay: Duration = 1.0
-    factor: Annotated[float, Field(ge=1, le=100)] = 2.0
-
-
-@dataclass(frozen=True)
-class Policy(Settings):
-    """The keys that every kind of node takes, from the outermost inward."""
-
-    join: Annotated[Literal["all", "any"], Language.LITERAL] = "all"
-    allow_failure: Annotated[bool, Language.LITERAL] = False
-    when: Annotated[str | bool | None, Language.EXPRESSION] = None
-    input: Json = None
-    retry: Annotated[Retry | None, Language.LITERAL] = None
-    timeout: Annotated[Duration | None, Language.LITERAL] = None
-    schema: Annotated[Object | bool | None, Language.SCHEMA] = None
-    once: Annotated[bool, Language.LITERAL] = False
-    """It has an outward effect, so it is never tried again, whatever `retry` says."""
+def name_fault(name: str) -> str | None:
+    """Why this cannot be a flow's name."""
+    if not name.strip() or not name.isprintable():
+        return f"a flow's name must be printable text, which {name!r} is not"
+    if name.startswith(SKILL_FLOW_PREFIX):
+        return f"names that begin with {SKILL_FLOW_PREFIX!r} are kept for `foxflow skill run`"
+    return None
 
 
 def label_fault(label: str) -> str | None:

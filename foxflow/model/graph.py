@@ -17,9 +17,9 @@ def predecessors(edges: Iterable[Edge]) -> Links:
     return _links((edge.target, edge.source) for edge in edges)
 
 
-def reach(links: Links, start: str) -> Iterator[str]:
-    """Every label that `links` lead to from `start`, nearest first."""
-    seen, found = {start}, [start]
+def reach(links: Links, *starts: str) -> Iterator[str]:
+    """Every label that `links` lead to from `starts`, nearest first."""
+    seen, found = set(starts), list(starts)
     for label in found:
         for linked in links.get(label, ()):
             if linked not in seen:

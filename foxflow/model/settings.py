@@ -18,14 +18,21 @@ T = TypeVar("T")
 Duration = Annotated[float, BeforeValidator(parse_duration), WithJsonSchema({"type": ["string", "number"]})]
 
 TEMPLATED = (Language.VALUE, Language.TEXT)
+_TOLD = 20
 
 
 class Problem(NamedTuple):
     path: KeyPath
     message: str
     code: Code = "EARG"
+    file: str | None = None
+    line: int | None = None
 
     def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.text}" if self.file else self.text
+
+    @property
+    def text(self) -> str:
         return f"{dotted(self.path)}: {self.message}" if self.path else self.message
 
     def under(self, *path: str | int) -> "Problem":
@@ -42,9 +49,18 @@ class Invalid(Exception):  # noqa: N818
 
 def refusal(problems: Sequence[Problem], subject: str = "") -> FoxflowError:
     """One error that tells of every problem, with the first one's code."""
-    message = "; ".join(map(str, problems))
-    details = {"problems": [{"path": dotted(p.path), "code": p.code, "message": p.message} for p in problems]}
-    return FoxflowError(problems[0].code, f"{subject}: {message}" if subject else message, details)
+    message = "; ".join(map(str, problems[:_TOLD]))
+    if len(problems) > _TOLD:
+        message += f"; and {len(problems) - _TOLD:,} more"
+    listed = [{"file": p.file, "line": p.line, "code": p.code, "message": p.text} for p in problems]
+    return FoxflowError(problems[0].code, f"{subject}: {message}" if subject else message, {"problems": listed})
+
+
+def problems_of(error: FoxflowError) -> list[Problem]:
+    """The reverse of `refusal`."""
+    listed = error.details.get("problems", ())
+    problems = [Problem((), each["message"], each["code"], each["file"], each["line"]) for each in listed]
+    return problems or [Problem((), error.message, error.code)]
 
 
 def load(shape: type[T], config: Json, subject: str = "") -> T:
@@ -137,5 +153,5 @@ def _keys_at(shape: Any, path: KeyPath) -> list[str]:
     if not dataclasses.is_dataclass(shape):
         rest = path[1:] if getattr(shape, "__origin__", None) in (dict, list) else path
         return [key for inner in get_args(shape) for key in _keys_at(inner, rest)]
-    fields = {field.name: field.type for field in dataclasses.fields(shape)}
+    fields = {field.name.removesuffix("_"): field.type for field in dataclasses.fields(shape)}
     return _keys_at(fields.get(str(path[0])), path[1:]) if path else list(fields)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Lane = Literal["process", "compute"]
+Lane = Literal["process", "compute", "free"]
 
 
 @dataclass(frozen=True)
@@ -14,3 +14,5 @@ class Traits:
     """How long an attempt may take, with the kind's default filled in."""
     pushes: Literal["none", "attempt", "anytime"] = "none"
     """Whether `flow output` gives its result: from a running attempt, or even before the run reaches it."""
+    asks: bool = False
+    """Whether `flow answer` gives its result."""

@@ -97,6 +97,11 @@ def read_yaml(text: str, *, size: int, depth: int, verbatim: Callable[[KeyPath],
     return Document(value, sorted(graph.problems), root)
 
 
+def is_plain_text(text: str) -> bool:
+    """Whether it is still text when it is written without quotes."""
+    return not _NOT_TEXT.fullmatch(text)
+
+
 def _is_json(text: str) -> bool:
     try:
         parse(text, "the file")

@@ -73,6 +73,11 @@ def value(data: Json) -> None:
 
 
 def error(failure: Failure) -> None:
+    if located := [problem for problem in failure["details"].get("problems", ()) if problem.get("file")]:
+        for problem in located:
+            place = text(f"{problem['file']}:{problem['line']}: ", "bold")
+            err.print(Text.assemble(place, (problem["code"], "red"), " ", text(problem["message"])), soft_wrap=True)
+        return
     err.print(Text.assemble((failure["code"], "bold red"), " ", text(failure["message"])), soft_wrap=True)
     for stream in ("stdout", "stderr", "terminal"):
         lines = text(failure["details"].get(stream)).plain.rstrip().splitlines()

@@ -8,6 +8,15 @@ def created(flow: Object) -> None:
     say("Created the flow ", text(flow["name"], "bold"), f" in {flow['workspace']}")
 
 
+def applied(flow: Object) -> None:
+    say("The flow ", text(flow["name"], "bold"), " is stored." if flow["changed"] else " is unchanged.")
+
+
+def validated(data: Object) -> None:
+    for file in data["files"]:
+        say(text(file["file"], "bold"), " is valid")
+
+
 def node_added(node: Object) -> None:
     say(f"Added the {node['kind']} node ", text(node["label"], "bold"))
 

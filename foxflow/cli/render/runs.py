@@ -33,6 +33,10 @@ def pushed(push: Object) -> None:
     say("The result is stored.")
 
 
+def answered(answer: Object) -> None:
+    say("Approved " if answer["approved"] else "Rejected ", text(answer["node"], "bold"))
+
+
 def status(run: Object) -> None:
     heading = (text(run["name"], "bold"), "  ", state(run["run_state"] or run["flow_state"]), "  ")
     say(*heading, text(f"{run['run_id'] or ''}  {spending(run['usage'])}", "dim"))

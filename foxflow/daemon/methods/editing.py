@@ -9,8 +9,8 @@ from ulid import ULID
 from foxflow.daemon.method import Call, Env, site_of
 from foxflow.daemon.methods.flows import edge_data, node_data
 from foxflow.daemon.methods.lookup import OfFlow
-from foxflow.engine.validation import Checked, check_edge, check_node, inspect
-from foxflow.executors.kind import Site
+from foxflow.engine.planning import check_alone
+from foxflow.engine.validation import check_edge, inspect
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flow import Edge, Node, Trigger
 from foxflow.model.graph import find_cycle
@@ -50,10 +50,12 @@ class RemoveEdge(OfFlow):
 async def add_node(call: Call, params: AddNode) -> Object:
     flows, site = call.engine.flows, site_of(call.engine.workspace, params.env)
     flow = await flows.get(params.flow)
-    if any(node.label == params.label for node in (await flows.definition(flow)).nodes):
+    definition = await flows.definition(flow)
+    if any(node.label == params.label for node in definition.nodes):
         raise FoxflowError("EALREADY", f"the flow {flow.name!r} already has a node labelled {params.label!r}")
     node = Node(str(ULID()), params.label, params.kind, site.config.limits.admit(params.config, "the config"))
-    await _accept(call, site, check_node(node, site), f"node {node.label!r}")
+    if problems := await check_alone(node, definition, site, Evaluator(call.engine.pool, site.config.limits)):
+        raise refusal(problems, f"node {node.label!r}")
     flows.add_node(flows.touch(flow), node)
     return node_data(flow, node)
 
@@ -70,7 +72,10 @@ async def add_edge(call: Call, params: AddEdge) -> Object:
         raise FoxflowError("EALREADY", f"there is already an {subject}")
     if cycle := find_cycle([*definition.edges, edge]):
         raise FoxflowError("ECYCLE", f"an {subject} would close a cycle: {' -> '.join(cycle)}", {"cycle": cycle})
-    await _accept(call, site_of(call.engine.workspace, None), check_edge(edge), f"the {subject}")
+    checked = check_edge(edge)
+    await inspect(Evaluator(call.engine.pool, site_of(call.engine.workspace, None).config.limits), [checked])
+    if checked.problems:
+        raise refusal(checked.problems, f"the {subject}")
     flows.add_edge(flows.touch(flow), edge)
     return edge_data(flow, edge, {source.label: source.id, target.label: target.id})
 
@@ -91,10 +96,3 @@ async def remove_edge(call: Call, params: RemoveEdge) -> Object:
         raise FoxflowError("ENOTFOUND", f"no edge {params.edge!r}; `foxflow flow show` lists the ids of the edges")
     flows.remove_edge(flows.touch(flow), edge)
     return {"edge_id": edge.id, "removed": True}
-
-
-async def _accept(call: Call, site: Site, checked: Checked, subject: str) -> None:
-    """References to other nodes are checked when the flow starts, since their edges may not be there yet."""
-    await inspect(Evaluator(call.engine.pool, site.config.limits), [checked])
-    if checked.problems:
-        raise refusal(checked.problems, subject)

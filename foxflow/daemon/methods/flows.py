@@ -11,7 +11,7 @@ from foxflow.engine.engine import Engine
 from foxflow.executors.process import remove_recordings
 from foxflow.model.envelope import timestamp
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Edge, Flow, FlowSettings, Node
+from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Edge, Flow, FlowSettings, Node, name_fault
 from foxflow.model.language import Settings
 from foxflow.model.settings import load
 from foxflow.model.values import Object
@@ -27,13 +27,12 @@ class Create(Settings):
 async def create(call: Call, params: Create) -> Object:
     settings = {} if params.max_parallel is None else {"max_parallel": params.max_parallel}
     load(FlowSettings, settings)
-    check_name(params.name)
+    if fault := name_fault(params.name):
+        raise FoxflowError("EARG", fault)
     if await call.engine.flows.find(params.name):
         raise FoxflowError("EALREADY", f"a flow named {params.name!r} already exists")
     flow = new_flow(params.name, params.description)
-    call.engine.flows.create(flow)
-    call.engine.flows.configure(flow, Definition(settings=settings))
-    return flow_data(call.engine, flow, "draft")
+    return flow_data(call.engine, call.engine.flows.put(flow, Definition(settings=settings)), "draft")
 
 
 async def list_flows(call: Call, params: Nothing) -> Object:
@@ -62,13 +61,6 @@ async def delete(call: Call, params: OfFlow) -> Object:
     call.engine.flows.delete(flow)
     call.engine.database.after_commit(lambda: remove_recordings(call.engine.workspace, [run.id for run in runs]))
     return {"id": flow.id, "name": flow.name, "deleted": True}
-
-
-def check_name(name: str) -> None:
-    if not name.strip() or not name.isprintable():
-        raise FoxflowError("EARG", f"a flow's name must be printable text, which {name!r} is not")
-    if name.startswith(SKILL_FLOW_PREFIX):
-        raise FoxflowError("EARG", f"names that begin with {SKILL_FLOW_PREFIX!r} are kept for `foxflow skill run`")
 
 
 def new_flow(name: str, description: str = "") -> Flow:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
-from foxflow.engine.addresses import find_instance
+from foxflow.engine.addresses import concerning
 from foxflow.model.events import Event, Kind
 from foxflow.model.values import Object
 
@@ -23,10 +23,12 @@ class Logs(OfRun):
 async def logs(call: Call, params: Logs) -> Object:
     engine = call.engine
     run_id = await find_run(engine, params.run)
-    address = None if params.node is None else find_instance(await engine.state(run_id), params.node).address
+    concerns = None if params.node is None else concerning((await engine.state(run_id)).plan, params.node)
 
     def wanted(event: Event) -> bool:
-        return address is None or event.node == address or (params.follow and event.kind is Kind.RUN_FINISHED)
+        if concerns is None:
+            return True
+        return bool(concerns(event.node)) if event.node else params.follow and event.kind is Kind.RUN_FINISHED
 
     if not params.follow:
         entries = [

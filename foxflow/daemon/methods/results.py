@@ -21,6 +21,12 @@ from foxflow.model.values import Json, Object
 
 
 @dataclass(frozen=True)
+class Status(OfRun):
+    after: int | None = None
+    """The `seq` of an earlier status. The reply waits until the run has moved on from there."""
+
+
+@dataclass(frozen=True)
 class Wait(OfRun):
     timeout: Duration | None = None
 
@@ -36,8 +42,10 @@ class Runs(Settings):
     limit: Annotated[int, Field(gt=0, lt=2**63)] | None = None
 
 
-async def status(call: Call, params: OfRun) -> Object:
+async def status(call: Call, params: Status) -> Object:
     engine = call.engine
+    if params.after is not None and (runner := engine.runners.get(await find_run(engine, params.run))):
+        await call.while_wanted(runner.committed_beyond(params.after))
     flow = None if params.run in engine.runners else await engine.flows.find(params.run)
     if flow and await flow_state(engine, flow.id) == "draft":
         described = describe_draft(await engine.flows.definition(flow))

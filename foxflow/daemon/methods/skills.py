@@ -38,7 +38,7 @@ async def run(call: Call, params: RunSkill) -> Object:
     name = SKILL_FLOW_PREFIX + find_skill(params.name, site.workspace, home_of(site.env)).name
     inputs = site.config.limits.admit(params.input, "the input")
     if (flow := await engine.flows.find(name)) is None:
-        engine.flows.create(flow := new_flow(name))
+        flow = engine.flows.put(new_flow(name), Definition())
     definition = Definition([Node(str(ULID()), "skill", "skill", {"skill": params.name})])
     plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits))
     return {"run_id": (await engine.start(str(ULID()), plan, inputs, site.env)).run.id}

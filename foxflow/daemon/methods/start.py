@@ -5,27 +5,37 @@ from dataclasses import dataclass, field
 from ulid import ULID
 
 from foxflow.daemon.method import Call, Env, site_of
-from foxflow.daemon.methods.lookup import OfFlow
 from foxflow.daemon.methods.results import Wait, wait
+from foxflow.engine import inputs
+from foxflow.engine.engine import Engine
+from foxflow.engine.plan import Plan
 from foxflow.engine.planning import make_plan
 from foxflow.engine.runner import Runner
 from foxflow.model.errors import FoxflowError
 from foxflow.model.events import Event, Kind
-from foxflow.model.flow import FlowSettings
+from foxflow.model.flow import Definition, Flow, FlowSettings
+from foxflow.model.language import Settings
 from foxflow.model.settings import load
 from foxflow.model.values import Json, Object
 from foxflow.transforms.evaluator import Evaluator
 
 
-@dataclass(frozen=True)
-class Start(OfFlow):
+@dataclass(frozen=True, kw_only=True)
+class Starting(Settings):
+    """What every method that begins a run takes."""
+
     input: Json = field(default_factory=dict)
     assign: dict[str, str] = field(default_factory=dict)
     """Inputs as they were typed after `-i`."""
     agent: str | None = None
     concurrent: bool = False
-    wait: bool = False
     env: Env = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start(Starting):
+    flow: str
+    wait: bool = False
 
 
 async def start(call: Call, params: Start) -> Object:
@@ -37,17 +47,29 @@ async def start(call: Call, params: Start) -> Object:
     runners = [] if params.concurrent else engine.runners_of(flow.id)
     if any(map(_resumable, runners)):
         return _resume(runners, params)
-    if len(runners) >= load(FlowSettings, definition.settings).concurrency:
-        message = f"the flow {flow.name!r} is already running, as {runners[-1].run.id}"
-        raise FoxflowError("EALREADY", f"{message}; wait for it, stop it, or pass --concurrent")
+    ensure_room(engine, flow, definition, params)
     site = site_of(engine.workspace, params.env, params.agent, starting=True)
-    inputs = site.config.limits.admit(_inputs(params), "the input")
     plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits))
-    return _started(await engine.start(str(ULID()), plan, inputs, site.env))
+    return started(await engine.start(str(ULID()), plan, await inputs_for(engine, plan, params), site.env))
 
 
-async def then_wait(call: Call, params: Start, started: Object) -> Object:
-    return await wait(call, Wait(started["run_id"])) if params.wait else started
+def ensure_room(engine: Engine, flow: Flow, definition: Definition, params: Starting) -> None:
+    runners = [] if params.concurrent else engine.runners_of(flow.id)
+    if len(runners) >= load(FlowSettings, definition.settings).concurrency:
+        run = runners[-1].run
+        first = "resume it with `foxflow flow start`" if _resumable(runners[-1]) else "wait for it"
+        message = f"the flow {flow.name!r} is already {run.state}, as {run.id}"
+        raise FoxflowError("EALREADY", f"{message}; {first}, stop it, or pass --concurrent")
+
+
+async def inputs_for(engine: Engine, plan: Plan, params: Starting) -> Json:
+    limits, declared = plan.config.limits, plan.graph.inputs
+    given = limits.admit(inputs.assigned(params.input, params.assign, declared), "the input")
+    return await inputs.completed(given, declared, Evaluator(engine.pool, limits))
+
+
+async def then_wait(call: Call, params: Start, begun: Object) -> Object:
+    return await wait(call, Wait(begun["run_id"])) if params.wait else begun
 
 
 def _resumable(runner: Runner) -> bool:
@@ -63,16 +85,8 @@ def _resume(runners: list[Runner], params: Start) -> Object:
         raise FoxflowError("ESTATE", f"the paused run {paused[-1].run.id} keeps its inputs and its agent; {remedy}")
     for runner in paused:
         runner.record(Event(Kind.RUN_RESUMED))
-    return _started(paused[-1])
+    return started(paused[-1])
 
 
-def _inputs(params: Start) -> Json:
-    if not params.assign:
-        return params.input
-    if not isinstance(params.input, dict):
-        raise FoxflowError("EARG", "-i sets a key of the input, so --input has to be an object")
-    return params.input | params.assign
-
-
-def _started(runner: Runner) -> Object:
+def started(runner: Runner) -> Object:
     return {"id": runner.run.plan.flow_id, "state": "running", "run_id": runner.run.id}

@@ -1,11 +1,15 @@
 """Every RPC method."""
 
 from foxflow.daemon.method import Method
-from foxflow.daemon.methods import daemon, editing, flows, logs, output, results, skills, start, stop
+from foxflow.daemon.methods import answer, daemon, editing, files, flows, logs, output, results, skills, start, stop
 
 METHODS: dict[str, Method] = {
     "daemon.status": Method(daemon.status),
     "daemon.stop": Method(daemon.status, then=daemon.then_stop),
+    "run": Method(files.run, receipt=True, exclusive=True, then=files.then_wait),
+    "validate": Method(files.validate),
+    "flow.apply": Method(files.apply, receipt=True, exclusive=True),
+    "flow.export": Method(files.export, exclusive=True),
     "flow.create": Method(flows.create, receipt=True, exclusive=True),
     "flow.list": Method(flows.list_flows),
     "flow.show": Method(flows.show, exclusive=True),
@@ -23,6 +27,7 @@ METHODS: dict[str, Method] = {
     "flow.runs": Method(results.runs),
     "flow.logs": Method(logs.logs),
     "flow.output": Method(output.output),
+    "flow.answer": Method(answer.answer, receipt=True),
     "skill.list": Method(skills.list_skills),
     "skill.run": Method(skills.run, receipt=True, exclusive=True, then=skills.then_wait),
 }

@@ -2,10 +2,12 @@
 
 A run's state is a tree of *subjects* (`state.py`):
 
-    Run ─ Scope ─ Instance ─ Attempt
+    Run ─ Scope ─ Instance ─┬─ Instance, for each item or round
+                            └─ Attempt ─ Scope, for a `flow` node
 
-Only `fold.apply` changes it, one event at a time, and it marks the subjects that the event touched. For each of those
-the scheduler asks a rule, "given how things stand, what now?", and the rule gives one of three answers:
+Only `fold.apply` changes it, one event at a time and with the help of `tree.py` and `halting.py`, and it marks the
+subjects that the event touched. For each of those the scheduler asks a rule, "given how things stand, what now?", and
+the rule gives one of three answers:
 
     events      something has been decided: record them, which touches more subjects
     commands    this is the work that should be under way for the subject
@@ -16,5 +18,6 @@ those that it has outstanding, issues the new ones and withdraws the rest. So a 
 late outcome is recognised and dropped, and recovery is no special case: fold the journal, and ask every rule again.
 
 The contract's rules for how a run proceeds are in `edges.py` (2 to 5), `instances.py` (1, `when`, `input`),
-`attempts.py` (`retry`, `timeout`, pushes) and `scopes.py` (5 and 6).
+`attempts.py` (`retry`, `timeout`, pushes, sub-flows) and `scopes.py` (5 and 6). Repetition is in `fanouts.py` and
+`loops.py`, and `cancel_rest` in `races.py`.
 """

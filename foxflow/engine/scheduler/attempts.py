@@ -1,7 +1,9 @@
 """The rule for an attempt: its work, its deadline, its push, and what its outcome means for the node."""
 
-from foxflow.engine.scheduler.commands import Command, Execute, Interrupt, Next, Timer
-from foxflow.engine.scheduler.state import Attempt
+from foxflow.engine.scheduler import answers
+from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, Next, Timer, too_many
+from foxflow.engine.scheduler.scopes import failure_of
+from foxflow.engine.scheduler.state import Attempt, Scope
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure, failure
 from foxflow.model.events import Event, Kind
@@ -16,10 +18,16 @@ def advance(attempt: Attempt, now: float) -> Next:
     instance = attempt.instance
     if instance.push and not instance.ended:
         return [instance.event(Kind.NODE_COMPLETED, instance.push.value, lingers=not attempt.waiting)]
+    if instance.answer:
+        return [answers.conclusion(instance, instance.answer)]
+    if instance.inner:
+        return _follow_subflow(attempt, instance.inner)
     if attempt.halt and attempt.lane != "process":
         return conclude(attempt, Outcome(error=attempt.halt))
     if attempt.halt:
         return (Execute(attempt, conclude), Interrupt(attempt, None))
+    if instance.step.subflow is not None:
+        return (Expand(attempt, _open_subflow, instance), *_deadline(attempt))
     work = _alarm(attempt) if attempt.waiting else (Execute(attempt, conclude),)
     return (*work, *_deadline(attempt))
 
@@ -41,6 +49,22 @@ def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
     if (delay := _retry_delay(attempt, error)) is not None:
         return [instance.event(Kind.NODE_RETRYING, error=error, delay=delay, **facts)]
     return [instance.event(Kind.NODE_ERRORED, error=error, **facts)]
+
+
+def _open_subflow(attempt: Attempt, outcome: Outcome) -> list[Event]:
+    instance, run = attempt.instance, attempt.instance.scope.run
+    assert instance.step.subflow is not None
+    if error := outcome.error or too_many(run, len(run.plan.subflows[instance.step.subflow].steps)):
+        return conclude(attempt, Outcome(error=error))
+    return [instance.event(Kind.NODE_EXPANDED, outcome.value)]
+
+
+def _follow_subflow(attempt: Attempt, scope: Scope) -> Next:
+    if scope.unsettled:
+        return () if attempt.halt else _deadline(attempt)
+    if error := failure_of(scope):
+        return conclude(attempt, Outcome(error=error))
+    return (Collect(attempt, conclude, scope),)
 
 
 def _alarm(attempt: Attempt) -> tuple[Command, ...]:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Final, TypeAlias
 
-from foxflow.engine.scheduler.state import Attempt, Instance, Scope, Subject
-from foxflow.model.errors import Failure
-from foxflow.model.events import Event
+from foxflow.engine.scheduler.state import Attempt, Instance, NodeState, Run, Scope, Subject
+from foxflow.model.errors import Failure, failure
+from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome
 
 Conclusion: TypeAlias = Callable[[Any, Outcome], list[Event]]
@@ -29,6 +29,27 @@ class Prepare(Command):
     """Ask `when` and render `input`. The outcome is a `Verdict`: dead if `when` is false."""
 
     subject: Instance
+
+
+@dataclass(frozen=True, slots=True)
+class Expand(Command):
+    """Work out what an instance opens with: the items of its `for_each`, its `repeat.max`, or its sub-flow's inputs."""
+
+    instance: Instance
+
+
+@dataclass(frozen=True, slots=True)
+class Judge(Command):
+    """Ask `until` of a round that has completed."""
+
+    round: Instance
+
+
+@dataclass(frozen=True, slots=True)
+class Collect(Command):
+    """Work out the output of a sub-flow that has ended well."""
+
+    scope: Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +94,21 @@ READY: Final = Readiness.READY
 
 Next: TypeAlias = list[Event] | tuple[Command, ...] | Readiness
 """A rule's answer: a list of events to record, a tuple of commands that should be outstanding, or `READY`."""
+
+
+def cancel(instance: Instance, reason: Failure) -> Event:
+    return instance.event(Kind.NODE_CANCELED if instance.state is NodeState.IDLE else Kind.NODE_STOPPING, error=reason)
+
+
+def look_again(subject: Subject, outcome: Outcome) -> list[Event]:
+    return []
+
+
+def too_many(run: Run, more: int) -> Failure | None:
+    """The error, if the run has no room for this many more instances."""
+    if run.size + more > (most := run.plan.config.limits.instances):
+        return failure("ELIMIT", f"the run would have more than the {most:,} instances of limits.instances")
+    return None
 
 
 def blame(error: Failure, instance: Instance) -> Failure:

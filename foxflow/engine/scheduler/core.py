@@ -1,6 +1,9 @@
 """The loop that asks the rules, and keeps the outstanding commands in step with their answers."""
 
-from collections import OrderedDict, defaultdict
+import heapq
+import itertools
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,12 +36,34 @@ class Decision:
     withdrawn: list[Command] = field(default_factory=list)
 
 
+class _Queue:
+    """The instances that are ready for one lane: by rank, and then in the order in which they came."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[tuple[int, ...], int, Instance]] = []
+        self._members: set[Instance] = set()
+        self._arrivals = itertools.count()
+
+    def __bool__(self) -> bool:
+        return bool(self._heap)
+
+    def add(self, instance: Instance) -> None:
+        if instance not in self._members:
+            self._members.add(instance)
+            heapq.heappush(self._heap, (instance.rank, next(self._arrivals), instance))
+
+    def take(self) -> Instance:
+        *_, instance = heapq.heappop(self._heap)
+        self._members.remove(instance)
+        return instance
+
+
 class Scheduler:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._outstanding: dict[Subject, tuple[Command, ...]] = {}
-        self._queues: defaultdict[Lane, OrderedDict[Instance, None]] = defaultdict(OrderedDict)
-        self._slots: dict[Lane, int] = {"process": run.plan.max_parallel, "compute": _COMPUTE_SLOTS}
+        self._queues: defaultdict[Lane, _Queue] = defaultdict(_Queue)
+        self._slots: dict[Lane, float] = {"process": run.plan.max_parallel, "compute": _COMPUTE_SLOTS, "free": math.inf}
 
     def record(self, events: Iterable[Event], now: float) -> Decision:
         """Take in events from outside. With none, this picks up a run that was just folded."""
@@ -72,7 +97,7 @@ class Scheduler:
             self.run.touch(subject)
         elif answer is READY:
             assert isinstance(subject, Instance)
-            self._queues[subject.step.traits.lane][subject] = None
+            self._queues[subject.lane].add(subject)
             self._want(subject, (), decision)
         else:
             self._want(subject, answer, decision)
@@ -96,7 +121,7 @@ class Scheduler:
             return False
         for lane, queue in self._queues.items():
             while queue and self.run.busy[lane] < self._slots[lane]:
-                instance, _ = queue.popitem(last=False)
+                instance = queue.take()
                 if not instance.ended:
                     self._record([instances.start(instance)], now, decision)
                     return True

@@ -5,14 +5,14 @@ A stored journal is folded by every later release, so nothing here may come to a
 
 from collections.abc import Callable, Iterable
 
-from foxflow.engine.plan import Graph, Plan
-from foxflow.engine.scheduler import edges
-from foxflow.engine.scheduler.state import Attempt, Instance, NodeState, Push, Run, Scope
-from foxflow.model.errors import Failure
+from foxflow.engine.plan import Plan
+from foxflow.engine.scheduler import halting, tree
+from foxflow.engine.scheduler.state import Answer, Attempt, Instance, Layer, NodeState, Push, Run, Scope
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Verdict
 from foxflow.model.usage import Usage
-from foxflow.model.values import Json
+
+_LATEST = 200
 
 
 def fold(run_id: str, plan: Plan, events: Iterable[Event]) -> Run:
@@ -24,13 +24,13 @@ def fold(run_id: str, plan: Plan, events: Iterable[Event]) -> Run:
 
 def apply(run: Run, event: Event) -> None:
     run.seq = event.seq
-    if event.node is None:
+    if event.kind in _RUN:
         _RUN[event.kind](run, event)
         run.touch(run)
     elif event.kind in _ATTEMPT:
         _ATTEMPT[event.kind](run.attempts[event.facts["attempt_id"]], event)
     else:
-        instance = run.instances[event.node]
+        instance = run.instances[str(event.node)]
         _INSTANCE[event.kind](instance, event)
         run.touch(instance)
 
@@ -38,7 +38,7 @@ def apply(run: Run, event: Event) -> None:
 def _run_started(run: Run, event: Event) -> None:
     run.started_at = event.at
     run.keeper = event.facts["keeper"]
-    run.root = _open_scope(run, run.plan.graph, event.value)
+    run.root = tree.open_scope(Scope(run, run.plan.graph, event.value, event.value))
 
 
 def _run_paused(run: Run, event: Event) -> None:
@@ -56,9 +56,9 @@ def _run_adopted(run: Run, event: Event) -> None:
 def _run_stopping(run: Run, event: Event) -> None:
     assert event.error
     run.halt = event.error
-    _halt_scope(run.root, event.error)
+    halting.halt_scope(run.root, event.error)
     for attempt in run.attempts.values():
-        _halt_attempt(attempt, event.error)
+        halting.halt_attempt(attempt, event.error)
 
 
 def _run_finished(run: Run, event: Event) -> None:
@@ -72,9 +72,12 @@ def _prepared(instance: Instance, event: Event) -> None:
 
 
 def _started(instance: Instance, event: Event) -> None:
-    run, lane = instance.scope.run, instance.step.traits.lane
+    run, lane = instance.scope.run, instance.lane
     instance.state, instance.not_before = NodeState.RUNNING, None
     instance.started_at = instance.started_at or event.at
+    if instance.layer is not Layer.WORK:
+        return
+    tree.forget_children(instance)
     instance.tries += 1
     attempt = instance.attempt = Attempt(instance, f"{run.id}-{event.seq}", instance.tries, event.at, run.keeper, lane)
     instance.attempt_id = attempt.id
@@ -82,6 +85,30 @@ def _started(instance: Instance, event: Event) -> None:
     run.busy[lane] += 1
     run.has_processes |= lane == "process"
     run.touch(attempt)
+
+
+def _expanded(instance: Instance, event: Event) -> None:
+    if instance.layer is Layer.ITEMS:
+        tree.open_items(instance, event.value)
+    elif instance.layer is Layer.ROUNDS:
+        tree.open_rounds(instance, event.facts["max"])
+    else:
+        tree.open_subflow(instance, event.value)
+
+
+def _repeating(instance: Instance, event: Event) -> None:
+    tree.open_round(instance).not_before = event.at + event.facts["delay"]
+
+
+def _answered(instance: Instance, event: Event) -> None:
+    assert instance.attempt
+    instance.answer = Answer(event.facts["approved"], event.facts["comment"], event.value)
+    instance.scope.run.touch(instance.attempt)
+
+
+def _push_kept(run: Run, event: Event) -> None:
+    assert event.node
+    run.kept[event.node] = Push(event.value, event.at)
 
 
 def _pushed(instance: Instance, event: Event) -> None:
@@ -98,7 +125,7 @@ def _retrying(instance: Instance, event: Event) -> None:
 
 def _stopping(instance: Instance, event: Event) -> None:
     assert event.error
-    _halt_instance(instance, event.error)
+    halting.halt_instance(instance, event.error)
 
 
 def _ended(instance: Instance, event: Event) -> None:
@@ -107,30 +134,26 @@ def _ended(instance: Instance, event: Event) -> None:
     instance.reason = event.facts.get("reason")
     if instance.attempt and not event.facts.get("lingers"):
         _close(instance.attempt, event)
-    delivery = Verdict(True, edges.offered(instance))
-    for edge in edges.outgoing(instance):
-        if edges.triggered(instance, edge):
-            if edge.plain:
-                _decide(instance, edge.target, delivery)
-            else:
-                instance.in_transit += 1
-    if not instance.in_transit:
-        _settle(instance)
+    if instance.parent:
+        tree.member_ended(instance.parent, instance)
+    else:
+        tree.node_ended(instance)
 
 
 def _edge_decided(source: Instance, event: Event) -> None:
-    _decide(source, event.facts["to"], Verdict(event.kind is Kind.EDGE_DELIVERED, event.value, event.error))
+    tree.decide(source, event.facts["to"], Verdict(event.kind is Kind.EDGE_DELIVERED, event.value, event.error))
     source.in_transit -= 1
     if not source.in_transit:
-        _settle(source)
+        tree.settle(source)
 
 
 def _progress(attempt: Attempt, event: Event) -> None:
     attempt.cursor = event.facts.get("cursor", attempt.cursor)
+    attempt.latest = event.value["text"].rstrip().rpartition("\n")[2][:_LATEST]
 
 
 def _waiting(attempt: Attempt, event: Event) -> None:
-    attempt.waiting, attempt.instance.state = True, NodeState.WAITING
+    attempt.waiting, attempt.question, attempt.instance.state = True, event.value, NodeState.WAITING
     if (seconds := event.facts.get("seconds")) is not None:
         attempt.wakes_at = attempt.started_at + seconds
     _free_slot(attempt)
@@ -138,7 +161,7 @@ def _waiting(attempt: Attempt, event: Event) -> None:
 
 def _attempt_stopping(attempt: Attempt, event: Event) -> None:
     assert event.error
-    _halt_attempt(attempt, event.error)
+    halting.halt_attempt(attempt, event.error)
 
 
 def _close(attempt: Attempt, event: Event) -> None:
@@ -149,7 +172,9 @@ def _close(attempt: Attempt, event: Event) -> None:
     if "usage" in event.facts:
         usage = Usage(**event.facts["usage"])
         run.usage = run.usage.plus(usage)
-        instance.usage = usage.plus(instance.usage or Usage())
+        payer: Instance | None = instance
+        while payer:
+            payer.usage, payer = usage.plus(payer.usage or Usage()), payer.above
     if not run.root.unsettled:
         run.touch(run)
 
@@ -162,66 +187,6 @@ def _free_slot(attempt: Attempt) -> None:
     run.touch(attempt)
 
 
-def _open_scope(run: Run, graph: Graph, data: Json) -> Scope:
-    scope = Scope(run, graph, data, data, unsettled=len(graph.steps))
-    for step in graph.steps:
-        instance = scope.nodes[step.label] = run.instances[step.label] = Instance(scope, step, step.label)
-        if step.label not in graph.incoming:
-            _join(instance, Verdict(True, data))
-    return scope
-
-
-def _decide(source: Instance, label: str, verdict: Verdict) -> None:
-    target = source.scope.nodes[label]
-    target.inbox[source.step.label] = verdict
-    if target.joined is None and (joined := edges.join(target, verdict)) is not None:
-        _join(target, joined)
-
-
-def _join(instance: Instance, verdict: Verdict) -> None:
-    policy = instance.step.policy
-    instance.joined, instance.data = verdict, verdict.value
-    instance.prepared = policy.when is None and policy.input is None
-    instance.scope.run.touch(instance)
-
-
-def _settle(source: Instance) -> None:
-    """The edges that are left are dead. This waits for the others, since those say whether a failure is handled."""
-    scope = source.scope
-    source.in_transit = 0
-    if scope.crashed is None and edges.unhandled(source):
-        scope.crashed = source
-        scope.run.touch(scope)
-    dead = Verdict(crash=edges.crash_behind(source))
-    for edge in edges.outgoing(source):
-        if edges.verdict_of(source, edge) is None:
-            _decide(source, edge.target, dead)
-    scope.unsettled -= 1
-    if not scope.unsettled:
-        scope.run.touch(scope.run)
-
-
-def _halt_scope(scope: Scope, error: Failure) -> None:
-    scope.halt = scope.halt or error
-    for instance in scope.nodes.values():
-        _halt_instance(instance, error)
-
-
-def _halt_instance(instance: Instance, error: Failure) -> None:
-    if instance.in_transit:
-        _settle(instance)
-    if not instance.ended:
-        instance.halt = instance.halt or error
-    if instance.attempt:
-        _halt_attempt(instance.attempt, error)
-    instance.scope.run.touch(instance)
-
-
-def _halt_attempt(attempt: Attempt, error: Failure) -> None:
-    attempt.halt = attempt.halt or error
-    attempt.instance.scope.run.touch(attempt)
-
-
 _RUN: dict[Kind, Callable[[Run, Event], None]] = {
     Kind.RUN_STARTED: _run_started,
     Kind.RUN_PAUSED: _run_paused,
@@ -229,11 +194,15 @@ _RUN: dict[Kind, Callable[[Run, Event], None]] = {
     Kind.RUN_ADOPTED: _run_adopted,
     Kind.RUN_STOPPING: _run_stopping,
     Kind.RUN_FINISHED: _run_finished,
+    Kind.PUSH_KEPT: _push_kept,
 }
 
 _INSTANCE: dict[Kind, Callable[[Instance, Event], None]] = {
     Kind.NODE_PREPARED: _prepared,
     Kind.NODE_STARTED: _started,
+    Kind.NODE_EXPANDED: _expanded,
+    Kind.NODE_REPEATING: _repeating,
+    Kind.NODE_ANSWERED: _answered,
     Kind.NODE_PUSHED: _pushed,
     Kind.NODE_RETRYING: _retrying,
     Kind.NODE_STOPPING: _stopping,

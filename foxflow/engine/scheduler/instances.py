@@ -1,18 +1,27 @@
 """The rule for an instance: from its incoming edges, through `when` and `input`, to its work and its outgoing edges."""
 
-from foxflow.engine.scheduler import edges
-from foxflow.engine.scheduler.commands import READY, Next, Prepare, Publish, Timer
-from foxflow.engine.scheduler.state import Instance, NodeState
-from foxflow.model.errors import Failure
+from foxflow.engine.scheduler import edges, fanouts, loops, races
+from foxflow.engine.scheduler.commands import READY, Next, Prepare, Publish, Timer, look_again
+from foxflow.engine.scheduler.state import Instance, Layer, NodeState
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome, Verdict
+
+_REPEATING = {Layer.ITEMS: fanouts.advance, Layer.ROUNDS: loops.advance}
 
 
 def advance(instance: Instance, now: float) -> Next:
     if instance.ended:
         return (Publish(instance, edges.published),) if instance.in_transit else ()
+    if losers := races.losers(instance):
+        return losers
     if instance.attempt:
         return ()
+    if instance.layer is not Layer.WORK and instance.state is not NodeState.IDLE:
+        return _REPEATING[instance.layer](instance)
+    return _approach(instance, now)
+
+
+def _approach(instance: Instance, now: float) -> Next:
     if instance.halt:
         return [instance.event(Kind.NODE_CANCELED, error=instance.halt)]
     if instance.joined is None:
@@ -22,18 +31,14 @@ def advance(instance: Instance, now: float) -> Next:
     if not instance.prepared:
         return (Prepare(instance, _prepared),)
     if instance.not_before is not None and now < instance.not_before:
-        return (Timer(instance, _look_again, instance.not_before),)
+        return (Timer(instance, look_again, instance.not_before),)
     return READY
 
 
 def start(instance: Instance) -> Event:
     event = instance.event(Kind.NODE_STARTED)
-    event.attempt = instance.tries + 1
+    event.attempt = instance.tries + 1 if instance.layer is Layer.WORK else None
     return event
-
-
-def cancel(instance: Instance, reason: Failure) -> Event:
-    return instance.event(Kind.NODE_CANCELED if instance.state is NodeState.IDLE else Kind.NODE_STOPPING, error=reason)
 
 
 def _passed_over(instance: Instance, joined: Verdict) -> Event:
@@ -41,10 +46,6 @@ def _passed_over(instance: Instance, joined: Verdict) -> Event:
         return instance.event(Kind.NODE_ERRORED, error=joined.error)
     reason = f"{joined.crash!r} failed" if joined.crash else "no incoming edge delivered"
     return instance.event(Kind.NODE_SKIPPED, reason=reason)
-
-
-def _look_again(instance: Instance, outcome: Outcome) -> list[Event]:
-    return []
 
 
 def _prepared(instance: Instance, outcome: Outcome) -> list[Event]:

@@ -1,7 +1,7 @@
 """The rules for a scope and for the run: failing fast, the run's deadline, and how it ends."""
 
-from foxflow.engine.scheduler import edges, instances
-from foxflow.engine.scheduler.commands import Finish, Next, Timer, blame
+from foxflow.engine.scheduler import edges
+from foxflow.engine.scheduler.commands import Finish, Next, Timer, blame, cancel
 from foxflow.engine.scheduler.state import NodeState, Run, Scope
 from foxflow.model import graph
 from foxflow.model.durations import format_duration
@@ -12,13 +12,14 @@ from foxflow.model.values import Json
 
 
 def advance_scope(scope: Scope, now: float) -> Next:
-    """`fail_fast` cancels every branch but the failed node's own, so that its `always` edges can clean up."""
+    """`fail_fast` cancels every branch but the failed node's own, and those that clean up after an `always` edge."""
     if scope.crashed is None or not scope.graph.fail_fast:
         return ()
-    spared = set(graph.reach(graph.successors(scope.graph.edges), scope.crashed.step.label))
+    heads = [scope.crashed.step.label, *(edge.target for edge in scope.graph.edges if edge.trigger == "always")]
+    spared = {*heads, *graph.reach(graph.successors(scope.graph.edges), *heads)}
     reason = failure("ECANCELED", f"canceled because {scope.crashed.address!r} failed (fail_fast)")
     doomed = [node for label, node in scope.nodes.items() if not (label in spared or node.ended or node.halt)]
-    return [instances.cancel(node, reason) for node in doomed] or ()
+    return [cancel(node, reason) for node in doomed] or ()
 
 
 def advance_run(run: Run, now: float) -> Next:

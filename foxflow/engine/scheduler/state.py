@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, OrderedDict
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple, TypeAlias
 
 from foxflow.engine.plan import Graph, Plan, Step
@@ -28,9 +29,23 @@ class NodeState(StrEnum):
     CANCELED = "canceled"
 
 
+class Layer(Enum):
+    """What an instance consists of. A node with `for_each` and `repeat` has items, which have rounds, which work."""
+
+    ITEMS = auto()
+    ROUNDS = auto()
+    WORK = auto()
+
+
 class Push(NamedTuple):
     value: Json
     at: float
+
+
+class Answer(NamedTuple):
+    approved: bool
+    comment: str | None
+    value: Json
 
 
 @dataclass(eq=False, slots=True)
@@ -50,6 +65,10 @@ class Run:
     has_processes: bool = False
     root: Scope = field(init=False)
     instances: dict[str, Instance] = field(default_factory=dict)
+    size: int = 0
+    """How many instances it has had, or has promised to its fan-outs."""
+    kept: dict[str, Push] = field(default_factory=dict)
+    """Pushes for addresses that do not exist yet."""
     attempts: dict[str, Attempt] = field(default_factory=dict)
     """Those that have not ended, by id."""
     busy: Counter[Lane] = field(default_factory=Counter)
@@ -67,6 +86,8 @@ class Scope:
     graph: Graph
     data: Json
     inputs: Json
+    owner: Attempt | None = None
+    """That of its `flow` node."""
     nodes: dict[str, Instance] = field(default_factory=dict)
     unsettled: int = 0
     """Nodes that have not ended, or whose edges are not all decided."""
@@ -74,14 +95,43 @@ class Scope:
     """The first node whose failure nothing handled."""
     halt: Failure | None = None
 
+    @property
+    def node(self) -> Instance | None:
+        return self.owner.instance if self.owner else None
+
+    @property
+    def inline_in(self) -> Instance | None:
+        """The `flow` node whose names it shares."""
+        return self.node if self.graph.inline else None
+
+
+@dataclass(eq=False, slots=True)
+class Repetition:
+    """The items or the rounds of an instance."""
+
+    size: int | None
+    """How many items there are, or how many rounds there may be."""
+    values: list[Json]
+    members: list[Instance] = field(default_factory=list)
+    """Those that have been opened."""
+    ended: int = 0
+    failed: int = 0
+
 
 @dataclass(eq=False, slots=True)
 class Instance:
-    """A node at one address."""
+    """A node, or an item or a round of one, at one address."""
 
     scope: Scope
     step: Step
     address: str
+    layer: Layer
+    rank: tuple[int, ...]
+    """The indexes of the items that it is in. Lower ones get slots first, so that items finish one after another."""
+    parent: Instance | None = None
+    """What it is an item or a round of. Only an instance without one has edges."""
+    number: int = 0
+    repetition: Repetition | None = None
     state: NodeState = NodeState.IDLE
     inbox: dict[str, Verdict] = field(default_factory=dict)
     """Its incoming edges that are decided, by source."""
@@ -96,6 +146,9 @@ class Instance:
     attempt_id: str | None = None
     """That of its latest attempt, ended or not."""
     push: Push | None = None
+    answer: Answer | None = None
+    inner: Scope | None = None
+    """For a `flow` node, the scope of its latest attempt."""
     halt: Failure | None = None
     started_at: float | None = None
     ended_at: float | None = None
@@ -110,6 +163,26 @@ class Instance:
     @property
     def ended(self) -> bool:
         return self.ended_at is not None
+
+    @property
+    def lane(self) -> Lane:
+        return self.step.traits.lane if self.layer is Layer.WORK else "free"
+
+    @property
+    def members(self) -> list[Instance]:
+        return self.repetition.members if self.repetition else []
+
+    @property
+    def size(self) -> int | None:
+        return self.repetition.size if self.repetition else None
+
+    @property
+    def children(self) -> Collection[Instance]:
+        return self.inner.nodes.values() if self.inner else self.members
+
+    @property
+    def above(self) -> Instance | None:
+        return self.parent or self.scope.node
 
     def event(self, kind: Kind, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
         return Event(kind, self.address, self.step.id, self.tries or None, value, error, facts)
@@ -127,6 +200,10 @@ class Attempt:
     lane: Lane | None
     """The lane whose slot it holds."""
     waiting: bool = False
+    question: Json = None
+    """What it says that it is waiting for."""
+    latest: str | None = None
+    """The last line of its progress."""
     wakes_at: float | None = None
     cursor: Json = None
     """How far into its output the journal's progress entries have come."""

@@ -45,18 +45,26 @@ class FlowStore:
             json.loads(settings),
         )
 
-    def create(self, flow: Flow) -> None:
+    def put(self, flow: Flow, definition: Definition) -> Flow:
+        """Create it, or replace all that it was. Its runs stay."""
+        flow = replace(flow, updated_at=time.time())
         self._db.write(
-            "INSERT INTO flows (id, name, description, created_at, updated_at, settings) VALUES (?, ?, ?, ?, ?, '{}')",
-            astuple(flow),
+            "INSERT INTO flows (id, name, description, created_at, updated_at, settings) VALUES (?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (id) DO UPDATE"
+            " SET description = excluded.description, updated_at = excluded.updated_at, settings = excluded.settings",
+            (*astuple(flow), encode(definition.settings)),
         )
+        self._db.write("DELETE FROM nodes WHERE flow_id = ?", (flow.id,))
+        self._db.write("DELETE FROM edges WHERE flow_id = ?", (flow.id,))
+        for node in definition.nodes:
+            self.add_node(flow, node)
+        for edge in definition.edges:
+            self.add_edge(flow, edge)
+        return flow
 
     def delete(self, flow: Flow) -> None:
         """Its runs go with it."""
         self._db.write("DELETE FROM flows WHERE id = ?", (flow.id,))
-
-    def configure(self, flow: Flow, definition: Definition) -> None:
-        self._db.write("UPDATE flows SET settings = ? WHERE id = ?", (encode(definition.settings), flow.id))
 
     def add_node(self, flow: Flow, node: Node) -> None:
         self._db.write(

@@ -36,7 +36,7 @@ class Journal:
         self._db = database
 
     def begin(self, run: Run) -> None:
-        plan = adapter(Plan).dump_json(run.plan, exclude_defaults=True).decode()
+        plan = adapter(Plan).dump_json(run.plan, exclude_defaults=True, by_alias=True).decode()
         self._db.write("INSERT INTO runs VALUES (?, ?, 'running', 0, NULL)", (run.id, run.plan.flow_id))
         self._db.write("INSERT INTO plans VALUES (?, ?)", (run.id, plan))
 

@@ -17,17 +17,16 @@ from foxflow.executors.kind import Kind, Site
 from foxflow.executors.process import Processes, stop_attempt
 from foxflow.executors.work import Work
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.flow import Policy
 from foxflow.model.language import has_template
 from foxflow.model.outcome import Waiting
+from foxflow.model.policy import Policy
 from foxflow.model.settings import Invalid, Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object, encode
 
 
 class AgentKind(Kind[Agent]):
-    def read(self, config: Object) -> tuple[type[Agent], Object]:
-        return Agent, config
+    shapes = (Agent,)
 
     def resolve(self, config: Object, site: Site) -> Object:
         config = {key: value for key, value in config.items() if value is not None}

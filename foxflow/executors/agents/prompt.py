@@ -39,8 +39,7 @@ def how_to_push(work: Work) -> str:
 
 
 def _data(work: Work, input_file: str) -> str | None:
-    in_prompt = any(name[0] in ("data", "item") for name in work.reads.get("prompt", ()))
-    if in_prompt or work.data in (None, {}):
+    if work.prompt_has_data or work.data in (None, {}):
         return None
     shown = _fenced(work.data)
     return f"## Your input\n\n{shown if len(shown) <= _INLINE_DATA else f'It is in the JSON file {input_file}'}"

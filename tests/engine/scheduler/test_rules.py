@@ -15,8 +15,9 @@ from foxflow.engine.scheduler.scopes import natural_output
 from foxflow.model.config import Config
 from foxflow.model.errors import failure
 from foxflow.model.events import Kind
-from foxflow.model.flow import Edge, Policy, Retry
+from foxflow.model.flow import Edge
 from foxflow.model.outcome import DEAD, Outcome, Verdict
+from foxflow.model.policy import Policy, Retry
 from foxflow.model.traits import Traits
 from tests.engine.scheduler.driver import Driver
 from tests.engine.scheduler.model import End, Link, Node, predict

@@ -1,0 +1,50 @@
+"""`flow.answer`: a person's answer to a gate."""
+
+from dataclasses import dataclass, field
+
+from foxflow.daemon.method import Call
+from foxflow.daemon.methods.lookup import OfRun, find_run
+from foxflow.engine.addresses import find_worker
+from foxflow.engine.scheduler import answers
+from foxflow.model.errors import FoxflowError
+from foxflow.model.events import Kind
+from foxflow.model.values import Json, Object
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Answer(OfRun):
+    node: str
+    approve: bool = False
+    reject: bool = False
+    data: Json = field(default_factory=lambda: _ABSENT)
+    comment: str | None = None
+
+
+async def answer(call: Call, params: Answer) -> Object:
+    has_data = params.data is not _ABSENT
+    if params.reject == (params.approve or has_data):
+        raise FoxflowError("EARG", "give one of --approve, --reject and --data")
+    run = await call.engine.state(await find_run(call.engine, params.run))
+    gate = find_worker(run, params.node)
+    answers.ensure_asking(gate)
+    runner, schema = call.engine.runners[run.id], gate.step.policy.schema
+    value = run.plan.config.limits.admit(params.data, "the answer") if has_data else gate.data
+    if schema is not None and not params.reject:
+        if not has_data:
+            raise FoxflowError(
+                "EARG", f"node {gate.address!r} asks for a value; give it with --data", {"schema": schema}
+            )
+        await runner.surroundings.evaluator.check(schema, value, "the answer")
+        answers.ensure_asking(gate)  # the run has moved on in the meantime
+    facts = {"approved": not params.reject, "comment": params.comment}
+    runner.record(gate.event(Kind.NODE_ANSWERED, None if params.reject else value, None, **facts))
+    return {
+        "run_id": run.id,
+        "flow_id": run.plan.flow_id,
+        "node_id": gate.step.id,
+        "node": gate.address,
+        "ok": True,
+        **facts,
+    }

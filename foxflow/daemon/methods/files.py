@@ -1,0 +1,113 @@
+"""`run`, `validate`, `flow.apply` and `flow.export`: the methods on flow files."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+from ulid import ULID
+
+from foxflow.daemon.method import Call, Env, site_of
+from foxflow.daemon.methods import start
+from foxflow.daemon.methods.flows import flow_data, new_flow
+from foxflow.daemon.methods.lookup import OfFlow, flow_state
+from foxflow.daemon.methods.results import Wait, wait
+from foxflow.engine import flow_files
+from foxflow.engine.engine import Engine
+from foxflow.engine.plan import Plan
+from foxflow.engine.planning import make_plan
+from foxflow.executors.kind import Site
+from foxflow.model.flow import Definition, Flow
+from foxflow.model.flow_export import as_document, as_yaml
+from foxflow.model.language import Settings
+from foxflow.model.values import Object, encode
+from foxflow.transforms.evaluator import Evaluator
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validate(Settings):
+    files: Annotated[list[str], Field(min_length=1)]
+    cwd: str | None = None
+    """What a relative path starts from. The default is the workspace."""
+    env: Env = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Apply(Settings):
+    file: str
+    cwd: str | None = None
+    env: Env = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(start.Starting):
+    file: str
+    cwd: str | None = None
+    detach: bool = False
+
+
+async def validate(call: Call, params: Validate) -> Object:
+    site = site_of(call.engine.workspace, params.env)
+    return await flow_files.validate(params.files, params.cwd, site, call.engine.pool)
+
+
+async def apply(call: Call, params: Apply) -> Object:
+    engine = call.engine
+    staged = await _stage(engine, params.file, params.cwd, site_of(engine.workspace, params.env))
+    state = await flow_state(engine, staged.flow.id)
+    return {**flow_data(engine, _store(engine, staged), state), "changed": staged.changed}
+
+
+async def run(call: Call, params: Run) -> Object:
+    """Nothing is stored unless the run can start."""
+    engine, site = call.engine, site_of(call.engine.workspace, params.env, params.agent, starting=True)
+    staged = await _stage(engine, params.file, params.cwd, site)
+    start.ensure_room(engine, staged.flow, staged.definition, params)
+    inputs = await start.inputs_for(engine, staged.plan, params)
+    _store(engine, staged)
+    return start.started(await engine.start(str(ULID()), staged.plan, inputs, site.env))
+
+
+async def then_wait(call: Call, params: Run, started: Object) -> Object:
+    return started if params.detach else await wait(call, Wait(started["run_id"]))
+
+
+async def export(call: Call, params: OfFlow) -> Object:
+    flow = await call.engine.flows.get(params.flow)
+    return {"text": as_yaml(as_document(flow.name, flow.description, await call.engine.flows.definition(flow)))}
+
+
+class _Staged(NamedTuple):
+    flow: Flow
+    definition: Definition
+    plan: Plan
+    changed: bool
+
+
+async def _stage(engine: Engine, name: str, cwd: str | None, site: Site) -> _Staged:
+    file = await flow_files.read_file(name, cwd, site)
+    flow, definition, changed = new_flow(file.name, file.description), file.definition, True
+    if (stored := await engine.flows.find(file.name)) and stored.name == file.name:
+        before = await engine.flows.definition(stored)
+        flow, definition = replace(stored, description=file.description), _with_ids_of(before, definition)
+        old, new = (
+            as_document(flow.name, stored.description, before),
+            as_document(flow.name, flow.description, definition),
+        )
+        changed = encode(old) != encode(new)
+    plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits), file)
+    return _Staged(flow, definition, plan, changed)
+
+
+def _store(engine: Engine, staged: _Staged) -> Flow:
+    return engine.flows.put(staged.flow, staged.definition) if staged.changed else staged.flow
+
+
+def _with_ids_of(before: Definition, now: Definition) -> Definition:
+    """A node or an edge that stays keeps its id."""
+    nodes = {node.label: node.id for node in before.nodes}
+    edges = {(edge.source, edge.target): edge.id for edge in before.edges}
+    return Definition(
+        [replace(node, id=nodes.get(node.label, node.id)) for node in now.nodes],
+        [replace(edge, id=edges.pop((edge.source, edge.target), edge.id)) for edge in now.edges],
+        now.settings,
+    )

@@ -1,0 +1,60 @@
+"""Every kind of node, as it is checked: those that are executed, and `flow`, which the scheduler opens itself."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from foxflow.executors.kind import Form, Site
+from foxflow.executors.table import KINDS
+from foxflow.model.flow import Node
+from foxflow.model.language import Language, Settings
+from foxflow.model.policy import Policy
+from foxflow.model.settings import Invalid, languages
+from foxflow.model.traits import Traits
+from foxflow.model.values import Json, Object
+
+
+@dataclass(frozen=True)
+class Subflow(Settings):
+    path: Annotated[str | None, Language.LITERAL] = None
+    nodes: Annotated[Object | None, Language.LITERAL] = None
+    output: Annotated[Json, Language.LITERAL] = None
+
+    def __post_init__(self) -> None:
+        if (self.path is None) == (self.nodes is None):
+            raise ValueError("a `flow` node has either a `path` or `nodes`")
+        if self.path is not None and self.output is not None:
+            raise ValueError("`output` goes in the file that `path` names")
+
+
+class SubflowForm(Form[Subflow]):
+    shapes = (Subflow,)
+
+    def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
+        return Traits("free", policy.timeout)
+
+
+FORMS: dict[str, Form[Any]] = {**KINDS, "flow": SubflowForm()}
+
+DEFAULTABLE = frozenset(
+    {*languages(Policy), *(key for kind in KINDS.values() for shape in kind.shapes for key in languages(shape))}
+)
+
+_RIVALS = {"agent": "cli_cmd", "cli_cmd": "agent", "prompt": "prompt_file", "prompt_file": "prompt"}
+
+
+def with_defaults(node: Node, defaults: Object) -> Object:
+    """A node's config, with those of the flow's `defaults` that its kind has. `env` is merged, name by name."""
+    if not defaults or node.kind not in FORMS:
+        return node.config
+    keys = set(languages(Policy))
+    with suppress(Invalid):  # it is reported when the node is checked
+        shape: type = FORMS[node.kind].read(node.config)[0]
+        keys.update(languages(shape) if node.kind in KINDS else ())
+    if "env" not in keys:
+        keys.discard("once")
+    taken = {key: value for key, value in defaults.items() if key in keys and _RIVALS.get(key) not in node.config}
+    config = taken | node.config
+    if isinstance(taken.get("env"), dict) and isinstance(config["env"], dict):
+        config["env"] = taken["env"] | config["env"]
+    return config

@@ -1,0 +1,148 @@
+"""Reading a flow file into the same definition that `add-node` and `add-edge` build."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ulid import ULID
+
+from foxflow.model.config import Limits
+from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.flow import Definition, Edge, FlowSettings, Node, Trigger, name_fault
+from foxflow.model.language import KeyPath, Settings
+from foxflow.model.settings import Problem, check, languages, load, refusal
+from foxflow.model.values import Json, Object
+from foxflow.model.yaml_reader import Document, read_yaml
+
+_OWN_KEYS = ("name", "description", "nodes")
+
+
+@dataclass(frozen=True)
+class FlowFile:
+    path: str
+    shown: str
+    """Its path, as problems name it."""
+    name: str
+    description: str
+    definition: Definition
+    problems: list[Problem]
+    """Those of its structure. What is at fault is left out of the definition, so that the rest can be checked."""
+    _document: Document = field(repr=False)
+
+    def locate(self, problems: Iterable[Problem]) -> list[Problem]:
+        """The problems with their lines, in order. Those of an included file have theirs already."""
+        located = (p if p.file else p._replace(file=self.shown, line=self._document.line(p.path)) for p in problems)
+        return sorted(dict.fromkeys(located), key=lambda p: (p.file != self.shown, p.file, p.line))
+
+
+def read_flow_file(path: str, workspace: str, limits: Limits, shown: str | None = None) -> FlowFile:
+    """Raises only if the file cannot be read as a mapping at all. Paths in it become relative to the workspace."""
+    shown = shown or os.path.relpath(path, workspace)
+    document = _read(path, shown, limits)
+    top: Object = document.value
+    problems = [Problem((), message, "EPARSE", shown, line) for line, message in document.problems]
+    name, description = _text(top.get("name", Path(path).stem)), _text(top.get("description", ""))
+    if fault := name_fault(name):
+        problems.append(Problem(("name",), fault))
+    known = [*_OWN_KEYS, *languages(FlowSettings)]
+    strangers = (key for key in top if key not in known and not key.startswith("x-"))
+    problems += (Problem((key,), f"unknown key{suggest(key, known)}") for key in strangers)
+    settings = {key: value for key, value in top.items() if key in languages(FlowSettings)}
+    _Rebaser(os.path.realpath(os.path.dirname(path)), workspace).rebase(top)
+    nodes, edges = read_nodes(top.get("nodes"), problems)
+    return FlowFile(path, shown, name, description, Definition(nodes, edges, settings), problems, document)
+
+
+@dataclass(frozen=True)
+class Need(Settings):
+    """The long form of an entry of `needs`, besides its `from`."""
+
+    trigger: Trigger = "ok"
+    condition: str | bool | None = None
+    transform: str | None = None
+    transform_config: Object | None = None
+
+
+def read_nodes(written: Json, problems: list[Problem], at: KeyPath = ()) -> tuple[list[Node], list[Edge]]:
+    """The graph under a `nodes` key, of a file or of an inline sub-flow."""
+    if not isinstance(written, dict) or not written:
+        problems.append(Problem((*at, "nodes"), "should map labels to nodes, and have at least one"))
+        return [], []
+    nodes: list[Node] = []
+    edges: list[Edge] = []
+    for label, keys in written.items():
+        keys = keys if isinstance(keys, dict) else {}  # which is reported as a node without a kind
+        config = {key: value for key, value in keys.items() if key not in ("kind", "needs")}
+        nodes.append(Node(str(ULID()), label, _text(keys.get("kind", "")), config))
+        edges += _edges(label, keys.get("needs"), problems, (*at, "nodes", label, "needs"))
+    return nodes, edges
+
+
+def _edges(target: str, needs: Json, problems: list[Problem], at: KeyPath) -> Iterator[Edge]:
+    for index, entry in enumerate(needs if isinstance(needs, list) else [] if needs in (None, "") else [needs]):
+        keys = dict(entry) if isinstance(entry, dict) else {"from": entry}
+        source = keys.pop("from", None)
+        faults = check(Need, keys, others=["from"]) if keys else []
+        if not isinstance(source, str | int | float):
+            faults.append(Problem((), "should be a label, or an object with `from`"))
+        problems += (fault.under(*at, *([index] if isinstance(needs, list) else [])) for fault in faults)
+        if isinstance(source, str | int | float):
+            need = load(Need, keys) if keys and not faults else Need()
+            condition = str(need.condition).lower() if isinstance(need.condition, bool) else need.condition
+            yield Edge(str(ULID()), str(source), target, need.trigger, condition, need.transform, need.transform_config)
+
+
+def _read(path: str, shown: str, limits: Limits) -> Document:
+    try:
+        if not os.path.isfile(path):
+            raise FoxflowError("ENOTFOUND", "there is no such file", {"line": 1})
+        with open(path, "rb") as file:
+            text = file.read(limits.file_size + 4).decode("utf-8", "replace")
+        document = read_yaml(text, size=limits.file_size, depth=limits.value_depth, verbatim=takes_text)
+        if not isinstance(document.value, dict):
+            raise FoxflowError("EPARSE", "a flow file is lines of `key: value`, with `nodes` among them", {"line": 1})
+    except FoxflowError as error:
+        raise refusal([Problem((), error.message, error.code, shown, error.details["line"])]) from None
+    return document
+
+
+def takes_text(path: KeyPath) -> bool:
+    """Whether only text makes sense here, so that `1.10` or `true` stays as it was typed."""
+    if path[:1] == ("defaults",):
+        path = path[1:]
+    elif path[:1] != ("nodes",):
+        return path in (("name",), ("description",))
+    while len(path) > 2 and path[0] == "nodes":
+        path = path[2:]
+    match path:
+        case ("run" | "needs",) | ("run" | "needs", int()) | ("env", _) | ("needs", *_, "from"):
+            return True
+    return False
+
+
+def _text(value: Json) -> str:
+    return "" if value is None else str(value)
+
+
+@dataclass(frozen=True)
+class _Rebaser:
+    """A path is looked for beside the file, then in the workspace, so an exported flow can be saved anywhere."""
+
+    directory: str
+    workspace: str
+
+    def rebase(self, holder: Object) -> None:
+        nodes = holder.get("nodes")
+        for keys in [holder.get("defaults"), *(nodes.values() if isinstance(nodes, dict) else ())]:
+            if isinstance(keys, dict):
+                for key in ("prompt_file", *(["path"] if keys.get("kind") == "flow" else [])):
+                    if isinstance(keys.get(key), str):
+                        keys[key] = self._rebased(keys[key])
+                self.rebase(keys)
+
+    def _rebased(self, path: str) -> str:
+        beside, within = os.path.join(self.directory, path), os.path.join(self.workspace, path)
+        if beside == within or (os.path.exists(within) and not os.path.exists(beside)):
+            return path
+        return os.path.relpath(beside, self.workspace)

@@ -1,0 +1,82 @@
+"""The keys that every kind of node takes."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
+
+from foxflow.model.language import Language, Settings, Snippet, has_template
+from foxflow.model.settings import Duration
+from foxflow.model.values import Json, Object
+
+
+@dataclass(frozen=True)
+class Retry(Settings):
+    max_attempts: PositiveInt = 3
+    delay: Duration = 1.0
+    factor: Annotated[float, Field(ge=1, le=100)] = 2.0
+
+
+@dataclass(frozen=True)
+class ForEach(Settings):
+    in_: Annotated[str | list[Json], Field(alias="in")]
+    as_: Annotated[str | None, Field(alias="as")] = None
+    parallel: PositiveInt | None = None
+    fail_fast: bool = False
+    min_ok: NonNegativeInt | None = None
+
+    @property
+    def items(self) -> Snippet:
+        return Snippet(("for_each",), Language.EXPRESSION, self.in_)
+
+
+def _long_form(written: Json) -> Json:
+    return {"in": written} if isinstance(written, str | list) else written
+
+
+def _count_or_template(written: Json) -> Json:
+    if (type(written) is int and written > 0) or (isinstance(written, str) and has_template(written)):
+        return written
+    raise ValueError(f"should be a whole number from 1, or a template that gives one, not {written!r}")
+
+
+@dataclass(frozen=True)
+class Repeat(Settings):
+    until: str | bool | None = None
+    max: Annotated[Json, AfterValidator(_count_or_template)] = None
+    delay: Duration = 0.0
+    on_max: Literal["error", "last"] = "error"
+
+    def __post_init__(self) -> None:
+        if self.until is None and self.max is None:
+            raise ValueError("needs `until`, `max` or both")
+
+    @property
+    def condition(self) -> Snippet:
+        return Snippet(("repeat", "until"), Language.EXPRESSION, self.until)
+
+    @property
+    def limit(self) -> Snippet:
+        return Snippet(("repeat", "max"), Language.VALUE, self.max)
+
+
+@dataclass(frozen=True)
+class Policy(Settings):
+    """From the outermost inward."""
+
+    join: Annotated[Literal["all", "any"], Language.LITERAL] = "all"
+    cancel_rest: Annotated[bool, Language.LITERAL] = False
+    allow_failure: Annotated[bool, Language.LITERAL] = False
+    when: Annotated[str | bool | None, Language.EXPRESSION] = None
+    input: Json = None
+    for_each: Annotated[
+        ForEach | None,
+        BeforeValidator(_long_form, json_schema_input_type=ForEach | str | list[Json] | None),
+        Language.LITERAL,
+    ] = None
+    repeat: Annotated[Repeat | None, Language.LITERAL] = None
+    retry: Annotated[Retry | None, Language.LITERAL] = None
+    timeout: Annotated[Duration | None, Language.LITERAL] = None
+    schema: Annotated[Object | bool | None, Language.SCHEMA] = None
+    once: Annotated[bool, Language.LITERAL] = False
+    """It has an outward effect, so it is never tried again, whatever `retry` says."""
