@@ -101,6 +101,23 @@ class Workbench:
         for source, target, *flags in edges:
             self.ok("flow", "add-edge", name, "--from", source, "--to", target, *flags)
 
+    def flow_file(self, flow, name="f.yaml"):
+        """Write a flow file, from YAML with any indentation or from a dict, and give its name."""
+        self.write(name, textwrap.dedent(flow).lstrip("\n") if isinstance(flow, str) else json.dumps(flow, indent=2))
+        return name
+
+    def run(self, flow, *flags, **options):
+        """Run this as the flow `f`, which has to complete, and give its output."""
+        return self.ok("run", self.flow_file(flow), *flags, **options)["output"]
+
+    def run_fails(self, code, flow, *flags, **options):
+        """Run this as the flow `f`, which has to fail with this code, and give the error."""
+        return self.fails(code, "run", self.flow_file(flow), *flags, **options)
+
+    def start(self, flow, *flags, **options):
+        """Start this as the flow `f`, and give the run's id."""
+        return self.ok("run", self.flow_file(flow), "--detach", *flags, **options)["run_id"]
+
     def write(self, name, text):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
