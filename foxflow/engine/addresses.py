@@ -12,6 +12,7 @@ from foxflow.engine.scheduler.state import Instance, Layer, Run
 from foxflow.model.errors import FoxflowError, suggest
 
 _NUMBERS = r"(?:\.\d+)*"
+_COUNT = "[1-9][0-9]{0,17}"
 _LISTED = 8
 
 
@@ -78,8 +79,8 @@ def address_ahead(run: Run, name: str) -> tuple[str, Step] | None:
 
 
 def _is_whole_address(part: str, step: Step) -> bool:
-    item = r"\.(?:0|[1-9]\d*)" if step.policy.for_each else ""
-    round_ = r"\.[1-9]\d*" if step.policy.repeat else ""
+    item = rf"\.(?:0|{_COUNT})" if step.policy.for_each else ""
+    round_ = rf"\.{_COUNT}" if step.policy.repeat else ""
     return re.fullmatch(re.escape(step.label) + item + round_, part) is not None
 
 

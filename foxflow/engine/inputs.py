@@ -44,11 +44,17 @@ def _read(name: str, text: str, schema: Object) -> Json:
     for choice in schema.get("enum", ()):
         if as_text(choice) == text:
             return choice
-    types = schema.get("type", "string" if isinstance(schema.get("default"), str | None) else "JSON")
-    types = types if isinstance(types, list) else [types]
+    types = _types(schema) or ["string" if isinstance(schema.get("default"), str | None) else "JSON"]
     if "string" in types:
         return text
     try:
         return parse(text, name)
     except FoxflowError:
         raise FoxflowError("ESCHEMA", f"the input {name!r} takes {' or '.join(types)}, which {text!r} is not") from None
+
+
+def _types(schema: Object) -> list[str]:
+    if types := schema.get("type"):
+        return types if isinstance(types, list) else [types]
+    choices = (*schema.get("anyOf", ()), *schema.get("oneOf", ()))
+    return [name for choice in choices if isinstance(choice, dict) for name in _types(choice)]

@@ -184,7 +184,9 @@ def _sound_edges(edges: list[Edge], labels: set[str], problems: list[Problem], a
     for edge in edges:
         place = (*at, "nodes", edge.target, "needs", counts[edge.target])
         counts[edge.target] += 1
-        if edge.source not in labels:
+        if not edge.source:
+            problems.append(Problem(place, "should be a label, or an object with `from`"))
+        elif edge.source not in labels:
             problems.append(
                 Problem(place, f"there is no node {edge.source!r}{suggest(edge.source, labels)}", "ENOTFOUND")
             )

@@ -12,10 +12,12 @@ from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.flow import Definition, Edge, FlowSettings, Node, Trigger, name_fault
 from foxflow.model.language import KeyPath, Settings
 from foxflow.model.settings import Problem, check, languages, load, refusal
-from foxflow.model.values import Json, Object
+from foxflow.model.values import Json, Object, as_text
 from foxflow.model.yaml_reader import Document, read_yaml
 
-_OWN_KEYS = ("name", "description", "nodes")
+_TEXTS = ("name", "description")
+_OWN_KEYS = (*_TEXTS, "nodes")
+_NULLS = ("", "~", "null")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ def read_flow_file(path: str, workspace: str, limits: Limits, shown: str | None 
     top: Object = document.value
     problems = [Problem((), message, "EPARSE", shown, line) for line, message in document.problems]
     name, description = _text(top.get("name", Path(path).stem)), _text(top.get("description", ""))
+    problems += (Problem((key,), "should be text") for key in _TEXTS if isinstance(top.get(key), dict | list))
     if fault := name_fault(name):
         problems.append(Problem(("name",), fault))
     known = [*_OWN_KEYS, *languages(FlowSettings)]
@@ -75,22 +78,23 @@ def read_nodes(written: Json, problems: list[Problem], at: KeyPath = ()) -> tupl
         keys = keys if isinstance(keys, dict) else {}  # which is reported as a node without a kind
         config = {key: value for key, value in keys.items() if key not in ("kind", "needs")}
         nodes.append(Node(str(ULID()), label, _text(keys.get("kind", "")), config))
-        edges += _edges(label, keys.get("needs"), problems, (*at, "nodes", label, "needs"))
+        needs = keys.get("needs")
+        if needs is not None and (needs not in _NULLS or needs in written):  # it is read as text, since it is a label
+            edges += _edges(label, needs, problems, (*at, "nodes", label, "needs"))
     return nodes, edges
 
 
 def _edges(target: str, needs: Json, problems: list[Problem], at: KeyPath) -> Iterator[Edge]:
-    for index, entry in enumerate(needs if isinstance(needs, list) else [] if needs in (None, "") else [needs]):
+    """One for each entry, so that an edge's place among them gives its line. A blank source is reported later."""
+    for index, entry in enumerate(needs if isinstance(needs, list) else [needs]):
         keys = dict(entry) if isinstance(entry, dict) else {"from": entry}
         source = keys.pop("from", None)
         faults = check(Need, keys, others=["from"]) if keys else []
-        if not isinstance(source, str | int | float):
-            faults.append(Problem((), "should be a label, or an object with `from`"))
         problems += (fault.under(*at, *([index] if isinstance(needs, list) else [])) for fault in faults)
-        if isinstance(source, str | int | float):
-            need = load(Need, keys) if keys and not faults else Need()
-            condition = str(need.condition).lower() if isinstance(need.condition, bool) else need.condition
-            yield Edge(str(ULID()), str(source), target, need.trigger, condition, need.transform, need.transform_config)
+        need = load(Need, keys) if keys and not faults else Need()
+        label = "" if isinstance(source, dict | list) else _text(source)
+        condition = None if need.condition is None else as_text(need.condition)
+        yield Edge(str(ULID()), label, target, need.trigger, condition, need.transform, need.transform_config)
 
 
 def _read(path: str, shown: str, limits: Limits) -> Document:
@@ -104,6 +108,8 @@ def _read(path: str, shown: str, limits: Limits) -> Document:
             raise FoxflowError("EPARSE", "a flow file is lines of `key: value`, with `nodes` among them", {"line": 1})
     except FoxflowError as error:
         raise refusal([Problem((), error.message, error.code, shown, error.details["line"])]) from None
+    except OSError as error:
+        raise refusal([Problem((), f"the file cannot be read: {error.strerror}", "EIO", shown, 1)]) from None
     return document
 
 
@@ -112,7 +118,7 @@ def takes_text(path: KeyPath) -> bool:
     if path[:1] == ("defaults",):
         path = path[1:]
     elif path[:1] != ("nodes",):
-        return path in (("name",), ("description",))
+        return path == ("name",)
     while len(path) > 2 and path[0] == "nodes":
         path = path[2:]
     match path:
@@ -122,7 +128,7 @@ def takes_text(path: KeyPath) -> bool:
 
 
 def _text(value: Json) -> str:
-    return "" if value is None else str(value)
+    return "" if value is None else as_text(value)
 
 
 @dataclass(frozen=True)

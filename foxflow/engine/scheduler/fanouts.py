@@ -5,7 +5,7 @@ from foxflow.engine.scheduler.state import Instance, NodeState, Repetition
 from foxflow.model.errors import Failure, FoxflowError, failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome
-from foxflow.model.values import encode
+from foxflow.model.values import Json, encode
 
 _LISTED = 100
 
@@ -44,12 +44,19 @@ def _needed(whole: Instance, items: Repetition) -> int:
 
 
 def _open(whole: Instance, outcome: Outcome) -> list[Event]:
-    error = outcome.error
-    if not error and not isinstance(outcome.value, list):
-        error = failure("EPARSE", f"for_each should give an array, not {encode(outcome.value)[:60]}")
-    if error := error or too_many(whole.scope.run, len(outcome.value)):
+    if error := outcome.error or _unfit(whole, outcome.value):
         return [whole.event(Kind.NODE_ERRORED, error=error)]
     return [whole.event(Kind.NODE_EXPANDED, outcome.value, items=len(outcome.value))]
+
+
+def _unfit(whole: Instance, values: Json) -> Failure | None:
+    """Why no item should be started."""
+    assert whole.step.policy.for_each
+    if not isinstance(values, list):
+        return failure("EPARSE", f"for_each should give an array, not {encode(values)[:60]}")
+    if len(values) < (least := whole.step.policy.for_each.min_ok or 0):
+        return failure("ELIMIT", f"min_ok asks for {least:,} items, and for_each gives {len(values):,}")
+    return too_many(whole.scope.run, len(values))
 
 
 def _fail_fast(whole: Instance) -> Next:
@@ -60,8 +67,6 @@ def _fail_fast(whole: Instance) -> Next:
 
 def _shortfall(whole: Instance, items: Repetition) -> Failure:
     failed = [item for item in items.members if item.state is NodeState.ERRORED]
-    if not failed:
-        return failure("ELIMIT", f"there are {items.ended:,} items, and min_ok asks for {_needed(whole, items):,}")
     assert failed[0].error
     first = blame(failed[0].error, failed[0])
     count = f"{len(failed):,} of the {len(items.values):,} items of {whole.address!r} failed"

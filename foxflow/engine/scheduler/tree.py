@@ -71,6 +71,8 @@ def member_ended(whole: Instance, member: Instance) -> None:
 
 
 def node_ended(instance: Instance) -> None:
+    if instance.joined is None:
+        _release_sources(instance)
     delivery = Verdict(True, edges.offered(instance))
     for edge in edges.outgoing(instance):
         if edges.triggered(instance, edge):
@@ -110,6 +112,18 @@ def _join(instance: Instance, verdict: Verdict) -> None:
     instance.joined, instance.data = verdict, verdict.value
     instance.prepared = policy.when is None and policy.input is None
     instance.scope.run.touch(instance)
+    if policy.join == "any":
+        _release_sources(instance)
+
+
+def _release_sources(instance: Instance) -> None:
+    """It waits no longer, which may leave a source with no reason to go on, in a race that was won earlier."""
+    scope = instance.scope
+    sources = (scope.nodes[edge.source] for edge in scope.graph.incoming.get(instance.step.label, ()))
+    if not scope.halt and any(not (source.ended or source.halt) for source in sources):
+        for node in scope.nodes.values():
+            if node.step.policy.cancel_rest:
+                scope.run.touch(node)
 
 
 def _open_more_items(whole: Instance, items: Repetition) -> None:

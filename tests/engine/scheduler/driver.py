@@ -5,7 +5,7 @@ from dataclasses import replace
 from foxflow.engine.scheduler.commands import Execute, Interrupt, Timer
 from foxflow.engine.scheduler.core import Decision, Scheduler
 from foxflow.engine.scheduler.fold import fold
-from foxflow.engine.scheduler.state import Run
+from foxflow.engine.scheduler.state import Layer, Run
 from foxflow.model.errors import failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome
@@ -23,7 +23,7 @@ class Driver:
         self.outstanding = {}
         self.withdrawn = []
         self.executed = []
-        """The `(address, attempt number)` of everything that was started, in order."""
+        """The `(address, attempt id)` of everything that was started, in order."""
         self.paused = self.stopped = False
         self.scheduler = Scheduler(Run("run", plan))
         self.record(Event(Kind.RUN_STARTED, value=inputs, facts={"keeper": "keeper"}))
@@ -125,10 +125,13 @@ class Driver:
             assert command not in self.outstanding
             self.outstanding[command] = None
             if isinstance(command, Execute):
-                attempt = (command.subject.instance.address, command.subject.number)
+                attempt = (command.subject.instance.address, command.subject.id)
                 assert attempt not in self.executed
                 self.executed.append(attempt)
         assert sum(map(_is_process, self.outstanding)) <= self.plan.max_parallel
+        for whole in self.run.instances.values():
+            if whole.layer is Layer.ITEMS and (most := whole.step.policy.for_each.parallel):
+                assert sum(not item.ended for item in whole.members) <= most
 
 
 def _is_process(command):

@@ -189,7 +189,8 @@ def test_fail_fast_cancels_the_other_branches(graph, slots, disturbances, order)
     known = max(event.seq for event in driver.journal if event.node == culprit)
     check_ends(driver, ends, before=known + 1)
     started = {event.node for event in driver.journal[known:] if event.kind is Kind.NODE_STARTED}
-    assert started <= descendants(culprit, graph[1])
+    cleaners = {link.target for link in graph[1] if link.trigger == "always"}
+    assert started <= cleaners.union(*(descendants(label, graph[1]) for label in (culprit, *cleaners)))
 
 
 def test_fail_fast_interrupts_what_is_running_and_lets_an_always_edge_clean_up():
