@@ -1,0 +1,14 @@
+"""Recipes."""
+
+from foxflow.cli.render.console import say, table, text
+from foxflow.model.values import Object
+
+
+def initialized(data: Object) -> None:
+    if "path" in data:
+        say("Wrote ", text(data["path"], "bold"), ". Read it, then run it like this:\n")
+        say("  ", text(data["usage"], "cyan"))
+        if data["recipes"]:
+            say("\nFor a larger flow, run `foxflow init RECIPE`:\n")
+    if data["recipes"]:
+        table(("RECIPE", "DESCRIPTION"), ((recipe["name"], recipe["description"]) for recipe in data["recipes"]))
