@@ -6,7 +6,7 @@ import sys
 import click
 
 from foxflow import __version__
-from foxflow.cli import daemon, editing, files, init, inspecting, running, skills
+from foxflow.cli import daemon, documents, editing, files, init, inspecting, running, skills
 from foxflow.cli.command import Reporter, examples
 from foxflow.model.errors import FoxflowError
 
@@ -28,9 +28,16 @@ def flow() -> None:
     """
 
 
-for _command in (*editing.COMMANDS, *running.COMMANDS, *inspecting.COMMANDS, files.apply, files.export):
+for _command in (
+    *editing.COMMANDS,
+    *running.COMMANDS,
+    *inspecting.COMMANDS,
+    files.apply,
+    files.export,
+    documents.graph,
+):
     flow.add_command(_command)
-for _command in (init.init, files.run, files.validate, daemon.daemon, skills.skill):
+for _command in (init.init, files.run, files.validate, documents.schema, daemon.daemon, skills.skill):
     foxflow.add_command(_command)
 
 

@@ -15,16 +15,17 @@ from foxflow.model.values import Json
 @start_options
 @click.option("--detach", is_flag=True, help="Answer as `flow start` does, and leave the run going.")
 def run(session: Session, detach: bool, no_daemon: bool, **options: Any) -> Json:
-    """Store a file's flow, start it, and wait for it. Ctrl-C stops the run."""
+    """Store a file's flow, start it, and wait for it. Ctrl-C stops the run.
+
+    At a terminal it shows a live tree of the nodes, and asks the gates in place.
+    """
     params = start_params(session, **options)
     _prepare(session, params["file"])
     with served(session, no_daemon=no_daemon) as hosted:
         started = session.call("run", cwd=os.getcwd(), detach=True, **params)
         if detach and not hosted:
             return started
-        with stopping_on_interrupt(session, started["run_id"]):
-            return session.call("flow.wait", run=started["run_id"])
-        return session.call("flow.wait", run=started["run_id"])
+        return (_watch if session.reporter.for_person else _wait)(session, started["run_id"])
 
 
 @command("validate", "foxflow validate review.yaml", view="flows.validated")
@@ -50,6 +51,21 @@ def export(session: Session, flow: str) -> Json:
     """Print a stored flow as a flow file."""
     print_text(session.call("flow.export", flow=flow)["text"])
     return PRINTED
+
+
+def _wait(session: Session, run_id: str) -> Json:
+    with stopping_on_interrupt(session, run_id):
+        return session.call("flow.wait", run=run_id)
+    return session.call("flow.wait", run=run_id)
+
+
+def _watch(session: Session, run_id: str) -> Json:
+    with stopping_on_interrupt(session, run_id):
+        from foxflow.cli.live.watch import watch
+
+        watch(session, run_id)
+    session.reporter.show("tree.final", session.call("flow.status", run=run_id))
+    return session.call("flow.wait", run=run_id)
 
 
 def _prepare(session: Session, file: str) -> None:

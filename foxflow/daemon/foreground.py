@@ -12,6 +12,7 @@ import uvloop
 
 from foxflow.daemon.method import site_of
 from foxflow.daemon.server import serve
+from foxflow.engine.drawing import draw_file
 from foxflow.engine.flow_files import validate
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Object
@@ -25,6 +26,14 @@ def validate_here(workspace: Workspace, files: Sequence[str]) -> Object:
             return await validate(files, os.getcwd(), site_of(workspace, None), pool)
 
     return uvloop.run(check())
+
+
+def draw_here(workspace: Workspace, file: str, notation: str) -> str:
+    async def draw() -> str:
+        async with EvaluatorPool() as pool:
+            return await draw_file(file, os.getcwd(), site_of(workspace, None), pool, notation)
+
+    return uvloop.run(draw())
 
 
 @contextmanager

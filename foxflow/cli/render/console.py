@@ -20,6 +20,8 @@ STYLES = {
     "waiting": "yellow",
     "paused": "yellow",
     "completed": "green",
+    "approved": "green",
+    "rejected": "red",
     "errored": "red",
     "failed": "red",
     "canceled": "magenta",

@@ -5,7 +5,7 @@ from rich.text import Text
 from foxflow.cli.render.console import STYLES, brief, say, text
 from foxflow.cli.render.runs import local_time
 from foxflow.model.durations import format_duration
-from foxflow.model.values import Object
+from foxflow.model.values import Json, Object
 
 
 def listing(data: Object) -> None:
@@ -22,7 +22,33 @@ def entry(log: Object) -> None:
             say(*prefix, Text("│ ", "dim"), line)
         return
     what = inner["meta"].get("state") or data["event"].partition(".")[2]
-    say(*prefix, Text(what, STYLES.get(what, "cyan")), " ", _detail(data, inner))
+    what, detail = _phrase(data["event"], inner["meta"], inner["data"]) or (what, None)
+    shown = _detail(data, inner) if detail is None else brief(detail, 200, "dim")
+    say(*prefix, Text(what, STYLES.get(what, "cyan")), " ", shown)
+
+
+def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
+    """A verb and the rest, for the events whose facts do not speak for themselves."""
+    match event, meta:
+        case "node.expanded", {"items": count}:
+            return "expanded", f"into {count:,} item{'' if count == 1 else 's'}"
+        case "node.expanded", {"max": most}:
+            return "expanded", "into a loop" + (f" that ends by round {most:,}" if most else "")
+        case "node.expanded", _:
+            return "expanded", "into its sub-flow"
+        case "node.repeating", {"round": number, "delay": delay}:
+            return "repeating", f"round {number}" + (f" in {format_duration(delay)}" if delay else "")
+        case "node.answered", {"approved": approved, "comment": comment}:
+            return "approved" if approved else "rejected", comment or ""
+        case "node.waiting", {"on": "answer"}:
+            return "waiting", f"for an answer: {value['prompt']}"
+        case "node.waiting", {"on": "time", "seconds": seconds}:
+            return "waiting", f"for {format_duration(seconds)}"
+        case "node.waiting", {"on": awaited}:
+            return "waiting", f"for its {awaited}"
+        case "push.kept", _:
+            return "kept", "a push, until the run reaches the node"
+    return None
 
 
 def _detail(data: Object, inner: Object) -> Text:

@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
-from rich.text import Text
+from foxflow.cli.render import gates, nodes
+from foxflow.cli.render.console import duration, say, spending, state, table, text, value
+from foxflow.model.values import Json, Object
 
-from foxflow.cli.render.console import brief, duration, say, spending, state, table, text, value
-from foxflow.model.values import Object
+_MOST_GATES = 10
 
 
 def started(run: Object) -> None:
@@ -43,24 +44,18 @@ def status(run: Object) -> None:
     if run["reason"]:
         say(text(run["reason"], "yellow"))
     say()
-    rows = (
-        (
-            node["label"],
-            node["kind"],
-            state(node["state"]),
-            node["attempts"] or "",
-            duration(node["duration_ms"]),
-            note(node),
-        )
-        for node in run["nodes"]
-    )
-    table(("NODE", "KIND", "STATE", "ATTEMPTS", "TIME", "NOTE"), rows)
+    table(("NODE", "KIND", "STATE", "ATTEMPTS", "TIME", "NOTE"), map(_cells, nodes.rows(run["nodes"], items=False)))
+    for gate in run["gates"][:_MOST_GATES]:
+        say()
+        gates.announce(run["run_id"], gate)
+    if len(run["gates"]) > _MOST_GATES:
+        say(text("\nMore gates are waiting; `--json` lists them.", "dim"))
 
 
-def note(node: Object) -> Text:
-    if error := node["error"]:
-        return brief(f"{error['code']} {error['message']}", 200, "red" if node["state"] == "errored" else "dim")
-    return text(node["reason"], "dim")
+def _cells(row: nodes.Row) -> tuple[Json, ...]:
+    node = row.node
+    time = duration(node["duration_ms"])
+    return row.title, node["kind"], state(node["state"]), node["attempts"] or "", time, nodes.note(node)
 
 
 def listing(data: Object) -> None:

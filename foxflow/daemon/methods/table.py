@@ -1,13 +1,28 @@
 """Every RPC method."""
 
 from foxflow.daemon.method import Method
-from foxflow.daemon.methods import answer, daemon, editing, files, flows, logs, output, results, skills, start, stop
+from foxflow.daemon.methods import (
+    answer,
+    daemon,
+    documents,
+    editing,
+    files,
+    flows,
+    logs,
+    output,
+    results,
+    skills,
+    start,
+    stop,
+)
 
 METHODS: dict[str, Method] = {
     "daemon.status": Method(daemon.status),
     "daemon.stop": Method(daemon.status, then=daemon.then_stop),
     "run": Method(files.run, receipt=True, exclusive=True, then=files.then_wait),
     "validate": Method(files.validate),
+    "schema": Method(documents.schema),
+    "flow.graph": Method(documents.graph, exclusive=True),
     "flow.apply": Method(files.apply, receipt=True, exclusive=True),
     "flow.export": Method(files.export, exclusive=True),
     "flow.create": Method(flows.create, receipt=True, exclusive=True),

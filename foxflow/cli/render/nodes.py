@@ -1,0 +1,60 @@
+"""A status's nodes as rows: what `flow status` and the live tree have in common."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.text import Text
+
+from foxflow.cli.render.console import STYLES, brief
+from foxflow.model.values import Object
+
+_COUNTED = ("running", "waiting", "errored", "skipped", "canceled")
+
+
+class Row(NamedTuple):
+    node: Object
+    name: str
+    above: tuple[str, ...]
+    """The addresses of the rows that it stands under."""
+
+    @property
+    def title(self) -> Text:
+        return Text("  " * len(self.above)) + brief(self.name, 200)
+
+
+def rows(nodes: list[Object], *, items: bool, above: tuple[str, ...] = ()) -> Iterator[Row]:
+    """Each node, followed by those of its sub-flow and, with `items`, by the active items of its fan-out."""
+    for node in nodes:
+        yield from _branch(Row(node, node["label"], above), items)
+
+
+def _branch(row: Row, items: bool) -> Iterator[Row]:
+    yield row
+    above = (*row.above, row.node["address"])
+    yield from rows(row.node.get("nodes", []), items=items, above=above)
+    for item in row.node.get("active", ()) if items else ():
+        yield from _branch(Row(item, item["address"].rpartition("/")[2], above), items)
+
+
+def note(node: Object) -> Text:
+    """How far it has come, and the last thing that there is to say of it."""
+    return Text("  ").join(part for part in (_counts(node), _round(node), _remark(node)) if part)
+
+
+def _counts(node: Object) -> Text:
+    if not (items := node.get("items")):
+        return Text()
+    others = (Text(f"{items[state]:,} {state}", STYLES.get(state, "dim")) for state in _COUNTED if items[state])
+    return Text(", ").join([Text(f"{items['completed']:,}/{items['total']:,} done"), *others])
+
+
+def _round(node: Object) -> Text:
+    if "round" not in node:
+        return Text()
+    return Text(f"round {node['round']}" + (f"/{node['max']}" if node["max"] else ""))
+
+
+def _remark(node: Object) -> Text:
+    if error := node["error"]:
+        return brief(f"{error['code']} {error['message']}", 200, "red" if node["state"] == "errored" else "dim")
+    return brief(node["reason"] or node.get("latest") or "", 200, "dim")

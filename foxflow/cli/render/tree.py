@@ -1,0 +1,92 @@
+"""A run as a tree that fits the terminal: one line for each node that there is room for."""
+
+from collections import Counter
+
+from rich.text import Text
+
+from foxflow.cli.render.console import STYLES, brief, duration, out, spending, state
+from foxflow.cli.render.nodes import Row, note, rows
+from foxflow.model.values import Object
+
+_MARKS = {"running": "●", "waiting": "?", "completed": "✓", "errored": "✗", "skipped": "-", "canceled": "■"}
+_URGENCY = {"running": 0, "waiting": 0, "errored": 1}
+_BAR = 16
+
+
+def final(status: Object) -> None:
+    out.print(Text("\n").join(lines(status, 0, out.width, max(out.height - 3, 3))))
+
+
+def lines(status: Object, age: float, width: int, height: int) -> list[Text]:
+    """At most `height` lines, none wider than `width`. `age` is the seconds since the status was taken."""
+    every = list(rows(status["nodes"], items=True))
+    shown = every if len(every) < height else _most_telling(every, height - 2)
+    column = min(max((row.title.cell_len for row in shown), default=0), max(width // 3, 8))
+    drawn = [_heading(status), *(_line(row, age, column) for row in shown)]
+    if len(shown) < len(every):
+        drawn.append(_rest(every, shown))
+    for line in drawn:
+        line.rstrip()
+        line.truncate(width, overflow="ellipsis")
+    return drawn[: max(height, 0)]
+
+
+def _most_telling(every: list[Row], room: int) -> list[Row]:
+    """What is at work, then what has failed, then their neighbours. A row brings the rows that it stands under."""
+    states = [row.node["state"] for row in every]
+    front = next((place for place, name in enumerate(states) if _URGENCY.get(name) == 0), len(every))
+
+    def rank(place: int) -> tuple[int, int, int]:
+        return _URGENCY.get(states[place], 2), len(every[place].above), abs(place - front)
+
+    chosen: set[str] = set()
+    for place in sorted(range(len(every)), key=rank):
+        wanted = {*every[place].above, every[place].node["address"]} - chosen
+        if len(chosen) + len(wanted) <= room:
+            chosen |= wanted
+        if len(chosen) >= room:
+            break
+    return [row for row in every if row.node["address"] in chosen]
+
+
+def _heading(status: Object) -> Text:
+    parts = (
+        brief(status["name"], style="bold"),
+        state(status["run_state"]),
+        brief(status["reason"] or "", style="yellow"),
+        Text(status["run_id"], "dim"),
+        Text(spending(status["usage"]), "dim"),
+    )
+    return Text("  ").join(part for part in parts if part)
+
+
+def _line(row: Row, age: float, column: int) -> Text:
+    node, title = row.node, row.title
+    title.truncate(column, overflow="ellipsis", pad=True)
+    mark = Text(f"{_MARKS.get(node['state'], '·')} ", STYLES.get(node["state"], "dim"))
+    name = state(node["state"])
+    name.align("left", len("completed"))
+    return Text.assemble(mark, title, "  ", name, f" {_time(node, age):>7}  ", _bar(node), note(node))
+
+
+def _time(node: Object, age: float) -> str:
+    """A clock that is going shows whole seconds, so that a quiet run is not drawn ten times a second."""
+    if node["duration_ms"] is None or node["state"] not in ("running", "waiting"):
+        return duration(node["duration_ms"])
+    seconds = int(node["duration_ms"] / 1000 + age)
+    return duration(seconds * 1000) if seconds else "0s"
+
+
+def _bar(node: Object) -> Text:
+    items = node.get("items")
+    if not items or not items["total"]:
+        return Text()
+    good = _BAR * items["completed"] // items["total"]
+    ended = _BAR * (items["completed"] + items["errored"]) // items["total"]
+    return Text.assemble(("█" * good, "green"), ("█" * (ended - good), "red"), ("░" * (_BAR - ended), "dim"), " ")
+
+
+def _rest(every: list[Row], shown: list[Row]) -> Text:
+    hidden = Counter(row.node["state"] for row in every) - Counter(row.node["state"] for row in shown)
+    counts = ", ".join(f"{count:,} {name}" for name, count in hidden.items())
+    return Text(f"… {hidden.total():,} more: {counts}", "dim")
