@@ -30,7 +30,8 @@ _VERDICTS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "fal
 
 def dialogue(schema: Json) -> Dialogue:
     """Gives the parameters of `flow.answer`. Enter alone never approves."""
-    approved = yield from _ask(Prompt("Approve?" if schema is None else "Answer? No rejects.", "y/n"), _boolean)
+    verdict = Prompt("Approve?", "y/n") if schema is None else Prompt("Answer?", "y to fill in, n to reject")
+    approved = yield from _ask(verdict, _boolean)
     answer: Object = {"approve" if approved else "reject": True}
     if approved and schema is not None:
         answer["data"] = yield from _value("", schema, required=True)

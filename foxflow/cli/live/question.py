@@ -61,7 +61,8 @@ class Question:
         return _wrapped(gates.question(self.gate), width)
 
     def _reminder(self) -> Text:
-        return gates.question(self.gate | {"prompt": "see the question above", "preview": None})
+        prompt = f"{brief(self.gate['prompt'], 60).plain} (in full above)"
+        return gates.question(self.gate | {"prompt": prompt, "preview": None})
 
 
 def _wrapped(text: Text, width: int) -> list[Text]:

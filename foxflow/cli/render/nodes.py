@@ -14,26 +14,29 @@ _COUNTED = ("running", "waiting", "errored", "skipped", "canceled")
 class Row(NamedTuple):
     node: Object
     name: str
-    above: tuple[str, ...]
+    above: tuple[str, ...] = ()
     """The addresses of the rows that it stands under."""
+    in_item: bool = False
+    """It is an item of a fan-out, or a part of one."""
 
     @property
     def title(self) -> Text:
         return Text("  " * len(self.above)) + brief(self.name, 200)
 
 
-def rows(nodes: list[Object], *, items: bool, above: tuple[str, ...] = ()) -> Iterator[Row]:
+def rows(nodes: list[Object], *, items: bool) -> Iterator[Row]:
     """Each node, followed by those of its sub-flow and, with `items`, by the active items of its fan-out."""
     for node in nodes:
-        yield from _branch(Row(node, node["label"], above), items)
+        yield from _branch(Row(node, node["label"]), items)
 
 
 def _branch(row: Row, items: bool) -> Iterator[Row]:
     yield row
     above = (*row.above, row.node["address"])
-    yield from rows(row.node.get("nodes", []), items=items, above=above)
+    for node in row.node.get("nodes", ()):
+        yield from _branch(Row(node, node["label"], above, row.in_item), items)
     for item in row.node.get("active", ()) if items else ():
-        yield from _branch(Row(item, item["address"].rpartition("/")[2], above), items)
+        yield from _branch(Row(item, item["address"].rpartition("/")[2], above, in_item=True), items)
 
 
 def note(node: Object) -> Text:

@@ -32,12 +32,14 @@ def lines(status: Object, age: float, width: int, height: int) -> list[Text]:
 
 
 def _most_telling(every: list[Row], room: int) -> list[Row]:
-    """What is at work, then what has failed, then their neighbours. A row brings the rows that it stands under."""
+    """What is at work, what has failed, fan-outs' items, then the neighbours. A row brings those it stands under."""
     states = [row.node["state"] for row in every]
     front = next((place for place, name in enumerate(states) if _URGENCY.get(name) == 0), len(every))
 
-    def rank(place: int) -> tuple[int, int, int]:
-        return _URGENCY.get(states[place], 2), len(every[place].above), abs(place - front)
+    def rank(place: int) -> tuple[int, bool, int, int]:
+        row = every[place]
+        urgency = _URGENCY.get(states[place], 2)
+        return max(urgency, row.in_item), row.in_item, len(row.above), abs(place - front)
 
     chosen: set[str] = set()
     for place in sorted(range(len(every)), key=rank):
