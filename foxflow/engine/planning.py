@@ -110,16 +110,15 @@ class Planner:
         if source.connected:
             resolve(checked, viewpoint)
         source.problems += (_placed(problem, node, source, at) for problem in checked.problems)
-        if (step := checked.step) is None or step.kind != "flow":
-            return step
+        if node.kind != "flow":
+            return checked.step
+        step = checked.step or Step(node.id, node.label, node.kind, node.config)  # a faulty one hides nothing inside
         limit = self._site.config.limits.subflow_depth
         self._depth += 1
-        if self._depth <= limit:
-            step = await (
-                self._included(step, source, at)
-                if step.settings.get("path")
-                else self._inline(step, viewpoint, source, at)
-            )
+        if self._depth <= limit and isinstance(step.settings.get("nodes"), dict):
+            step = await self._inline(step, viewpoint, source, at)
+        elif self._depth <= limit and isinstance(step.settings.get("path"), str):
+            step = await self._included(step, source, at)
         self._depth -= 1
         if self._depth >= limit or (step.subflow is not None and self._depth + self._heights[step.subflow] > limit):
             source.problems.append(
@@ -136,7 +135,7 @@ class Planner:
         root = str(self._site.workspace)
         path = os.path.join(root, str(step.settings["path"]))
         if not os.path.isfile(path):
-            source.problems.append(Problem((*at, "path"), f"there is no file {step.settings['path']}", "ENOTFOUND"))
+            source.problems.append(Problem((*at, "path"), f"there is no file {step.settings['path']!r}", "ENOTFOUND"))
             return step
         if (real := os.path.realpath(path)) in source.chain:
             circle = " -> ".join(
@@ -194,9 +193,11 @@ def _sound_edges(edges: list[Edge], labels: set[str], problems: list[Problem], a
             problems.append(Problem(place, f"there is already an edge from {edge.source!r}", "EALREADY"))
         else:
             places[edge.id] = pairs[edge.source, edge.target] = place
-    if cycle := find_cycle(edge for edge in edges if edge.id in places):
+    while cycle := find_cycle(edge for edge in edges if edge.id in places and (edge.source, edge.target) in pairs):
         message = f"this closes a cycle: {' -> '.join(cycle)}; to go round again, use `repeat`"
         problems.append(Problem(pairs[cycle[0], cycle[1]], message, "ECYCLE"))
+        members = set(cycle)  # a dense knot has more cycles than anyone would read
+        pairs = {pair: place for pair, place in pairs.items() if members.isdisjoint(pair)}
     return places
 
 
@@ -205,5 +206,5 @@ def _placed(problem: Problem, node: Node, source: _Source, at: KeyPath) -> Probl
     key = problem.path[0] if problem.path else None
     if f"{key}_file" in node.config:
         return problem._replace(path=(*at, f"{key}_file"))
-    inherited = key not in node.config and key in source.settings.defaults and source.connected
+    inherited = key not in node.config and key in source.settings.defaults.keys() & DEFAULTABLE and source.connected
     return problem.under("defaults") if inherited else problem.under(*at)

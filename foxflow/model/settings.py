@@ -144,7 +144,8 @@ def _message(shape: type, path: KeyPath, error: ErrorDetails, others: Sequence[s
         case "dataclass_type" | "dict_type":
             expected = "should be an object"
         case _:
-            expected = error["msg"].removeprefix("Input ").replace("a valid ", "a ").replace("a integer", "an integer")
+            wanted = error["msg"].removeprefix("Input ").partition(", unable to ")[0]
+            expected = wanted.replace("a valid ", "a ").replace("a integer", "an integer")
     return f"{expected}, not {encode(error['input'])[:60]}"
 
 

@@ -27,7 +27,7 @@ nodes:
   e: {kind: gate, needs: d}                      #! cycle
   f: {kind: transform, transform: jq_filter, filter: ".["}  #! filter
   g: {kind: gate, prompt: "{{ data "}            #! prompt
-  h: {kind: flow, path: absent.yaml}             #! no file absent.yaml
+  h: {kind: flow, path: absent.yaml}             #! no file 'absent.yaml'
   i: {kind: skill, skill: fs/lss}                #! fs/ls
   j: {kind: exce}                                #! 'exec'
   k: {kind: exec, run: "echo {{ inputs.n }}"}    #! env
@@ -39,11 +39,14 @@ nodes:
   l: {kind: gate, needs: code-review, prompt: "{{ nodes.code-review.data }}"}  #! nodes['code-review']
   m:
     kind: flow
+    ouptut: 1                                    #! 'output'
     nodes:
       n: {kind: gate, prompt: "{{ inputs.m }}"}  #! no input 'm'
   o: {kind: agent, agent: external, prompt_file: absent.md}  #! absent.md
   p: {kind: flow, path: parts/inner.yaml}
   q: just text                                   #! kind: is required
+  r: {kind: gate, needs: r}                      #! cycle
+  s: {kind: flow, path: ""}                      #! no file ''
 """
 
 INNER = """\
