@@ -102,7 +102,7 @@ def output(session: Session, run: str, node: str, data: str, attempt: str | None
     if attempt is None and (run, node) == (os.environ.get("FOXFLOW_RUN_ID"), os.environ.get("FOXFLOW_NODE_ID")):
         attempt = os.environ.get("FOXFLOW_ATTEMPT")
     value = read_json("--data", data, session.workspace)
-    return session.call("flow.output", run=run, node=node, data=value, attempt=attempt)
+    return session.push(run=run, node=node, data=value, attempt=attempt)
 
 
 @command(

@@ -33,6 +33,21 @@ class Client:
         params["follow"] = True
         self._insist("flow.logs", params, take)
 
+    def push(self, attempt: str | None, data: Json, **params: Json) -> Json:
+        """`flow.output`, through the attempt's mailbox if it has one and the socket is out of reach."""
+        if attempt and os.path.isdir(mailbox := self.workspace.mailbox(attempt)) and not self._in_reach():
+            from foxflow.daemon.mail import post
+
+            return _result(post(mailbox, data))
+        return self.call("flow.output", attempt=attempt, data=data, **params)
+
+    def _in_reach(self) -> bool:
+        with suppress(PermissionError):
+            if connection := connect(self.workspace, SOCKET):
+                connection.close()
+                return True
+        return False
+
     def call_if_running(self, method: str) -> Json:
         """None if no daemon answers."""
         if (connection := connect(self.workspace, SOCKET)) is None:

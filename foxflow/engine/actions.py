@@ -4,16 +4,18 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict
 from typing import Any
 
 from foxflow.bus.output_bus import OutputBus
 from foxflow.engine import inputs
+from foxflow.engine.ledger import AttemptLedger
 from foxflow.engine.names import names_for
 from foxflow.engine.scheduler import edges
 from foxflow.engine.scheduler.commands import (
     Collect,
     Command,
+    Dismiss,
     Execute,
     Expand,
     Finish,
@@ -24,36 +26,21 @@ from foxflow.engine.scheduler.commands import (
     Timer,
 )
 from foxflow.engine.scheduler.scopes import natural_output
-from foxflow.engine.scheduler.state import Attempt, Instance, Layer, Scope
+from foxflow.engine.scheduler.state import Instance, Layer, Scope
 from foxflow.executors.process import stop_attempt
 from foxflow.executors.table import KINDS
 from foxflow.executors.work import Surroundings, Work
+from foxflow.executors.worktrees.tasks import commit_worktree, open_worktree
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, explain
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event
 from foxflow.model.language import Language, Snippet
 from foxflow.model.outcome import DEAD, Outcome, Verdict, Waiting
+from foxflow.model.policy import Worktree
 from foxflow.model.values import Json, Object
 from foxflow.transforms.settings import render_settings
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(slots=True)
-class _Ledger:
-    attempt: Attempt
-    record: Callable[[Event], None]
-
-    @property
-    def pushed(self) -> bool:
-        return self.attempt.instance.push is not None
-
-    @property
-    def cursor(self) -> Json:
-        return self.attempt.cursor
-
-    def report(self, progress: Object, cursor: Json) -> None:
-        self.record(self.attempt.event(Kind.NODE_PROGRESS, progress, cursor=cursor))
 
 
 class Actions:
@@ -68,6 +55,7 @@ class Actions:
             Collect: self._collect,
             Execute: self._execute,
             Interrupt: self._interrupt,
+            Dismiss: self._dismiss,
             Publish: self._publish,
             Finish: self._finish,
             Timer: self._sleep,
@@ -116,21 +104,42 @@ class Actions:
 
     async def _execute(self, command: Execute) -> Outcome:
         attempt, instance = command.subject, command.subject.instance
-        step, kind = instance.step, KINDS[instance.step.kind]
-        shape, written = kind.read(step.settings)
-        names = self._names(instance, written, instance.data)
-        ledger = _Ledger(attempt, self._record)
-        place = (attempt.id, attempt.keeper, instance.address)
-        work = Work(self._run, ledger, *place, instance.data, step.policy, names, step.reads)
+        step, within = instance.step, instance.within
+        ledger = AttemptLedger(attempt, self._run.evaluator, self._record)
+        place = (attempt.id, attempt.keeper, instance.address, within["path"] if within else self._run.workspace.root)
+        work = Work(self._run, ledger, *place, instance.data, step.policy, {}, step.reads, step.traits.is_continued)
         try:
-            result = await kind.execute(await render_settings(self._run.evaluator, shape, written, names), work)
-            if step.policy.schema is not None and not ledger.pushed and not isinstance(result, Waiting):
-                await self._run.evaluator.check(step.policy.schema, result, "the result")
+            result = await (
+                self._work(instance, work) if attempt.task == "work" else self._tend_worktree(instance, work)
+            )
         except Exception as error:
             if attempt.lane == "process":
                 await stop_attempt(self._run, attempt.id)
             return _failed(error)._replace(facts=work.facts)
         return Outcome(result, facts=work.facts)
+
+    async def _work(self, instance: Instance, work: Work) -> Json:
+        step, kind = instance.step, KINDS[instance.step.kind]
+        shape, written = kind.read(step.settings)
+        work.names = self._names(instance, written, instance.data)
+        result = await kind.execute(await render_settings(self._run.evaluator, shape, written, work.names), work)
+        if step.policy.schema is not None and not instance.push and not isinstance(result, Waiting):
+            await self._run.evaluator.check(step.policy.schema, result, "the result")
+        return result
+
+    async def _tend_worktree(self, instance: Instance, work: Work) -> Object:
+        plan = instance.scope.run.plan
+        if instance.worktree:
+            return await commit_worktree(instance.worktree, plan.flow_name, work)
+        assert instance.step.policy.worktree
+        names = self._names(instance, ["worktree"], instance.data)
+        settings = await render_settings(self._run.evaluator, Worktree, asdict(instance.step.policy.worktree), names)
+        return await open_worktree(settings, "HEAD" if instance.within else str(plan.commit), work)
+
+    async def _dismiss(self, command: Dismiss) -> Outcome:
+        which = {"group": self._run.run_id, "attempt": command.subject.id, "turn": None}
+        await self._run.keeper.ask("dismiss", **which, grace=self._run.config.limits.kill_grace)
+        return Outcome()
 
     async def _interrupt(self, command: Interrupt) -> Outcome:
         await self._run.committed()

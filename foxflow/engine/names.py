@@ -36,6 +36,7 @@ def names_for(
     names["nodes"] = _results(scope, [str(path[1]) for path in paths if path[0] == "nodes" and len(path) > 1])
     if instance := instance or scope.node:
         names["node"] = {"id": instance.step.id, "label": instance.step.label}
+        names |= {"worktree": instance.within} if instance.within else {}
     pruned: Object = _pruned(names, [path for path in paths if path[0] in names])
     return pruned
 
@@ -58,19 +59,15 @@ def _loop_names(member: Instance) -> Object:
 
 
 def _results(scope: Scope, labels: list[str]) -> Object:
-    ended = (node for label in labels if (node := _nearest(scope, label)) and node.ended)
+    ended = (node for label in labels if (node := scope.nearest(label)) and node.ended)
     return {node.step.label: _result(node) for node in ended}
-
-
-def _nearest(scope: Scope, label: str) -> Instance | None:
-    while label not in scope.nodes and scope.inline_in:
-        scope = scope.inline_in.scope
-    return scope.nodes.get(label)
 
 
 def _result(node: Instance) -> Object:
     status = _STATUS.get(node.state, "skipped")
     result = {"data": node.result, "status": status, "error": node.error if status == "error" else None}
+    if node.step.policy.worktree:
+        result["worktree"] = [item.worktree for item in node.members] if node.layer is Layer.ITEMS else node.worktree
     return result | {"answer": _answer(node)} if node.step.traits.asks else result
 
 

@@ -72,3 +72,5 @@ class Plan:
     max_parallel: int = 8
     timeout: float | None = None
     subflows: list[Graph] = field(default_factory=list)
+    commit: str | None = None
+    """The commit that it started on, if it has worktrees."""

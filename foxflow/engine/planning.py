@@ -10,6 +10,7 @@ from foxflow.engine.plan import Graph, Plan, Reads, Step
 from foxflow.engine.references import Neighbourhood, Viewpoint, resolve
 from foxflow.engine.validation import Checked, check_edge, check_node, inspect
 from foxflow.executors.kind import Site
+from foxflow.executors.worktrees.git import commit_of
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.flow import Definition, Edge, Flow, FlowSettings, Node
 from foxflow.model.flow_file import FlowFile, read_flow_file, read_nodes
@@ -33,8 +34,10 @@ async def make_plan(
         raise refusal(problems, "" if file else f"the flow {flow.name!r} cannot start")
     if len(graph.steps) > (most := site.config.limits.instances):
         raise FoxflowError("ELIMIT", f"the flow has more nodes than the {most:,} of limits.instances")
-    settings = source.settings
-    return Plan(flow.id, flow.name, graph, site.config, settings.max_parallel, settings.timeout, planner.subflows)
+    settings, commit = source.settings, await _starting_commit([graph, *planner.subflows], site)
+    return Plan(
+        flow.id, flow.name, graph, site.config, settings.max_parallel, settings.timeout, planner.subflows, commit
+    )
 
 
 async def check_alone(node: Node, definition: Definition, site: Site, evaluator: Evaluator) -> list[Problem]:
@@ -92,7 +95,7 @@ class Planner:
         await inspect(self._evaluator, [*checked.values(), *(each for _, each in evaluated.values()), whole])
 
         edges = [edge for edge in edges if edge.id in places]
-        around = Neighbourhood(checked, edges, source.settings.inputs, outer)
+        around = Neighbourhood(checked, edges, source.settings.inputs, outer, included=self._depth > 0 and not at)
         if source.connected:
             resolve(whole, Viewpoint(around, None))
         source.problems += (problem.under(*at) for problem in whole.problems)
@@ -103,7 +106,8 @@ class Planner:
             source.problems += (problem.under(*places[edge.id]) for problem in each.problems)
             reads[edge.id] = [name for names in each.reads.values() for name in names]
         steps = [await self._step(node, Viewpoint(around, node.label), source, at) for node in nodes]
-        return Graph([step for step in steps if step], edges, output, source.settings.fail_fast, reads, inline=bool(at))
+        sound = [_continued(step) if checked[step.label].is_continued else step for step in steps if step]
+        return Graph(sound, edges, output, source.settings.fail_fast, reads, inline=bool(at))
 
     async def _step(self, node: Node, viewpoint: Viewpoint, source: _Source, at: KeyPath) -> Step | None:
         checked, at = viewpoint.around.nodes[node.label], (*at, "nodes", node.label)
@@ -173,6 +177,19 @@ class Planner:
                     await self._evaluator.check(schema, schema["default"], "the default")
                 except FoxflowError as error:
                     source.problems.append(Problem(("inputs", name, "default"), error.message, error.code))
+
+
+def _continued(step: Step) -> Step:
+    return replace(step, traits=replace(step.traits, is_continued=True))
+
+
+async def _starting_commit(graphs: list[Graph], site: Site) -> str | None:
+    if not site.starting or not any(step.policy.worktree for graph in graphs for step in graph.steps):
+        return None
+    try:
+        return await asyncio.to_thread(commit_of, str(site.workspace), "HEAD", site.env)
+    except FoxflowError as error:
+        raise FoxflowError("ESTATE", f"a `worktree` needs a git repository with a commit in it ({error})") from None
 
 
 def _sound_edges(edges: list[Edge], labels: set[str], problems: list[Problem], at: KeyPath) -> dict[str, KeyPath]:

@@ -15,7 +15,7 @@ from foxflow.model.language import KeyPath, Reference, dotted
 from foxflow.model.settings import Problem
 from foxflow.model.values import Json, Object
 
-_RESULT_FIELDS = ("data", "status", "error", "answer")
+_RESULT_FIELDS = ("data", "status", "error", "answer", "worktree")
 _BEFORE_ITEMS = ("when", "input", "for_each")
 
 
@@ -28,6 +28,8 @@ class Neighbourhood:
     inputs: Mapping[str, Object] | None
     outer: "Viewpoint | None"
     """For an inline sub-flow, its `flow` node."""
+    included: bool = False
+    """It is a file's, and so may find itself in a worktree."""
 
     @cached_property
     def upstream(self) -> graph.Links:
@@ -69,11 +71,17 @@ class Viewpoint:
     def names(self, at: KeyPath) -> set[str]:
         """A node's own loops give names only to the keys that are evaluated inside them."""
         names = self.around.outer.names(()) if self.around.outer else set(EVERYWHERE)
+        if self.around.included:
+            names.add("worktree")
         if self.label is None or self.edge or (at and at[0] in _BEFORE_ITEMS):
             return names
         policy = self.around.nodes[self.label].policy
         if policy.for_each:
             names.update(IN_FOR_EACH, [policy.for_each.as_ or "item"])
+        if at[:1] == ("worktree",):
+            return names
+        if policy.worktree:
+            names.add("worktree")
         if policy.repeat and at[:2] != ("repeat", "max"):
             names.update(IN_REPEAT)
         return names
@@ -103,6 +111,22 @@ def resolve(checked: Checked, viewpoint: Viewpoint) -> None:
         if reference.name == ("nodes",):
             names += (("nodes", label) for each in viewpoint.outward() for label in each.ancestors())
         checked.reads.setdefault(str(reference.at[0]), []).extend(names)
+    if checked.step and (label := checked.step.traits.continues) and (fault := _continue(label, checked, viewpoint)):
+        checked.problems.append(Problem(("session",), fault))
+
+
+def _continue(label: str, checked: Checked, viewpoint: Viewpoint) -> str | None:
+    """Mark the node whose conversation goes on here, or say why it cannot."""
+    home = next((each for each in viewpoint.outward() if label in each.around.nodes), None)
+    source = checked if label == "self" else home.around.nodes[label] if home and label in home.ancestors() else None
+    if source is None:
+        return f"{label!r} is neither an ancestor nor `self`{suggest(label, [*viewpoint.ancestors(), 'self'])}"
+    if source.step and not source.step.traits.converses:
+        return f"{label!r} starts no agent, so it has no conversation"
+    if source.policy.for_each and source is not checked:
+        return f"{label!r} has a conversation for each item; put both nodes in a `flow` with that `for_each`"
+    source.is_continued = True
+    return None
 
 
 def _fault(reference: Reference, viewpoint: Viewpoint) -> str | None:

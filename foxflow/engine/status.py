@@ -62,6 +62,8 @@ def _row(instance: Instance, now: float, most_items: int) -> Object:
         "error": instance.error,
         "reason": instance.reason,
     }
+    if instance.worktree:
+        row["worktree"] = {key: instance.worktree.get(key) for key in ("path", "branch", "commit")}
     if instance.usage:
         row["usage"] = instance.usage.shown()
     return row | _inside(instance, now, most_items)
@@ -80,7 +82,10 @@ def _inside(instance: Instance, now: float, most_items: int) -> Object:
         return {"round": len(instance.members), "max": instance.size, **_inside(instance.members[-1], now, most_items)}
     if instance.inner:
         return {"nodes": [_row(child, now, most_items) for child in instance.children]}
-    return {"latest": instance.attempt.latest} if instance.attempt and not instance.ended else {}
+    if (attempt := instance.attempt) is None or instance.ended:
+        return {}
+    silence = round((now - (attempt.heard_at or attempt.started_at)) * 1000) if attempt.lane == "process" else None
+    return {"latest": attempt.latest, "silent_ms": silence}
 
 
 def _state(instance: Instance) -> NodeState:

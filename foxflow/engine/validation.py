@@ -1,23 +1,24 @@
 """Checking one node or edge by itself."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from foxflow.engine.forms import FORMS
 from foxflow.engine.names import EVERYWHERE, IN_REPEAT
 from foxflow.engine.plan import Reads, Step
+from foxflow.executors.command import template_in_shell
 from foxflow.executors.kind import Form, Site
 from foxflow.executors.transform import find_transform
 from foxflow.model.errors import suggest
 from foxflow.model.flow import Edge, Node, label_fault
 from foxflow.model.language import Language, Reading, Reference, Snippet
-from foxflow.model.policy import Policy
+from foxflow.model.policy import Policy, Worktree
 from foxflow.model.settings import Invalid, Problem, check, languages, load, snippets
 from foxflow.model.values import Object
 from foxflow.transforms.evaluator import Evaluator
 
 _USUAL = Policy()
-_STAND_INS: Object = {"for_each": [], "repeat": {"max": 1}}
-_TAKEN = {*EVERYWHERE, *IN_REPEAT, "index"}
+_STAND_INS: Object = {"for_each": [], "worktree": {}, "repeat": {"max": 1}}
+_TAKEN = {*EVERYWHERE, *IN_REPEAT, "index", "worktree"}
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Checked:
     reads: Reads = field(default_factory=dict)
     policy: Policy = _USUAL
     step: Step | None = None
+    is_continued: bool = False
+    """Some node goes on with its conversation."""
 
 
 def check_node(node: Node, site: Site) -> Checked:
@@ -96,6 +99,12 @@ def _check_policy(checked: Checked, written: Object) -> None:
         checked.snippets.append(for_each.items)
         if for_each.as_ is not None and (not for_each.as_.isidentifier() or for_each.as_ in _TAKEN):
             checked.problems.append(Problem(("for_each", "as"), f"{for_each.as_!r} is taken, or is not a plain name"))
+    if policy.worktree:
+        checked.snippets += (
+            each._replace(path=("worktree", *each.path)) for each in snippets(Worktree, asdict(policy.worktree))
+        )
+        if fault := template_in_shell(policy.worktree.setup):
+            checked.problems.append(Problem(("worktree", "setup"), fault))
     if repeat := policy.repeat:
         checked.snippets += (each for each in (repeat.condition, repeat.limit) if isinstance(each.source, str))
 

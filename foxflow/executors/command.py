@@ -1,5 +1,6 @@
 """Running a program on pipes to its end: what `exec` nodes and skills have in common."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -7,9 +8,12 @@ from foxflow.executors.narration import narrate
 from foxflow.executors.process import Exit, Process, Processes
 from foxflow.executors.terminal_text import plain
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Object
+from foxflow.model.values import Json, Object
 
 _DETAIL_BYTES = 2**16
+_TEMPLATE_IN_SHELL = re.compile(
+    r"\{\{-?\s*((?:data|inputs|item|nodes|index|iteration|previous|worktree)\b[^{}]*?)\s*-?\}\}"
+)
 
 
 class Finished(NamedTuple):
@@ -26,12 +30,24 @@ class Finished(NamedTuple):
         return FoxflowError("EEXEC", message, {"exit_code": self.exit.code, **details})
 
 
+def as_argv(run: list[str] | str) -> list[str]:
+    return ["/bin/sh", "-c", run] if isinstance(run, str) else run
+
+
+def template_in_shell(run: Json) -> str | None:
+    """What to tell someone who takes a line of shell for a template."""
+    if isinstance(run, str) and (found := _TEMPLATE_IN_SHELL.search(run)):
+        remedy = f'env: {{VALUE: "{{{{ {found[1]} }}}}"}}, and "$VALUE" in the command'
+        return f"a shell command is not a template; pass the value with {remedy}"
+    return None
+
+
 async def run_command(
     processes: Processes, argv: Sequence[str], stdin: str, env: Mapping[str, str] | None = None
 ) -> Finished:
     """It ends when its process does. Children left in the background go on until the run ends."""
     limit = processes.work.run.config.limits.value_size
-    process = await processes.start(argv, stdin=processes.file("stdin", stdin), env=env)
+    process = await processes.start(argv, stdin=processes.file(f"stdin-{processes.turns}", stdin), env=env)
     while await narrate(process) and process.sizes["stdout"] <= limit:
         pass
     if process.sizes.get("stdout", 0) > limit:

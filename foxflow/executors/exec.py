@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from foxflow.executors.command import run_command
+from foxflow.executors.command import as_argv, run_command, template_in_shell
 from foxflow.executors.kind import Kind, Site
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.work import Work
@@ -19,8 +19,6 @@ from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
-
-_TEMPLATE_IN_SHELL = re.compile(r"\{\{-?\s*((?:data|inputs|item|nodes|index|iteration|previous)\b[^{}]*?)\s*-?\}\}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,12 +44,11 @@ class ExecKind(Kind[Exec]):
         return Traits("process", policy.timeout)
 
     def review(self, config: Object, site: Site) -> Iterator[Problem]:
-        if isinstance(config["run"], str) and (found := _TEMPLATE_IN_SHELL.search(config["run"])):
-            remedy = f'env: {{VALUE: "{{{{ {found[1]} }}}}"}}, and "$VALUE" in the command'
-            yield Problem(("run",), f"a shell command is not a template; pass the value with {remedy}")
+        if fault := template_in_shell(config["run"]):
+            yield Problem(("run",), fault)
 
     async def execute(self, settings: Exec, work: Work) -> Json:
-        argv = ["/bin/sh", "-c", settings.run] if isinstance(settings.run, str) else settings.run
+        argv = as_argv(settings.run)
         finished = await run_command(Processes(work, settings), argv, values.as_text(work.data))
         code, stdout = finished.exit.code, finished.output("stdout")
         if not settings.check:

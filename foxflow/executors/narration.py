@@ -2,7 +2,6 @@
 
 from foxflow.executors.process import Process
 from foxflow.executors.terminal_text import plain
-from foxflow.executors.work import Work
 from foxflow.model.values import Object
 
 _INTERVAL = 0.25
@@ -10,13 +9,23 @@ _ENTRY_BYTES = 8192
 _MOST_ENTRIES = 10_000
 
 
-def report(work: Work, progress: Object, turn: int, offsets: dict[str, int]) -> None:
-    """Journal an entry that covers a turn's output up to `offsets`."""
-    count = work.ledger.cursor["entries"] + 1 if work.ledger.cursor else 1
+def report(process: Process, progress: Object, offsets: dict[str, int]) -> None:
+    """Journal an entry that covers the process's output up to `offsets`."""
+    ledger = process.work.ledger
+    count = ledger.cursor["entries"] + 1 if ledger.cursor else 1
     if count == _MOST_ENTRIES:
         progress = {"type": "notice", "text": f"this attempt has logged {_MOST_ENTRIES:,} entries, and logs no more"}
     if count <= _MOST_ENTRIES:
-        work.ledger.report(progress, {"turn": turn, "offsets": offsets, "entries": count})
+        ledger.report(
+            progress, {"turn": process.turn, "offsets": (reported(process) or {}) | offsets, "entries": count}
+        )
+
+
+def announce(process: Process, progress: Object) -> None:
+    """Journal something of the engine's own about a process, unless that was done before a crash."""
+    process.notices += 1
+    if (done := reported(process)) is not None and done.get("notices", 0) < process.notices:
+        report(process, progress, {"notices": process.notices})
 
 
 def reported(process: Process) -> dict[str, int] | None:
@@ -50,6 +59,5 @@ def _report_lines(process: Process) -> None:
         if skipped := start > offsets.get(stream, 0):
             data = data.partition(b"\n")[2]
         if text := plain(data.decode("utf-8", "replace")).strip("\n"):
-            offsets = {**offsets, stream: end}
             progress = {"type": "output", "stream": stream, "text": f"…\n{text}" if skipped else text}
-            report(process.work, progress, process.turn, offsets)
+            report(process, progress, {stream: end})

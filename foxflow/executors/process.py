@@ -1,23 +1,44 @@
 """Starting an attempt's processes under the keeper, and following them."""
 
 import logging
+import math
 import os
 import shutil
 import signal
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple
 
 from foxflow.executors.keeper.launch import ATTEMPT_VARIABLES
 from foxflow.executors.keeper.link import LOST
 from foxflow.executors.keeper.spool import Spool
+from foxflow.executors.terminal_text import plain
 from foxflow.executors.work import Surroundings, Work
+from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, Settings
 from foxflow.model.values import Json
 from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
+_TAIL_BYTES = 4096
+_AGENT_MARKERS = (
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "OPENCODE_PID",
+    "PI_CODING_AGENT",
+)
+"""An agent sets these for its commands. A CLI that inherits one takes itself to be nested, and may refuse to start."""
+_NOT_INHERITED = frozenset({*ATTEMPT_VARIABLES, *_AGENT_MARKERS})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,11 +54,19 @@ class ProcessSettings(Settings):
                 raise ValueError(f"env cannot set {name!r}")
 
 
+class Bell(NamedTuple):
+    """A FIFO that a process can write to, and what is done when it does."""
+
+    path: str
+    answer: Callable[[], Awaitable[None]]
+
+
 class Exit(NamedTuple):
     code: int | None
     """Negative for a signal. None if it never started."""
     error: str | None
     stopped: bool
+    dismissed: bool
     lost_output: str | None
 
     def __str__(self) -> str:
@@ -57,6 +86,10 @@ def remove_scratch(workspace: Workspace, attempt_id: str) -> None:
 
 def recording_path(workspace: Workspace, run_id: str, attempt_id: str) -> str:
     return workspace.path("runs", run_id, f"{attempt_id}.cast")
+
+
+def transcript_path(workspace: Workspace, attempt_id: str) -> str:
+    return workspace.path("runs", attempt_id.rpartition("-")[0], f"{attempt_id}.md")
 
 
 def remove_recordings(workspace: Workspace, run_ids: Iterable[str]) -> None:
@@ -85,9 +118,9 @@ class Processes:
     def __init__(self, work: Work, settings: ProcessSettings) -> None:
         root = work.run.workspace.root
         self.work = work
-        self.cwd = os.path.normpath(os.path.join(root, os.path.expanduser(settings.cwd or "")))
+        self.cwd = os.path.normpath(os.path.join(work.root, os.path.expanduser(settings.cwd or "")))
         self.directory = scratch_directory(work.run.workspace, work.attempt_id)
-        self.env = {name: value for name, value in work.run.env.items() if name not in ATTEMPT_VARIABLES}
+        self.env = {name: value for name, value in work.run.env.items() if name not in _NOT_INHERITED}
         self.env |= {"PWD": self.cwd, **settings.env}
         self.env |= {
             "FOXFLOW_WORKSPACE": root,
@@ -95,7 +128,8 @@ class Processes:
             "FOXFLOW_NODE_ID": work.address,
             "FOXFLOW_ATTEMPT": work.attempt_id,
         }
-        self._turns = 0
+        self.turns = 0
+        self._latest: Process | None = None
 
     def file(self, name: str, text: str) -> str:
         """Write a file for the attempt. One that is there from before a crash is left alone: it may be in use."""
@@ -108,12 +142,20 @@ class Processes:
         return path
 
     async def start(
-        self, argv: Sequence[str], *, stdin: str | None, terminal: bool = False, env: Mapping[str, str] | None = None
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: str | None,
+        terminal: bool = False,
+        env: Mapping[str, str] | None = None,
+        bell: Bell | None = None,
     ) -> "Process":
         run, limits = self.work.run, self.work.run.config.limits
         await run.committed()
-        process = Process(self.work, self._turns, argv[0], os.path.join(self.directory, str(self._turns)))
-        self._turns += 1
+        process = self._latest = Process(
+            self.work, self.turns, argv[0], os.path.join(self.directory, str(self.turns)), bell
+        )
+        self.turns += 1
         recording = {"path": recording_path(run.workspace, run.run_id, self.work.attempt_id)}
         description = {
             "argv": argv,
@@ -123,13 +165,18 @@ class Processes:
             "spool": process.spool_path,
             "spool_limit": process.spool_limit,
             "recording": {**recording, "limit": limits.recording_size} if terminal else None,
+            "bell": bell and bell.path,
         }
         run.keeper.tell("start", **process.identity(), process=description)
         return process
 
+    async def dismiss_latest(self) -> None:
+        if self._latest:
+            await self._latest.dismiss()
+
 
 class Process:
-    def __init__(self, work: Work, turn: int, program: str, spool_path: str) -> None:
+    def __init__(self, work: Work, turn: int, program: str, spool_path: str, bell: Bell | None) -> None:
         self.work = work
         self.turn = turn
         self.program = program
@@ -138,6 +185,11 @@ class Process:
         """The first half of a spool is never dropped, and has to hold a whole result."""
         self.sizes: dict[str, int] = {}
         self.exit: Exit | None = None
+        self.idle_timeout: float | None = None
+        self.notices = 0
+        self._bell = bell
+        self._rings = 0
+        self._silence = 0.0
 
     def identity(self) -> dict[str, Json]:
         """How the keeper knows it. Raises ELOST if that keeper is gone."""
@@ -148,10 +200,30 @@ class Process:
     async def wait(self, *, for_output: bool = False, timeout: float | None = None) -> bool:
         """Wait for the exit or the timeout, and also for new output if asked. Says whether there is new output."""
         seen = sum(self.sizes.values())
-        beyond = seen if for_output else None
+        while True:
+            left = math.inf if self.idle_timeout is None else self.idle_timeout - self._silence
+            patience = min(left, math.inf if timeout is None else timeout)
+            beyond = seen + self._rings if for_output else None
+            rang = await self._watch(beyond, None if patience == math.inf else patience)
+            printed = sum(self.sizes.values()) > seen
+            if self.exit or printed or not (rang or patience == left):
+                return printed
+
+    async def _watch(self, beyond: int | None, timeout: float | None) -> bool:
+        """Says whether the bell rang."""
         news = await self.work.run.keeper.ask("watch", **self.identity(), beyond=beyond, timeout=timeout)
-        self.sizes, self.exit = news["sizes"], news["exit"] and Exit(**news["exit"])
-        return sum(self.sizes.values()) > seen
+        self.sizes, self.exit, self._silence = news["sizes"], news["exit"] and Exit(**news["exit"]), news["silence"]
+        if not self.exit and self.idle_timeout is not None and self._silence >= self.idle_timeout:
+            message = f"it printed nothing for {format_duration(self.idle_timeout)}; its `idle_timeout` sets this limit"
+            raise FoxflowError("ETIMEOUT", message, {"terminal": plain(self.text("terminal", -_TAIL_BYTES)).strip()})
+        rang, self._rings = news["rings"] > self._rings, news["rings"]
+        if rang and self._bell:
+            await self._bell.answer()
+        return bool(rang)
+
+    async def dismiss(self) -> None:
+        """End it, with whatever it started. The attempt can go on to another process."""
+        await self.work.run.keeper.ask("dismiss", **self.identity(), grace=self.work.run.config.limits.kill_grace)
 
     async def type_line(self, key: str, line: str) -> int:
         """Type into its terminal, once for each key. Gives the offset at which what follows will appear."""

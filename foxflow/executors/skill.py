@@ -1,14 +1,18 @@
 """`skill` nodes. A built-in skill is a program like any other, so a crash never makes one run twice."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from foxflow.executors.agents.kind import AgentKind
+from foxflow.executors.agents.roster import default_agent
+from foxflow.executors.agents.settings import Agent
 from foxflow.executors.command import run_command
 from foxflow.executors.kind import Kind, Site
 from foxflow.executors.process import Processes, ProcessSettings
-from foxflow.executors.skills.catalog import find_skill, home_of
+from foxflow.executors.skills.catalog import Skill, find_skill, home_of
 from foxflow.executors.skills.reply import read_reply, reported_error
 from foxflow.executors.work import Work
 from foxflow.model.errors import FoxflowError
@@ -17,6 +21,8 @@ from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object, encode
+
+_PROMPT = "Carry out the skill above."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,20 +34,28 @@ class SkillKind(Kind[SkillCall]):
     shapes = (SkillCall,)
 
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
-        return Traits("process", policy.timeout)
+        with suppress(FoxflowError):  # its name is a template, or `review` reports it
+            if _find(config, site).command is None:
+                return AgentKind().traits({}, policy, site)
+        return Traits("process", policy.timeout, pushes="attempt" if has_template(config["skill"]) else "none")
 
     def review(self, config: Object, site: Site) -> Iterator[Problem]:
-        if not has_template(config["skill"]):
-            try:
-                find_skill(str(config["skill"]), site.workspace, home_of(site.env))
-            except FoxflowError as error:
-                yield Problem(("skill",), error.message, error.code)
+        if has_template(config["skill"]):
+            return
+        try:
+            if _find(config, site).command is None and site.starting:
+                agent = default_agent(site.config, site.env, str(site.workspace))
+                yield from AgentKind().review({"agent": agent, "prompt": _PROMPT}, site)
+        except FoxflowError as error:
+            yield Problem(("skill",), error.message, error.code)
 
     async def execute(self, settings: SkillCall, work: Work) -> Json:
         limits = work.run.config.limits
         skill = find_skill(settings.skill, Path(work.run.workspace.root), home_of(work.run.env))
         if skill.command is None:
-            raise FoxflowError("EARG", f"the skill {skill.name!r} has no entry program (metadata.entry)")
+            name = default_agent(work.run.config, work.run.env, work.run.workspace.root)
+            agent = Agent(agent=name, prompt=_PROMPT, skills=[skill.name], cwd=settings.cwd, env=settings.env)
+            return await AgentKind().execute(agent, work)
         env = {"FOXFLOW_VALUE_SIZE": str(int(limits.value_size))}
         finished = await run_command(Processes(work, settings), skill.command, encode(work.data), env)
         stdout = finished.output("stdout")
@@ -49,3 +63,7 @@ class SkillKind(Kind[SkillCall]):
             raise reported_error(stdout, skill.name) or finished.error(f"the skill {skill.name!r}")
         result = read_reply(stdout, skill.name)
         return limits.admit(result, f"the result of the skill {skill.name!r}")
+
+
+def _find(config: Object, site: Site) -> Skill:
+    return find_skill(str(config["skill"]), site.workspace, home_of(site.env))

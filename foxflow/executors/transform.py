@@ -40,7 +40,7 @@ class TransformKind(Kind[Transform]):
     async def execute(self, settings: Transform, work: Work) -> Json:
         if not settings.pure:
             await work.run.committed()
-        context = Context(work.run.workspace.root, work.names.get("env", {}))
+        context = Context(work.root, work.names.get("env", {}))
         return await work.run.evaluator.transform(settings, work.data, context, work.policy.timeout)
 
 

@@ -8,6 +8,8 @@ from foxflow.executors.keeper.link import KeeperLink
 from foxflow.model.config import Config
 from foxflow.model.language import KeyPath
 from foxflow.model.policy import Policy
+from foxflow.model.session import Session
+from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.transforms.evaluator import Evaluator
@@ -32,16 +34,22 @@ class Surroundings:
 
 
 class Ledger(Protocol):
-    """An attempt's view of the journal."""
-
-    @property
-    def pushed(self) -> bool: ...
+    """What an attempt can ask of the journal, and tell it."""
 
     @property
     def cursor(self) -> Json:
         """That of the last progress entry, so that none is reported twice after a crash."""
 
+    @property
+    def session(self) -> Session | None:
+        """The conversation that it continues."""
+
     def report(self, progress: Object, cursor: Json) -> None: ...
+
+    def end_turn(self, turns: int) -> bool:
+        """Whether there was a push by the time that this many processes had run. After a crash it says the same."""
+
+    async def push(self, value: Json) -> Object: ...
 
 
 @dataclass(slots=True)
@@ -51,12 +59,19 @@ class Work:
     attempt_id: str
     keeper_instance: str | None
     address: str
+    root: str
+    """The worktree that it is in, else the workspace."""
     data: Json
     policy: Policy
     names: Object
     reads: Mapping[str, list[KeyPath]]
+    is_continued: bool = False
     facts: Object = field(default_factory=dict)
     """Notes to journal with the outcome, whatever it is."""
+
+    def spend(self, agent: str, model: str | None, usage: Usage) -> None:
+        self.facts["usage"] = usage.plus(Usage(**self.facts.get("usage", {})))._asdict()
+        self.facts.setdefault("turns", []).append({"agent": agent, "model": model, **usage._asdict()})
 
     @property
     def prompt_has_data(self) -> bool:

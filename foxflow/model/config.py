@@ -1,9 +1,10 @@
 """`foxflow.toml`: the settings that a team commits."""
 
+import shlex
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import ByteSize, Field, PositiveInt
 
@@ -36,10 +37,42 @@ class Limits(Settings):
         return values.admit(value, what, size=self.value_size, depth=self.value_depth)
 
 
+Level = Literal["read", "edit", "full"]
+
+
+@dataclass(frozen=True)
+class AgentEntry(Settings):
+    """`[agents.NAME]`: another CLI, or what differs about a known one."""
+
+    command: str | None = None
+    like: str | None = None
+    """The known CLI whose flags and events it shares."""
+    model: str | None = None
+    model_flags: list[str] = field(default_factory=lambda: ["--model", "{model}"])
+    permissions: dict[Level, list[str]] = field(default_factory=dict)
+    """The flags that hold it to each level."""
+
+    def __post_init__(self) -> None:
+        if self.command is not None:
+            split_command(self.command)
+
+
 @dataclass(frozen=True)
 class Config(Settings):
     agent: str | None = None
+    agents: dict[str, AgentEntry] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+
+
+def split_command(command: str) -> list[str]:
+    """Raises `ValueError`."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise ValueError(f"the command cannot be split into words: {error}") from None
+    if not words:
+        raise ValueError("the command is empty")
+    return words
 
 
 def read_config(workspace: Path) -> Config:

@@ -26,6 +26,7 @@ class Kind(StrEnum):
     NODE_ANSWERED = "node.answered"
     NODE_RETRYING = "node.retrying"
     NODE_STOPPING = "node.stopping"
+    NODE_ENDING = "node.ending"
     NODE_COMPLETED = "node.completed"
     NODE_ERRORED = "node.errored"
     NODE_SKIPPED = "node.skipped"
@@ -33,6 +34,12 @@ class Kind(StrEnum):
 
     PUSH_KEPT = "push.kept"
 
+    WORKTREE_OPENING = "worktree.opening"
+    WORKTREE_OPENED = "worktree.opened"
+    WORKTREE_COMMITTING = "worktree.committing"
+    WORKTREE_COMMITTED = "worktree.committed"
+
+    ATTEMPT_TURNED = "attempt.turned"
     ATTEMPT_STOPPING = "attempt.stopping"
     ATTEMPT_SETTLED = "attempt.settled"
 

@@ -1,6 +1,6 @@
 """The keys that every kind of node takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
@@ -60,6 +60,32 @@ class Repeat(Settings):
         return Snippet(("repeat", "max"), Language.VALUE, self.max)
 
 
+def _listed(written: Json) -> Json:
+    return [written] if isinstance(written, str) else written
+
+
+def _inside(pattern: str) -> str:
+    if pattern.startswith("/") or ".." in pattern.split("/"):
+        raise ValueError(f"{pattern!r} should be a path inside the workspace")
+    return pattern
+
+
+@dataclass(frozen=True)
+class Worktree(Settings):
+    base: Annotated[str | None, Language.TEXT] = None
+    branch: Annotated[str | None, Language.TEXT] = None
+    copy: Annotated[
+        list[Annotated[str, AfterValidator(_inside)]],
+        BeforeValidator(_listed, json_schema_input_type=list[str] | str),
+        Language.LITERAL,
+    ] = field(default_factory=list)
+    setup: Annotated[list[str] | str | None, Language.LITERAL] = None
+
+
+def _switched(written: Json) -> Json:
+    return {} if written is True else None if written is False else written
+
+
 @dataclass(frozen=True)
 class Policy(Settings):
     """From the outermost inward."""
@@ -73,6 +99,9 @@ class Policy(Settings):
         ForEach | None,
         BeforeValidator(_long_form, json_schema_input_type=ForEach | str | list[Json] | None),
         Language.LITERAL,
+    ] = None
+    worktree: Annotated[
+        Worktree | None, BeforeValidator(_switched, json_schema_input_type=Worktree | bool | None), Language.LITERAL
     ] = None
     repeat: Annotated[Repeat | None, Language.LITERAL] = None
     retry: Annotated[Retry | None, Language.LITERAL] = None

@@ -16,3 +16,10 @@ class Traits:
     """Whether `flow output` gives its result: from a running attempt, or even before the run reaches it."""
     asks: bool = False
     """Whether `flow answer` gives its result."""
+    converses: bool = False
+    """Whether it leaves a conversation that can be continued."""
+    continues: str | None = None
+    """Whose conversation it goes on with: a label, or `self`."""
+    is_continued: bool = False
+    verifies: bool = False
+    """Whether a push is only a candidate, which a later turn may replace."""

@@ -9,6 +9,8 @@ from typing import Self
 from foxflow.model.errors import FoxflowError
 
 STATE = ".foxflow"
+BELL = "bell"
+"""The FIFO in a mailbox that tells the keeper of a letter."""
 
 
 class Workspace:
@@ -31,6 +33,9 @@ class Workspace:
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.state, *parts)
+
+    def mailbox(self, attempt_id: str) -> str:
+        return self.path("attempts", attempt_id, "mail")
 
     @property
     def exists(self) -> bool:

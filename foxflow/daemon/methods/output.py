@@ -4,12 +4,9 @@ from dataclasses import dataclass
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
-from foxflow.engine.addresses import address_ahead, find_worker
-from foxflow.engine.plan import Step
-from foxflow.engine.scheduler import pushes
-from foxflow.engine.scheduler.state import Run
-from foxflow.model.events import Event, Kind
+from foxflow.engine.pushing import push
 from foxflow.model.values import Json, Object
+from foxflow.transforms.evaluator import Evaluator
 
 
 @dataclass(frozen=True)
@@ -20,25 +17,10 @@ class Output(OfRun):
 
 
 async def output(call: Call, params: Output) -> Object:
-    run = await call.engine.state(await find_run(call.engine, params.run))
-    value = run.plan.config.limits.admit(params.data, "the push")
-    step, event = _receive(run, params, value)
-    if event and step.policy.schema is not None:
-        await call.engine.runners[run.id].surroundings.evaluator.check(step.policy.schema, value, "the result")
-        step, event = _receive(run, params, value)  # the run has moved on in the meantime
-    if event:
-        call.engine.runners[run.id].record(event)
-    return {"run_id": run.id, "flow_id": run.plan.flow_id, "node_id": step.id, "ok": True}
-
-
-def _receive(run: Run, params: Output, value: Json) -> tuple[Step, Event | None]:
-    """The node that the push is for, and its event unless that is recorded already. Raises if it is refused."""
-    ahead = None if params.attempt or params.node in run.instances else address_ahead(run, params.node)
-    if ahead and ahead[1].traits.pushes == "anytime":
-        address, step = ahead
-        return step, Event(Kind.PUSH_KEPT, address, step.id, value=value) if pushes.is_new_ahead(
-            run, address, value
-        ) else None
-    instance = find_worker(run, params.node, exact=params.attempt is not None)
-    is_new = pushes.is_new(instance, params.attempt, value)
-    return instance.step, instance.event(Kind.NODE_PUSHED, value) if is_new else None
+    """A run that has ended takes nothing new, so it needs no runner."""
+    engine = call.engine
+    run = await engine.state(await find_run(engine, params.run))
+    evaluator = Evaluator(engine.pool, run.plan.config.limits)
+    return await push(
+        run, params.node, params.attempt, params.data, evaluator, lambda event: engine.runners[run.id].record(event)
+    )

@@ -1,9 +1,20 @@
 """The rule for an attempt: its work, its deadline, its push, and what its outcome means for the node."""
 
-from foxflow.engine.scheduler import answers
-from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, Next, Timer, too_many
+from foxflow.engine.scheduler import answers, worktrees
+from foxflow.engine.scheduler.commands import (
+    Collect,
+    Command,
+    Dismiss,
+    Execute,
+    Expand,
+    Interrupt,
+    Next,
+    Timer,
+    look_again,
+    too_many,
+)
 from foxflow.engine.scheduler.scopes import failure_of
-from foxflow.engine.scheduler.state import Attempt, Scope
+from foxflow.engine.scheduler.state import Attempt, Instance, Scope
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure, failure
 from foxflow.model.events import Event, Kind
@@ -15,9 +26,11 @@ _LONGEST_DELAY = 3600.0
 def advance(attempt: Attempt, now: float) -> Next:
     if attempt.ended:
         return ()
+    if attempt.task != "work":
+        return worktrees.advance_attempt(attempt)
     instance = attempt.instance
-    if instance.push and not instance.ended:
-        return [instance.event(Kind.NODE_COMPLETED, instance.push.value, lingers=not attempt.waiting)]
+    if instance.push and not instance.ended and (attempt.lane != "process" or not _needed_next(instance)):
+        return [instance.event(Kind.NODE_COMPLETED, instance.push.value, lingers=attempt.lane == "process")]
     if instance.answer:
         return [answers.conclusion(instance, instance.answer)]
     if instance.inner:
@@ -26,6 +39,17 @@ def advance(attempt: Attempt, now: float) -> Next:
         return conclude(attempt, Outcome(error=attempt.halt))
     if attempt.halt:
         return (Execute(attempt, conclude), Interrupt(attempt, None))
+    return _under_way(attempt, now)
+
+
+def _under_way(attempt: Attempt, now: float) -> Next:
+    instance = attempt.instance
+    if attempt.pushed_at is not None:
+        leave_by = attempt.pushed_at + instance.scope.run.plan.config.limits.exit_grace
+        return (
+            Execute(attempt, conclude),
+            Timer(attempt, look_again, leave_by) if now < leave_by else Dismiss(attempt, None),
+        )
     if instance.step.subflow is not None:
         return (Expand(attempt, _open_subflow, instance), *_deadline(attempt))
     work = _alarm(attempt) if attempt.waiting else (Execute(attempt, conclude),)
@@ -39,6 +63,8 @@ def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
         return [attempt.event(Kind.ATTEMPT_SETTLED, **facts)]
     if isinstance(wait := outcome.value, Waiting):
         return [attempt.event(Kind.NODE_WAITING, wait.value, on=wait.on, seconds=wait.seconds)]
+    if instance.push and (outcome.error is None or not instance.step.traits.verifies):
+        return [instance.event(Kind.NODE_COMPLETED, instance.push.value, **facts)]
     if outcome.error is None:
         return [instance.event(Kind.NODE_COMPLETED, outcome.value, **facts)]
     error = outcome.error
@@ -49,6 +75,11 @@ def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
     if (delay := _retry_delay(attempt, error)) is not None:
         return [instance.event(Kind.NODE_RETRYING, error=error, delay=delay, **facts)]
     return [instance.event(Kind.NODE_ERRORED, error=error, **facts)]
+
+
+def _needed_next(instance: Instance) -> bool:
+    """Whether the agent's files or its conversation are, in which case its push counts only once it has exited."""
+    return instance.step.traits.verifies or instance.step.traits.is_continued or instance.within is not None
 
 
 def _open_subflow(attempt: Attempt, outcome: Outcome) -> list[Event]:
@@ -76,17 +107,8 @@ def _woke(attempt: Attempt, outcome: Outcome) -> list[Event]:
 
 
 def _deadline(attempt: Attempt) -> tuple[Command, ...]:
-    instance = attempt.instance
-    if instance.push:
-        return (Timer(attempt, _overstayed, instance.push.at + instance.scope.run.plan.config.limits.exit_grace),)
-    timeout = instance.step.traits.timeout
+    timeout = attempt.instance.step.traits.timeout
     return () if timeout is None else (Timer(attempt, _timed_out, attempt.started_at + timeout),)
-
-
-def _overstayed(attempt: Attempt, outcome: Outcome) -> list[Event]:
-    grace = format_duration(attempt.instance.scope.run.plan.config.limits.exit_grace)
-    error = failure("ETIMEOUT", f"the agent was still running {grace} after its push (limits.exit_grace)")
-    return [attempt.event(Kind.ATTEMPT_STOPPING, error=error)]
 
 
 def _timed_out(attempt: Attempt, outcome: Outcome) -> list[Event]:
@@ -102,4 +124,6 @@ def _retry_delay(attempt: Attempt, error: Failure) -> float | None:
     if retry is None or attempt.number >= retry.max_attempts or step.policy.once:
         return None
     grown = retry.delay * retry.factor ** min(attempt.number - 1, 64)
-    return max(retry.delay, min(grown, _LONGEST_DELAY))
+    asked = error["details"].get("retry_after")
+    cooling = asked * 2 ** min(attempt.number - 1, 64) if isinstance(asked, int | float) else 0
+    return max(retry.delay, min(max(grown, cooling), _LONGEST_DELAY))

@@ -67,6 +67,13 @@ class Interrupt(Command):
 
 
 @dataclass(frozen=True, slots=True)
+class Dismiss(Command):
+    """End the agent that stays on after its push. The attempt goes on."""
+
+    subject: Attempt
+
+
+@dataclass(frozen=True, slots=True)
 class Publish(Command):
     """Put an ended node's result on the OutputBus. The outcome is a `Verdict` for each edge that is in transit."""
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from foxflow.engine.scheduler import attempts, instances, scopes
+from foxflow.engine.scheduler import attempts, instances, scopes, worktrees
 from foxflow.engine.scheduler.commands import READY, Command, Next
 from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.state import Attempt, Instance, Run, Scope, Subject
@@ -85,7 +85,8 @@ class Scheduler:
         return self.record(command.then(subject, outcome), now)
 
     def _record(self, events: Iterable[Event], now: float, decision: Decision) -> None:
-        for event in events:
+        for proposed in events:
+            event = worktrees.deferred(self.run, proposed)
             event.seq, event.at = self.run.seq + 1, now
             apply(self.run, event)
             decision.events.append(event)
@@ -122,7 +123,7 @@ class Scheduler:
         for lane, queue in self._queues.items():
             while queue and self.run.busy[lane] < self._slots[lane]:
                 instance = queue.take()
-                if not instance.ended:
+                if not (instance.ended or instance.ending):
                     self._record([instances.start(instance)], now, decision)
                     return True
         return False

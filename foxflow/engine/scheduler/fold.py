@@ -6,10 +6,12 @@ A stored journal is folded by every later release, so nothing here may come to a
 from collections.abc import Callable, Iterable
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.scheduler import halting, tree
+from foxflow.engine.scheduler import halting, sessions, tree
 from foxflow.engine.scheduler.state import Answer, Attempt, Instance, Layer, NodeState, Push, Run, Scope
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Verdict
+from foxflow.model.session import Session
+from foxflow.model.traits import Lane
 from foxflow.model.usage import Usage
 
 _LATEST = 200
@@ -72,19 +74,49 @@ def _prepared(instance: Instance, event: Event) -> None:
 
 
 def _started(instance: Instance, event: Event) -> None:
-    run, lane = instance.scope.run, instance.lane
     instance.state, instance.not_before = NodeState.RUNNING, None
     instance.started_at = instance.started_at or event.at
-    if instance.layer is not Layer.WORK:
-        return
-    tree.forget_children(instance)
-    instance.tries += 1
+    if instance.layer is Layer.WORK:
+        tree.forget_children(instance)
+        instance.tries += 1
+        attempt = _begin(instance, event, instance.lane)
+        instance.attempt_id = attempt.id
+        sessions.take_up(attempt)
+
+
+def _begin(instance: Instance, event: Event, lane: Lane) -> Attempt:
+    run = instance.scope.run
     attempt = instance.attempt = Attempt(instance, f"{run.id}-{event.seq}", instance.tries, event.at, run.keeper, lane)
-    instance.attempt_id = attempt.id
     run.attempts[attempt.id] = attempt
     run.busy[lane] += 1
     run.has_processes |= lane == "process"
     run.touch(attempt)
+    return attempt
+
+
+def _worktree_opening(instance: Instance, event: Event) -> None:
+    instance.state, instance.started_at = NodeState.RUNNING, instance.started_at or event.at
+    _begin(instance, event, "process").task = "open"
+
+
+def _worktree_committing(instance: Instance, event: Event) -> None:
+    _begin(instance, event, "process").task = "commit"
+
+
+def _worktree_changed(attempt: Attempt, event: Event) -> None:
+    attempt.instance.worktree = event.value
+    _close(attempt, event)
+
+
+def _ending(instance: Instance, event: Event) -> None:
+    instance.ending = event
+    if instance.attempt:
+        _close(instance.attempt, event)
+
+
+def _turned(attempt: Attempt, event: Event) -> None:
+    attempt.turns[event.facts["turns"]], attempt.pushed_at = event.facts["pushed"], None
+    attempt.instance.scope.run.touch(attempt)
 
 
 def _expanded(instance: Instance, event: Event) -> None:
@@ -114,6 +146,7 @@ def _push_kept(run: Run, event: Event) -> None:
 def _pushed(instance: Instance, event: Event) -> None:
     instance.push = Push(event.value, event.at)
     if instance.attempt:
+        instance.attempt.pushed_at = event.at
         instance.scope.run.touch(instance.attempt)
 
 
@@ -149,6 +182,7 @@ def _edge_decided(source: Instance, event: Event) -> None:
 
 def _progress(attempt: Attempt, event: Event) -> None:
     attempt.cursor = event.facts.get("cursor", attempt.cursor)
+    attempt.heard_at = event.at
     attempt.latest = event.value["text"].rstrip().rpartition("\n")[2][:_LATEST]
 
 
@@ -169,6 +203,9 @@ def _close(attempt: Attempt, event: Event) -> None:
     attempt.ended, instance.attempt = True, None
     del run.attempts[attempt.id]
     _free_slot(attempt)
+    run.touch(instance)
+    if "session" in event.facts:
+        sessions.leave(attempt, Session(**event.facts["session"]))
     if "usage" in event.facts:
         usage = Usage(**event.facts["usage"])
         run.usage = run.usage.plus(usage)
@@ -206,6 +243,9 @@ _INSTANCE: dict[Kind, Callable[[Instance, Event], None]] = {
     Kind.NODE_PUSHED: _pushed,
     Kind.NODE_RETRYING: _retrying,
     Kind.NODE_STOPPING: _stopping,
+    Kind.WORKTREE_OPENING: _worktree_opening,
+    Kind.WORKTREE_COMMITTING: _worktree_committing,
+    Kind.NODE_ENDING: _ending,
     Kind.NODE_COMPLETED: _ended,
     Kind.NODE_ERRORED: _ended,
     Kind.NODE_SKIPPED: _ended,
@@ -218,6 +258,9 @@ _INSTANCE: dict[Kind, Callable[[Instance, Event], None]] = {
 _ATTEMPT: dict[Kind, Callable[[Attempt, Event], None]] = {
     Kind.NODE_PROGRESS: _progress,
     Kind.NODE_WAITING: _waiting,
+    Kind.WORKTREE_OPENED: _worktree_changed,
+    Kind.WORKTREE_COMMITTED: _worktree_changed,
+    Kind.ATTEMPT_TURNED: _turned,
     Kind.ATTEMPT_STOPPING: _attempt_stopping,
     Kind.ATTEMPT_SETTLED: _close,
 }

@@ -1,6 +1,6 @@
 """The rule for an instance: from its incoming edges, through `when` and `input`, to its work and its outgoing edges."""
 
-from foxflow.engine.scheduler import edges, fanouts, loops, races
+from foxflow.engine.scheduler import edges, fanouts, loops, races, worktrees
 from foxflow.engine.scheduler.commands import READY, Next, Prepare, Publish, Timer, look_again
 from foxflow.engine.scheduler.state import Instance, Layer, NodeState
 from foxflow.model.events import Event, Kind
@@ -16,7 +16,9 @@ def advance(instance: Instance, now: float) -> Next:
         return losers
     if instance.attempt:
         return ()
-    if instance.layer is not Layer.WORK and instance.state is not NodeState.IDLE:
+    if instance.ending:
+        return worktrees.advance_ending(instance, instance.ending)
+    if instance.layer is not Layer.WORK and instance.state is not NodeState.IDLE and not instance.lacks_worktree:
         return _REPEATING[instance.layer](instance)
     return _approach(instance, now)
 
@@ -36,6 +38,8 @@ def _approach(instance: Instance, now: float) -> Next:
 
 
 def start(instance: Instance) -> Event:
+    if instance.lacks_worktree:
+        return instance.event(Kind.WORKTREE_OPENING)
     event = instance.event(Kind.NODE_STARTED)
     event.attempt = instance.tries + 1 if instance.layer is Layer.WORK else None
     return event

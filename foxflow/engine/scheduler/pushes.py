@@ -16,13 +16,15 @@ def is_new(instance: Instance, attempt_id: str | None, value: Json) -> bool:
         raise FoxflowError("ESTATE", f"{node} repeats; name one of its instances, such as {instance.address}.1")
     if attempt_id is not None and attempt_id != instance.attempt_id:
         raise FoxflowError("ESTATE", f"{attempt_id!r} is not the current attempt of {node}")
-    if instance.push is not None:
+    attempt = instance.attempt
+    replaces = instance.step.traits.verifies and attempt and attempt.task == "work" and attempt.pushed_at is None
+    if instance.push is not None and not replaces:
         return _differs(instance.push, instance.address, value)
-    if instance.ended:
+    if instance.ended or instance.ending:
         raise FoxflowError("ESTATE", f"{node} is {instance.state}, and takes no push now")
-    if instance.halt or (instance.attempt and instance.attempt.halt):
+    if instance.halt or (attempt and attempt.halt):
         raise FoxflowError("ESTATE", f"{node} is being stopped")
-    if instance.attempt is None and takes != "anytime":
+    if (attempt is None or attempt.task != "work") and takes != "anytime":
         raise FoxflowError("ESTATE", f"{node} has no attempt running")
     return True
 

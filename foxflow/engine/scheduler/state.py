@@ -12,6 +12,7 @@ from foxflow.engine.plan import Graph, Plan, Step
 from foxflow.model.errors import Failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Verdict
+from foxflow.model.session import Session
 from foxflow.model.traits import Lane
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
@@ -69,6 +70,8 @@ class Run:
     """How many instances it has had, or has promised to its fan-outs."""
     kept: dict[str, Push] = field(default_factory=dict)
     """Pushes for addresses that do not exist yet."""
+    talks: dict[tuple[object, ...], Talk] = field(default_factory=dict)
+    """The conversations that some node continues."""
     attempts: dict[str, Attempt] = field(default_factory=dict)
     """Those that have not ended, by id."""
     busy: Counter[Lane] = field(default_factory=Counter)
@@ -103,6 +106,18 @@ class Scope:
     def inline_in(self) -> Instance | None:
         """The `flow` node whose names it shares."""
         return self.node if self.graph.inline else None
+
+    def nearest(self, label: str) -> Instance | None:
+        """The node that a label means here."""
+        outer = self.inline_in
+        return self.nodes.get(label) or (outer.scope.nearest(label) if outer else None)
+
+
+@dataclass(eq=False, slots=True)
+class Talk:
+    session: Session
+    holder: Attempt | None = None
+    """The latest attempt to have resumed it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -147,6 +162,10 @@ class Instance:
     """That of its latest attempt, ended or not."""
     push: Push | None = None
     answer: Answer | None = None
+    worktree: Object | None = None
+    """Its own, once that is made."""
+    ending: Event | None = None
+    """How it will end, once its worktree is committed."""
     inner: Scope | None = None
     """For a `flow` node, the scope of its latest attempt."""
     halt: Failure | None = None
@@ -166,7 +185,19 @@ class Instance:
 
     @property
     def lane(self) -> Lane:
+        if self.lacks_worktree:
+            return "process"
         return self.step.traits.lane if self.layer is Layer.WORK else "free"
+
+    @property
+    def lacks_worktree(self) -> bool:
+        is_round = self.parent is not None and self.parent.layer is Layer.ROUNDS
+        return bool(self.step.policy.worktree and not (self.worktree or is_round or self.layer is Layer.ITEMS))
+
+    @property
+    def within(self) -> Object | None:
+        """The worktree that it works in."""
+        return self.worktree or (self.above.within if self.above else None)
 
     @property
     def members(self) -> list[Instance]:
@@ -199,6 +230,15 @@ class Attempt:
     keeper: str | None
     lane: Lane | None
     """The lane whose slot it holds."""
+    task: Literal["work", "open", "commit"] = "work"
+    """The instance's own work, or the making or the committing of its worktree."""
+    session: Session | None = None
+    talk: Talk | None = None
+    turns: dict[int, bool] = field(default_factory=dict)
+    """For each of its agent's turns that has ended, whether there was a push by then."""
+    pushed_at: float | None = None
+    """When the agent that is running now made its push."""
+    heard_at: float | None = None
     waiting: bool = False
     question: Json = None
     """What it says that it is waiting for."""

@@ -1,26 +1,46 @@
 """The interface to a known CLI: how to start a turn, and what its events mean."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple, TypeAlias
 
+from foxflow.model.config import Level
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
 
 
 @dataclass(frozen=True)
 class Turn:
-    """One run of the CLI. Its prompt is a file on stdin, and it prints JSON lines on a terminal."""
+    """One run of the CLI."""
 
     model: str | None
+    permissions: Level
+    allow: Sequence[str]
+    """Prefixes of the commands that it may run at any level. The push command is the first."""
+    session: str | None
+    """The conversation to resume."""
+    spent: Usage
+    """What that conversation has used so far, for a CLI that reports running totals."""
+    cwd: str
+    env: Mapping[str, str]
     directory: str
-    """The attempt's own directory, where `Launch.files` are put."""
+    """Where `Launch.files` are put."""
+    mailbox: str
+    """The directory that a `sandboxed` CLI has to be able to write to."""
 
 
-class Launch(NamedTuple):
-    argv: list[str]
-    files: dict[str, str]
+@dataclass(frozen=True)
+class Launch:
+    arguments: list[str]
+    """What follows the program's name."""
+    files: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+
+
+class Began(NamedTuple):
+    session: str
+    model: str | None = None
 
 
 class Said(NamedTuple):
@@ -34,7 +54,23 @@ class Called(NamedTuple):
     input: Json
 
 
+class Denied(NamedTuple):
+    """The level did not permit this command, or, where there is none, this tool."""
+
+    tool: str
+    command: str | None = None
+
+
+class Retrying(NamedTuple):
+    """A request to the model failed, and the CLI will send it again."""
+
+    reason: str
+    status: int | None = None
+
+
 class Spent(NamedTuple):
+    """More usage, on top of what this turn has reported before."""
+
     usage: Usage
 
 
@@ -42,16 +78,45 @@ class Failed(NamedTuple):
     """The turn failed, whatever the exit status will be."""
 
     reason: str
+    status: int | None = None
 
 
-Note: TypeAlias = Said | Called | Spent | Failed
+Note: TypeAlias = Began | Said | Called | Denied | Retrying | Spent | Failed
 
 
 class Adapter(ABC):
-    program: str
+    """One is made for each turn, so it may keep what it needs between events."""
+
+    program: ClassVar[str]
+    package: ClassVar[str]
+    """Its name on npm."""
+    resumes: ClassVar[bool] = True
+    sandboxed: ClassVar[bool] = False
+    """Its commands may be refused the socket, so it gets a mailbox."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+
+    @classmethod
+    def objection(cls, permissions: Level, allow: Sequence[str]) -> str | None:
+        """Why it cannot hold an agent to this, and what to do instead. `allow` is the user's own list."""
+        return None
 
     @abstractmethod
-    def launch(self, turn: Turn) -> Launch: ...
+    def headless(self) -> Launch:
+        """The prompt is a file on stdin, and it prints JSON lines on a terminal."""
+
+    @abstractmethod
+    def interactive(self, prompt: str) -> Launch:
+        """Its own interface, which opens on the prompt."""
 
     @abstractmethod
     def read(self, event: Object) -> Iterable[Note]: ...
+
+    def read_text(self, line: str) -> Iterable[Note]:
+        """What a line that is not JSON means. One that means nothing is shown as it is."""
+        return ()
+
+    def finish(self) -> Iterable[Note]:
+        """What is left to tell once the output has ended."""
+        return ()

@@ -1,97 +1,114 @@
-"""A known CLI, run headless for each turn, and understood through its adapter."""
+"""One turn of a known CLI, followed through its adapter."""
 
 import json
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 
-from foxflow.executors.agents.adapter import Adapter, Called, Failed, Note, Said, Spent, Turn
-from foxflow.executors.agents.conversation import Reply
-from foxflow.executors.agents.settings import Agent
+from foxflow.executors.agents import obstacles
+from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
+from foxflow.executors.agents.reply import Reply
 from foxflow.executors.narration import report, reported
-from foxflow.executors.process import Process, Processes
+from foxflow.executors.process import Process
 from foxflow.executors.terminal_text import plain
-from foxflow.model.usage import Usage
 from foxflow.model.values import Object, as_text, mend
 
 _SHOWN = 4000
+_TAIL_ENTRIES = 20
 
 
 class Headless:
-    def __init__(self, adapter: type[Adapter], agent: Agent, processes: Processes) -> None:
+    """It fills in a `Reply` as it goes, so that what was spent is known however the turn ends."""
+
+    def __init__(self, adapter: Adapter, process: Process, reply: Reply) -> None:
         self._adapter = adapter
-        self._agent = agent
-        self._processes = processes
-        self._usage = Usage()
-        self._exchange: list[str] = []
+        self._process = process
+        self._reply = reply
+        self._tail = deque[str](maxlen=_TAIL_ENTRIES)
 
-    async def begin(self, prompt: str) -> Reply:
-        return await self._turn(prompt, prompt)
-
-    async def follow_up(self, message: str) -> Reply:
-        return await self._turn("\n\n".join([*self._exchange, f"## What is asked now\n\n{message}"]), message)
-
-    async def _turn(self, prompt: str, news: str) -> Reply:
-        adapter, processes = self._adapter(), self._processes
-        launch = adapter.launch(Turn(self._agent.model, processes.directory))
-        for name, text in launch.files.items():
-            processes.file(name, text)
-        stdin = processes.file(f"turn-{len(self._exchange)}.md", prompt)
-        process = await processes.start(launch.argv, stdin=stdin, terminal=True)
-        final, failure, transcript = "", None, deque[str](maxlen=20)
+    async def follow(self) -> None:
+        process, reply = self._process, self._reply
         async for offset, line in _lines(process):
-            unreported = (done := reported(process)) is not None and done.get("terminal", 0) < offset
-            for note in _notes(adapter, line):
-                if isinstance(note, Spent):
-                    self._usage = self._usage.plus(note.usage)
-                    processes.work.facts["usage"] = self._usage._asdict()
-                    continue
-                final = note.text if isinstance(note, Said) else final
-                failure = failure or (note.reason if isinstance(note, Failed) else None)
-                progress = _progress(note)
-                transcript.append(progress["text"])
-                if unreported:
-                    report(processes.work, progress, process.turn, {"terminal": offset})
-        terminal = "\n".join(transcript)
-        reply = Reply(final, process.ran(terminal=terminal).code, terminal)
-        if failure or reply.exit_code:
-            raise reply.no_result(f"{adapter.program} failed: {failure or process.exit}")
-        self._exchange += [f"## You were asked\n\n{news}", f"## You answered\n\n{final}"]
-        return reply
+            self._take(self._notes(line), offset)
+            if reply.obstacle and not process.exit:  # some CLIs would go on trying for minutes
+                await process.dismiss()
+        self._take(self._adapter.finish(), process.sizes.get("terminal", 0) + 2)
+        reply.terminal = "\n".join(self._tail)
+        if not reply.obstacle and (obstacle := obstacles.in_message(reply.text or reply.terminal.rpartition("\n")[2])):
+            reply.obstacle, reply.failure = obstacle, reply.text or reply.terminal.rpartition("\n")[2]
+
+    def _notes(self, line: str) -> Iterable[Note | str]:
+        text = plain(line).strip()
+        try:
+            event = json.loads(text)
+        except (ValueError, RecursionError):
+            event = None
+        if isinstance(event, dict):
+            return self._adapter.read(event)
+        return list(self._adapter.read_text(text)) or [text] if text else ()
+
+    def _take(self, notes: Iterable[Note | str], offset: int) -> None:
+        done = reported(self._process)
+        for note in notes:
+            self._learn(note)
+            if progress := _progress(note):
+                self._tail.append(progress["text"])
+                if done is not None and done.get("terminal", 0) < offset:
+                    report(self._process, progress, {"terminal": offset})
+
+    def _learn(self, note: Note | str) -> None:
+        reply = self._reply
+        match note:
+            case Began(session):
+                reply.session = session
+            case Said(text):
+                reply.text = mend(text)
+            case Denied():
+                reply.denials.append(note)
+            case Spent(usage):
+                reply.usage = reply.usage.plus(usage)
+            case Failed(reason, status) if not reply.obstacle:
+                reply.obstacle = obstacles.in_failure(reason, status)
+                reply.failure = mend(reason[:_SHOWN]) if reply.obstacle or not reply.failure else reply.failure
+            case Retrying(reason, status) if obstacles.in_failure(reason, status) is obstacles.AUTHENTICATION:
+                reply.obstacle, reply.failure = obstacles.AUTHENTICATION, mend(reason[:_SHOWN])
 
 
 async def _lines(process: Process) -> AsyncIterator[tuple[int, str]]:
-    """Each line, with the offset of its end."""
-    position, partial = 0, b""
+    """Each line, with the offset of its end. One that is longer than any value may be is dropped."""
+    position, partial = 0, bytearray()
+    longest = process.work.run.config.limits.value_size
     while not process.exit:
         await process.wait(for_output=True)
         size = process.sizes.get("terminal", 0)
         for offset, data in process.spool("terminal").chunks(position, size):
-            end = offset - len(partial)
-            *lines, partial = (partial + data).split(b"\n")
-            for line in lines:
-                end += len(line) + 1
-                yield end, line.decode("utf-8", "replace")
+            *ends, rest = data.split(b"\n")
+            for end in ends:
+                offset += len(end) + 1
+                yield offset, (partial + end).decode("utf-8", "replace")
+                partial.clear()
+            partial += rest if len(partial) < longest else b""
         position = size
-    yield position, partial.decode("utf-8", "replace")
+    yield position + 1, partial.decode("utf-8", "replace")
 
 
-def _notes(adapter: Adapter, line: str) -> list[Note | str]:
-    text = plain(line).strip()
-    try:
-        event = json.loads(text)
-    except (ValueError, RecursionError):
-        event = None
-    return list(adapter.read(event)) if isinstance(event, dict) else [text] if text else []
-
-
-def _progress(note: Note | str) -> Object:
+def _progress(note: Note | str) -> Object | None:
+    more: Object = {}
     match note:
+        case Began(session, model):
+            kind, text = "session", f"session {session}" + (f", on {model}" if model else "")
+            more = {"session": session, "model": model}
         case Said(text):
             kind = "message"
         case Called(tool, arguments):
             kind, text = "tool_call", f"{tool} {as_text(arguments)}"
+        case Denied(tool, command):
+            kind, text = "denial", f"denied: {command or tool}"
+        case Retrying(reason):
+            kind, text = "retry", f"trying again: {reason}"
         case Failed(text):
             kind = "error"
-        case _:
-            kind, text = "output", str(note)
-    return {"type": kind, "text": mend(text[:_SHOWN])}
+        case Spent():
+            return None
+        case str(text):
+            kind = "output"
+    return {"type": kind, "text": mend(text[:_SHOWN]), **more}

@@ -1,108 +1,80 @@
-"""`agent` nodes: which agent runs, what it is given, and what counts as its result."""
+"""`agent` nodes: which agent runs, and what is checked before it does."""
 
 import os
-import shlex
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
-from foxflow.executors.agents.conversation import Conversation
-from foxflow.executors.agents.headless import Headless
-from foxflow.executors.agents.program import Program
-from foxflow.executors.agents.prompt import compose
-from foxflow.executors.agents.settings import EXTERNAL, Agent
-from foxflow.executors.agents.shim import install_shim
-from foxflow.executors.agents.table import ADAPTERS
+from foxflow.executors.agents import roster
+from foxflow.executors.agents.attempt import run_agent
+from foxflow.executors.agents.briefing import role_text, skill_text
+from foxflow.executors.agents.settings import EXTERNAL, Agent, ShellVerified
+from foxflow.executors.command import template_in_shell
 from foxflow.executors.kind import Kind, Site
-from foxflow.executors.process import Processes, stop_attempt
 from foxflow.executors.work import Work
-from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.language import has_template
+from foxflow.model.errors import FoxflowError
+from foxflow.model.language import KeyPath, has_template
 from foxflow.model.outcome import Waiting
 from foxflow.model.policy import Policy
 from foxflow.model.settings import Invalid, Problem
 from foxflow.model.traits import Traits
-from foxflow.model.values import Json, Object, encode
+from foxflow.model.values import Json, Object
 
 
 class AgentKind(Kind[Agent]):
-    shapes = (Agent,)
+    shapes = (Agent, ShellVerified)
+
+    def read(self, config: Object) -> tuple[type[Agent], Object]:
+        return ShellVerified if isinstance(_verify_command(config), str) else Agent, config
 
     def resolve(self, config: Object, site: Site) -> Object:
         config = {key: value for key, value in config.items() if value is not None}
         if "prompt_file" in config:
             config["prompt"] = _read_prompt(site.workspace / str(config.pop("prompt_file")))
-        if str(config.get("cli_cmd")).strip() in ADAPTERS:
+        if str(config.get("cli_cmd")).strip() in roster.names(site.config):
             config["agent"] = config.pop("cli_cmd").strip()
         if site.starting and not config.keys() & {"agent", "cli_cmd"}:
-            config["agent"] = site.config.agent or _first_installed(site.env)
+            try:
+                config["agent"] = roster.default_agent(site.config, site.env, str(site.workspace))
+            except FoxflowError as error:
+                raise Invalid(Problem(("agent",), error.message, error.code)) from None
         return config
 
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
         if config.get("agent") == EXTERNAL:
             return Traits("compute", policy.timeout, pushes="anytime")
-        timeout = site.config.limits.agent_timeout if policy.timeout is None else policy.timeout
-        return Traits("process", timeout, pushes="attempt" if config.get("output_mode", "push") == "push" else "none")
+        return Traits(
+            "process",
+            site.config.limits.agent_timeout if policy.timeout is None else policy.timeout,
+            pushes="attempt" if config.get("output_mode", "push") == "push" else "none",
+            converses=True,
+            continues=None if config.get("session") is None else str(config["session"]),
+            verifies="verify" in config,
+        )
 
     def review(self, config: Object, site: Site) -> Iterator[Problem]:
-        name = config.get("agent")
-        if name == EXTERNAL:
+        if config.get("agent") == EXTERNAL:
             return
-        if not config.keys() & {"prompt", "role", "cli_cmd"}:
+        if not config.keys() & {"prompt", "role", "skills", "cli_cmd"}:
             yield Problem(("prompt",), "is required, unless there is a `prompt_file` or a `role`")
-        if "cli_cmd" in config:
-            key, program = "cli_cmd", shlex.split(str(config["cli_cmd"]))[0]
-        elif name is None or has_template(name):
-            return
-        elif name in ADAPTERS:
-            key, program = "agent", ADAPTERS[name].program
+        if fault := template_in_shell(_verify_command(config)):
+            yield Problem(("verify",), fault)
+        yield from _briefing_problems(config, site)
+        try:
+            clis = _named_clis(config, site)
+        except FoxflowError as error:
+            yield Problem(("agent",), error.message, error.code)
         else:
-            yield Problem(("agent",), _unknown(str(name)))
-            return
-        if site.starting and not _installed(program, config, site):
-            yield Problem((key,), f"{program!r} is not installed, or is not on PATH", "ENOTFOUND")
+            yield from _cli_problems(clis, config, site)
 
     async def execute(self, settings: Agent, work: Work) -> Json | Waiting:
         if settings.agent == EXTERNAL:
             return Waiting("push", {"prompt": settings.prompt})
-        processes = Processes(work, settings)
-        prompt = _equip(settings, processes)
-        work.facts["usage"] = {"unpriced": 1}
-        result = await _converse(_conversation(settings, processes), settings, work, prompt)
-        await stop_attempt(work.run, work.attempt_id)
-        return work.run.config.limits.admit(result, "the agent's result")
+        return await run_agent(settings, work)
 
 
-async def _converse(conversation: Conversation, agent: Agent, work: Work, prompt: str) -> Json:
-    reply = await conversation.begin(prompt)
-    if agent.output_mode == "session_summary":
-        return {"summary": reply.text, "exit_code": reply.exit_code}
-    if agent.output_mode == "ask":
-        return {"reply": (await conversation.follow_up(agent.ask)).text}
-    if not work.ledger.pushed:
-        raise reply.no_result(f"the agent exited with status {reply.exit_code} without running `foxflow flow output`")
-    return None
-
-
-def _conversation(agent: Agent, processes: Processes) -> Conversation:
-    if agent.cli_cmd is not None:
-        return Program(agent, processes)
-    if agent.agent not in ADAPTERS:
-        raise FoxflowError("EARG", _unknown(str(agent.agent)))
-    return Headless(ADAPTERS[agent.agent], agent, processes)
-
-
-def _equip(agent: Agent, processes: Processes) -> str:
-    """Give the attempt its files, and a `foxflow` that is this very installation. Returns the prompt."""
-    input_file = processes.file("input.json", encode(processes.work.data))
-    prompt = compose(agent, processes.work, input_file)
-    processes.env |= {
-        "FOXFLOW_INPUT_FILE": input_file,
-        "FOXFLOW_PROMPT_FILE": processes.file("prompt.md", prompt),
-        "PATH": os.pathsep.join([install_shim(processes), *os.get_exec_path(processes.env)]),
-        "TERM": processes.env.get("TERM", "xterm-256color"),
-    }
-    return prompt
+def _verify_command(config: Object) -> Json:
+    verify = config.get("verify")
+    return verify.get("run") if isinstance(verify, dict) else verify
 
 
 def _read_prompt(path: Path) -> str:
@@ -112,21 +84,37 @@ def _read_prompt(path: Path) -> str:
         raise Invalid(Problem(("prompt_file",), f"cannot read {path}: {error.strerror}", "ENOTFOUND")) from None
 
 
-def _first_installed(env: Mapping[str, str]) -> str:
-    for name, adapter in ADAPTERS.items():
-        if shutil.which(adapter.program, path=env.get("PATH", os.defpath)):
-            return name
-    remedy = f"install one of {', '.join(ADAPTERS)}, or give the node a `cli_cmd`"
-    raise Invalid(Problem(("agent",), f"none is named, and none is installed; {remedy}", "ENOTFOUND"))
+def _named_clis(config: Object, site: Site) -> list[roster.Cli]:
+    if "cli_cmd" in config:
+        return [roster.own_cli(str(config["cli_cmd"]))]
+    named = config.get("agent", [])
+    names = [] if has_template(named) else named if isinstance(named, list) else [named]
+    return [roster.find_cli(str(name), site.config) for name in names]
 
 
-def _installed(program: str, config: Object, site: Site) -> bool:
-    """A program that is given by path may be made by an earlier node, unless the path is absolute."""
-    if "PATH" in config.get("env", {}) or (os.sep in program and not os.path.isabs(program)):
-        return True
-    path = os.pathsep.join(str(site.workspace / directory) for directory in os.get_exec_path(site.env))
-    return shutil.which(program, path=path) is not None
+def _cli_problems(clis: list[roster.Cli], config: Object, site: Site) -> Iterator[Problem]:
+    level, allow = config.get("permissions", ""), config.get("allow", [])
+    for cli in clis if level and not has_template([level, allow]) else ():
+        if objection := cli.objection(level, allow):
+            yield Problem(("permissions",), objection, "EPOLICY")
+    if site.starting and clis and not any(_may_be_installed(cli, config, site) for cli in clis):
+        key = "cli_cmd" if "cli_cmd" in config else "agent"
+        yield Problem((key,), "; ".join(cli.absence() for cli in clis), "ENOTFOUND")
 
 
-def _unknown(name: str) -> str:
-    return f"unknown agent {name!r} (any other program goes in `cli_cmd`){suggest(name, [*ADAPTERS, EXTERNAL])}"
+def _may_be_installed(cli: roster.Cli, config: Object, site: Site) -> bool:
+    """A program that is given by a relative path may be made by an earlier node."""
+    program = cli.command[0]
+    unknowable = "PATH" in config.get("env", {}) or (os.sep in program and not os.path.isabs(program))
+    return unknowable or cli.locate(site.env, str(site.workspace)) is not None
+
+
+def _briefing_problems(config: Object, site: Site) -> Iterator[Problem]:
+    skills = config.get("skills", []) if isinstance(config.get("skills"), list) else []
+    places: dict[KeyPath, Json] = {("skills", index): name for index, name in enumerate(skills)}
+    for path, name in ({("role",): config["role"]} | places if "role" in config else places).items():
+        try:
+            if not has_template(name):
+                (role_text if path == ("role",) else skill_text)(str(name), site.workspace, site.env)
+        except FoxflowError as error:
+            yield Problem(path, error.message, error.code)

@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
+from foxflow.executors.agents.briefing import role_text, skill_text
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.work import Work
 from foxflow.model.values import Json
@@ -13,8 +15,10 @@ _INLINE_DATA = 20_000
 
 
 def compose(agent: Agent, work: Work, input_file: str) -> str:
+    workspace = Path(work.run.workspace.root)
     sections = [
-        agent.role and f"Your role: {agent.role}",
+        agent.role and role_text(agent.role, workspace, work.run.env),
+        *(skill_text(name, workspace, work.run.env) for name in agent.skills),
         agent.prompt,
         _data(work, input_file),
         how_to_push(work) if agent.output_mode == "push" else None,
@@ -32,7 +36,7 @@ def how_to_push(work: Work) -> str:
         "When your work is done, report the result by running this shell command, with your JSON in place of <JSON>:",
         command,
         "Write an apostrophe inside the JSON as \\u0027. For a large result, save it in a file and pass --data @FILE.",
-        *(() if schema is None else ("The result must satisfy this JSON Schema:", _fenced(schema))),
+        *(() if schema is None else ("The result must satisfy this JSON Schema:", fenced(schema))),
         "If the command reports an error, mend what it names and run it again. Once it succeeds, you are done.",
     ]
     return "\n\n".join(paragraphs)
@@ -41,11 +45,11 @@ def how_to_push(work: Work) -> str:
 def _data(work: Work, input_file: str) -> str | None:
     if work.prompt_has_data or work.data in (None, {}):
         return None
-    shown = _fenced(work.data)
+    shown = fenced(work.data)
     return f"## Your input\n\n{shown if len(shown) <= _INLINE_DATA else f'It is in the JSON file {input_file}'}"
 
 
-def _fenced(value: Json) -> str:
+def fenced(value: Json) -> str:
     language, text = (
         ("", value) if isinstance(value, str) else ("json", json.dumps(value, indent=2, ensure_ascii=False))
     )

@@ -1,18 +1,40 @@
 """The keys of an `agent` node."""
 
-import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+
 from foxflow.executors.process import ProcessSettings
-from foxflow.model.language import Language
+from foxflow.model.config import Level, split_command
+from foxflow.model.language import Language, Settings
+from foxflow.model.settings import Duration
+from foxflow.model.values import Json
 
 EXTERNAL = "external"
 
 
+@dataclass(frozen=True)
+class Verify(Settings):
+    run: Annotated[list[str] | str, Field(min_length=1)]
+    max: PositiveInt = 3
+    """How many times a failure goes back to the agent."""
+
+
+def _long_form(written: Json) -> Json:
+    return {"run": written} if isinstance(written, str | list) else written
+
+
+def _prefix(text: str) -> str:
+    """Each CLI has its own pattern language, in which these would let more through than was meant."""
+    if not text.strip() or not text.isprintable() or set(text) & set("*?(),;&|`$<>"):
+        raise ValueError(f"{text!r} should be the first words of a command, such as `npm test`, with no wildcard")
+    return " ".join(text.split())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Agent(ProcessSettings):
-    agent: Annotated[str | None, Language.TEXT] = None
+    agent: Annotated[str | Annotated[list[str], Field(min_length=1)] | None, Language.VALUE] = None
     cli_cmd: Annotated[str | None, Language.LITERAL] = None
     model: Annotated[str | None, Language.TEXT] = None
     role: Annotated[str | None, Language.TEXT] = None
@@ -20,6 +42,15 @@ class Agent(ProcessSettings):
     prompt_file: Annotated[str | None, Language.LITERAL] = None
     output_mode: Annotated[Literal["push", "session_summary", "ask"], Language.LITERAL] = "push"
     ask: Annotated[str, Language.TEXT] = "What is the result of your work? Reply with the result alone."
+    permissions: Level = "edit"
+    allow: list[Annotated[str, AfterValidator(_prefix)]] = field(default_factory=list)
+    skills: list[str] = field(default_factory=list)
+    session: Annotated[str | None, Language.LITERAL] = None
+    verify: Annotated[
+        Verify | None, BeforeValidator(_long_form, json_schema_input_type=Verify | str | list[str] | None)
+    ] = None
+    interactive: Annotated[bool, Language.LITERAL] = False
+    idle_timeout: Duration | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -27,14 +58,15 @@ class Agent(ProcessSettings):
             raise ValueError("give `agent` or `cli_cmd`, not both")
         if self.prompt is not None and self.prompt_file is not None:
             raise ValueError("give `prompt` or `prompt_file`, not both")
-        if self.agent == EXTERNAL and self.output_mode != "push":
-            raise ValueError("an external agent can only push; leave out `output_mode`")
-        if self.cli_cmd is not None and not self.command:
-            raise ValueError("cli_cmd is empty")
+        if self.agent == EXTERNAL and (self.output_mode != "push" or self.verify or self.session):
+            raise ValueError("an external agent can only push; leave out `output_mode`, `verify` and `session`")
+        if self.cli_cmd is not None:
+            split_command(self.cli_cmd)
 
-    @property
-    def command(self) -> list[str]:
-        try:
-            return shlex.split(self.cli_cmd or "")
-        except ValueError as error:
-            raise ValueError(f"cli_cmd cannot be split into words: {error}") from None
+
+@dataclass(frozen=True, kw_only=True)
+class ShellVerified(Agent):
+    verify: Annotated[
+        Verify | None, BeforeValidator(_long_form, json_schema_input_type=Verify | str | None), Language.LITERAL
+    ] = None
+    """A line of shell is never a template, so that data can never become shell code."""

@@ -4,6 +4,8 @@ import asyncio
 import errno
 import os
 import termios
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +23,11 @@ class Child:
         self.pid: int | None = None
         self.exit: dict[str, Any] | None = None
         self.stopped = False
+        self.dismissed = False
+        """It was ended, but its attempt goes on."""
+        self._heard_at = time.monotonic()
+        self._bell: int | None = None
+        self._rings = 0
         self._descriptors: dict[str, int] = {}
         self._spools: dict[str, Spool] = {}
         self._recording: Recording | None = None
@@ -38,6 +45,21 @@ class Child:
             os.set_blocking(descriptor, False)
             asyncio.get_running_loop().add_reader(descriptor, self._read, stream)
 
+    def listen(self, path: str, on_ring: Callable[[], None]) -> None:
+        """Make a FIFO. Whatever is written to it wakes a watcher, as output does."""
+
+        def ring() -> None:
+            os.read(bell, _READ_SIZE)
+            self._rings += 1
+            self._output.set()
+            on_ring()
+
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        os.mkfifo(path, 0o600)
+        bell = self._bell = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        asyncio.get_running_loop().add_reader(bell, ring)
+
     def ended(self, code: int | None, error: str | None = None) -> None:
         """`code` is None for a process that never started."""
         for stream in list(self._descriptors):
@@ -48,20 +70,25 @@ class Child:
             spool.close()
         if self._silent_terminal is not None:
             os.close(self._silent_terminal)
-        self.exit = {"code": code, "error": error, "stopped": self.stopped, "lost_output": self._lost_output}
+        if self._bell is not None:
+            asyncio.get_running_loop().remove_reader(self._bell)
+            os.close(self._bell)
+        how = {"stopped": self.stopped, "dismissed": self.dismissed and not self.stopped}
+        self.exit = {"code": code, "error": error, "lost_output": self._lost_output, **how}
         self._output.set()
         self._exited.set()
 
     async def watch(self, beyond: int | None, timeout: float | None) -> dict[str, Any]:
-        """Wait for the exit, for the timeout, or for more than `beyond` bytes of output."""
+        """Wait for the exit, for the timeout, or for more than `beyond` bytes of output and rings of its bell."""
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 if beyond is None:
                     await self._exited.wait()
-                elif self.exit is None and sum(spool.size for spool in self._spools.values()) <= beyond:
+                elif self.exit is None and sum(spool.size for spool in self._spools.values()) + self._rings <= beyond:
                     self._output.clear()
                     await self._output.wait()
-        return {"sizes": {stream: spool.size for stream, spool in self._spools.items()}, "exit": self.exit}
+        sizes = {stream: spool.size for stream, spool in self._spools.items()}
+        return {"sizes": sizes, "rings": self._rings, "silence": time.monotonic() - self._heard_at, "exit": self.exit}
 
     async def type_line(self, key: str, line: str) -> int:
         """Type a line and Enter, once for each key. Gives the terminal's offset at that moment."""
@@ -101,6 +128,7 @@ class Child:
         return bool(data)
 
     def _keep(self, stream: str, data: bytes) -> None:
+        self._heard_at = time.monotonic()
         try:
             self._spools[stream].write(data)
             if self._recording:

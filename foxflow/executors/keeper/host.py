@@ -26,11 +26,11 @@ class _Group:
 
 
 class Host:
-    def __init__(self, workspace: str, on_exit: Callable[[], None]) -> None:
+    def __init__(self, workspace: str, on_news: Callable[[], None]) -> None:
         self.groups: dict[str, _Group] = {}
         self.sweeper = Sweeper(workspace)
         self._living: dict[int, Child] = {}
-        self._on_exit = on_exit
+        self._on_news = on_news
 
     def holdings(self) -> dict[str, Any]:
         return {name: {"value": group.value, "attempts": list(group.attempts)} for name, group in self.groups.items()}
@@ -73,6 +73,14 @@ class Host:
         self.groups[group].closed.add(attempt)
         await self._sweep(group, lambda name: name == attempt, grace)
 
+    async def dismiss(self, group: str, attempt: str, turn: int | None, grace: float) -> None:
+        """End what the latest turn started, and leave the attempt open. Naming an earlier turn does nothing."""
+        record = self.groups[group].attempts.get(attempt)
+        if record and turn in (None, latest := max(record.turns)):
+            child = record.turns[latest]
+            child.dismissed = child.exit is None
+            await self.sweeper.sweep([child.pid] if child.pid and child.dismissed else [], attempt.__eq__, grace)
+
     async def sweep(self, group: str, grace: float) -> None:
         """The same for every attempt that the group ever had. An attempt's id begins with its group's."""
         await self._sweep(group, lambda name: name.rpartition("-")[0] == group, grace)
@@ -94,7 +102,7 @@ class Host:
                 return
             if child := self._living.pop(pid, None):
                 child.ended(os.waitstatus_to_exitcode(status))
-                self._on_exit()
+                self._on_news()
 
     def _child(self, group: str, attempt: str, turn: int) -> Child:
         return self.groups[group].attempts[attempt].turns[turn]
@@ -111,10 +119,13 @@ class Host:
         spool: str,
         spool_limit: int,
         recording: dict[str, Any] | None,
+        bell: str | None = None,
     ) -> None:
         """A process gets a terminal if, and only if, it is to be recorded."""
         if any("\0" in text for text in (*argv, *env, *env.values())):
             raise ValueError("an argument or a variable holds a NUL character")
+        if bell:
+            child.listen(bell, self._on_news)
         if recording:
             attempt.recording = attempt.recording or Recording(**recording)
             pid, descriptors = spawn.in_terminal(argv, cwd, env, stdin)

@@ -23,7 +23,7 @@ from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_HOSTED = ("hold", "drop", "start", "watch", "type_line", "stop", "sweep", "release")
+_HOSTED = ("hold", "drop", "start", "watch", "type_line", "dismiss", "stop", "sweep", "release")
 _LAST_GRACE = 5.0
 
 
@@ -33,7 +33,7 @@ class Keeper:
         self._home = workspace.socket_directory()
         self._instance = os.urandom(8).hex()
         self._summoner = Summoner(workspace)
-        self._host = Host(workspace.root, on_exit=self._summoner.needed)
+        self._host = Host(workspace.root, on_news=self._summoner.needed)
         self._connections: set[asyncio.StreamWriter] = set()
         self._daemon: asyncio.StreamWriter | None = None
         self._done = asyncio.Event()

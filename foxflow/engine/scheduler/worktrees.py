@@ -1,0 +1,49 @@
+"""The rules for a `worktree`. Making it and committing it are attempts, before and after the instance's own work."""
+
+from foxflow.engine.scheduler.commands import Execute, Interrupt, Next
+from foxflow.engine.scheduler.state import Attempt, Instance, Run
+from foxflow.model.events import Event, Kind
+from foxflow.model.outcome import Outcome
+
+_ENDINGS = (Kind.NODE_COMPLETED, Kind.NODE_ERRORED, Kind.NODE_CANCELED)
+
+
+def deferred(run: Run, event: Event) -> Event:
+    """An instance with a worktree ends only once that is committed. Until then its ending is put by."""
+    instance = run.instances[event.node] if event.node and event.kind in _ENDINGS else None
+    if instance is None or instance.worktree is None or instance.ending:
+        return event
+    return instance.event(Kind.NODE_ENDING, event.value, event.error, ending=event.kind.value, **event.facts)
+
+
+def advance_ending(instance: Instance, ending: Event) -> Next:
+    """Neither a pause nor a stop holds the commit back, since it is what keeps the work."""
+    assert instance.worktree
+    if "commit" not in instance.worktree:
+        return [instance.event(Kind.WORKTREE_COMMITTING)]
+    return [instance.event(Kind(ending.facts["ending"]), ending.value, ending.error)]
+
+
+def advance_attempt(attempt: Attempt) -> Next:
+    if attempt.task == "commit":
+        return (Execute(attempt, _committed),)
+    return (Execute(attempt, _opened), *([Interrupt(attempt, None)] if attempt.halt else []))
+
+
+def _opened(attempt: Attempt, outcome: Outcome) -> list[Event]:
+    instance = attempt.instance
+    if outcome.error is None:
+        return [attempt.event(Kind.WORKTREE_OPENED, outcome.value)]
+    if instance.halt:
+        return [instance.event(Kind.NODE_CANCELED, error=instance.halt)]
+    if outcome.error["code"] == "ELOST":
+        return [attempt.event(Kind.ATTEMPT_SETTLED)]
+    return [instance.event(Kind.NODE_ERRORED, error=outcome.error)]
+
+
+def _committed(attempt: Attempt, outcome: Outcome) -> list[Event]:
+    if outcome.error is None:
+        return [attempt.event(Kind.WORKTREE_COMMITTED, outcome.value)]
+    if outcome.error["code"] == "ELOST":
+        return [attempt.event(Kind.ATTEMPT_SETTLED)]
+    return [attempt.instance.event(Kind.NODE_ERRORED, error=outcome.error)]

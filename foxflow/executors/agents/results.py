@@ -1,0 +1,82 @@
+"""Getting a result out of an agent, in each output mode."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from foxflow.executors.agents.adapter import Denied
+from foxflow.executors.agents.conversation import Conversation
+from foxflow.executors.agents.prompt import how_to_push
+from foxflow.executors.agents.reply import Reply
+from foxflow.executors.agents.settings import Agent
+from foxflow.executors.work import Work
+from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Json
+
+PUSHED = object()
+"""In place of a result that the engine has already."""
+
+_FENCE = re.compile(r"^[ \t]*```+[ \t]*(?:json\w?)?[ \t]*\r?\n\s*", re.MULTILINE | re.IGNORECASE)
+
+
+async def obtain(conversation: Conversation, message: str, agent: Agent, work: Work, earlier: list[Json]) -> Json:
+    """Say the message, and see what comes of it. `earlier` has the result that stands unless a new one comes."""
+    reply = await conversation.say(message)
+    if agent.output_mode == "push":
+        return await _pushed(conversation, reply, work, earlier)
+    _ensure_sound(conversation, reply)
+    if agent.output_mode == "session_summary":
+        return {"summary": reply.text, "exit_code": reply.exit_code}
+    if conversation.speaker.is_headless:  # any other was asked in its terminal
+        _ensure_sound(conversation, reply := await conversation.say(agent.ask))
+    return {"reply": reply.text}
+
+
+async def _pushed(conversation: Conversation, reply: Reply, work: Work, earlier: list[Json]) -> Json:
+    """The push, else a final message that will do; else the agent is told once what is missing."""
+    denials: list[Denied] = []
+    for last_chance in (not conversation.speaker.is_headless, True):
+        pushed = work.ledger.end_turn(conversation.turns)
+        reply.denials = denials = [*denials, *reply.denials]
+        if pushed and not (earlier and reply.obstacle):
+            return PUSHED
+        _ensure_sound(conversation, reply)
+        missing = "You ended without reporting a result."
+        for value in _json_in(reply.text) if conversation.speaker.is_headless else ():
+            if (fault := await _schema_fault(value, work)) is None:
+                return value
+            missing = f"You reported no result, and your final message cannot stand for one: {fault}"
+        if earlier:
+            return earlier[0]
+        if last_chance:
+            break
+        fallback = "If the command cannot be run, reply with the JSON alone."
+        reply = await conversation.say(f"{missing}\n\n{how_to_push(work)}\n\n{fallback}")
+    raise reply.no_result(f"the agent exited with status {reply.exit_code} without running `foxflow flow output`")
+
+
+def _ensure_sound(conversation: Conversation, reply: Reply) -> None:
+    if reply.failure:
+        raise reply.no_result(f"{conversation.speaker.cli.name} failed: {reply.failure}")
+
+
+async def _schema_fault(value: Json, work: Work) -> str | None:
+    try:
+        work.run.config.limits.admit(value, "it")
+        if work.policy.schema is not None:
+            await work.run.evaluator.check(work.policy.schema, value, "it")
+    except FoxflowError as error:
+        return error.message
+    return None
+
+
+def _json_in(message: str) -> Iterator[Json]:
+    """The whole message, or each fenced part, last first. A string may hold ```, so the parser finds the end."""
+    text, decoder = message.strip(), json.JSONDecoder()
+    for start in (0, *reversed([fence.end() for fence in _FENCE.finditer(text)])):
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            continue
+        if text[end : end + 200].lstrip().startswith("```") if start else end == len(text):
+            yield value

@@ -1,0 +1,73 @@
+"""What an agent's name stands for: a known CLI, or one that `foxflow.toml` describes."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from foxflow.executors.agents.adapter import Adapter
+from foxflow.executors.agents.settings import EXTERNAL
+from foxflow.executors.agents.table import ADAPTERS
+from foxflow.model.config import AgentEntry, Config, Level, split_command
+from foxflow.model.errors import FoxflowError, suggest
+
+
+@dataclass(frozen=True)
+class Cli:
+    name: str
+    command: list[str]
+    adapter: type[Adapter] | None
+    """Without one, nothing is known of it but its terminal."""
+    entry: AgentEntry
+
+    def locate(self, env: Mapping[str, str], cwd: str) -> str | None:
+        path = os.pathsep.join(os.path.join(cwd, directory) for directory in os.get_exec_path(env))
+        program = self.command[0]
+        return shutil.which(os.path.join(cwd, program) if os.sep in program else program, path=path)
+
+    def absence(self) -> str:
+        remedy = (
+            f"; `npm install -g {self.adapter.package}` installs it" if self.adapter and not self.entry.command else ""
+        )
+        return f"{self.command[0]!r} is not installed, or is not on PATH{remedy}"
+
+    def objection(self, permissions: Level, allow: Sequence[str]) -> str | None:
+        if self.adapter:
+            return self.adapter.objection(permissions, allow)
+        if permissions == "full" or permissions in self.entry.permissions:
+            return None
+        return f"foxflow cannot hold {self.name} to `{permissions}`; give its flags under [agents] in foxflow.toml"
+
+
+def names(config: Config) -> list[str]:
+    return list(dict.fromkeys([*ADAPTERS, *config.agents]))
+
+
+def find_cli(name: str, config: Config) -> Cli:
+    if name not in names(config):
+        known = suggest(name, [*names(config), EXTERNAL])
+        raise FoxflowError("EARG", f"unknown agent {name!r} (any other program goes in `cli_cmd`){known}")
+    entry = config.agents.get(name, AgentEntry())
+    adapter = ADAPTERS.get(entry.like or name)
+    if entry.like and adapter is None:
+        raise FoxflowError(
+            "EARG", f"foxflow.toml: agents.{name}.like names no known CLI{suggest(entry.like, ADAPTERS)}"
+        )
+    if entry.command:
+        return Cli(name, split_command(entry.command), adapter, entry)
+    if adapter is None:
+        raise FoxflowError("EARG", f"foxflow.toml: agents.{name} needs a `command`")
+    return Cli(name, [adapter.program], adapter, entry)
+
+
+def own_cli(cli_cmd: str) -> Cli:
+    command = split_command(cli_cmd)
+    return Cli(os.path.basename(command[0]), command, None, AgentEntry(cli_cmd))
+
+
+def default_agent(config: Config, env: Mapping[str, str], workspace: str) -> str:
+    installed = (name for name in names(config) if find_cli(name, config).locate(env, workspace))
+    if name := config.agent or next(installed, None):
+        return name
+    remedy = f"install one of {', '.join(ADAPTERS)}, or give the node a `cli_cmd`"
+    raise FoxflowError("ENOTFOUND", f"no agent is named, and none is installed; {remedy}")

@@ -1,0 +1,1 @@
+"""Git worktrees, so that agents which work at once never collide."""

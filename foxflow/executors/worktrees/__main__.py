@@ -1,0 +1,90 @@
+"""`python -m foxflow.executors.worktrees open|commit`, with JSON on stdin and stdout. The keeper runs this."""
+
+import fcntl
+import glob
+import json
+import os
+import shutil
+import sys
+from contextlib import suppress
+
+from foxflow.executors.worktrees.git import commit_of, git
+from foxflow.model.errors import FoxflowError, explain
+from foxflow.model.values import Object
+
+_UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
+_IDENTITY = {"user.name": "foxflow", "user.email": "foxflow@localhost"}
+
+
+def open_worktree(
+    *, source: str, shelf: str, name: str, unique: str, base: str, branch: str | None, copy: list[str]
+) -> Object:
+    """`source` may be a folder within its repository. `path` is then the same folder of the new checkout."""
+    try:
+        commit = commit_of(source, base)
+    except FoxflowError as error:
+        raise FoxflowError(error.code, f"the base {base!r} is not a commit ({error})") from None
+    os.makedirs(shelf, exist_ok=True)
+    with open(os.path.join(os.path.dirname(shelf), "lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # git fails, and does not wait, when it finds its own locks taken
+        name = unique if os.path.lexists(os.path.join(shelf, name)) else name
+        top = os.path.join(shelf, name)
+        branch = git(
+            source, "check-ref-format", "--branch", branch or f"foxflow/{os.path.basename(shelf)[-8:].lower()}/{name}"
+        )
+        git(source, "worktree", "add", "--quiet", "--no-checkout", "-b", branch, top, commit)
+    git(top, "reset", "--quiet", "--hard")
+    path = os.path.normpath(os.path.join(top, git(source, "rev-parse", "--show-prefix")))
+    os.makedirs(path, exist_ok=True)
+    return {"path": path, "branch": branch, "base": commit, "copied": _copy(copy, source, path)}
+
+
+def commit_worktree(*, path: str, branch: str, base: str, copied: list[str], message: str) -> Object:
+    """What `copy` brought stays out of the commit, whether git ignores it or not."""
+    top = git(path, "rev-parse", "--show-toplevel")
+    if not os.path.isfile(os.path.join(top, ".git")) or ".foxflow" not in top.split(os.sep):
+        raise FoxflowError("EIO", f"{path} is no longer a worktree")
+    git(top, "add", "--all")
+    if copied:
+        git(path, "--literal-pathspecs", "reset", "--quiet", "--", *copied)
+    if git(top, "diff", "--cached", "--name-only"):
+        git(top, *_UNATTENDED, *_missing_identity(top), "commit", "--quiet", "--message", message)
+    changed = git(top, "diff", "--name-only", "--no-renames", "-z", base, "HEAD").split("\0")[:-1]
+    now_on = git(top, "branch", "--show-current") or branch
+    return {"path": path, "branch": now_on, "commit": commit_of(top, "HEAD"), "changed_files": changed}
+
+
+def _copy(patterns: list[str], source: str, target: str) -> list[str]:
+    """A pattern may match nothing, since not everyone has a `.env`. What is checked out is left as it is."""
+    copied = []
+    for pattern in patterns:
+        for name in map(os.path.normpath, glob.glob(pattern, root_dir=source, recursive=True, include_hidden=True)):
+            origin, destination = os.path.join(source, name), os.path.join(target, name)
+            if os.path.lexists(destination) or {".git", ".foxflow"} & set(name.split(os.sep)):
+                continue
+            os.makedirs(os.path.dirname(destination), exist_ok=True)
+            if os.path.isdir(origin):
+                shutil.copytree(origin, destination, symlinks=True)
+            else:
+                shutil.copy2(origin, destination)
+            copied.append(name)
+    return copied
+
+
+def _missing_identity(top: str) -> list[str]:
+    with suppress(FoxflowError):
+        git(top, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
+        return []
+    return [word for key, value in _IDENTITY.items() for word in ("-c", f"{key}={value}")]
+
+
+def main() -> None:
+    operation = open_worktree if sys.argv[1] == "open" else commit_worktree
+    try:
+        json.dump({"result": operation(**json.load(sys.stdin.buffer))}, sys.stdout)
+    except (FoxflowError, OSError) as error:
+        json.dump({"error": explain(error)}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()
