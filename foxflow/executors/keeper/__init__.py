@@ -4,7 +4,7 @@ It knows nothing of flows. A *group* holds one opaque value and has *attempts*; 
 its *turns*. `server.py` is the protocol, and `link.py` the daemon's end of it.
 """
 
-PROTOCOL = 1
+PROTOCOL = 2
 """Raised whenever an operation is added or changed. A daemon adopts any keeper that is not newer than itself."""
 
 SOCKET = "keeper.sock"

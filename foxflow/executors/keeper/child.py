@@ -111,6 +111,10 @@ class Child:
                 except BlockingIOError:
                     await self.watch(None, 0.05)
 
+    def resize(self, rows: int, columns: int) -> None:
+        if "terminal" in self._descriptors:
+            termios.tcsetwinsize(self._descriptors["terminal"], (rows, columns))
+
     def _read(self, stream: str) -> bool:
         """After the exit, output is read and dropped, so that a background child does not die of a broken pipe."""
         try:

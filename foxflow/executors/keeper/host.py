@@ -1,5 +1,6 @@
-"""The keeper's groups, attempts and children. Every operation is safe to repeat."""
+"""The keeper's groups, attempts and children. Every operation but `press` is safe to repeat."""
 
+import asyncio
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ class Host:
         self.sweeper = Sweeper(workspace)
         self._living: dict[int, Child] = {}
         self._on_news = on_news
+        self._attempts_changed = asyncio.Event()
 
     def holdings(self) -> dict[str, Any]:
         return {name: {"value": group.value, "attempts": list(group.attempts)} for name, group in self.groups.items()}
@@ -46,6 +48,7 @@ class Host:
         for attempt in list(self.groups[group].attempts) if group in self.groups else ():
             await self.release(group, attempt)
         self.groups.pop(group, None)
+        self._attempts_changed.set()
 
     async def start(self, group: str, attempt: str, turn: int, process: dict[str, Any]) -> None:
         owner = self.groups[group]
@@ -53,6 +56,7 @@ class Host:
         if turn in record.turns:
             return
         child = record.turns[turn] = Child()
+        self._attempts_changed.set()
         if attempt in owner.closed:
             child.stopped = True
             child.ended(None)
@@ -67,6 +71,27 @@ class Host:
 
     async def type_line(self, group: str, attempt: str, turn: int, key: str, line: str) -> int:
         return await self._child(group, attempt, turn).type_line(key, line)
+
+    async def observe(self, group: str, attempt: str, beyond: int) -> bool:
+        """Wait for an attempt's recording, begun or not, to grow beyond an offset. False if it will grow no more."""
+        while (recording := self._recording(group, attempt)) is None:
+            if group not in self.groups or attempt in self.groups[group].closed:
+                return False
+            self._attempts_changed.clear()
+            await self._attempts_changed.wait()
+        await recording.wait_beyond(beyond)
+        return True
+
+    async def press(self, group: str, attempt: str, keys: str) -> None:
+        """Type into the latest turn's terminal. Between two turns, the keys go nowhere."""
+        if self._recording(group, attempt):
+            await self._latest(group, attempt).send(keys.encode())
+
+    async def resize(self, group: str, attempt: str, rows: int, columns: int) -> None:
+        """Later turns start at this size too."""
+        if recording := self._recording(group, attempt):
+            recording.resize(rows, columns)
+            self._latest(group, attempt).resize(rows, columns)
 
     async def stop(self, group: str, attempt: str, grace: float) -> None:
         """Returns once all of the attempt's processes are gone, even those that an earlier keeper started."""
@@ -89,6 +114,7 @@ class Host:
         """Forget an attempt whose outcome is in the journal."""
         if owner := self.groups.get(group):
             owner.closed.add(attempt)
+            self._attempts_changed.set()
             if (record := owner.attempts.pop(attempt, None)) and record.recording:
                 record.recording.close()
 
@@ -106,6 +132,14 @@ class Host:
 
     def _child(self, group: str, attempt: str, turn: int) -> Child:
         return self.groups[group].attempts[attempt].turns[turn]
+
+    def _latest(self, group: str, attempt: str) -> Child:
+        turns = self.groups[group].attempts[attempt].turns
+        return turns[max(turns)]
+
+    def _recording(self, group: str, attempt: str) -> Recording | None:
+        record = self.groups[group].attempts.get(attempt) if group in self.groups else None
+        return record.recording if record else None
 
     def _spawn(
         self,
@@ -128,7 +162,7 @@ class Host:
             child.listen(bell, self._on_news)
         if recording:
             attempt.recording = attempt.recording or Recording(**recording)
-            pid, descriptors = spawn.in_terminal(argv, cwd, env, stdin)
+            pid, descriptors = spawn.in_terminal(argv, cwd, env, stdin, attempt.recording.dimensions)
         else:
             pid, descriptors = spawn.on_pipes(argv, cwd, env, stdin or os.devnull)
         child.began(pid, descriptors, spool, spool_limit, attempt.recording if recording else None)

@@ -22,6 +22,7 @@ class KeeperLink:
     instance: str
     """Random, and different for each keeper. An attempt that began under another one is lost."""
     pid: int
+    protocol: int
 
     def __init__(self, workspace: Workspace) -> None:
         self.groups: dict[str, Any] = {}
@@ -45,7 +46,7 @@ class KeeperLink:
                 raise FoxflowError("EEXEC", f"the keeper exited as it started; see {log}") from None
         if greeting["protocol"] > PROTOCOL:
             raise FoxflowError("ESTATE", "a newer foxflow has runs open in this workspace; use that version")
-        self.instance, self.pid = greeting["instance"], greeting["pid"]
+        self.instance, self.pid, self.protocol = greeting["instance"], greeting["pid"], greeting["protocol"]
         self._up.set()
         for group, value in self.groups.items():
             self.tell("hold", group=group, value=value)

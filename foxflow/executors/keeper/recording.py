@@ -1,5 +1,6 @@
 """An attempt's terminal, recorded as asciicast v2."""
 
+import asyncio
 import codecs
 import json
 import os
@@ -12,6 +13,8 @@ ROWS, COLUMNS = 40, 120
 
 class Recording:
     def __init__(self, path: str, limit: int) -> None:
+        self.dimensions = ROWS, COLUMNS
+        self._changed = asyncio.Event()
         os.makedirs(os.path.dirname(path), exist_ok=True)
         self._spool = Spool(path, limit)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -22,8 +25,21 @@ class Recording:
         if text := self._decoder.decode(data):
             self._line([round(time.monotonic() - self._began, 3), "o", text])
 
+    def resize(self, rows: int, columns: int) -> None:
+        if (rows, columns) != self.dimensions:
+            self.dimensions = rows, columns
+            self._line([round(time.monotonic() - self._began, 3), "r", f"{columns}x{rows}"])
+
+    async def wait_beyond(self, offset: int) -> None:
+        """Returns once it is longer than that, or when it is closed."""
+        if self._spool.size <= offset:
+            self._changed.clear()
+            await self._changed.wait()
+
     def close(self) -> None:
         self._spool.close()
+        self._changed.set()
 
     def _line(self, entry: object) -> None:
         self._spool.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n")
+        self._changed.set()

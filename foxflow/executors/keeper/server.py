@@ -1,7 +1,7 @@
 """The keeper's socket and its lifetime.
 
 A request is one line, `{"id", "op", "args"}`, and its reply is `{"id", "result"}` or `{"id", "error"}`. Requests begin
-in the order in which they were sent. The operations are the three of `Keeper`, and those of `Host` in `_HOSTED`.
+in the order in which they were sent. The operations are the three of `Keeper`, and those of `Host` listed below.
 """
 
 import asyncio
@@ -24,6 +24,7 @@ from foxflow.model.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _HOSTED = ("hold", "drop", "start", "watch", "type_line", "dismiss", "stop", "sweep", "release")
+_HOSTED_FOR_VIEWERS = ("observe", "press", "resize")
 _LAST_GRACE = 5.0
 
 
@@ -80,7 +81,8 @@ class Keeper:
                 await self._summoner.revive()
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        operations: dict[str, Callable[..., Awaitable[Any]]] = {name: getattr(self._host, name) for name in _HOSTED}
+        hosted = (*_HOSTED, *_HOSTED_FOR_VIEWERS)
+        operations: dict[str, Callable[..., Awaitable[Any]]] = {name: getattr(self._host, name) for name in hosted}
         operations |= {"hello": partial(self._hello, writer), "goodbye": self._goodbye, "summon": self._summoner.summon}
         self._connections.add(writer)
         answers: set[asyncio.Task[None]] = set()

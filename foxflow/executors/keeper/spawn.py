@@ -13,8 +13,6 @@ from typing import Any
 
 import pexpect
 
-from foxflow.executors.keeper.recording import COLUMNS, ROWS
-
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
@@ -38,7 +36,9 @@ def on_pipes(argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str) 
         return child.pid, {"stdout": os.dup(child.stdout.fileno()), "stderr": os.dup(child.stderr.fileno())}
 
 
-def in_terminal(argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str | None) -> tuple[int, dict[str, int]]:
+def in_terminal(
+    argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str | None, dimensions: tuple[int, int]
+) -> tuple[int, dict[str, int]]:
     def prepare() -> None:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
@@ -54,7 +54,7 @@ def in_terminal(argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: st
             program if argv[1:] else shlex.quote(program),  # without arguments, pexpect splits the command
             list(argv[1:]),
             env=dict(env),
-            dimensions=(ROWS, COLUMNS),
+            dimensions=dimensions,
             preexec_fn=prepare,
         )
     finally:

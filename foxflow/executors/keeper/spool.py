@@ -6,6 +6,7 @@ that is dropped. A byte's offset never changes, and another process may read whi
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 _KEPT_AT_EACH_END = 2
@@ -32,6 +33,17 @@ class Spool:
         if self._file:
             self._file.close()
             self._file = None
+
+    def measure(self) -> int:
+        """The size of a spool that another process writes, or has written."""
+        directory, name = os.path.split(self.path)
+        while True:
+            names = os.listdir(directory) if os.path.isdir(directory) else ()
+            segments = [int(each.rpartition(".")[2]) for each in names if each.rpartition(".")[0] == name]
+            if not segments:
+                return 0
+            with suppress(FileNotFoundError):  # the writer has moved on by two segments since
+                return max(segments) * self._segment_size + os.path.getsize(f"{self.path}.{max(segments)}")
 
     def chunks(self, start: int, end: int) -> Iterator[tuple[int, bytes]]:
         """The bytes in a range that are still kept, each piece with its offset."""
