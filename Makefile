@@ -1,12 +1,21 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint docs constraints
+.PHONY: demo test agents lint docs constraints
 
 demo: .venv-demo/ready
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
 
 test: .venv/ready
 	.venv/bin/pytest -n auto $(ARGS)
+
+# The real agent CLIs, for tests/real_agents.
+agents: .agents-npm/ready
+
+.agents-npm/ready: tests/real_agents/package.json
+	mkdir -p .agents-npm
+	cp $< .agents-npm/
+	cd .agents-npm && npm install --no-package-lock --no-audit --no-fund
+	@touch $@
 
 lint: .venv/ready
 	.venv/bin/ruff check

@@ -1,8 +1,10 @@
 """The known CLIs. With no agent named, the first of these that is installed is used."""
 
 from foxflow.executors.agents.adapter import Adapter
+from foxflow.executors.agents.claude import Claude
 from foxflow.executors.agents.droid import Droid
 
 ADAPTERS: dict[str, type[Adapter]] = {
+    "claude": Claude,
     "droid": Droid,
 }

@@ -1,0 +1,20 @@
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from tests.real_agents.rig import Rig
+from tests.real_agents.scripted_model import Script, ScriptedModel
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel(Script()) as server:
+        yield server
+
+
+@pytest.fixture(params=sorted(path.stem for path in Path(__file__).with_name("setups").glob("*.py")))
+def rig(request, model, fox):
+    rig = Rig(request.param, import_module(f"tests.real_agents.setups.{request.param}").SETUP, fox, model)
+    yield rig
+    assert {path: path.read_text() for path in rig.settings} == rig.settings, "the user's settings were changed"

@@ -1,0 +1,89 @@
+"""A real CLI in a workbench, talking to the scripted model. Each module in `setups/` has one CLI's `SETUP`."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.real_agents.scripted_model import Call, Request, ScriptedModel
+from tests.workbench import Workbench
+
+KEY = "made-up-key"
+_INSTALLED = Path(os.environ.get("FOXFLOW_TEST_AGENTS") or Path(__file__).parents[2] / ".agents-npm/node_modules/.bin")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    model: str
+    home: Callable[[str], dict[str, str]]
+    """The user's settings files, by their paths in HOME, given the scripted model's URL."""
+    env: Callable[[str], dict[str, str]]
+    write: Callable[[Path, str], str | Call]
+    """The step that writes this text to a new file with the CLI's own tool."""
+    priced: bool = False
+    """It reports a cost."""
+    resumes: bool = True
+    denies_commands: bool = True
+    """Under `edit`, it refuses a command outside `allow`."""
+    names_denials: bool = True
+    """Its events tell which command was refused."""
+    levels: tuple[str, ...] = ("read", "edit", "full")
+    """Those that it can be held to."""
+    full_refuses_root: bool = False
+
+
+class Rig:
+    def __init__(self, name: str, setup: Setup, fox: Workbench, model: ScriptedModel) -> None:
+        self.name, self.setup, self.fox, self.model = name, setup, fox, model
+        self._program, node = (_INSTALLED / name).absolute(), shutil.which("node")
+        if not (self._program.exists() and node):
+            pytest.skip(f"{name} is not installed for the tests; `make agents` installs it, given node and npm")
+        self._bin = fox.home.with_name("bin")
+        self._bin.mkdir()
+        (self._bin / name).symlink_to(self._program)
+        (self._bin / "node").symlink_to(node)
+        self.settings = {fox.home / path: text for path, text in setup.home(model.url).items()}
+        for path, text in self.settings.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        (scratch := fox.home.with_name("tmp")).mkdir()
+        # The model is the proxy too, and relays nothing, so a CLI's calls to its vendor end on loopback.
+        proxy = {"http_proxy": model.url, "https_proxy": model.url, "no_proxy": "127.0.0.1,localhost"}
+        fox.env |= proxy | {variable.upper(): value for variable, value in proxy.items()}
+        fox.env |= {"PATH": f"{self._bin}:{os.defpath}", "TMPDIR": str(scratch), **setup.env(model.url)}
+
+    def node(self, **keys):
+        level = "edit" if "edit" in self.setup.levels else self.setup.levels[-1]
+        defaults = {"agent": self.name, "model": self.setup.model, "prompt": "Do the work.", "permissions": level}
+        return {"kind": "agent", **defaults, **keys}
+
+    def flow(self, **keys):
+        """A flow of one node, `a`."""
+        return {"nodes": {"a": self.node(**keys)}}
+
+    def progress(self, kind):
+        entries = (entry["envelope"]["data"] for entry in self.fox.logs(event="node.progress"))
+        return [entry for entry in entries if entry["type"] == kind]
+
+    def heard(self, text):
+        return any(text in request.text for request in self.model.requests)
+
+    def leave_root(self):
+        """Run the CLI as an ordinary user, in a user namespace, so that no file's permissions have to change."""
+        if os.geteuid() == 0:
+            (wrapper := self._bin / self.name).unlink()
+            argv = ["unshare", "--user", "--map-user=65534", "--map-group=65534", str(self._program)]
+            wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
+            wrapper.chmod(0o700)
+
+
+def push(request: Request, data: object = None, *, file: str | None = None) -> str:
+    """The command that the latest prompt gives. A request on the side, such as for a title, may have none."""
+    commands = re.findall(r"(foxflow flow output [^\n]*? --data) '<JSON>'", request.text) or ["true"]
+    return f"{commands[-1]} {f'@{file}' if file else shlex.quote(json.dumps(data))}"

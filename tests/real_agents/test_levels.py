@@ -1,0 +1,54 @@
+"""What each level lets a real CLI do. The push has to work at all of them."""
+
+from tests.real_agents.rig import push
+from tests.real_agents.scripted_model import Script
+
+
+def is_refused(rig, level):
+    """A CLI that cannot be held to a level must not be started at it."""
+    if level in rig.setup.levels:
+        return False
+    assert rig.fox.cli("run", rig.fox.flow_file(rig.flow(permissions=level))).returncode == 1
+    assert not rig.model.requests
+    return True
+
+
+def test_read_writes_nothing_and_can_still_push(rig):
+    if is_refused(rig, "read"):
+        return
+    root = rig.fox.root
+    writes = (rig.setup.write(root / "by-tool", "text"), "touch by-command")
+
+    def script(request):
+        """Some CLIs end the turn at a refusal. The reminder then gets the push."""
+        reminded = "You ended without" in request.text
+        return Script((*(() if reminded else writes), push(request, "pushed")))
+
+    rig.model.script = script
+    assert rig.fox.run(rig.flow(permissions="read")) == "pushed"
+    assert not list(root.glob("by-*"))
+
+
+def test_edit_changes_files_and_runs_only_what_is_allowed(rig):
+    if is_refused(rig, "edit"):
+        return
+    root, outside = rig.fox.root, rig.fox.home / "by-other"
+    rig.fox.write("allowed.sh", "touch by-allowed\n")
+    rig.fox.write("other.sh", f"touch {outside}\n")
+    rig.model.script = Script((rig.setup.write(root / "by-tool", "text"), "sh allowed.sh now", "sh other.sh"))
+    error = rig.fox.run_fails("EAGENT", rig.flow(permissions="edit", allow=["sh allowed.sh"]))
+    assert (root / "by-tool").read_text().strip() == "text"
+    assert (root / "by-allowed").exists()
+    assert outside.exists() != rig.setup.denies_commands
+    assert ("`allow: [sh other.sh]`" in error["message"]) == (rig.setup.denies_commands and rig.setup.names_denials)
+    assert len(rig.progress("agent")) == 2, "it is reminded once, and no more"
+
+
+def test_full_runs_anything(rig):
+    if rig.setup.full_refuses_root:
+        rig.leave_root()
+    outside = rig.fox.home / "by-command"
+    rig.fox.write("other.sh", f"touch {outside}\n")
+    rig.model.script = lambda request: Script(("sh other.sh", push(request, "pushed")))
+    assert rig.fox.run(rig.flow(permissions="full")) == "pushed"
+    assert outside.exists()

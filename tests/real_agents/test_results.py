@@ -1,0 +1,83 @@
+"""Each way in which a real CLI gives a result, or fails to. A start takes seconds, so one run checks several things."""
+
+import json
+
+from tests.real_agents.rig import push
+from tests.real_agents.scripted_model import Script
+from tests.workbench import eventually, is_alive
+
+SCHEMA = {"type": "object", "required": ["count"], "properties": {"count": {"type": "integer"}}}
+REMINDER = "You ended without reporting a result."
+
+
+def assert_charged_once(rig):
+    usage, answers = rig.fox.ok("flow", "status", "f")["usage"], len(rig.model.answered)
+    assert (usage["input_tokens"], usage["output_tokens"]) == (100 * answers, 20 * answers)
+    assert (usage["cost_usd"] is not None) == rig.setup.priced
+
+
+def test_a_large_prompt_a_repaired_push_and_a_large_result(rig):
+    prompt = "- " + "\n".join(f"line {number:05} of the 'long' \"prompt\" é $HOME" for number in range(5000))
+    result = {"count": 1, "text": "é'x " * 50_000}
+    rig.fox.write("result.json", json.dumps(result))
+    rig.model.script = lambda request: Script((push(request, {"count": "many"}), push(request, file="result.json")))
+    assert rig.fox.run(rig.flow(prompt=prompt, schema=SCHEMA)) == result
+    assert rig.heard(prompt)
+    assert rig.heard("ESCHEMA")
+    eventually(lambda: rig.progress("message"))
+    eventually(lambda: rig.fox.ok("flow", "status", "f")["usage"]["output_tokens"] == 20 * len(rig.model.answered))
+    assert_charged_once(rig)
+    [agent] = rig.progress("agent")
+    assert (agent["agent"], agent["model"]) == (rig.name, rig.setup.model)
+    assert agent["permissions"] == rig.node()["permissions"]
+    assert len(rig.progress("session")) == 1
+    assert ["foxflow flow output" in call["text"] for call in rig.progress("tool_call")] == [True, True]
+    assert [message["text"] for message in rig.progress("message")] == ["done"]
+
+
+def test_without_a_push_it_is_reminded_and_its_final_json_is_taken(rig):
+    fenced = 'Here it is:\n```json\n{"count": 2}\n```'
+    rig.model.script = lambda request: Script(final_text=fenced if REMINDER in request.text else "I counted.")
+    assert rig.fox.run(rig.flow(schema=SCHEMA)) == {"count": 2}
+    assert len(rig.progress("agent")) == 2
+    assert_charged_once(rig)
+
+
+def test_a_summary_and_then_a_question_in_the_same_session(rig):
+    answers = {"And the colour?": "Blue.", "Look again.": "I looked again.", "": "I saw a heron."}
+    rig.model.script = lambda request: Script(final_text=next(answers[cue] for cue in answers if cue in request.text))
+    first = rig.node(output_mode="session_summary")
+    second = rig.node(prompt="Look again.", output_mode="ask", ask="And the colour?", session="a", needs=["a"])
+    rig.fox.run({"nodes": {"a": first, "b": second}})
+    assert rig.fox.results() == {"a": {"summary": "I saw a heron.", "exit_code": 0}, "b": {"reply": "Blue."}}
+    last = rig.model.answered[-1].text
+    assert all(said in last for said in ("Do the work.", "I saw a heron.", "I looked again."))
+    assert ("## You were asked" not in last) == rig.setup.resumes
+    assert_charged_once(rig)
+
+
+def test_a_refused_key_is_named_without_waiting_for_the_retries(rig):
+    rig.model.script = Script(status=401)
+    error = rig.fox.run_fails("EAGENT", rig.flow(output_mode="session_summary"))
+    assert error["details"]["reason"] == "authentication"
+    assert len(rig.progress("retry")) <= 1
+
+
+def test_a_usage_limit_is_never_a_success(rig):
+    rig.model.script = Script(status=429)
+    error = rig.fox.run_fails("EAGENT", rig.flow(output_mode="session_summary"))
+    assert error["details"]["reason"] == "usage_limit"
+
+
+def test_stop_leaves_nothing_running(rig):
+    rig.fox.write("linger.sh", "echo started > started; exec sleep 86399\n")
+    rig.model.script = Script(("sh linger.sh",))
+    rig.fox.start(rig.flow(allow=["sh linger.sh"]))
+    rig.fox.line("started")
+    # A sandbox has process ids of its own, so the command cannot tell us its id.
+    [command] = eventually(lambda: [each for each in rig.fox.processes() if each.cmdline() == ["sleep", "86399"]])
+    family = [command, *command.parents()]
+    agent = [each for each in family if each in rig.fox.processes() and "FOXFLOW_ATTEMPT" in each.environ()]
+    rig.fox.ok("flow", "stop", "f")
+    assert len(agent) > 1
+    assert not [each for each in agent if is_alive(each.pid)]
