@@ -6,7 +6,7 @@ import sys
 import click
 
 from foxflow import __version__
-from foxflow.cli import daemon, documents, editing, files, init, inspecting, running, skills
+from foxflow.cli import daemon, documents, editing, files, gc, init, inspecting, running, skills
 from foxflow.cli.command import Reporter, examples
 from foxflow.model.errors import FoxflowError
 
@@ -37,7 +37,7 @@ for _command in (
     documents.graph,
 ):
     flow.add_command(_command)
-for _command in (init.init, files.run, files.validate, documents.schema, daemon.daemon, skills.skill):
+for _command in (init.init, files.run, files.validate, documents.schema, gc.gc, daemon.daemon, skills.skill):
     foxflow.add_command(_command)
 
 

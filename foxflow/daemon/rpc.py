@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import os
 import select
 from contextlib import suppress
 
+from foxflow.daemon.peer import peer_uid
 from foxflow.daemon.service import Service, UnknownMethodError
 from foxflow.model import values
 from foxflow.model.errors import Failure, FoxflowError, RunError, explain, failure
@@ -36,6 +38,11 @@ class Connection:
     async def serve(self) -> None:
         """A client may close its sending side, as `socat` does, and still get its replies."""
         try:
+            if peer_uid(self._writer.get_extra_info("socket")) != os.geteuid():
+                self._send(
+                    _error(None, _REFUSED, failure("EPOLICY", "this daemon serves only the user who started it"))
+                )
+                return
             async with asyncio.TaskGroup() as requests:
                 while (line := await self._next_line()) is not None:
                     await self._room.acquire()

@@ -12,6 +12,7 @@ from foxflow.daemon import SOCKET
 from foxflow.daemon.lock import locked
 from foxflow.daemon.rpc import Connection
 from foxflow.daemon.service import Service
+from foxflow.daemon.vigil import watching
 from foxflow.engine.engine import Engine
 from foxflow.model.config import Limits, read_config
 from foxflow.model.errors import Failure, FoxflowError, explain
@@ -27,10 +28,12 @@ async def serve(workspace: Workspace, stopping: asyncio.Event, on_listening: Cal
     """Raises `FoxflowError` if the daemon cannot start, or cannot go on."""
     try:
         async with locked(workspace):
+            os.chmod(workspace.state, 0o700)
             directory = workspace.make_socket_directory()
             async with Engine.open(workspace) as engine, _Listener(engine, stopping).listening(directory):
-                on_listening()
-                await stopping.wait()
+                with watching(workspace.path("flow.db"), engine.database.recheck):
+                    on_listening()
+                    await stopping.wait()
             if not engine.keeper.groups:
                 shutil.rmtree(directory)
     except Exception as error:

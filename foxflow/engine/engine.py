@@ -15,11 +15,20 @@ from foxflow.engine.store.journal import Journal
 from foxflow.executors.keeper.link import KeeperLink
 from foxflow.executors.process import remove_scratch
 from foxflow.executors.work import Surroundings
+from foxflow.model.config import Limits
+from foxflow.model.errors import failure
 from foxflow.model.events import Event, Kind
+from foxflow.model.secrets import Mask
 from foxflow.model.values import Json
 from foxflow.model.workspace import Workspace
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.pool import EvaluatorPool
+
+_LOST_WITH_MACHINE = "the process was lost with the daemon and its keeper, in a reboot perhaps"
+_STRANDED = (
+    "the daemon and its keeper both ended, in a reboot perhaps, and the run's environment was lost with them; "
+    "`foxflow flow start` resumes it with yours"
+)
 
 
 class Engine:
@@ -58,7 +67,7 @@ class Engine:
             await engine.keeper.leave(min(needed, default=None))
 
     async def start(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Runner:
-        await self.keeper.hold(run_id, dict(env))
+        await self.keeper.hold(run_id, {"env": dict(env)})
         run = Run(run_id, plan)
         self.journal.begin(run)
         runner = self._runner(run)
@@ -73,36 +82,56 @@ class Engine:
         runners = self.runners.values()
         return [each for each in runners if each.run.plan.flow_id == flow_id and each.run.ended_at is None]
 
+    async def resume(self, runners: list[Runner], env: Mapping[str, str]) -> None:
+        """A run keeps its own environment, unless that was lost."""
+        for runner in runners:
+            if runner.run.stranded:
+                runner.surroundings.mask.learn(env)
+                await self.keeper.hold(runner.run.id, {"env": dict(env)})
+        for runner in runners:
+            if runner.run.ended_at is None:
+                runner.record(Event(Kind.RUN_RESUMED))
+
     async def _recover(self, held: dict[str, list[str]]) -> None:
         runs = {run_id: await self.journal.fold(run_id) for run_id in await self.journal.open_run_ids()}
+        await self._discard_leftovers(held, runs)
+        for run in runs.values():
+            if run.id not in held:
+                await self.keeper.hold(run.id, {"env": dict(os.environ), "borrowed": True})
+        for run in runs.values():
+            newly_stranded = self.keeper.groups[run.id].get("borrowed") and not (run.stranded or run.halt)
+            facts = {"reason": _STRANDED, "lost": failure("ELOST", _LOST_WITH_MACHINE)}
+            self._adopt(self._runner(run), *([Event(Kind.RUN_PAUSED, facts=facts)] if newly_stranded else []))
+
+    async def _discard_leftovers(self, held: dict[str, list[str]], runs: dict[str, Run]) -> None:
         live = {attempt for run in runs.values() for attempt in run.attempts}
         for group, attempts in held.items():
+            if group not in runs:
+                await self.keeper.insist("sweep", group=group, grace=Limits.kill_grace)
+                self.keeper.drop(group)
             for attempt in set(attempts) - live:
                 self.keeper.tell("release", group=group, attempt=attempt)
-            if group not in runs:
-                self.keeper.drop(group)
         if os.path.isdir(scratch := self.workspace.path("attempts")):
             for attempt in set(os.listdir(scratch)) - live:
                 remove_scratch(self.workspace, attempt)
-        for run in runs.values():
-            if run.id not in held:
-                await self.keeper.hold(run.id, dict(os.environ))
-            self._adopt(self._runner(run))
 
     def _keeper_replaced(self) -> None:
         for runner in self.runners.values():
             self._adopt(runner)
 
-    def _adopt(self, runner: Runner) -> None:
-        if runner.run.keeper == self.keeper.instance or runner.run.ended_at is not None:
-            runner.record()
-        else:
-            runner.record(Event(Kind.RUN_ADOPTED, facts={"keeper": self.keeper.instance}))
+    def _adopt(self, runner: Runner, *events: Event) -> None:
+        if runner.run.keeper != self.keeper.instance and runner.run.ended_at is None:
+            events += (Event(Kind.RUN_ADOPTED, facts={"keeper": self.keeper.instance}),)
+        runner.record(*events)
 
     def _runner(self, run: Run) -> Runner:
         config = run.plan.config
         evaluator = Evaluator(self.pool, config.limits)
-        surroundings = Surroundings(run.id, self.workspace, config, evaluator, self.keeper, self.database.committed)
+        mask = Mask(run.plan.secrets)
+        surroundings = Surroundings(
+            run.id, self.workspace, config, evaluator, self.keeper, self.database.committed, mask
+        )
+        mask.learn(surroundings.env)
         runner = self.runners[run.id] = Runner(run, surroundings, self.database, self._tasks, self._finished)
         return runner
 

@@ -44,8 +44,11 @@ _RIVALS = {"agent": "cli_cmd", "cli_cmd": "agent", "prompt": "prompt_file", "pro
 
 
 def with_defaults(node: Node, defaults: Object) -> Object:
-    """A node's config, with those of the flow's `defaults` that its kind has. `env` is merged, name by name."""
-    if not defaults or node.kind not in FORMS:
+    """A node's config, with those of the flow's `defaults` that its kind has. `env` is merged, name by name.
+
+    They go to the nodes of an inline sub-flow, and not to the sub-flow too, where each `retry` would multiply.
+    """
+    if not defaults or node.kind not in FORMS or (node.kind == "flow" and "nodes" in node.config):
         return node.config
     keys = set(languages(Policy))
     with suppress(Invalid):  # it is reported when the node is checked

@@ -74,3 +74,5 @@ class Plan:
     subflows: list[Graph] = field(default_factory=list)
     commit: str | None = None
     """The commit that it started on, if it has worktrees."""
+    secrets: list[str] = field(default_factory=list)
+    """The names of variables that it, or a file that it includes, declares secret."""

@@ -35,9 +35,8 @@ async def make_plan(
     if len(graph.steps) > (most := site.config.limits.instances):
         raise FoxflowError("ELIMIT", f"the flow has more nodes than the {most:,} of limits.instances")
     settings, commit = source.settings, await _starting_commit([graph, *planner.subflows], site)
-    return Plan(
-        flow.id, flow.name, graph, site.config, settings.max_parallel, settings.timeout, planner.subflows, commit
-    )
+    bounds = (site.config, settings.max_parallel, settings.timeout)
+    return Plan(flow.id, flow.name, graph, *bounds, planner.subflows, commit, planner.secrets)
 
 
 async def check_alone(node: Node, definition: Definition, site: Site, evaluator: Evaluator) -> list[Problem]:
@@ -61,6 +60,7 @@ class _Source:
 class Planner:
     def __init__(self, site: Site, evaluator: Evaluator) -> None:
         self.subflows: list[Graph] = []
+        self.secrets: list[str] = []
         self._site = site
         self._evaluator = evaluator
         self._heights: list[int] = []
@@ -74,6 +74,7 @@ class Planner:
         source.settings = load(FlowSettings, {k: v for k, v in definition.settings.items() if k not in faulty})
         for key in source.settings.defaults.keys() - DEFAULTABLE:
             source.problems.append(Problem(("defaults", key), f"unknown key{suggest(key, DEFAULTABLE)}"))
+        self.secrets += source.settings.secrets
         await self._check_inputs(source)
         graph = await self.graph(definition.nodes, definition.edges, source.settings.output, source)
         return replace(graph, inputs=source.settings.inputs)

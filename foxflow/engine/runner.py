@@ -6,11 +6,13 @@ from collections.abc import Callable
 from functools import partial
 
 from foxflow.engine.actions import Actions
-from foxflow.engine.scheduler.commands import Command, Execute, Timer
+from foxflow.engine.censor import censor
+from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, Timer
 from foxflow.engine.scheduler.core import Decision, Scheduler
 from foxflow.engine.scheduler.state import Attempt, Run
 from foxflow.engine.store.database import Database
 from foxflow.engine.store.journal import Journal
+from foxflow.engine.store.large_values import LargeValues
 from foxflow.executors.process import remove_scratch
 from foxflow.executors.work import Surroundings
 from foxflow.model.events import Event
@@ -30,13 +32,15 @@ class Runner:
         self.committed_seq = run.seq
         self.finished = asyncio.Event()
         """Set once the run's last event is on disk."""
-        self._scheduler = Scheduler(run)
+        self._scheduler = Scheduler(run, partial(censor, surroundings.mask))
         self._actions = Actions(surroundings, self.record)
         self._database = database
         self._journal = Journal(database)
+        self._values = LargeValues(database, run.id)
         self._group = tasks
         self._tasks: dict[Command, asyncio.Task[None]] = {}
         self._news = asyncio.Event()
+        self._has_environment = asyncio.Event()
         self._on_finished = on_finished
         self._suspended = False
 
@@ -53,12 +57,17 @@ class Runner:
         self._suspended = True
         for task in self._tasks.values():
             task.cancel()
-        return min((at for command in self._tasks if (at := _needed_at(command)) is not None), default=None)
+        due = (each for each in self._tasks if self._has_environment.is_set() or isinstance(each, Timer))
+        return min((at for command in due if (at := _needed_at(command)) is not None), default=None)
 
     def _act(self, decision: Decision) -> None:
         if decision.events:
-            self._journal.append(self.run, decision.events)
+            self._journal.append(self.run, decision.events, self._values)
             self._database.after_commit(partial(self._committed, self.run.seq))
+        if self.run.stranded and not self.run.halt:
+            self._has_environment.clear()
+        else:
+            self._has_environment.set()
         for command in decision.withdrawn:
             if task := self._tasks.pop(command, None):
                 task.cancel()
@@ -66,9 +75,13 @@ class Runner:
             self._tasks[command] = self._group.create_task(self._carry_out(command))
 
     async def _carry_out(self, command: Command) -> None:
+        hosted = _is_hosted(command)
+        if not (hosted or isinstance(command, Timer | Interrupt)):  # the rest evaluate, and may read `env`
+            await self._has_environment.wait()
         outcome = await self._actions.perform(command)
         del self._tasks[command]
-        hosted = _is_hosted(command)
+        if isinstance(command, Execute | Expand | Collect):
+            outcome = outcome._replace(value=self._values.shared(outcome.value))
         self._act(self._scheduler.resolve(command, outcome, time.time()))
         if hosted and isinstance(attempt := command.subject, Attempt):
             self._database.after_commit(partial(self._release, attempt.id))

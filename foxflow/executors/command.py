@@ -57,4 +57,4 @@ async def run_command(
 
 
 def _details(process: Process) -> Object:
-    return {stream: process.text(stream, -_DETAIL_BYTES) for stream in ("stdout", "stderr")}
+    return {stream: process.work.run.mask.text(process.text(stream, -_DETAIL_BYTES)) for stream in ("stdout", "stderr")}

@@ -92,6 +92,10 @@ def transcript_path(workspace: Workspace, attempt_id: str) -> str:
     return workspace.path("runs", attempt_id.rpartition("-")[0], f"{attempt_id}.md")
 
 
+def recorded_runs(workspace: Workspace) -> list[str]:
+    return os.listdir(runs) if os.path.isdir(runs := workspace.path("runs")) else []
+
+
 def remove_recordings(workspace: Workspace, run_ids: Iterable[str]) -> None:
     for run_id in run_ids:
         _remove(workspace.path("runs", run_id))
@@ -128,6 +132,7 @@ class Processes:
             "FOXFLOW_NODE_ID": work.address,
             "FOXFLOW_ATTEMPT": work.attempt_id,
         }
+        work.run.mask.learn(settings.env)
         self.turns = 0
         self._latest: Process | None = None
 
@@ -164,7 +169,9 @@ class Processes:
             "stdin": stdin,
             "spool": process.spool_path,
             "spool_limit": process.spool_limit,
-            "recording": {**recording, "limit": limits.recording_size} if terminal else None,
+            "recording": {**recording, "limit": limits.recording_size, "secrets": run.mask.spellings}
+            if terminal
+            else None,
             "bell": bell and bell.path,
         }
         run.keeper.tell("start", **process.identity(), process=description)

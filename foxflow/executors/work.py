@@ -8,6 +8,7 @@ from foxflow.executors.keeper.link import KeeperLink
 from foxflow.model.config import Config
 from foxflow.model.language import KeyPath
 from foxflow.model.policy import Policy
+from foxflow.model.secrets import Mask
 from foxflow.model.session import Session
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
@@ -26,10 +27,11 @@ class Surroundings:
     keeper: KeeperLink
     committed: Callable[[], Awaitable[None]]
     """Awaited before any effect, so that nothing leaves before its cause is on disk."""
+    mask: Mask
 
     @property
     def env(self) -> Mapping[str, str]:
-        env: Mapping[str, str] = self.keeper.groups[self.run_id]
+        env: Mapping[str, str] = self.keeper.groups[self.run_id]["env"]
         return env
 
 

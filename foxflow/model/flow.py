@@ -51,6 +51,7 @@ class FlowSettings(Settings):
     concurrency: Annotated[PositiveInt, Language.LITERAL] = 1
     fail_fast: Annotated[bool, Language.LITERAL] = False
     timeout: Annotated[Duration | None, Language.LITERAL] = None
+    secrets: Annotated[list[str], Language.LITERAL] = field(default_factory=list)
     output: Json = None
 
 

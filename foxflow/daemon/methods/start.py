@@ -1,5 +1,6 @@
 """`flow.start`: a new run, or a paused one resumed."""
 
+import os
 from dataclasses import dataclass, field
 
 from ulid import ULID
@@ -12,7 +13,6 @@ from foxflow.engine.plan import Plan
 from foxflow.engine.planning import make_plan
 from foxflow.engine.runner import Runner
 from foxflow.model.errors import FoxflowError
-from foxflow.model.events import Event, Kind
 from foxflow.model.flow import Definition, Flow, FlowSettings
 from foxflow.model.language import Settings
 from foxflow.model.settings import load
@@ -41,12 +41,12 @@ class Start(Starting):
 async def start(call: Call, params: Start) -> Object:
     engine = call.engine
     if params.flow in engine.runners:
-        return _resume([engine.runners[params.flow]], params)
+        return await _resume(engine, [engine.runners[params.flow]], params)
     flow = await engine.flows.get(params.flow)
     definition = await engine.flows.definition(flow)
     runners = [] if params.concurrent else engine.runners_of(flow.id)
     if any(map(_resumable, runners)):
-        return _resume(runners, params)
+        return await _resume(engine, runners, params)
     ensure_room(engine, flow, definition, params)
     site = site_of(engine.workspace, params.env, params.agent, starting=True)
     plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits))
@@ -76,15 +76,14 @@ def _resumable(runner: Runner) -> bool:
     return runner.run.state == "paused" and not runner.run.halt
 
 
-def _resume(runners: list[Runner], params: Start) -> Object:
+async def _resume(engine: Engine, runners: list[Runner], params: Start) -> Object:
     paused = list(filter(_resumable, runners))
     if not paused:
         raise FoxflowError("EALREADY", f"the run {params.flow} is not paused, so there is nothing to resume")
     if params.input != {} or params.assign or params.agent:
         remedy = "resume it without them, stop it, or pass --concurrent for a new run"
         raise FoxflowError("ESTATE", f"the paused run {paused[-1].run.id} keeps its inputs and its agent; {remedy}")
-    for runner in paused:
-        runner.record(Event(Kind.RUN_RESUMED))
+    await engine.resume(paused, os.environ if params.env is None else params.env)
     return started(paused[-1])
 
 

@@ -1,6 +1,6 @@
 """The rule for an attempt: its work, its deadline, its push, and what its outcome means for the node."""
 
-from foxflow.engine.scheduler import answers, worktrees
+from foxflow.engine.scheduler import answers, retries, worktrees
 from foxflow.engine.scheduler.commands import (
     Collect,
     Command,
@@ -16,11 +16,9 @@ from foxflow.engine.scheduler.commands import (
 from foxflow.engine.scheduler.scopes import failure_of
 from foxflow.engine.scheduler.state import Attempt, Instance, Scope
 from foxflow.model.durations import format_duration
-from foxflow.model.errors import Failure, failure
+from foxflow.model.errors import failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome, Waiting
-
-_LONGEST_DELAY = 3600.0
 
 
 def advance(attempt: Attempt, now: float) -> Next:
@@ -72,7 +70,9 @@ def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
         error = attempt.halt | {"details": error["details"] | attempt.halt["details"]}
     if instance.halt:
         return [instance.event(Kind.NODE_CANCELED, error=error, **facts)]
-    if (delay := _retry_delay(attempt, error)) is not None:
+    if attempt.excused and not instance.step.policy.once:
+        return [instance.event(Kind.NODE_RETRYING, error=error, delay=0, excused=True, **facts)]
+    if (delay := retries.delay(attempt, error)) is not None:
         return [instance.event(Kind.NODE_RETRYING, error=error, delay=delay, **facts)]
     return [instance.event(Kind.NODE_ERRORED, error=error, **facts)]
 
@@ -115,15 +115,3 @@ def _timed_out(attempt: Attempt, outcome: Outcome) -> list[Event]:
     timeout = format_duration(attempt.instance.step.traits.timeout or 0)
     error = failure("ETIMEOUT", f"no result within {timeout}; the node's `timeout` sets this limit")
     return [attempt.event(Kind.ATTEMPT_STOPPING, error=error)]
-
-
-def _retry_delay(attempt: Attempt, error: Failure) -> float | None:
-    """How long until the next attempt. None if there is to be none."""
-    step = attempt.instance.step
-    retry = step.policy.retry
-    if retry is None or attempt.number >= retry.max_attempts or step.policy.once:
-        return None
-    grown = retry.delay * retry.factor ** min(attempt.number - 1, 64)
-    asked = error["details"].get("retry_after")
-    cooling = asked * 2 ** min(attempt.number - 1, 64) if isinstance(asked, int | float) else 0
-    return max(retry.delay, min(max(grown, cooling), _LONGEST_DELAY))

@@ -59,8 +59,9 @@ class _Queue:
 
 
 class Scheduler:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, censor: Callable[[Event], None] = lambda event: None) -> None:
         self.run = run
+        self._censor = censor
         self._outstanding: dict[Subject, tuple[Command, ...]] = {}
         self._queues: defaultdict[Lane, _Queue] = defaultdict(_Queue)
         self._slots: dict[Lane, float] = {"process": run.plan.max_parallel, "compute": _COMPUTE_SLOTS, "free": math.inf}
@@ -88,6 +89,7 @@ class Scheduler:
         for proposed in events:
             event = worktrees.deferred(self.run, proposed)
             event.seq, event.at = self.run.seq + 1, now
+            self._censor(event)
             apply(self.run, event)
             decision.events.append(event)
 

@@ -45,10 +45,16 @@ def _run_started(run: Run, event: Event) -> None:
 
 def _run_paused(run: Run, event: Event) -> None:
     run.state, run.pause_reason = "paused", event.facts.get("reason")
+    if lost := event.facts.get("lost"):
+        run.stranded = True
+        for attempt in run.attempts.values():
+            if attempt.lane == "process" and not attempt.halt:
+                attempt.excused = True
+                halting.halt_attempt(attempt, lost)
 
 
 def _run_resumed(run: Run, event: Event) -> None:
-    run.state, run.pause_reason = "running", None
+    run.state, run.pause_reason, run.stranded = "running", None, False
 
 
 def _run_adopted(run: Run, event: Event) -> None:
@@ -154,6 +160,7 @@ def _retrying(instance: Instance, event: Event) -> None:
     assert instance.attempt
     _close(instance.attempt, event)
     instance.not_before, instance.push = event.at + event.facts["delay"], None
+    instance.excused += event.facts.get("excused", False)
 
 
 def _stopping(instance: Instance, event: Event) -> None:

@@ -10,10 +10,10 @@ _REPEATING = {Layer.ITEMS: fanouts.advance, Layer.ROUNDS: loops.advance}
 
 
 def advance(instance: Instance, now: float) -> Next:
-    if instance.ended:
-        return (Publish(instance, edges.published),) if instance.in_transit else ()
     if losers := races.losers(instance):
         return losers
+    if instance.ended:
+        return (Publish(instance, edges.published),) if instance.in_transit else ()
     if instance.attempt:
         return ()
     if instance.ending:

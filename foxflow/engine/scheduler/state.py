@@ -62,6 +62,8 @@ class Run:
     halt: Failure | None = None
     """Why it is being stopped. A scope, an instance and an attempt have the same field."""
     pause_reason: str | None = None
+    stranded: bool = False
+    """Its environment went with the daemon and the keeper, and whoever resumes it brings another."""
     usage: Usage = field(default_factory=Usage)
     has_processes: bool = False
     root: Scope = field(init=False)
@@ -157,6 +159,8 @@ class Instance:
     data: Json = None
     not_before: float | None = None
     tries: int = 0
+    excused: int = 0
+    """How many of them were lost with the machine, and do not count against `retry`."""
     attempt: Attempt | None = None
     attempt_id: str | None = None
     """That of its latest attempt, ended or not."""
@@ -238,6 +242,7 @@ class Attempt:
     """For each of its agent's turns that has ended, whether there was a push by then."""
     pushed_at: float | None = None
     """When the agent that is running now made its push."""
+    excused: bool = False
     heard_at: float | None = None
     waiting: bool = False
     question: Json = None

@@ -17,6 +17,7 @@ from foxflow.engine.store.migrations import migrate
 from foxflow.model.errors import Failure, FoxflowError
 
 _LONGEST_LAG = 0.02
+_PRAGMAS = "PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
 
 
 class Database:
@@ -40,19 +41,27 @@ class Database:
             with _translated(path):
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
                 writer = await stack.enter_async_context(aiosqlite.connect(path))
-                await writer.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;")
+                await writer.executescript(_PRAGMAS)
                 await migrate(writer)
                 reader = await stack.enter_async_context(aiosqlite.connect(path))
             yield cls(path, writer, reader)
 
     def write(self, statement: str, row: Sequence[Any]) -> None:
-        if not self._queue:
-            self._latest = asyncio.Event()
-            self._queued.set()
+        self._begin()
         if self._queue and self._queue[-1][0] == statement:
             self._queue[-1][1].append(row)
         else:
             self._queue.append((statement, [row]))
+
+    def recheck(self) -> None:
+        """Commit now, even with nothing to write. That fails if the file is no longer where it was."""
+        self._begin()
+        self._awaited.set()
+
+    def _begin(self) -> None:
+        if not self._queued.is_set():
+            self._latest = asyncio.Event()
+            self._queued.set()
 
     def after_commit(self, callback: Callable[[], None]) -> None:
         """Call back once the write that was just queued is on disk."""
@@ -61,7 +70,7 @@ class Database:
     async def committed(self) -> None:
         """Returns when every write so far is on disk. Raises EIO if one could not be stored."""
         if self.failure is None and self._latest and not self._latest.is_set():
-            if self._queue:
+            if self._queued.is_set():
                 self._awaited.set()
             await self._latest.wait()
         if self.failure:
@@ -96,9 +105,9 @@ class Database:
             for callback in callbacks:
                 callback()
 
-    def check_in_place(self) -> None:
+    def _check_in_place(self) -> None:
         """SQLite would go on writing to a file that has been deleted."""
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotADirectoryError):
             if os.stat(self._path).st_ino == self._inode:
                 return
         cause = "was deleted or moved while in use (by `git clean -x`, perhaps)"
@@ -106,10 +115,11 @@ class Database:
 
     async def _commit(self, queue: list[tuple[str, list[Sequence[Any]]]]) -> None:
         with _translated(self._path):
+            self._check_in_place()
             for statement, rows in queue:
                 await self._writer.executemany(statement, rows)
             await self._writer.commit()
-            self.check_in_place()
+            self._check_in_place()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The journals of runs. The `runs` table is a summary of them, written in the same transactions."""
 
-import hashlib
 import json
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, NamedTuple
@@ -9,12 +8,11 @@ from foxflow.engine.plan import Plan
 from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.state import Run, RunState
 from foxflow.engine.store.database import Database
+from foxflow.engine.store.large_values import LargeValues
 from foxflow.model.events import Event, Kind
 from foxflow.model.settings import adapter
 from foxflow.model.values import Json, encode
 
-_LARGE = 1024
-"""A value of more characters than this is stored once in its run, however many events carry it."""
 _PAGE = 1000
 
 _APPEND = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -40,9 +38,9 @@ class Journal:
         self._db.write("INSERT INTO runs VALUES (?, ?, 'running', 0, NULL)", (run.id, run.plan.flow_id))
         self._db.write("INSERT INTO plans VALUES (?, ?)", (run.id, plan))
 
-    def append(self, run: Run, events: Sequence[Event]) -> None:
+    def append(self, run: Run, events: Sequence[Event], values: LargeValues) -> None:
         for event in events:
-            value, digest = self._stored(run.id, event.value)
+            value, digest = values.stored(event.value)
             error = encode(event.error) if event.error else None
             facts = encode(event.facts) if event.facts else None
             place = (event.node, event.node_id, event.attempt)
@@ -54,6 +52,9 @@ class Journal:
                     "UPDATE runs SET state = ?, started_at = ?, ended_at = ? WHERE id = ?",
                     (run.state, run.started_at, run.ended_at, run.id),
                 )
+
+    def delete(self, run_id: str) -> None:
+        self._db.write("DELETE FROM runs WHERE id = ?", (run_id,))
 
     async def fold(self, run_id: str) -> Run:
         [(plan,)] = await self._db.read("SELECT plan FROM plans WHERE run_id = ?", run_id)
@@ -89,15 +90,6 @@ class Journal:
     async def open_run_ids(self) -> list[str]:
         rows = await self._db.read("SELECT id FROM runs INDEXED BY open_runs WHERE ended_at IS NULL ORDER BY rowid")
         return [run_id for (run_id,) in rows]
-
-    def _stored(self, run_id: str, value: Json) -> tuple[str | None, bytes | None]:
-        if value is None:
-            return None, None
-        if len(text := encode(value)) <= _LARGE:
-            return text, None
-        digest = hashlib.sha256(text.encode()).digest()
-        self._db.write("INSERT OR IGNORE INTO large_values VALUES (?, ?, ?)", (run_id, digest, text))
-        return None, digest
 
     async def _event(self, run_id: str, row: Any, large: dict[bytes, Json]) -> Event:
         seq, at, kind, node, node_id, attempt, value, digest, error, facts = row

@@ -66,6 +66,11 @@ class Child:
             for _ in range(_DRAIN_READS):
                 if not self._read(stream):
                     break
+        try:
+            if self._recording:
+                self._recording.flush()
+        except OSError as cause:
+            self._lost_output = cause.strerror
         for spool in self._spools.values():
             spool.close()
         if self._silent_terminal is not None:

@@ -1,18 +1,21 @@
-"""An attempt's terminal, recorded as asciicast v2."""
+"""An attempt's terminal, recorded as asciicast v2, with secrets masked."""
 
 import asyncio
 import codecs
 import json
 import os
 import time
+from collections.abc import Sequence
 
 from foxflow.executors.keeper.spool import Spool
+from foxflow.model.secrets import Mask, MaskedStream
 
 ROWS, COLUMNS = 40, 120
 
 
 class Recording:
-    def __init__(self, path: str, limit: int) -> None:
+    def __init__(self, path: str, limit: int, secrets: Sequence[str] = ()) -> None:
+        self._masked = MaskedStream(Mask(spellings=secrets))
         self.dimensions = ROWS, COLUMNS
         self._changed = asyncio.Event()
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -22,7 +25,14 @@ class Recording:
         self._line({"version": 2, "width": COLUMNS, "height": ROWS, "timestamp": int(time.time())})
 
     def write(self, data: bytes) -> None:
-        if text := self._decoder.decode(data):
+        self._output(self._masked.feed(self._decoder.decode(data)))
+
+    def flush(self) -> None:
+        """A process has ended, so what was held back begins no secret."""
+        self._output(self._masked.feed("", final=True))
+
+    def _output(self, text: str) -> None:
+        if text:
             self._line([round(time.monotonic() - self._began, 3), "o", text])
 
     def resize(self, rows: int, columns: int) -> None:

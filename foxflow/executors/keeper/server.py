@@ -8,6 +8,7 @@ import asyncio
 import json
 import logging
 import os
+import shutil
 import signal
 import socket
 from collections.abc import Awaitable, Callable
@@ -76,6 +77,7 @@ class Keeper:
             await self._summoner.wait_until_due()
             if self._workspace.socket_directory() != self._home:
                 log.error("the workspace is gone")
+                shutil.rmtree(str(self._home), ignore_errors=True)  # nothing else knows of it now
                 self._done.set()
             elif self._host.groups:
                 await self._summoner.revive()

@@ -1,0 +1,93 @@
+"""Which values are secret, and text without them."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from foxflow.model.values import Json
+
+MASK = "***"
+
+_TELLING_NAME = re.compile(
+    r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)(?:$|_)|(?:^|_)PASS$", re.IGNORECASE
+)
+_SHORTEST = 6
+"""A shorter value is more likely a switch than a secret, and masking it would garble everything."""
+_HELD_FROM = 4
+
+
+class Mask:
+    def __init__(self, declared: Collection[str] = (), spellings: Iterable[str] = ()) -> None:
+        self.spellings: list[str] = []
+        """Longest first, so that a secret which begins with another is masked whole."""
+        self.pattern: re.Pattern[str] | None = None
+        self._declared = declared
+        self._add(spellings)
+
+    def learn(self, env: Mapping[str, str]) -> None:
+        for name, value in env.items():
+            if name in self._declared or (len(value) >= _SHORTEST and _TELLING_NAME.search(name)):
+                self._add(_spellings(value))
+
+    def text(self, text: str) -> str:
+        return self.pattern.sub(MASK, text) if self.pattern else text
+
+    def value(self, value: Json) -> Json:
+        if self.pattern and isinstance(value, dict):
+            return {key: self.value(item) for key, item in value.items()}
+        if self.pattern and isinstance(value, list):
+            return [self.value(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value
+
+    def _add(self, spellings: Iterable[str]) -> None:
+        if new := {each for each in spellings if each.strip()}.difference(self.spellings):
+            self.spellings = sorted([*self.spellings, *new], key=len, reverse=True)
+            self.pattern = re.compile("|".join(map(re.escape, self.spellings)))
+
+
+class MaskedStream:
+    """Text that comes in pieces, where a secret may be cut in two.
+
+    What may be the start of one is held back, unless it is only a few characters: a person who types would otherwise
+    not see their keys. Of a secret that is cut so early, those few characters show.
+    """
+
+    def __init__(self, mask: Mask) -> None:
+        self._mask = mask
+        self._tail = ""
+        self._shown = 0
+        """How much of the tail has been given out."""
+
+    def feed(self, piece: str, *, final: bool = False) -> str:
+        if self._mask.pattern is None:
+            return piece
+        text, parts, done = self._tail + piece, [], self._shown
+        unsure = len(text) if final else self._start_of_unfinished(text)
+        for found in self._mask.pattern.finditer(text):
+            if found.start() < unsure:
+                parts += [text[done : found.start()], MASK]
+                done, unsure = max(done, found.end()), max(unsure, found.end())
+        is_short = len(text) - unsure < _HELD_FROM and not self._mask.pattern.search(text, unsure)
+        end = len(text) if is_short else max(unsure, done)
+        self._tail, self._shown = text[unsure:], end - unsure
+        return "".join([*parts, text[done:end]])
+
+    def _start_of_unfinished(self, text: str) -> int:
+        start = len(text)
+        for secret in self._mask.spellings:
+            at = text.find(secret[0], max(len(text) - len(secret) + 1, 0), start)
+            while at >= 0 and not secret.startswith(text[at:]):
+                at = text.find(secret[0], at + 1, start)
+            start = at if at >= 0 else start
+        return start
+
+
+def _spellings(value: str) -> list[str]:
+    """A terminal changes line ends, so each line counts by itself. Agent CLIs print JSON, which escapes."""
+    lines = [line.strip() for line in value.splitlines()]
+    pieces = [value.strip(), *(line for line in lines if len(line) >= _SHORTEST)]
+    return [
+        each
+        for piece in pieces
+        for each in (piece, json.dumps(piece)[1:-1], json.dumps(piece, ensure_ascii=False)[1:-1])
+    ]
