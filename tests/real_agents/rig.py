@@ -36,6 +36,8 @@ class Setup:
     levels: tuple[str, ...] = ("read", "edit", "full")
     """Those that it can be held to."""
     full_refuses_root: bool = False
+    state: Callable[[Path], dict[str, str]] = lambda workspace: {}
+    """Files in HOME that it keeps for itself, as they are once a person has answered its first-run questions."""
 
 
 class Rig:
@@ -74,13 +76,15 @@ class Rig:
     def heard(self, text):
         return any(text in request.text for request in self.model.requests)
 
+    def settle_in(self):
+        for path, text in self.setup.state(self.fox.root).items():
+            (self.fox.home / path).write_text(text)
+
     def leave_root(self):
         """Run the CLI as an ordinary user, in a user namespace, so that no file's permissions have to change."""
         if os.geteuid() == 0:
-            (wrapper := self._bin / self.name).unlink()
             argv = ["unshare", "--user", "--map-user=65534", "--map-group=65534", str(self._program)]
-            wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
-            wrapper.chmod(0o700)
+            self.fox.write("foxflow.toml", f"[agents.{self.name}]\ncommand = {json.dumps(shlex.join(argv))}\n")
 
 
 def push(request: Request, data: object = None, *, file: str | None = None) -> str:

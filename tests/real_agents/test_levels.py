@@ -1,5 +1,7 @@
 """What each level lets a real CLI do. The push has to work at all of them."""
 
+import subprocess
+
 from tests.real_agents.rig import push
 from tests.real_agents.scripted_model import Script
 
@@ -33,6 +35,7 @@ def test_edit_changes_files_and_runs_only_what_is_allowed(rig):
     if is_refused(rig, "edit"):
         return
     root, outside = rig.fox.root, rig.fox.home / "by-other"
+    subprocess.run(["git", "init", "-q", root], check=True)  # a CLI may want to record its trust in a repository
     rig.fox.write("allowed.sh", "touch by-allowed\n")
     rig.fox.write("other.sh", f"touch {outside}\n")
     rig.model.script = Script((rig.setup.write(root / "by-tool", "text"), "sh allowed.sh now", "sh other.sh"))

@@ -96,10 +96,16 @@ class Adapter(ABC):
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
+        self._counted = turn.spent
 
     @classmethod
     def objection(cls, permissions: Level, allow: Sequence[str]) -> str | None:
         """Why it cannot hold an agent to this, and what to do instead. `allow` is the user's own list."""
+        return None
+
+    @classmethod
+    def objection_to_user(cls, permissions: Level) -> str | None:
+        """Why it will not start at this level as the user that foxflow runs as, and what to do instead."""
         return None
 
     @abstractmethod
@@ -120,3 +126,9 @@ class Adapter(ABC):
     def finish(self) -> Iterable[Note]:
         """What is left to tell once the output has ended."""
         return ()
+
+    def spent_in_all(self, total: Usage) -> Spent:
+        """What is new in a running total for the whole conversation. Its `unpriced` is this turn's own."""
+        read, written, cost = (max(now - before, 0) for now, before in zip(total[:3], self._counted[:3], strict=True))
+        self._counted = total
+        return Spent(Usage(int(read), int(written), cost, total.unpriced))

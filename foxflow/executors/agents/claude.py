@@ -1,25 +1,40 @@
 """Anthropic's Claude Code."""
 
-from collections.abc import Iterator
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
 
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said, Spent
+from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said
+from foxflow.model.config import Level
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
 _MODES = {"read": "dontAsk", "edit": "acceptEdits", "full": "bypassPermissions"}
-_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_INPUT_COUNTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 
 
 class Claude(Adapter):
     program = "claude"
     package = "@anthropic-ai/claude-code"
 
+    @classmethod
+    def objection_to_user(cls, permissions: Level) -> str | None:
+        if permissions == "full" and os.geteuid() == 0:
+            return (
+                "claude refuses `full` as root; run foxflow as an ordinary user, use `edit` with `allow`, "
+                "or give agents.claude in foxflow.toml a `command` that changes user"
+            )
+        return None
+
     def headless(self) -> Launch:
-        resume = ["--resume", self.turn.session] if self.turn.session else []
-        return Launch(["-p", "--output-format", "stream-json", "--verbose", *resume, *self._flags()])
+        # A fork leaves the session as it was, for a retry or another node to continue from the same point.
+        resume = ["--resume", self.turn.session, "--fork-session"] if self.turn.session else []
+        return self._launch(_MODES[self.turn.permissions], "-p", "--output-format", "stream-json", "--verbose", *resume)
 
     def interactive(self, prompt: str) -> Launch:
-        return Launch([*self._flags(), "--", prompt])
+        """Here `acceptEdits` would ask about each command that is not allowed."""
+        return self._launch(_MODES["full"] if self.turn.permissions == "full" else "dontAsk", "--", prompt)
 
     def read(self, event: Object) -> Iterator[Note]:
         match event:
@@ -28,26 +43,51 @@ class Claude(Adapter):
             case {"type": "system", "subtype": "api_retry"}:
                 yield Retrying(str(event.get("error")), event.get("error_status"))
             case {"type": "assistant", "message": {"content": list(blocks)}}:
-                for block in blocks:
-                    match block:
-                        case {"type": "text", "text": str(text)}:
-                            yield Said(text)
-                        case {"type": "tool_use", "name": str(tool)}:
-                            yield Called(tool, block.get("input"))
+                yield from _content(blocks, from_subagent=bool(event.get("parent_tool_use_id")))
             case {"type": "result"}:
                 yield from self._result(event)
 
     def _result(self, event: Object) -> Iterator[Note]:
+        """One comes after each answer, and a subagent that ends late brings another answer."""
         for denial in event.get("permission_denials", ()):
-            yield Denied(denial["tool_name"], denial["tool_input"].get("command"))
-        usage = event["usage"]
-        cost = event["total_cost_usd"] - self.turn.spent.known_cost_usd
-        yield Spent(Usage(sum(usage.get(count, 0) for count in _INPUT_COUNTS), usage["output_tokens"], cost))
+            yield Denied(denial["tool_name"], denial.get("tool_input", {}).get("command"))
+        if models := event.get("modelUsage", {}).values():  # unlike `usage`, this counts subagents
+            read = sum(model.get(count, 0) for model in models for count in _INPUT_COUNTS)
+            written = sum(model.get("outputTokens", 0) for model in models)
+            cost = event.get("total_cost_usd")
+            yield self.spent_in_all(Usage(read, written, cost or 0.0, unpriced=int(cost is None)))
         if event.get("is_error"):
-            yield Failed(str(event.get("result")), event.get("api_error_status"))
+            reason = event.get("result") or "; ".join(map(str, event.get("errors", ()))) or event.get("subtype")
+            yield Failed(str(reason), event.get("api_error_status"))
 
-    def _flags(self) -> list[str]:
+    def _launch(self, mode: str, *arguments: str) -> Launch:
+        model = ["--model", self.turn.model] if self.turn.model else []
+        settings = ["--settings", os.path.join(self.turn.directory, "claude.json")]
+        return Launch(
+            [*settings, "--permission-mode", mode, *model, *arguments], {"claude.json": json.dumps(self._settings())}
+        )
+
+    def _settings(self) -> Object:
+        """These are added to the user's own, and a denial outranks whatever those allow."""
         turn = self.turn
-        model = ["--model", turn.model] if turn.model else []
-        rules = [f"Bash({prefix} *)" for prefix in turn.allow]
-        return [*model, "--permission-mode", _MODES[turn.permissions], "--allowedTools", *rules]
+        if turn.permissions == "full":
+            return {"skipDangerousModePermissionPrompt": True}
+        attempt = _everything_in(os.path.dirname(turn.directory))  # its input, and the `foxflow` that it may run
+        allow = [f"Read({attempt})", *(f"Bash({prefix} *)" for prefix in turn.allow)]
+        if turn.permissions == "read":
+            return {"permissions": {"allow": allow, "deny": ["Edit", "Write", "NotebookEdit"]}}
+        return {"permissions": {"allow": [*allow, f"Edit({_everything_in(turn.cwd)})"], "deny": [f"Edit({attempt})"]}}
+
+
+def _everything_in(directory: str) -> str:
+    """A rule's path is a gitignore pattern, and is absolute only after two slashes."""
+    return "/" + re.sub(r"[\\*?\[\]]", r"\\\g<0>", directory) + "/**"
+
+
+def _content(blocks: Sequence[Object], *, from_subagent: bool) -> Iterator[Note]:
+    for block in blocks:
+        match block:
+            case {"type": "text", "text": str(text)} if not from_subagent:
+                yield Said(text)
+            case {"type": "tool_use", "name": str(tool)}:
+                yield Called(tool, block.get("input"))

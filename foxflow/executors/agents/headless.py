@@ -49,6 +49,8 @@ class Headless:
     def _take(self, notes: Iterable[Note | str], offset: int) -> None:
         done = reported(self._process)
         for note in notes:
+            if isinstance(note, Began) and note.session == self._reply.session:
+                continue
             self._learn(note)
             if progress := _progress(note):
                 self._tail.append(progress["text"])

@@ -33,7 +33,8 @@ class Cli:
 
     def objection(self, permissions: Level, allow: Sequence[str]) -> str | None:
         if self.adapter:
-            return self.adapter.objection(permissions, allow)
+            as_this_user = None if self.entry.command else self.adapter.objection_to_user(permissions)
+            return self.adapter.objection(permissions, allow) or as_this_user
         if permissions == "full" or permissions in self.entry.permissions:
             return None
         return f"foxflow cannot hold {self.name} to `{permissions}`; give its flags under [agents] in foxflow.toml"

@@ -2,9 +2,11 @@
 
 from foxflow.executors.agents.adapter import Adapter
 from foxflow.executors.agents.claude import Claude
+from foxflow.executors.agents.codex import Codex
 from foxflow.executors.agents.droid import Droid
 
 ADAPTERS: dict[str, type[Adapter]] = {
     "claude": Claude,
+    "codex": Codex,
     "droid": Droid,
 }

@@ -1,5 +1,17 @@
+import json
+
 from tests.real_agents.rig import KEY, Setup
 from tests.real_agents.scripted_model import Call
+
+
+def state(workspace):
+    answers = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [KEY]},
+        "projects": {str(workspace): {"hasTrustDialogAccepted": True}},
+    }
+    return {".claude.json": json.dumps(answers)}
+
 
 SETUP = Setup(
     model="claude-sonnet-4-5",
@@ -8,4 +20,5 @@ SETUP = Setup(
     write=lambda path, text: Call("Write", {"file_path": str(path), "content": text}),
     priced=True,
     full_refuses_root=True,
+    state=state,
 )

@@ -1,0 +1,57 @@
+"""OpenAI's Codex. Its levels are sandboxes: any command may run, and can change only what the level permits."""
+
+import json
+from collections.abc import Iterator
+
+from foxflow.executors.agents.adapter import Adapter, Began, Called, Failed, Launch, Note, Retrying, Said
+from foxflow.model.usage import Usage
+from foxflow.model.values import Object
+
+_TOOLS = {"command_execution": "command", "file_change": "changes", "mcp_tool_call": "tool", "web_search": "query"}
+"""Each kind of item that is a tool call, and the field that tells most about it."""
+
+
+class Codex(Adapter):
+    program = "codex"
+    package = "@openai/codex"
+    sandboxed = True
+
+    def headless(self) -> Launch:
+        # A fork leaves the session as it was, for a retry or another node to continue from the same point.
+        resume = ["fork", self.turn.session] if self.turn.session else []
+        return Launch(["exec", "--json", "--skip-git-repo-check", *self._flags(), *resume, "-"])
+
+    def interactive(self, prompt: str) -> Launch:
+        """Its shared server would run the commands outside the attempt, beyond the reach of `stop`."""
+        return Launch(["--no-daemon", *self._flags(), "--", prompt])
+
+    def read(self, event: Object) -> Iterator[Note]:
+        match event:
+            case {"type": "thread.started", "thread_id": str(session)}:
+                yield Began(session)
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                yield Said(text)
+            case {"type": "item.started", "item": {"type": str(tool)} as item} if tool in _TOOLS:
+                yield Called(tool, item.get(_TOOLS[tool]))
+            case {"type": "error", "message": str(reason)} if reason.startswith("Reconnecting"):
+                yield Retrying(reason)
+            case {"type": "turn.completed", "usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
+                yield self.spent_in_all(Usage(read, written, unpriced=1))  # cached tokens are among those read
+            case {"type": "turn.failed", "error": {"message": str(reason)}}:
+                yield Failed(reason)
+
+    def _flags(self) -> list[str]:
+        model = ["--model", self.turn.model] if self.turn.model else []
+        # A login shell would replace PATH, and so lose `foxflow`.
+        return [*model, "-c", "allow_login_shell=false", *self._sandbox()]
+
+    def _sandbox(self) -> list[str]:
+        if self.turn.permissions == "full":
+            return ["--dangerously-bypass-approvals-and-sandbox"]
+        never_ask = ["-c", 'approval_policy="never"']
+        if self.turn.permissions == "edit":
+            return [*never_ask, "--sandbox", "workspace-write", "--add-dir", self.turn.mailbox]
+        # `--sandbox read-only` admits no exception for the mailbox, but a profile does.
+        mailbox = json.dumps(self.turn.mailbox, ensure_ascii=False)
+        profile = f'permissions.foxflow={{extends=":read-only", filesystem={{{mailbox}="write"}}}}'
+        return [*never_ask, "-c", 'default_permissions="foxflow"', "-c", profile]
