@@ -6,7 +6,7 @@ import sys
 import click
 
 from foxflow import __version__
-from foxflow.cli import daemon, documents, editing, files, gc, init, inspecting, running, skills
+from foxflow.cli import daemon, doctor, documents, editing, files, gc, init, inspecting, running, skills, terminals
 from foxflow.cli.command import Reporter, examples
 from foxflow.model.errors import FoxflowError
 
@@ -32,12 +32,22 @@ for _command in (
     *editing.COMMANDS,
     *running.COMMANDS,
     *inspecting.COMMANDS,
+    *terminals.COMMANDS,
     files.apply,
     files.export,
     documents.graph,
 ):
     flow.add_command(_command)
-for _command in (init.init, files.run, files.validate, documents.schema, gc.gc, daemon.daemon, skills.skill):
+for _command in (
+    init.init,
+    files.run,
+    files.validate,
+    documents.schema,
+    gc.gc,
+    daemon.daemon,
+    skills.skill,
+    doctor.doctor,
+):
     foxflow.add_command(_command)
 
 

@@ -21,7 +21,7 @@ class Client:
 
     def call(self, method: str, **params: Json) -> Json:
         """Starts a daemon if need be. A lost reply is asked for again, which never repeats the request's effect."""
-        return self._insist(method, params, None)
+        return self._insist(method, lambda: params, None)
 
     def follow(self, on_entry: Callable[[Object], None], **params: Json) -> None:
         """Each of a run's log entries, once and in order, however often the daemon restarts."""
@@ -30,8 +30,11 @@ class Client:
             params.update(run=entry["data"]["run_id"], since=entry["meta"]["seq"])
             on_entry(entry)
 
-        params["follow"] = True
-        self._insist("flow.logs", params, take)
+        self.stream("flow.logs", lambda: {**params, "follow": True}, take)
+
+    def stream(self, method: str, params: Callable[[], Object], on_notification: Callable[[Object], None]) -> Json:
+        """`params` is asked again after each restart of the daemon, and says where to go on from."""
+        return self._insist(method, params, on_notification)
 
     def push(self, attempt: str | None, data: Json, **params: Json) -> Json:
         """`flow.output`, through the attempt's mailbox if it has one and the socket is out of reach."""
@@ -48,19 +51,20 @@ class Client:
                 return True
         return False
 
-    def call_if_running(self, method: str) -> Json:
-        """None if no daemon answers."""
+    def call_if_running(self, method: str, timeout: float | None = None) -> Json:
+        """None if no daemon answers. Raises `TimeoutError` if one is there but is silent for too long."""
         if (connection := connect(self.workspace, SOCKET)) is None:
             return None
+        connection.settimeout(timeout)
         reply = _exchange(connection, method, {}, None)
         return reply and _result(reply)
 
-    def _insist(self, method: str, params: Object, on_entry: Callable[[Object], None] | None) -> Json:
+    def _insist(self, method: str, params: Callable[[], Object], on_entry: Callable[[Object], None] | None) -> Json:
         meta = {"version": __version__, "request": os.urandom(16).hex()}
         waits = on_entry is not None or method in ("flow.wait", "flow.status")
         sends = 0
         while waits or (sends := sends + 1) <= _MOST_SENDS:
-            if reply := _exchange(self._connection(), method, {**params, "meta": meta}, on_entry):
+            if reply := _exchange(self._connection(), method, {**params(), "meta": meta}, on_entry):
                 return _result(reply)
         raise FoxflowError("EIO", f"the daemon keeps going away; see {self.workspace.path('daemon.log')}")
 

@@ -7,6 +7,9 @@ from foxflow.cli.render.runs import local_time
 from foxflow.model.durations import format_duration
 from foxflow.model.values import Json, Object
 
+_BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending")
+"""The entry that follows each of these says all that it does."""
+
 
 def listing(data: Object) -> None:
     for each in data["logs"]:
@@ -15,6 +18,8 @@ def listing(data: Object) -> None:
 
 def entry(log: Object) -> None:
     data = log["data"]
+    if data["event"] in _BOOKKEEPING:
+        return
     inner = data["envelope"]
     prefix = (text(local_time(log["meta"]["ts"], "%H:%M:%S "), "dim"), text(data["node"] or "run", "bold"), " ")
     if data["event"] == "node.progress":
@@ -46,8 +51,22 @@ def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
             return "waiting", f"for {format_duration(seconds)}"
         case "node.waiting", {"on": awaited}:
             return "waiting", f"for its {awaited}"
-        case "push.kept", _:
+    return _aside(event, meta, value)
+
+
+def _aside(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
+    """The same for what happens around a node's work."""
+    match event:
+        case "push.kept":
             return "kept", "a push, until the run reaches the node"
+        case "worktree.opened":
+            return "opened", f"a worktree on {value['branch']}"
+        case "worktree.committed" if not value["changed_files"]:
+            return "left", "its worktree unchanged"
+        case "worktree.committed":
+            return "committed", f"its worktree, at {value['commit'][:10]}"
+        case "attempt.turned":
+            return "ended", "a turn" + (", with a result" if meta["pushed"] else "")
     return None
 
 

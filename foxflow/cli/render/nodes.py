@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from foxflow.cli.render.console import STYLES, brief
+from foxflow.cli.render.console import STYLES, brief, duration
 from foxflow.model.values import Object
 
 _COUNTED = ("running", "waiting", "errored", "skipped", "canceled")
+_NOTABLE_SILENCE = 10
 
 
 class Row(NamedTuple):
@@ -39,9 +40,22 @@ def _branch(row: Row, items: bool) -> Iterator[Row]:
         yield from _branch(Row(item, item["address"].rpartition("/")[2], above, in_item=True), items)
 
 
-def note(node: Object) -> Text:
-    """How far it has come, and the last thing that there is to say of it."""
-    return Text("  ").join(part for part in (_counts(node), _round(node), _remark(node)) if part)
+def note(node: Object, age: float = 0) -> Text:
+    """How far it has come, and the last thing that there is to say of it. `age` is the status's, in seconds."""
+    parts = (_counts(node), _round(node), _silence(node, age), _branch_name(node), _remark(node))
+    return Text("  ").join(part for part in parts if part)
+
+
+def _silence(node: Object, age: float) -> Text:
+    if node["kind"] != "agent" or node.get("silent_ms") is None:
+        return Text()
+    seconds = int(node["silent_ms"] / 1000 + age)
+    return Text(f"silent for {duration(seconds * 1000)}", "yellow") if seconds >= _NOTABLE_SILENCE else Text()
+
+
+def _branch_name(node: Object) -> Text:
+    branch = node.get("worktree", {}).get("branch")
+    return brief(f"on {branch}", 200, "blue") if branch else Text()
 
 
 def _counts(node: Object) -> Text:

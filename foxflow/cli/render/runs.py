@@ -38,6 +38,14 @@ def answered(answer: Object) -> None:
     say("Approved " if answer["approved"] else "Rejected ", text(answer["node"], "bold"))
 
 
+def detached(viewed: Object) -> None:
+    node = text(viewed["node"], "bold")
+    if viewed["ended"]:
+        say("The agent of ", node, f" has ended. `foxflow flow status {viewed['run']}` shows how.")
+    else:
+        say("Detached from ", node, ", which goes on.")
+
+
 def status(run: Object) -> None:
     heading = (text(run["name"], "bold"), "  ", state(run["run_state"] or run["flow_state"]), "  ")
     say(*heading, text(f"{run['run_id'] or ''}  {spending(run['usage'])}", "dim"))

@@ -68,7 +68,7 @@ def _line(row: Row, age: float, column: int) -> Text:
     mark = Text(f"{_MARKS.get(node['state'], '·')} ", STYLES.get(node["state"], "dim"))
     name = state(node["state"])
     name.align("left", len("completed"))
-    return Text.assemble(mark, title, "  ", name, f" {_time(node, age):>7}  ", _bar(node), note(node))
+    return Text.assemble(mark, title, "  ", name, f" {_time(node, age):>7}  ", _bar(node), note(node, age))
 
 
 def _time(node: Object, age: float) -> str:

@@ -3,6 +3,7 @@
 from foxflow.daemon.method import Method
 from foxflow.daemon.methods import (
     answer,
+    attach,
     daemon,
     documents,
     editing,
@@ -12,6 +13,7 @@ from foxflow.daemon.methods import (
     logs,
     output,
     results,
+    screen,
     skills,
     start,
     stop,
@@ -43,6 +45,10 @@ METHODS: dict[str, Method] = {
     "flow.result": Method(results.result),
     "flow.runs": Method(results.runs),
     "flow.logs": Method(logs.logs),
+    "flow.screen": Method(screen.screen),
+    "flow.attach": Method(attach.attach),
+    "flow.keys": Method(attach.keys),
+    "flow.resize": Method(attach.resize),
     "flow.output": Method(output.output),
     "flow.answer": Method(answer.answer, receipt=True),
     "skill.list": Method(skills.list_skills),

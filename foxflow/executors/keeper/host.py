@@ -1,7 +1,8 @@
-"""The keeper's groups, attempts and children. Every operation but `press` is safe to repeat."""
+"""The keeper's groups, attempts and children. Every operation is safe to repeat."""
 
 import asyncio
 import os
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,8 @@ from foxflow.executors.keeper.sweeper import Sweeper
 class _Attempt:
     turns: dict[int, Child] = field(default_factory=dict)
     recording: Recording | None = None
+    takes_keys: bool = False
+    strokes: deque[str | None] = field(default_factory=lambda: deque(maxlen=256))
 
 
 @dataclass
@@ -82,10 +85,14 @@ class Host:
         await recording.wait_beyond(beyond)
         return True
 
-    async def press(self, group: str, attempt: str, keys: str) -> None:
-        """Type into the latest turn's terminal. Between two turns, the keys go nowhere."""
-        if self._recording(group, attempt):
+    async def press(self, group: str, attempt: str, keys: str, stroke: str | None) -> bool:
+        """Type into the latest turn's terminal, once for each `stroke`. False if that is not the turn's stdin."""
+        if not self._recording(group, attempt) or not (record := self.groups[group].attempts[attempt]).takes_keys:
+            return False
+        if stroke is None or stroke not in record.strokes:
+            record.strokes.append(stroke)
             await self._latest(group, attempt).send(keys.encode())
+        return True
 
     async def resize(self, group: str, attempt: str, rows: int, columns: int) -> None:
         """Later turns start at this size too."""
@@ -158,6 +165,7 @@ class Host:
         """A process gets a terminal if, and only if, it is to be recorded."""
         if any("\0" in text for text in (*argv, *env, *env.values())):
             raise ValueError("an argument or a variable holds a NUL character")
+        attempt.takes_keys = bool(recording) and stdin is None
         if bell:
             child.listen(bell, self._on_news)
         if recording:

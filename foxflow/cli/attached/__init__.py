@@ -1,0 +1,1 @@
+"""`flow attach`: this terminal, lent to an agent's."""

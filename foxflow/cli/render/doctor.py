@@ -1,0 +1,22 @@
+"""The doctor's report."""
+
+from foxflow.cli.render.console import say, table, text
+from foxflow.model.values import Json, Object
+
+
+def report(data: Object) -> None:
+    say(f"foxflow {data['version']} in {data['workspace']}\n")
+    table(("AGENT", "VERSION", "WHERE"), map(_cells, data["agents"]))
+    say()
+    for finding in data["findings"]:
+        severity = text(finding["severity"], "bold red" if finding["severity"] == "fault" else "yellow")
+        say(severity, f" {finding['message']}\n", text(f"  {finding['remedy']}", "dim"))
+    if not data["findings"]:
+        say(text("Nothing is wrong.", "green"))
+
+
+def _cells(agent: Object) -> tuple[Json, ...]:
+    name = text(f"{agent['name']} (default)", "bold") if agent["default"] else agent["name"]
+    if agent["path"] is None:
+        return name, text("not installed", "dim"), text(agent["install"], "dim")
+    return name, agent["version"] or text("unknown", "yellow"), agent["path"]

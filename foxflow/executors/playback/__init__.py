@@ -1,0 +1,1 @@
+"""Reading the recording of a terminal, while the keeper writes it or afterwards."""
