@@ -76,6 +76,10 @@ class Rig:
     def heard(self, text):
         return any(text in request.text for request in self.model.requests)
 
+    def configure(self, section):
+        with open(self.fox.root / "foxflow.toml", "a") as file:
+            file.write(section)
+
     def settle_in(self):
         for path, text in self.setup.state(self.fox.root).items():
             (self.fox.home / path).write_text(text)
@@ -84,7 +88,7 @@ class Rig:
         """Run the CLI as an ordinary user, in a user namespace, so that no file's permissions have to change."""
         if os.geteuid() == 0:
             argv = ["unshare", "--user", "--map-user=65534", "--map-group=65534", str(self._program)]
-            self.fox.write("foxflow.toml", f"[agents.{self.name}]\ncommand = {json.dumps(shlex.join(argv))}\n")
+            self.configure(f"[agents.{self.name}]\ncommand = {json.dumps(shlex.join(argv))}\n")
 
 
 def push(request: Request, data: object = None, *, file: str | None = None) -> str:

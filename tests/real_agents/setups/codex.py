@@ -4,6 +4,7 @@ CONFIG = """\
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
+tui.screen_reader_detection_done = true  # or else its own interface writes that here
 # The tests' HOME is under /tmp, and stands for what is outside the workspace.
 sandbox_workspace_write.exclude_slash_tmp = true
 
