@@ -152,8 +152,9 @@ def test_what_has_no_terminal_says_so(fox, attach):
 
 def test_a_screen_survives_what_full_screen_programs_print(fox):
     drawn = r"\x1b[>1u\x1b[?4m\x1b[1;2;3H\x1b[9K\x1b[2 qkept 日本\x1b[?1049hgone\x1b[?1049l\x1b[<u\x1bP+q\x1b\\!"
+    drawn += r"\x1b(0q\x1b[2b\x1b(Bq"
     fox.run({"nodes": {"a": script_agent(f"print('{drawn}'); push(1)")}})
-    assert screen(fox) == "kept 日本!\n"
+    assert screen(fox) == "kept 日本!───q\n"
 
 
 def test_status_and_logs_name_a_worktree_calmly(fox, at_terminal):

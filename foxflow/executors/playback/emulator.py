@@ -9,6 +9,7 @@ import pyte
 _ALTERNATE_SCREEN = {47, 1047, 1049}
 _SEQUENCE_STARTS = re.compile(r"(?=\x1b)")
 _CONTROL_SEQUENCE = re.compile(r"\x1b\[[^@-~]*[@-~]")
+_REPEATS = re.compile(r"(.)\x1b\[(\d{1,3})b")
 _MISREAD = re.compile(
     r"""
       \x1b\[ [<=>] [0-?]* [ -/]* [@-~]       # keyboard protocols
@@ -25,9 +26,12 @@ class Emulator(pyte.Screen):
     def __init__(self, rows: int, columns: int) -> None:
         super().__init__(columns, rows)
         self._stream = pyte.Stream(self)
+        self._stream.use_utf8 = False  # or it ignores the character set in which curses draws lines
+        self.g1_charset = self.g0_charset
         self._main: tuple[dict[int, Any], int, int] | None = None
 
     def feed(self, output: str) -> None:
+        output = _REPEATS.sub(lambda found: found[1] * (1 + int(found[2])), output)
         for piece in _SEQUENCE_STARTS.split(_MISREAD.sub("", output)):
             sequence = _CONTROL_SEQUENCE.match(piece)
             cut = sequence.end() if sequence else 0
