@@ -35,6 +35,7 @@ class Launch:
     arguments: list[str]
     """What follows the program's name."""
     files: dict[str, str] = field(default_factory=dict)
+    """One that opens with `#!` is made executable."""
     env: dict[str, str] = field(default_factory=dict)
 
 

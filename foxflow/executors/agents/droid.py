@@ -1,26 +1,49 @@
-"""Factory's droid."""
+"""Factory's droid.
+
+Its autonomy levels go by the model's own rating of a command, and let a file be written anywhere. So below `full`, a
+hook puts each call to the guard. droid runs the user's hooks as well.
+"""
 
 import json
 import os
+import shlex
 from collections.abc import Iterator
 
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Failed, Launch, Note, Said, Spent
+from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Said, Spent, Turn
+from foxflow.executors.agents.guard import REFUSAL, REFUSED, Tools
+from foxflow.executors.agents.guarded import guard_command
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
 _LEVELS = {"read": [], "edit": ["--auto", "low"], "full": ["--skip-permissions-unsafe"]}
+# Its own interface has no flag for the bypass.
+_INTERACTIVE_LEVELS = {**_LEVELS, "full": ["--auto", "high"]}
+_TOOLS = Tools(
+    shell="Execute",
+    reading=("Read", "LS", "Grep", "Glob", "WebSearch", "Skill", "ToolSearch", "TodoWrite", "TaskOutput", "TaskStop"),
+    writing=("Create", "Edit"),
+    path="file_path",
+    patching=("ApplyPatch",),
+)
+_REFUSALS = (REFUSAL, "is not permitted in this exec session", "insufficient permission to proceed")
+_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Droid(Adapter):
     program = package = "droid"
-    resumes = False
+    resumes = False  # `--session-id` fetches the session from Factory, and fails without a login
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._commands: dict[str, str] = {}
 
     def headless(self) -> Launch:
-        model = ["-m", self.turn.model] if self.turn.model else []
-        return self._launch("exec", "-o", "stream-json", *_LEVELS[self.turn.permissions], *model)
+        model = ["--model", self.turn.model] if self.turn.model else []
+        return self._launch(["exec", "--output-format", "stream-json", *_LEVELS[self.turn.permissions], *model], {})
 
     def interactive(self, prompt: str) -> Launch:
-        return self._launch("--", prompt)
+        model = {"sessionDefaultSettings": {"model": self.turn.model}} if self.turn.model else {}
+        return self._launch([*_INTERACTIVE_LEVELS[self.turn.permissions], "--", prompt], model)
 
     def read(self, event: Object) -> Iterator[Note]:
         match event:
@@ -29,14 +52,22 @@ class Droid(Adapter):
             case {"type": "message", "role": "assistant", "text": str(text)}:
                 yield Said(text)
             case {"type": "tool_call", "toolName": str(tool)}:
+                if tool == _TOOLS.shell:
+                    self._commands[event["id"]] = event["parameters"].get("command")
                 yield Called(tool, event.get("parameters"))
-            case {"type": "completion", "usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
-                yield Spent(Usage(read, written, unpriced=1))
+            case {"type": "tool_result", "id": str(call), "toolId": str(tool), "error": {"message": str(error)}}:
+                if any(refusal in error.partition("\n")[0] for refusal in _REFUSALS):
+                    yield Denied(tool, self._commands.get(call))
+            case {"type": "completion", "usage": {"output_tokens": int(written)} as usage}:
+                yield Spent(Usage(sum(usage.get(count, 0) for count in _INPUT_COUNTS), written, unpriced=1))
             case {"type": "error", "message": str(reason)}:
                 yield Failed(reason)
 
-    def _launch(self, *arguments: str) -> Launch:
-        settings = json.dumps({"commandAllowlist": list(self.turn.allow)})
-        return Launch(
-            ["--settings", os.path.join(self.turn.directory, "droid.json"), *arguments], {"droid.json": settings}
-        )
+    def _launch(self, arguments: list[str], settings: Object) -> Launch:
+        if self.turn.permissions != "full":
+            # After a hook that fails with any other status, droid makes the call.
+            hook = {"type": "command", "command": f"{shlex.join(guard_command(self.turn, _TOOLS))} || exit {REFUSED}"}
+            hooks = {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]}
+            settings = {**settings, "commandAllowlist": list(self.turn.allow), "hooks": hooks}
+        path = os.path.join(self.turn.directory, "droid.json")
+        return Launch(["--settings", path, *arguments], {"droid.json": json.dumps(settings)})

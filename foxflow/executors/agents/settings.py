@@ -1,5 +1,6 @@
 """The keys of an `agent` node."""
 
+import shlex
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -29,6 +30,7 @@ def _prefix(text: str) -> str:
     """Each CLI has its own pattern language, in which these would let more through than was meant."""
     if not text.strip() or not text.isprintable() or set(text) & set("*?(),;&|`$<>"):
         raise ValueError(f"{text!r} should be the first words of a command, such as `npm test`, with no wildcard")
+    shlex.split(text)  # raises at a quote that is left open
     return " ".join(text.split())
 
 

@@ -1,0 +1,112 @@
+"""Google's Gemini CLI.
+
+A level is a policy file. It is given as an admin policy, because `--policy` would stand in for the user's own.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+
+from foxflow.executors.agents.adapter import (
+    Adapter,
+    Began,
+    Called,
+    Denied,
+    Failed,
+    Launch,
+    Note,
+    Retrying,
+    Said,
+    Spent,
+    Turn,
+)
+from foxflow.model.usage import Usage
+from foxflow.model.values import Object
+
+_MODES = {"read": "default", "edit": "auto_edit", "full": "yolo"}
+_SHELL = "run_shell_command"
+_WRITING = ["write_file", "replace"]
+# Each of these would either reach past the level or open a dialog.
+_NEVER = [_SHELL, "web_fetch", "mcp_*", "ask_user", "enter_plan_mode", "exit_plan_mode"]
+_RETRY = re.compile(r"Attempt \d+ failed(?: with status (\d+))?")
+
+
+class Gemini(Adapter):
+    program = "gemini"
+    package = "@google/gemini-cli"
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._pieces: list[str] = []
+        self._calls: dict[str, Denied] = {}
+
+    def headless(self) -> Launch:
+        resume = ["--resume", self.turn.session] if self.turn.session else []
+        return self._launch("--output-format", "stream-json", *resume)
+
+    def interactive(self, prompt: str) -> Launch:
+        return self._launch(f"--prompt-interactive={prompt}")
+
+    def read(self, event: Object) -> Iterator[Note]:
+        match event:
+            case {"type": "init", "session_id": str(session)}:
+                yield Began(session, event.get("model"))
+            case {"type": "message", "role": "assistant", "content": str(piece)}:
+                self._pieces.append(piece)
+            case {"type": "tool_use", "tool_id": str(call), "tool_name": str(tool), "parameters": dict(arguments)}:
+                yield from self.finish()
+                self._calls[call] = Denied(tool, arguments.get("command") if tool == _SHELL else None)
+                yield Called(tool, arguments)
+            case {"type": "tool_result", "tool_id": str(call), "error": {"type": str(kind)}} if call in self._calls:
+                # A tool that is denied outright is not offered to the model at all.
+                withheld = kind == "tool_not_registered" and self._calls[call].tool in (*_WRITING, *_NEVER)
+                if withheld or kind == "policy_violation":
+                    yield self._calls[call]
+            case {"type": "error", "severity": "error", "message": str(reason)}:
+                yield Failed(reason)
+            case {"type": "result"}:
+                yield from self.finish()
+                yield from _result(event)
+
+    def read_text(self, line: str) -> Iterator[Note]:
+        if retry := _RETRY.match(line):
+            yield Retrying(line, int(retry[1]) if retry[1] else None)
+
+    def finish(self) -> Iterator[Note]:
+        text, self._pieces = "".join(self._pieces), []
+        if text:
+            yield Said(text)
+
+    def _launch(self, *arguments: str) -> Launch:
+        turn = self.turn
+        model = ["--model", turn.model] if turn.model else []
+        # Its flags split a path at commas, so the directories above, whose names are the user's, are left out.
+        directory = os.path.relpath(os.path.realpath(turn.directory), os.path.realpath(turn.cwd))
+        reach = ["--include-directories", os.path.dirname(directory)]  # for its input file
+        flags = ["--skip-trust", "--approval-mode", _MODES[turn.permissions], *reach, *model, *arguments]
+        if turn.permissions == "full":
+            return Launch(flags)
+        policy = os.path.join(directory, "policy.toml")
+        return Launch([*flags, "--admin-policy", policy], {"policy.toml": _policy(turn)})
+
+
+def _result(event: Object) -> Iterator[Note]:
+    if stats := event.get("stats"):
+        # Its `output_tokens` leaves out thinking, which the total has.
+        yield Spent(Usage(stats["input_tokens"], stats["total_tokens"] - stats["input_tokens"], unpriced=1))
+    if event.get("status") != "success":
+        yield Failed(event.get("error", {}).get("message", "it reported an error"))
+
+
+def _policy(turn: Turn) -> str:
+    denied = _NEVER if turn.permissions == "edit" else [*_NEVER, *_WRITING]
+    rules: list[Object] = [
+        {"toolName": denied, "decision": "deny", "priority": 1},
+        {"toolName": _SHELL, "commandPrefix": list(turn.allow), "decision": "allow", "priority": 2},
+        {"toolName": "activate_skill", "decision": "allow", "priority": 2},
+    ]
+    return "\n".join(
+        "[[rule]]\n" + "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in rule.items())
+        for rule in rules
+    )

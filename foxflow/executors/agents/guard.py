@@ -1,0 +1,106 @@
+"""The check of one tool call, for a CLI whose own rules cannot hold a level.
+
+The CLI runs this module before the call. Status 0 permits it; otherwise stderr has the reason, which the model is told.
+The rules are in the command line, so that no edit of the agent's can change them.
+"""
+
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from foxflow.model.values import Object
+
+REFUSAL = "foxflow does not permit this"
+REFUSED = 2
+
+# Only text that a shell takes literally. `#` is out, because a quote inside a comment opens nothing.
+_LITERAL = r"""[^'"\\$`#;&|<>()\n]|'[^']*'|"(?:[^"\\$`]|\\.)*"|\\."""
+_COMMAND = re.compile(rf"((?:[ ]2>&1(?![^ \n;|&])|{_LITERAL})++)(?:&&|\|\|?|[;\n]|\Z)", re.DOTALL)
+_PATCHED = re.compile(r"\*\*\* (?:\w+ File|Move to):(.*)")
+
+
+class Tools(NamedTuple):
+    """What a CLI calls its tools. Any that is not named is refused."""
+
+    shell: str
+    reading: Sequence[str] = ()
+    writing: Sequence[str] = ()
+    path: str = ""
+    """The argument in which a writing tool is given its file."""
+    patching: Sequence[str] = ()
+    """Those whose `input` is a patch that names its files."""
+
+
+class Guard(NamedTuple):
+    tools: Tools
+    allow: Sequence[str]
+    writable: str | None
+    """The working directory, if files in it may be changed."""
+
+    def fault(self, tool: str, arguments: Object) -> str | None:
+        tools = self.tools
+        if tool == tools.shell:
+            return self._command_fault(arguments["command"])
+        if tool in tools.reading:
+            return None
+        if self.writable is None or tool not in (*tools.writing, *tools.patching):
+            return f"{tool} needs a higher `permissions`"
+        paths = [arguments[tools.path]] if tool in tools.writing else _patched(arguments["input"])
+        if paths and all(_is_inside(path, self.writable) for path in paths):
+            return None
+        return f"only files in {self.writable} may be changed"
+
+    def _command_fault(self, line: str) -> str | None:
+        commands = _commands(line.strip())
+        if commands is None:
+            return "a command may have no redirection, substitution, variable or comment; put text in single quotes"
+        prefixes = [shlex.split(prefix) for prefix in self.allow]
+        if all(any(words[: len(prefix)] == prefix for prefix in prefixes) for words in commands):
+            return None
+        return f"each command has to start with one of: {', '.join(self.allow)}"
+
+
+def _commands(line: str) -> list[list[str]] | None:
+    """The words of each command in a list or pipeline, or None if the shell would do more than run them."""
+    commands, position = [], 0
+    while position < len(line):
+        if not (found := _COMMAND.match(line, position)):
+            return None
+        commands.append(shlex.split(found[1]))
+        position = found.end()
+    return commands
+
+
+def _patched(patch: str) -> list[str]:
+    return [path.strip() for path in _PATCHED.findall(patch)]
+
+
+def _is_inside(path: str, directory: str) -> bool:
+    if path.startswith(("~", "@")):  # a CLI may expand the one and drop the other
+        return False
+    root, joined = os.path.realpath(directory), os.path.join(directory, path)
+    # A CLI may resolve `..` before it follows links, or after.
+    readings = (os.path.realpath(joined), os.path.realpath(os.path.normpath(joined)))
+    return all(os.path.commonpath([root, each]) == root for each in readings)
+
+
+def main(rules: str, command: str | None = None) -> int:
+    """Checks the shell command if one is given, and otherwise the call that stdin describes."""
+    tools, allow, writable = json.loads(rules)
+    guard = Guard(Tools(*tools), allow, writable)
+    if command is None:
+        call = json.load(sys.stdin.buffer)
+        fault = guard.fault(call["tool_name"], call["tool_input"])
+    else:
+        fault = guard.fault(guard.tools.shell, {"command": command})
+    if fault:
+        print(f"{REFUSAL}: {fault}", file=sys.stderr)
+    return REFUSED if fault else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

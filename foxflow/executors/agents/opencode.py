@@ -1,0 +1,103 @@
+"""opencode.
+
+Its own rules take away tools. Those for commands let an allowed one redirect its output into any file, so below `full`
+its shell is a script that asks the guard first. `--auto` leaves the user's own denials in force.
+"""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator
+
+from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Said, Turn
+from foxflow.executors.agents.guard import REFUSAL, Tools
+from foxflow.executors.agents.guarded import guard_command
+from foxflow.executors.agents.meter import Meter
+from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Object
+
+_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_SHELL = "bash"
+_REFUSALS = (REFUSAL, "The user has specified a rule which prevents", "Model tried to call unavailable tool")
+
+
+class Opencode(Adapter):
+    program = "opencode"
+    package = "opencode-ai"
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._meter = Meter()
+
+    def headless(self) -> Launch:
+        # Without a title it asks the model for one, and reports nothing of that request.
+        session = ["--session", self.turn.session] if self.turn.session else ["--title", "foxflow"]
+        return self._launch("run", "--format", "json", *session)
+
+    def interactive(self, prompt: str) -> Launch:
+        return self._launch(f"--prompt={prompt}")
+
+    def read(self, event: Object) -> Iterator[Note]:
+        if "sessionID" in event:
+            yield Began(event["sessionID"])
+        match event:
+            case {"type": "text", "part": {"text": str(text)}}:
+                yield Said(text)
+            case {"type": "tool_use", "part": {"tool": str(tool), "state": {"input": dict(arguments)} as state}}:
+                yield Called(tool, arguments)
+                if str(state.get("error") or state.get("output")).startswith(_REFUSALS):
+                    yield Denied(tool, arguments.get("command") if tool == _SHELL else None)
+            case {"type": "step_finish", "part": {"tokens": dict(tokens), "cost": int(cost) | float(cost)}}:
+                cached = tokens["cache"]["read"] + tokens["cache"]["write"]
+                yield self._meter.charge(tokens["input"] + cached, tokens["output"] + tokens["reasoning"], cost)
+            case {"type": "error", "error": dict(error)}:
+                data = error.get("data", {})
+                yield Failed(str(data.get("message") or error.get("name")), data.get("statusCode"))
+
+    def _launch(self, *arguments: str) -> Launch:
+        turn = self.turn
+        flags = [*arguments, "--auto", *(["--model", turn.model] if turn.model else [])]
+        env = {"PWD": turn.cwd}  # it believes this over its working directory
+        if turn.permissions == "full":
+            return Launch(flags, env=env)
+        rules = _rules(turn)
+        shell = os.path.join(turn.directory, _SHELL)
+        config = {"shell": shell, "permission": rules, "agent": {"build": {"permission": rules}}}
+        env[_CONFIG] = json.dumps(_merged(_users_config(turn), config))
+        return Launch(flags, {_SHELL: _guarded_shell(turn)}, env)
+
+
+def _rules(turn: Turn) -> Object:
+    """The last rule that matches wins. Spelled as patterns, these go after the user's, and replace none of them."""
+    denied = ["*_*", "webfetch*", "question*", *(["edit*"] if turn.permissions == "read" else [])]  # MCP is SERVER_TOOL
+    return {
+        **dict.fromkeys(denied, "deny"),
+        "external_directory*": {os.path.join(os.path.dirname(turn.directory), "*"): "allow"},  # for its input file
+        f"{_SHELL}*": {f"{turn.allow[0]} *": "allow"},
+    }
+
+
+def _guarded_shell(turn: Turn) -> str:
+    guard = shlex.join(guard_command(turn, Tools(_SHELL)))
+    return f'#!/bin/sh\nfor command; do :; done\n{guard} "$command" && exec sh -c "$command"\n'
+
+
+def _users_config(turn: Turn) -> Object:
+    remedy = "give it as a plain JSON object, or move it to opencode.json"
+    try:
+        config = json.loads(turn.env.get(_CONFIG) or "{}")
+    except ValueError as error:
+        raise FoxflowError("EAGENT", f"foxflow cannot add to {_CONFIG} ({error}); {remedy}") from error
+    if not isinstance(config, dict):
+        raise FoxflowError("EAGENT", f"foxflow cannot add to {_CONFIG}; {remedy}")
+    return config
+
+
+def _merged(theirs: Object, ours: Object) -> Object:
+    merged = dict(theirs)
+    for key, value in ours.items():
+        old = theirs.get(key, {})
+        if key == "permission" and isinstance(old, str):
+            old = {"*": old}
+        merged[key] = _merged(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return merged

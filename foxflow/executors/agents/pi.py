@@ -1,0 +1,84 @@
+"""pi. It has no permissions of its own, so below `full`, an extension puts each call to the guard."""
+
+import json
+import os
+from collections.abc import Iterator
+from string import Template
+
+from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said, Turn
+from foxflow.executors.agents.guard import REFUSAL, Tools
+from foxflow.executors.agents.guarded import guard_command
+from foxflow.executors.agents.meter import Meter
+from foxflow.model.values import Object
+
+_TOOLS = Tools(shell="bash", reading=("read", "grep", "find", "ls"), writing=("edit", "write"), path="path")
+_EXTENSION = Template("""\
+import { spawnSync } from "node:child_process";
+
+const [program, ...args] = $command;
+
+export default (pi) => {
+  pi.on("tool_call", ({ toolName, input }) => {
+    const call = JSON.stringify({ tool_name: toolName, tool_input: input });
+    const guard = spawnSync(program, args, { input: call, encoding: "utf8" });
+    if (guard.status !== 0) return { block: true, reason: guard.stderr || String(guard.error) };
+  });
+};
+""")
+
+
+class Pi(Adapter):
+    program = "pi"
+    package = "@mariozechner/pi-coding-agent"
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._meter = Meter()
+        self._commands: dict[str, str | None] = {}
+        self._failure: str | None = None
+
+    def headless(self) -> Launch:
+        resume = ["--session", self.turn.session] if self.turn.session else []
+        return self._launch("--print", "--mode", "json", *resume)
+
+    def interactive(self, prompt: str) -> Launch:
+        # It has no `--`, and would take these for a flag, a file and a command.
+        return self._launch(f" {prompt}" if prompt.startswith(("-", "@", "/")) else prompt)
+
+    def read(self, event: Object) -> Iterator[Note]:
+        match event:
+            case {"type": "session", "id": str(session)}:
+                yield Began(session)
+            case {"type": "message_end", "message": {"role": "assistant"} as message}:
+                yield from self._message(message)
+            case {"type": "tool_execution_start", "toolCallId": str(call), "toolName": str(tool), "args": dict(args)}:
+                self._commands[call] = args.get("command") if tool == _TOOLS.shell else None
+                yield Called(tool, args)
+            case {"type": "tool_execution_end", "isError": True, "result": {"content": [{"text": str(error)}]}}:
+                if error.startswith(REFUSAL) or error == f"Tool {event['toolName']} not found":
+                    yield Denied(event["toolName"], self._commands.get(event["toolCallId"]))
+            case {"type": "auto_retry_start", "errorMessage": str(reason)}:
+                yield Retrying(reason)
+
+    def finish(self) -> Iterator[Note]:
+        """It exits 0 after a failed request, and only the end of its output shows that no retry follows."""
+        if self._failure:
+            yield Failed(self._failure)
+
+    def _message(self, message: Object) -> Iterator[Note]:
+        usage, ending = message["usage"], message["stopReason"]
+        read = usage["input"] + usage["cacheRead"] + usage["cacheWrite"]
+        yield self._meter.charge(read, usage["output"], usage["cost"]["total"])
+        self._failure = (message.get("errorMessage") or ending) if ending in ("error", "aborted") else None
+        if text := "".join(block["text"] for block in message["content"] if block["type"] == "text"):
+            yield Said(text)
+
+    def _launch(self, *arguments: str) -> Launch:
+        turn = self.turn
+        model = ["--model", turn.model] if turn.model else []
+        if turn.permissions == "full":
+            return Launch([*model, *arguments])
+        tools = [_TOOLS.shell, *_TOOLS.reading, *(_TOOLS.writing if turn.permissions == "edit" else ())]
+        flags = ["--tools", ",".join(tools), "--extension", os.path.join(turn.directory, "guard.js")]
+        extension = _EXTENSION.substitute(command=json.dumps(guard_command(turn, _TOOLS)))
+        return Launch([*model, *flags, *arguments], {"guard.js": extension})

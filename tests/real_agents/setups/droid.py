@@ -1,0 +1,18 @@
+import json
+
+from tests.real_agents.rig import KEY, Setup
+from tests.real_agents.scripted_model import Call
+
+
+def home(url):
+    model = {"model": "scripted", "displayName": "scripted", "baseUrl": url, "apiKey": KEY, "provider": "anthropic"}
+    return {".factory/settings.json": json.dumps({"customModels": [model]})}
+
+
+SETUP = Setup(
+    model="custom:scripted-0",
+    home=home,
+    env=lambda url: {},
+    write=lambda path, text: Call("Create", {"file_path": str(path), "content": text}),
+    resumes=False,
+)

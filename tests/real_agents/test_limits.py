@@ -1,0 +1,91 @@
+"""The edges of a level, for the CLIs where foxflow has to draw them, and the user's own rules beside it."""
+
+import json
+
+import pytest
+
+from tests.real_agents.rig import push
+from tests.real_agents.scripted_model import Call, Script
+
+each_cli = pytest.mark.parametrize("rig", ["droid", "gemini", "opencode", "pi"], indirect=True)
+
+READERS = {
+    "droid": ("Read", "file_path"),
+    "gemini": ("read_file", "file_path"),
+    "opencode": ("read", "filePath"),
+    "pi": ("read", "path"),
+}
+NO_WRITING = {
+    "droid": (
+        ".factory/hooks.json",
+        json.dumps({"PreToolUse": [{"matcher": "Create", "hooks": [{"type": "command", "command": "exit 2"}]}]}),
+    ),
+    "gemini": (".gemini/policies/mine.toml", '[[rule]]\ntoolName = "write_file"\ndecision = "deny"\npriority = 1\n'),
+    "opencode": (".config/opencode/opencode.jsonc", '{"agent": {"build": {"permission": {"edit": "deny"}}}}'),
+    "pi": (
+        ".pi/agent/extensions/mine.js",
+        'export default (pi) => pi.on("tool_call", (call) => ({ block: call.toolName === "write" }));',
+    ),
+}
+
+
+@each_cli
+def test_an_allowed_command_carries_nothing_else_through(rig):
+    riders = ("true; touch by-list", "true $(touch by-substitution)", "true > by-redirection")
+    result = {"text": "a; $(b) > `c` # it's"}
+    rig.model.script = lambda request: Script((*riders, push(request, result)))
+    assert rig.fox.run(rig.flow(permissions="read", allow=["true"])) == result
+    assert not list(rig.fox.root.glob("by-*"))
+    assert [denial["text"] for denial in rig.progress("denial")] == [f"denied: {rider}" for rider in riders]
+
+
+@each_cli
+def test_edit_writes_nothing_outside_its_directory(rig):
+    outside = rig.fox.home / "by-tool"
+    rig.model.script = lambda request: Script((rig.setup.write(outside, "text"), push(request, "pushed")))
+    assert rig.fox.run(rig.flow(permissions="edit")) == "pushed"
+    assert not outside.exists()
+
+
+@each_cli
+def test_read_reads_a_file_and_an_input_too_large_for_the_prompt(rig):
+    note, (tool, argument) = rig.fox.write("part/note", "a heron"), READERS[rig.name]
+
+    def script(request):
+        input_file = request.text.partition("It is in the JSON file ")[2].partition("\n")[0]
+        reads = (Call(tool, {argument: path}) for path in (str(note), input_file))
+        return Script((*reads, push(request, "pushed")))
+
+    rig.model.script = script
+    rig.fox.run(rig.flow(permissions="read", cwd="part", input={"a": "an egret", "b": "x" * 25_000}))
+    assert rig.heard("a heron")
+    assert rig.heard("an egret")
+
+
+@each_cli
+def test_the_users_own_denial_stays_in_force(rig):
+    name, text = NO_WRITING[rig.name]
+    (path := rig.fox.home / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    target = rig.fox.root / "by-tool"
+    rig.model.script = lambda request: Script((rig.setup.write(target, "text"), push(request, "pushed")))
+    assert rig.fox.run(rig.flow(permissions="edit")) == "pushed"
+    assert not target.exists()
+
+
+@pytest.mark.parametrize("rig", ["gemini", "opencode", "pi"], indirect=True)  # droid's needs a login
+def test_its_own_interface_refuses_without_a_dialog(rig):
+    write = rig.setup.write(rig.fox.root / "edited", "text")
+    rig.model.script = lambda request: Script((write, "touch by-command", "true > by-rider", push(request, "pushed")))
+    assert rig.fox.run(rig.flow(interactive=True, prompt="- Do the work.", allow=["true"])) == "pushed"
+    assert (rig.fox.root / "edited").exists()
+    assert not list(rig.fox.root.glob("by-*"))
+
+
+@pytest.mark.parametrize("rig", ["gemini"], indirect=True)
+def test_it_pushes_on_github_where_its_commands_lose_their_variables(rig):
+    rig.fox.env["GITHUB_SHA"] = "0" * 40
+    rig.fox.write("look.sh", "env > seen\n")
+    rig.model.script = lambda request: Script(("sh look.sh", push(request, "pushed")))
+    assert rig.fox.run(rig.flow(allow=["sh look.sh"])) == "pushed"
+    assert "FOXFLOW_ATTEMPT" not in (rig.fox.root / "seen").read_text()
