@@ -36,7 +36,7 @@ def names_for(
     names["nodes"] = _results(scope, [str(path[1]) for path in paths if path[0] == "nodes" and len(path) > 1])
     if instance := instance or scope.node:
         names["node"] = {"id": instance.step.id, "label": instance.step.label}
-        names |= {"worktree": instance.within} if instance.within else {}
+        names |= {"worktree": {key: within[key] for key in ("path", "branch")}} if (within := instance.within) else {}
     pruned: Object = _pruned(names, [path for path in paths if path[0] in names])
     return pruned
 
@@ -67,8 +67,14 @@ def _result(node: Instance) -> Object:
     status = _STATUS.get(node.state, "skipped")
     result = {"data": node.result, "status": status, "error": node.error if status == "error" else None}
     if node.step.policy.worktree:
-        result["worktree"] = [item.worktree for item in node.members] if node.layer is Layer.ITEMS else node.worktree
+        result["worktree"] = _worktree(node)
     return result | {"answer": _answer(node)} if node.step.traits.asks else result
+
+
+def _worktree(node: Instance) -> Json:
+    if node.layer is Layer.ITEMS:
+        return [_worktree(item) for item in node.members]
+    return node.worktree and {key: node.worktree.get(key) for key in ("path", "branch", "commit", "changed_files")}
 
 
 def _answer(gate: Instance) -> Json:

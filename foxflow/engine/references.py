@@ -125,7 +125,7 @@ def _continue(label: str, checked: Checked, viewpoint: Viewpoint) -> str | None:
         return f"{label!r} starts no agent, so it has no conversation"
     if source.policy.for_each and source is not checked:
         return f"{label!r} has a conversation for each item; put both nodes in a `flow` with that `for_each`"
-    source.is_continued = True
+    source.is_continued = checked.is_continued = True  # a later node that names the source goes on from here
     return None
 
 

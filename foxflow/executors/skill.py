@@ -53,8 +53,7 @@ class SkillKind(Kind[SkillCall]):
         limits = work.run.config.limits
         skill = find_skill(settings.skill, Path(work.run.workspace.root), home_of(work.run.env))
         if skill.command is None:
-            name = default_agent(work.run.config, work.run.env, work.run.workspace.root)
-            agent = Agent(agent=name, prompt=_PROMPT, skills=[skill.name], cwd=settings.cwd, env=settings.env)
+            agent = Agent(prompt=_PROMPT, skills=[skill.name], cwd=settings.cwd, env=settings.env)
             return await AgentKind().execute(agent, work)
         env = {"FOXFLOW_VALUE_SIZE": str(int(limits.value_size))}
         finished = await run_command(Processes(work, settings), skill.command, encode(work.data), env)

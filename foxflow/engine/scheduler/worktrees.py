@@ -2,6 +2,7 @@
 
 from foxflow.engine.scheduler.commands import Execute, Interrupt, Next
 from foxflow.engine.scheduler.state import Attempt, Instance, Run
+from foxflow.model.errors import Failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome
 
@@ -46,4 +47,14 @@ def _committed(attempt: Attempt, outcome: Outcome) -> list[Event]:
         return [attempt.event(Kind.WORKTREE_COMMITTED, outcome.value)]
     if outcome.error["code"] == "ELOST":
         return [attempt.event(Kind.ATTEMPT_SETTLED)]
-    return [attempt.instance.event(Kind.NODE_ERRORED, error=outcome.error)]
+    return [_uncommitted(attempt.instance, outcome.error)]
+
+
+def _uncommitted(instance: Instance, fault: Failure) -> Event:
+    """Later nodes count on the commit, so it is no success. Neither the result nor an earlier error is lost."""
+    ending = instance.ending
+    assert ending
+    if ending.error is None:
+        return instance.event(Kind.NODE_ERRORED, error=fault | {"details": fault["details"] | {"result": ending.value}})
+    message = f"{ending.error['message']}; and foxflow {fault['message']}"
+    return instance.event(Kind(ending.facts["ending"]), error=ending.error | {"message": message})

@@ -5,8 +5,8 @@ import os
 from foxflow.executors.agents.conversation import Conversation
 from foxflow.executors.agents.prompt import compose
 from foxflow.executors.agents.results import PUSHED, obtain
-from foxflow.executors.agents.roster import Cli, find_cli, own_cli
-from foxflow.executors.agents.settings import Agent
+from foxflow.executors.agents.roster import Cli, default_agent, find_cli, own_cli
+from foxflow.executors.agents.settings import USUAL_LEVEL, Agent
 from foxflow.executors.agents.shim import install_shim
 from foxflow.executors.agents.speaker import Speaker
 from foxflow.executors.agents.verify import until_green
@@ -33,29 +33,38 @@ async def run_agent(agent: Agent, work: Work) -> Json:
 
 async def _first_result(agent: Agent, processes: Processes, prompt: str) -> tuple[Conversation, Json]:
     """`model` is the first agent's, since a model's name means nothing to another vendor's CLI."""
-    clis, notice = _clis(agent, processes.work), None
-    for cli in clis:
-        conversation = Conversation(
-            Speaker(cli, agent.model if cli is clis[0] else None, agent, processes), processes, notice
-        )
+    failures: list[tuple[str, FoxflowError]] = []
+    for cli in _clis(agent, processes.work):
+        conversation = Conversation(Speaker(cli, None if failures else agent.model, agent, processes), processes)
+        if failures:
+            name, cause = failures[-1]
+            conversation.note(f"{cli.name} takes over from {name} ({cause.message})")
         try:
-            return conversation, await obtain(conversation, prompt, agent, processes.work, [])
+            return conversation, await obtain(conversation, prompt, agent, processes.work)
         except FoxflowError as error:
             if error.code not in ("EAGENT", "EEXEC"):
                 raise
-            if cli is clis[-1]:
-                raise FoxflowError(
-                    error.code, f"{notice}: {error.message}" if notice else error.message, error.details
-                ) from None
-            notice = f"{notice}: {error.message}; falling back" if notice else f"{error.message}; falling back"
-            await processes.dismiss_latest()
-    raise AssertionError("an agent node names at least one agent")
+            failures.append((cli.name, error))
+        await processes.dismiss_latest()
+    raise failures[0][1] if len(failures) == 1 else _all_failed(failures)
+
+
+def _all_failed(failures: list[tuple[str, FoxflowError]]) -> FoxflowError:
+    """The details are those of the last agent that could start, so that a retry heeds its usage limit."""
+    details = next((error.details for _, error in reversed(failures) if error.code == "EAGENT"), {})
+    causes = "".join(f"\n{number}. {error.message}" for number, (_, error) in enumerate(failures, 1))
+    names = ", ".join(name for name, _ in failures)
+    return FoxflowError("EAGENT", f"none of {names} gave a result:{causes}", details)
 
 
 def _clis(agent: Agent, work: Work) -> list[Cli]:
+    """A name or a level that came from a template has not been validated, and a level is never quietly dropped."""
     if agent.cli_cmd is not None:
-        return [own_cli(agent.cli_cmd)]
-    return [
-        find_cli(name, work.run.config)
-        for name in (agent.agent if isinstance(agent.agent, list) else [str(agent.agent)])
-    ]
+        clis = [own_cli(agent.cli_cmd)]
+    else:
+        named = agent.agent or default_agent(work.run.config, work.run.env, work.run.workspace.root)
+        clis = [find_cli(name, work.run.config) for name in (named if isinstance(named, list) else [named])]
+    for cli in clis:
+        if agent.permissions != USUAL_LEVEL and (objection := cli.objection(agent.permissions, agent.allow)):
+            raise FoxflowError("EPOLICY", objection)
+    return clis

@@ -8,19 +8,23 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from foxflow.executors.agents.adapter import Denied
+from foxflow.executors.agents.prompt import how_to_push
 from foxflow.executors.agents.reply import Reply
 from foxflow.executors.agents.speaker import Speaker
 from foxflow.executors.process import Processes, transcript_path
+from foxflow.model.errors import FoxflowError
 from foxflow.model.session import Session
 from foxflow.model.usage import Usage
 
 
 class Conversation:
-    def __init__(self, speaker: Speaker, processes: Processes, notice: str | None = None) -> None:
+    def __init__(self, speaker: Speaker, processes: Processes) -> None:
         self.speaker = speaker
         self._work = processes.work
         self._processes = processes
-        self._notice = notice
+        self.denials: list[Denied] = []
+        self._notices: list[str] = []
         self._session: str | None = None
         self._spent = Usage()
         self._exchange = ""
@@ -31,28 +35,41 @@ class Conversation:
     def turns(self) -> int:
         return self._processes.turns
 
+    def note(self, notice: str) -> None:
+        """Have this logged when the next turn starts."""
+        self._notices.append(notice)
+
     async def say(self, message: str) -> Reply:
+        name = self.speaker.cli.name
+        cause = f"{name} cannot resume this conversation"
         if self._session and self.speaker.resumes:
             reply = await self._turn(message, self._session)
             if reply.obstacle or not reply.failure or reply.text or reply.usage.output_tokens:
                 return self._remember(message, reply)
-            self._notice = f"the session could not be resumed ({reply.failure})"
-        if not self._exchange:
-            return self._remember(message, await self._turn(message, None))
-        cause = self._notice or f"{self.speaker.cli.name} cannot resume this session"
-        self._notice, self._spent = f"{cause}; starting afresh, with the earlier exchange in the prompt", Usage()
-        return self._remember(message, await self._turn(f"{self._exchange}## What is asked now\n\n{message}", None))
+            cause = f"{name} could not resume this conversation ({reply.failure})"
+        prompt, self._spent = message, Usage()
+        if self._exchange:
+            self.note(f"{cause}, so it starts afresh, with the earlier exchange in its prompt")
+            prompt = f"{self._exchange}## What is asked now\n\n{message}"
+        return self._remember(message, await self._turn(prompt, None))
 
     async def _turn(self, prompt: str, session: str | None) -> Reply:
-        reply, notice, self._notice = Reply(), self._notice, None
+        reply, notice, self._notices = Reply(), "\n".join(self._notices), []
         try:
-            await self.speaker.turn(prompt, reply, session, self._spent, notice)
-        finally:
-            usage = reply.usage if any(reply.usage) or reply.obstacle else Usage(unpriced=1)
-            self._spent = self._spent.plus(usage)
-            self._work.spend(self.speaker.cli.name, self.speaker.model, usage)
+            await self.speaker.turn(prompt, reply, session, self._spent, notice or None)
+        except FoxflowError as error:
+            if error.code != "EEXEC":  # an agent that could not start has cost nothing
+                self._account(reply)
+            raise
+        self._account(reply)
         self._session = reply.session or session
+        self.denials += reply.denials
         return reply
+
+    def _account(self, reply: Reply) -> None:
+        usage = reply.usage if any(reply.usage) or reply.obstacle else Usage(unpriced=1)
+        self._spent = self._spent.plus(usage)
+        self._work.spend(self.speaker.cli.name, self.speaker.model, usage)
 
     def _take_up(self, earlier: Session) -> None:
         with suppress(FileNotFoundError):  # its run has been removed
@@ -66,7 +83,8 @@ class Conversation:
         if work.is_continued:
             path = transcript_path(work.run.workspace, work.attempt_id)
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            Path(path).write_text(self._exchange, "utf-8")
+            # The next agent has a push command of its own, and would be refused if it ran this one.
+            Path(path).write_text(self._exchange.replace(f"\n\n{how_to_push(work)}", ""), "utf-8")
         session = Session(self.speaker.cli.name, self._session, self._processes.cwd, work.attempt_id, self._spent)
         work.facts["session"] = session._asdict()
         return reply

@@ -1,7 +1,7 @@
 """`agent` nodes: which agent runs, and what is checked before it does."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from foxflow.executors.agents import roster
@@ -30,7 +30,7 @@ class AgentKind(Kind[Agent]):
         config = {key: value for key, value in config.items() if value is not None}
         if "prompt_file" in config:
             config["prompt"] = _read_prompt(site.workspace / str(config.pop("prompt_file")))
-        if str(config.get("cli_cmd")).strip() in roster.names(site.config):
+        if config.get("cli_cmd", "").strip() in roster.names(site.config):
             config["agent"] = config.pop("cli_cmd").strip()
         if site.starting and not config.keys() & {"agent", "cli_cmd"}:
             try:
@@ -110,11 +110,14 @@ def _may_be_installed(cli: roster.Cli, config: Object, site: Site) -> bool:
 
 
 def _briefing_problems(config: Object, site: Site) -> Iterator[Problem]:
-    skills = config.get("skills", []) if isinstance(config.get("skills"), list) else []
-    places: dict[KeyPath, Json] = {("skills", index): name for index, name in enumerate(skills)}
-    for path, name in ({("role",): config["role"]} | places if "role" in config else places).items():
+    parts: list[tuple[KeyPath, Callable[[str, Path, Mapping[str, str]], str], str]] = []
+    if "role" in config:
+        parts.append((("role",), role_text, config["role"]))
+    if isinstance(skills := config.get("skills"), list):
+        parts += ((("skills", index), skill_text, name) for index, name in enumerate(skills))
+    for path, read, name in parts:
         try:
             if not has_template(name):
-                (role_text if path == ("role",) else skill_text)(str(name), site.workspace, site.env)
+                read(name, site.workspace, site.env)
         except FoxflowError as error:
             yield Problem(path, error.message, error.code)

@@ -1,6 +1,8 @@
 """How one turn of an agent came out."""
 
+import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from foxflow.executors.agents.adapter import Denied
 from foxflow.executors.agents.obstacles import Obstacle
@@ -9,6 +11,7 @@ from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
 _PREFIX_WORDS = 2
+_PLAIN_WORD = re.compile(r"[\w./=+-]+")
 
 
 @dataclass
@@ -24,22 +27,30 @@ class Reply:
     failure: str | None = None
     obstacle: Obstacle | None = None
 
-    def no_result(self, cause: str) -> FoxflowError:
+    def no_result(self, cause: str, denials: list[Denied]) -> FoxflowError:
+        """`denials` are those of the whole conversation, since an agent that was refused seldom asks again."""
         details: Object = {"exit_code": self.exit_code, "terminal": self.terminal}
         if self.obstacle:
             return FoxflowError("EAGENT", f"{cause}; {self.obstacle.remedy}", details | self.obstacle.details())
-        if self.denials:
-            details["denied"] = [each.command or each.tool for each in self.denials]
-            return FoxflowError("EAGENT", f"{cause}; {self._what_to_allow()}", details)
         last_line = self.terminal.rpartition("\n")[2][-300:]
-        told = not last_line or last_line in cause
-        return FoxflowError("EAGENT", cause if told else f"{cause}; its last line was: {last_line}", details)
+        if last_line and last_line not in cause and not denials:
+            cause += f"; its last line was: {last_line}"
+        return with_denials(FoxflowError("EAGENT", cause, details), denials)
 
-    def _what_to_allow(self) -> str:
-        prefixes = dict.fromkeys(
-            " ".join(each.command.split()[:_PREFIX_WORDS]) for each in self.denials if each.command
-        )
-        tools = dict.fromkeys(each.tool for each in self.denials if not each.command)
-        remedies = [f"it was denied commands, which `allow: [{', '.join(prefixes)}]` permits"] if prefixes else []
-        remedies += [f"it was denied {', '.join(tools)}, which needs a higher `permissions`"] if tools else []
-        return "; ".join(remedies)
+
+def with_denials(error: FoxflowError, denials: list[Denied]) -> FoxflowError:
+    """The error, saying what the node would have to allow."""
+    if not denials:
+        return error
+    parts = [error.message]
+    if prefixes := dict.fromkeys(filter(None, (_prefix(each.command) for each in denials if each.command))):
+        parts.append(f"the agent was denied commands, which `allow: [{', '.join(prefixes)}]` permits")
+    if tools := dict.fromkeys(each.tool for each in denials if not (each.command and _prefix(each.command))):
+        parts.append(f"the agent was denied {', '.join(tools)}, which needs a higher `permissions`")
+    denied = list(dict.fromkeys(each.command or each.tool for each in denials))
+    return FoxflowError(error.code, "; ".join(parts), error.details | {"denied": denied})
+
+
+def _prefix(command: str) -> str:
+    """Only words that `allow` takes, and that can be pasted into YAML as they are."""
+    return " ".join(takewhile(_PLAIN_WORD.fullmatch, command.split()[:_PREFIX_WORDS]))

@@ -4,9 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from foxflow.executors.agents.adapter import Denied
 from foxflow.executors.agents.conversation import Conversation
-from foxflow.executors.agents.prompt import how_to_push
+from foxflow.executors.agents.prompt import PUSH_PREFIX, how_to_push
 from foxflow.executors.agents.reply import Reply
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.work import Work
@@ -15,15 +14,18 @@ from foxflow.model.values import Json
 
 PUSHED = object()
 """In place of a result that the engine has already."""
+_NOTHING = object()
 
 _FENCE = re.compile(r"^[ \t]*```+[ \t]*(?:json\w?)?[ \t]*\r?\n\s*", re.MULTILINE | re.IGNORECASE)
 
 
-async def obtain(conversation: Conversation, message: str, agent: Agent, work: Work, earlier: list[Json]) -> Json:
-    """Say the message, and see what comes of it. `earlier` has the result that stands unless a new one comes."""
+async def obtain(
+    conversation: Conversation, message: str, agent: Agent, work: Work, *, standing: Json = _NOTHING
+) -> Json:
+    """Say the message, and see what comes of it. A `standing` result holds unless a new one comes."""
     reply = await conversation.say(message)
     if agent.output_mode == "push":
-        return await _pushed(conversation, reply, work, earlier)
+        return await _reported(conversation, reply, work, standing)
     _ensure_sound(conversation, reply)
     if agent.output_mode == "session_summary":
         return {"summary": reply.text, "exit_code": reply.exit_code}
@@ -32,32 +34,33 @@ async def obtain(conversation: Conversation, message: str, agent: Agent, work: W
     return {"reply": reply.text}
 
 
-async def _pushed(conversation: Conversation, reply: Reply, work: Work, earlier: list[Json]) -> Json:
+async def _reported(conversation: Conversation, reply: Reply, work: Work, standing: Json) -> Json:
     """The push, else a final message that will do; else the agent is told once what is missing."""
-    denials: list[Denied] = []
-    for last_chance in (not conversation.speaker.is_headless, True):
+    is_headless, revising = conversation.speaker.is_headless, standing is not _NOTHING
+    may_remind = is_headless
+    while True:
         pushed = work.ledger.end_turn(conversation.turns)
-        reply.denials = denials = [*denials, *reply.denials]
-        if pushed and not (earlier and reply.obstacle):
+        if pushed and not (revising and reply.obstacle):  # that push may be from before the obstacle
             return PUSHED
         _ensure_sound(conversation, reply)
-        missing = "You ended without reporting a result."
-        for value in _json_in(reply.text) if conversation.speaker.is_headless else ():
+        flaw = ""
+        for value in _json_in(reply.text) if is_headless else ():
             if (fault := await _schema_fault(value, work)) is None:
                 return value
-            missing = f"You reported no result, and your final message cannot stand for one: {fault}"
-        if earlier:
-            return earlier[0]
-        if last_chance:
-            break
-        fallback = "If the command cannot be run, reply with the JSON alone."
-        reply = await conversation.say(f"{missing}\n\n{how_to_push(work)}\n\n{fallback}")
-    raise reply.no_result(f"the agent exited with status {reply.exit_code} without running `foxflow flow output`")
+            flaw = flaw or f", and the final message cannot stand for one: {fault}"
+        if revising:
+            return standing
+        if not may_remind:
+            cause = f"the agent exited with status {reply.exit_code} without reporting a result by `{PUSH_PREFIX}`"
+            raise reply.no_result(cause + flaw, conversation.denials)
+        may_remind = False
+        otherwise = "If the command cannot be run, reply with the JSON alone."
+        reply = await conversation.say(f"You reported no result{flaw or '.'}\n\n{how_to_push(work)}\n\n{otherwise}")
 
 
 def _ensure_sound(conversation: Conversation, reply: Reply) -> None:
     if reply.failure:
-        raise reply.no_result(f"{conversation.speaker.cli.name} failed: {reply.failure}")
+        raise reply.no_result(f"{conversation.speaker.cli.name} failed: {reply.failure}", conversation.denials)
 
 
 async def _schema_fault(value: Json, work: Work) -> str | None:

@@ -13,6 +13,7 @@ from foxflow.model.settings import Duration
 from foxflow.model.values import Json
 
 EXTERNAL = "external"
+USUAL_LEVEL: Level = "edit"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Agent(ProcessSettings):
     prompt_file: Annotated[str | None, Language.LITERAL] = None
     output_mode: Annotated[Literal["push", "session_summary", "ask"], Language.LITERAL] = "push"
     ask: Annotated[str, Language.TEXT] = "What is the result of your work? Reply with the result alone."
-    permissions: Level = "edit"
+    permissions: Level = USUAL_LEVEL
     allow: list[Annotated[str, AfterValidator(_prefix)]] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
     session: Annotated[str | None, Language.LITERAL] = None

@@ -4,6 +4,7 @@ import shlex
 
 from foxflow.executors.agents.conversation import Conversation
 from foxflow.executors.agents.prompt import fenced
+from foxflow.executors.agents.reply import with_denials
 from foxflow.executors.agents.results import obtain
 from foxflow.executors.agents.settings import Agent, Verify
 from foxflow.executors.command import as_argv, run_command
@@ -11,7 +12,7 @@ from foxflow.executors.narration import announce
 from foxflow.executors.process import Processes
 from foxflow.executors.terminal_text import plain
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Json
+from foxflow.model.values import Json, Object
 
 _FED_BACK = 10_000
 
@@ -31,13 +32,22 @@ async def until_green(
         )
         if passed:
             return result
-        error = finished.error(f"verify ({shown})")
+        error = finished.error(f"`{shown}`")
         if fixes == verify.max:
-            message = f"{error.message}; the agent had {fixes} {'go' if fixes == 1 else 'goes'} at it (verify.max)"
-            raise FoxflowError("ELIMIT", message, error.details)
+            spent = f"{fixes} {'fix' if fixes == 1 else 'fixes'}"
+            message = f"the check still fails after {spent}, which is `verify.max`: {error.message}"
+            raise with_denials(FoxflowError("ELIMIT", message, error.details), conversation.denials)
         fixes += 1
-        printed = (plain(error.details[stream])[-_FED_BACK:].strip() for stream in ("stdout", "stderr"))
-        output = fenced("\n".join(filter(None, printed)))
-        again = " Then report your result again, as before." if agent.output_mode == "push" else ""
-        message = f"Your work was checked with `{shown}`, which {finished.exit}:\n\n{output}\n\nFix the cause.{again}"
-        result = await obtain(conversation, message, agent, processes.work, [result])
+        message = _complaint(f"`{shown}`, which {finished.exit}", error.details, agent)
+        result = await obtain(conversation, message, agent, processes.work, standing=result)
+
+
+def _complaint(check: str, streams: Object, agent: Agent) -> str:
+    printed = (plain(streams[name])[-_FED_BACK:].strip() for name in ("stdout", "stderr"))
+    output = "\n".join(filter(None, printed))
+    paragraphs = [
+        f"Your work was checked with {check}.",
+        f"It printed:\n\n{fenced(output)}" if output else "It printed nothing.",
+        "Fix the cause, then report your result again, as before." if agent.output_mode == "push" else "Fix the cause.",
+    ]
+    return "\n\n".join(paragraphs)

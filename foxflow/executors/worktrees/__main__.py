@@ -6,11 +6,13 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 
 from foxflow.executors.worktrees.git import commit_of, git
 from foxflow.model.errors import FoxflowError, explain
 from foxflow.model.values import Object
+from foxflow.model.workspace import STATE
 
 _UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
 _IDENTITY = {"user.name": "foxflow", "user.email": "foxflow@localhost"}
@@ -36,17 +38,17 @@ def open_worktree(
     git(top, "reset", "--quiet", "--hard")
     path = os.path.normpath(os.path.join(top, git(source, "rev-parse", "--show-prefix")))
     os.makedirs(path, exist_ok=True)
-    return {"path": path, "branch": branch, "base": commit, "copied": _copy(copy, source, path)}
+    copied = [os.path.relpath(each, top) for name in _matches(copy, source) for each in _copy(source, path, name)]
+    return {"path": path, "branch": branch, "top": top, "base": commit, "copied": copied}
 
 
-def commit_worktree(*, path: str, branch: str, base: str, copied: list[str], message: str) -> Object:
+def commit_worktree(*, path: str, branch: str, top: str, base: str, copied: list[str], message: str) -> Object:
     """What `copy` brought stays out of the commit, whether git ignores it or not."""
-    top = git(path, "rev-parse", "--show-toplevel")
-    if not os.path.isfile(os.path.join(top, ".git")) or ".foxflow" not in top.split(os.sep):
-        raise FoxflowError("EIO", f"{path} is no longer a worktree")
+    if not os.path.isfile(os.path.join(top, ".git")):  # git would look further up, and commit the user's checkout
+        raise FoxflowError("EIO", "it is no longer a worktree")
     git(top, "add", "--all")
     if copied:
-        git(path, "--literal-pathspecs", "reset", "--quiet", "--", *copied)
+        git(top, "--literal-pathspecs", "reset", "--quiet", "--", *copied)
     if git(top, "diff", "--cached", "--name-only"):
         git(top, *_UNATTENDED, *_missing_identity(top), "commit", "--quiet", "--message", message)
     changed = git(top, "diff", "--name-only", "--no-renames", "-z", base, "HEAD").split("\0")[:-1]
@@ -54,21 +56,27 @@ def commit_worktree(*, path: str, branch: str, base: str, copied: list[str], mes
     return {"path": path, "branch": now_on, "commit": commit_of(top, "HEAD"), "changed_files": changed}
 
 
-def _copy(patterns: list[str], source: str, target: str) -> list[str]:
-    """A pattern may match nothing, since not everyone has a `.env`. What is checked out is left as it is."""
-    copied = []
+def _matches(patterns: list[str], source: str) -> Iterator[str]:
+    """A pattern may match nothing, since not everyone has a `.env`."""
     for pattern in patterns:
-        for name in map(os.path.normpath, glob.glob(pattern, root_dir=source, recursive=True, include_hidden=True)):
-            origin, destination = os.path.join(source, name), os.path.join(target, name)
-            if os.path.lexists(destination) or {".git", ".foxflow"} & set(name.split(os.sep)):
-                continue
-            os.makedirs(os.path.dirname(destination), exist_ok=True)
-            if os.path.isdir(origin):
-                shutil.copytree(origin, destination, symlinks=True)
-            else:
-                shutil.copy2(origin, destination)
-            copied.append(name)
-    return copied
+        yield from map(os.path.normpath, glob.glob(pattern, root_dir=source, recursive=True, include_hidden=True))
+
+
+def _copy(source: str, target: str, name: str) -> Iterator[str]:
+    """Gives the paths that it made. What is checked out is left as it is, and a tracked folder gets what it lacks."""
+    if {".git", STATE} & set(name.split(os.sep)):
+        return
+    origin, destination = os.path.join(source, name), os.path.join(target, name)
+    if not os.path.lexists(destination):
+        os.makedirs(os.path.dirname(destination), exist_ok=True)
+        if os.path.isdir(origin):
+            shutil.copytree(origin, destination, symlinks=True)
+        else:
+            shutil.copy2(origin, destination)
+        yield destination
+    elif os.path.isdir(origin) and not os.path.islink(destination) and os.path.isdir(destination):
+        for child in os.listdir(origin):
+            yield from _copy(source, target, os.path.join(name, child))
 
 
 def _missing_identity(top: str) -> list[str]:

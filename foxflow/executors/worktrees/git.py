@@ -1,6 +1,7 @@
 """Running git."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 
@@ -8,6 +9,8 @@ from foxflow.model.errors import FoxflowError
 
 _OF_ANOTHER_CHECKOUT = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 """Git sets these for its hooks, from which a flow may well be started."""
+_CAUSE = re.compile(r"^(?:fatal|error): (.*)", re.MULTILINE)
+"""Lines of advice often follow it."""
 
 
 def git(directory: str, *arguments: str, env: Mapping[str, str] = os.environ) -> str:
@@ -20,7 +23,8 @@ def git(directory: str, *arguments: str, env: Mapping[str, str] = os.environ) ->
     except FileNotFoundError:
         raise FoxflowError("ENOTFOUND", "git is not installed, or is not on PATH") from None
     if done.returncode:
-        words = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
+        said = done.stderr.decode("utf-8", "replace").strip()
+        words = cause[1] if (cause := _CAUSE.search(said)) else said.rpartition("\n")[2]
         raise FoxflowError("EEXEC", f"git: {words or f'exited with status {done.returncode}'}")
     return os.fsdecode(done.stdout).removesuffix("\n")
 

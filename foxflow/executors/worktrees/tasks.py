@@ -32,7 +32,8 @@ async def open_worktree(settings: Worktree, usual_base: str, work: Work) -> Obje
         processes.cwd = processes.env["PWD"] = worktree["path"]
         finished = await run_command(processes, as_argv(settings.setup), "")
         if finished.exit.code != 0:
-            raise finished.error("the worktree's setup")
+            error = finished.error("the worktree's setup")
+            raise FoxflowError(error.code, error.message, error.details | _whereabouts(worktree))
     return worktree
 
 
@@ -43,7 +44,11 @@ async def commit_worktree(worktree: Object, flow_name: str, work: Work) -> Objec
         return await _operate(processes, "commit", **worktree, message=message)
     except FoxflowError as error:
         message = f"could not commit the work in {worktree['path']}: {error.message}"
-        raise FoxflowError(error.code, message, {"path": worktree["path"], "branch": worktree["branch"]}) from None
+        raise FoxflowError(error.code, message, _whereabouts(worktree)) from None
+
+
+def _whereabouts(worktree: Object) -> Object:
+    return {"path": worktree["path"], "branch": worktree["branch"]}
 
 
 async def _operate(processes: Processes, operation: str, **arguments: Json) -> Object:

@@ -115,7 +115,7 @@ class Driver:
     def _take(self, decision):
         for event in decision.events:
             assert event.seq == len(self.journal) + 1
-            assert event.kind is not Kind.NODE_STARTED or not (self.paused or self.stopped)
+            assert event.kind not in (Kind.NODE_STARTED, Kind.WORKTREE_OPENING) or not (self.paused or self.stopped)
             self.journal.append(event)
         for command in decision.withdrawn:
             assert not _is_process(command), "a process is interrupted, never abandoned"
@@ -128,14 +128,20 @@ class Driver:
                 attempt = (command.subject.instance.address, command.subject.id)
                 assert attempt not in self.executed
                 self.executed.append(attempt)
-        assert sum(map(_is_process, self.outstanding)) <= self.plan.max_parallel
+        assert sum(map(_waits_for_a_slot, self.outstanding)) <= self.plan.max_parallel
         for whole in self.run.instances.values():
             if whole.layer is Layer.ITEMS and (most := whole.step.policy.for_each.parallel):
                 assert sum(not item.ended for item in whole.members) <= most
 
 
 def _is_process(command):
-    return isinstance(command, Execute) and command.subject.instance.step.traits.lane == "process"
+    if not isinstance(command, Execute):
+        return False
+    return command.subject.task != "work" or command.subject.instance.step.traits.lane == "process"
+
+
+def _waits_for_a_slot(command):
+    return _is_process(command) and command.subject.task != "commit"
 
 
 def _described(command):

@@ -29,6 +29,7 @@ class Node:
     """Pairs of a label and a trigger."""
     nodes: tuple["Node", ...] = ()
     """With any, it is a sub-flow. They are in an order that respects the edges."""
+    worktree: bool = False
     each: Each | None = None
     loop: Loop | None = None
     max_attempts: int = 1

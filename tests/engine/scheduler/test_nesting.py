@@ -1,4 +1,4 @@
-"""Random nestings of fan-outs, loops, sub-flows and races, in random orders of events."""
+"""Random nestings of fan-outs, loops, sub-flows, races and worktrees, in random orders of events."""
 
 import json
 from dataclasses import replace
@@ -15,7 +15,7 @@ from foxflow.model.config import Config
 from foxflow.model.errors import failure
 from foxflow.model.flow import Edge
 from foxflow.model.outcome import Outcome, Waiting
-from foxflow.model.policy import ForEach, Policy, Repeat, Retry
+from foxflow.model.policy import ForEach, Policy, Repeat, Retry, Worktree
 from foxflow.model.traits import Traits
 from tests.engine.scheduler.driver import Driver
 from tests.engine.scheduler.nested_model import FAILED, Each, Loop, Node, fails, predict
@@ -46,6 +46,7 @@ def graphs(draw, room=ROOM, *, timed=False):
 def nodes(draw, label, room, *, timed):
     each, loop, attempts = draw(st.none() | eaches), draw(st.none() | loops), draw(mostly(1, 2, 2))
     node = Node(label, each=each, loop=loop, max_attempts=attempts, fail_fast=draw(st.booleans()))
+    node = replace(node, worktree=draw(mostly(False, True, True)))
     if timed and draw(st.booleans()):
         node = replace(node, join="any", cancel_rest=draw(st.booleans()))
     if timed:
@@ -76,6 +77,10 @@ class World:
                 return Outcome(whole.step.policy.repeat.max if whole.layer is Layer.ROUNDS else None)
             case Judge(round=latest):
                 return Outcome(latest.number == self.nodes[latest.step].loop.until)
+            case Execute(subject=attempt) if attempt.task != "work":
+                return Outcome(
+                    {"path": attempt.instance.address} | ({"commit": "c"} if attempt.task == "commit" else {})
+                )
             case Execute(subject=attempt):
                 return self._work(attempt.instance)
             case Collect() | Finish():
@@ -83,6 +88,8 @@ class World:
 
     def _work(self, instance):
         node, owner = self.nodes[instance.step], instance.scope.owner
+        assert instance.within or not node.worktree
+        assert "commit" not in (instance.within or {})
         if node.fault == "hangs":
             return Outcome(Waiting("answer"))
         failed = fails(node, instance.address, owner.number if owner else 1)
@@ -100,6 +107,7 @@ class World:
             cancel_rest=node.cancel_rest,
             for_each=each and ForEach(items, None, each.parallel, each.fail_fast, each.min_ok),
             repeat=loop and Repeat(loop.until and "until", loop.max, 1, loop.on_max),
+            worktree=Worktree() if node.worktree else None,
             retry=Retry(node.max_attempts),
         )
         if node.nodes:
@@ -123,6 +131,7 @@ def reduced(value):
 
 def check_nothing_is_left(run):
     assert all(instance.ended for instance in run.instances.values())
+    assert all("commit" in instance.worktree for instance in run.instances.values() if instance.worktree)
     assert not run.attempts
     assert not any(run.busy.values())
 

@@ -1,28 +1,121 @@
-"""A known CLI's part is played by a shell script that prints its events."""
+"""Getting a result from a CLI whose events are known."""
 
 import json
-import os
+
+import pytest
+
+from tests.fakes import fake, install_fakes, progress, turns
+from tests.workbench import eventually, script_agent
+
+COUNT = {"type": "object", "required": ["count"], "properties": {"count": {"type": "integer"}}}
+LIMIT = "You've hit your usage limit. It resets at 5pm."
 
 
-def install(fox, *events):
-    fox.write("events", "".join(f"{json.dumps(event)}\n" for event in events))
-    fox.write("bin/droid", "#!/bin/sh\ncat >> prompts; cat events").chmod(0o700)
-    fox.env["PATH"] = f"{fox.root / 'bin'}:{os.defpath}"
+@pytest.fixture(autouse=True)
+def _fakes(fox):
+    install_fakes(fox)
 
 
-def test_ask_is_a_second_turn_that_is_told_of_the_first(fox):
-    said = {"type": "message", "role": "assistant", "text": "All is well."}
-    install(fox, said, {"type": "completion", "usage": {"input_tokens": 5, "output_tokens": 2}})
-    fox.build({"a": {"kind": "agent", "agent": "droid", "prompt": "Look.", "output_mode": "ask", "ask": "And?"}})
-    run = fox.ok("flow", "start", "f", "--wait")
+def test_ask_is_a_second_turn_of_the_same_session(fox):
+    node = fake("say(['Looking.', 'All is well.'][turn - 1])", output_mode="ask", ask="And?")
+    run = fox.ok("run", fox.flow_file({"nodes": {"a": node}}))
     assert run["output"] == {"reply": "All is well."}
     assert (run["usage"]["input_tokens"], run["usage"]["output_tokens"]) == (10, 4)
-    prompts = (fox.root / "prompts").read_text()
-    assert [prompts.count(part) for part in ("Look.", "All is well.", "And?")] == [2, 1, 1]
-    assert [entry["envelope"]["data"]["text"] for entry in fox.logs(event="node.progress")] == ["All is well."] * 2
+    first, second = turns(fox)["a"]
+    assert (second["prompt"], second["resumed"]) == ("And?", first["session"])
+    assert progress(fox, "message", "a") == ["Looking.", "All is well."]
 
 
-def test_a_reported_failure_is_no_success_whatever_the_exit_status(fox):
-    install(fox, {"type": "error", "message": "out of credit"})
-    fox.build({"a": {"kind": "agent", "agent": "droid", "prompt": "Look.", "output_mode": "session_summary"}})
-    assert "out of credit" in fox.fails("EAGENT", "flow", "start", "f", "--wait")["message"]
+def test_a_final_message_that_fits_is_the_result(fox):
+    fenced = {"count": 1, "patch": "```json\n{}\n```"}
+    messages = {
+        "bare": ' {"count": 0}\n',
+        "fenced": f"Here it is:\n\n```json\n{json.dumps(fenced, indent=2)}\n```\nAnything else?",
+        "last_that_fits": '```\n{"count": 2}\n```\nor rather\n```json\n{"count": 3}\n```\nnot\n```json\n[]\n```',
+    }
+    nodes = {label: fake(f"say('First.'); say({text!r})", schema=COUNT) for label, text in messages.items()}
+    nodes["pushed"] = fake("""push({"count": 4}); say('{"count": 5}')""", schema=COUNT)
+    assert fox.run({"nodes": nodes}) == {
+        "bare": {"count": 0},
+        "fenced": fenced,
+        "last_that_fits": {"count": 3},
+        "pushed": {"count": 4},
+    }
+    assert {len(each) for each in turns(fox).values()} == {1}
+
+
+def test_an_agent_without_a_result_is_reminded_once(fox):
+    nodes = {
+        "forgot": fake("say('Done.') if turn == 1 else push({'count': 1})", schema=COUNT),
+        "misfit": fake("say(json.dumps({'count': 'two' if turn == 1 else 2}))", schema=COUNT),
+        "hopeless": fake("say(json.dumps({'count': 'many'}))", schema=COUNT),
+        "crashed": fake("end('the model fell over')"),
+        "summary": fake("end('out of credit')", output_mode="session_summary"),
+    }
+    fox.run_fails("EAGENT", {"nodes": nodes})
+    assert fox.results() == {"forgot": {"count": 1}, "misfit": {"count": 2}}
+    told, errors = turns(fox), fox.errors()
+    assert [len(told[label]) for label in nodes] == [2, 2, 2, 1, 1]
+    first, reminder = told["misfit"]
+    assert reminder["resumed"] == first["session"]
+    assert all(part in reminder["prompt"] for part in ("two", "foxflow flow output"))
+    assert "final message cannot stand" in errors["hopeless"]["message"]
+    assert errors["crashed"]["message"] == "fake failed: the model fell over"
+    assert "out of credit" in errors["summary"]["message"]
+
+
+def test_a_usage_limit_is_no_success_and_is_waited_out(fox):
+    keys = {"output_mode": "session_summary", "retry": {"max_attempts": 3, "delay": 0}}
+    fox.start({"nodes": {"known": fake(f"say({LIMIT!r})", **keys), "other": script_agent(f"print({LIMIT!r})", **keys)}})
+    eventually(lambda: len(fox.logs(event="node.retrying")) == 2)
+    for entry in fox.logs(event="node.retrying"):
+        assert entry["envelope"]["meta"]["delay"] >= 60
+        assert entry["envelope"]["error"]["details"]["reason"] == "usage_limit"
+        assert LIMIT in entry["envelope"]["error"]["message"]
+    assert (fox.results(), len(fox.logs(event="node.started"))) == ({}, 2)
+
+
+def test_denials_say_what_to_allow(fox):
+    source = """
+        if turn == 1:
+            deny("Bash", command="npm test -- --watch"), deny("Bash", command="ls *.py"), deny("Write", path="a")
+        say("I am stuck.")
+    """
+    error = fox.run_fails("EAGENT", {"nodes": {"a": fake(source, permissions="read")}})
+    assert "`allow: [npm test, ls]`" in error["message"]
+    assert "denied Write, which needs a higher `permissions`" in error["message"]
+    assert error["details"]["denied"] == ["npm test -- --watch", "ls *.py", "Write"]
+
+
+def test_agents_fall_back_in_order(fox):
+    with (fox.root / "foxflow.toml").open("a") as file:
+        file.write("[agents.absent]\ncommand = 'no-such-cli'\n")
+    nodes = {
+        "first": fake("push(name)", agent=["fake", "spare"]),
+        "limited": fake(f"say({LIMIT!r}) if name == 'fake' else push(name)", agent=["fake", "spare"], model="big"),
+        "uninstalled": fake("push(name)", agent=["absent", "spare"]),
+        "none": fake("end(f'{name} is down')", agent=["fake", "spare"]),
+    }
+    error = fox.run_fails("EAGENT", {"nodes": nodes})
+    assert error["message"].endswith(
+        "none of fake, spare gave a result:\n1. fake failed: fake is down\n2. spare failed: spare is down"
+    )
+    assert fox.results() == {"first": "fake", "limited": "spare", "uninstalled": "spare"}
+    assert [("big" in each["flags"], each["resumed"]) for each in turns(fox)["limited"]] == [
+        (True, None),
+        (False, None),
+    ]
+    [notice] = progress(fox, "notice", "limited")
+    assert notice.startswith(f"spare takes over from fake (fake failed: {LIMIT}")
+    assert fox.nodes()["uninstalled"]["usage"]["cost_usd"] == 0
+
+
+def test_a_silent_agent_is_ended(fox):
+    error = fox.run_fails("ETIMEOUT", {"nodes": {"a": fake("wait_for('never')", idle_timeout="500ms")}})
+    assert "printed nothing for 500ms" in error["message"]
+
+
+def test_the_marks_of_an_enclosing_agent_are_not_inherited(fox):
+    env = {"CLAUDECODE": "1", "CODEX_SANDBOX": "seatbelt", "CLAUDE_CONFIG_DIR": "kept"}
+    node = fake(f"push([each for each in {list(env)} if each in os.environ])")
+    assert fox.run({"nodes": {"a": node}}, env=env) == ["CLAUDE_CONFIG_DIR"]

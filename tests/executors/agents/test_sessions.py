@@ -1,0 +1,98 @@
+import pytest
+
+from tests.fakes import fake, install_fakes, progress, turns
+from tests.workbench import command, script_agent
+
+ANSWER = "say(f'I am {node}.'); push(node)"
+
+
+@pytest.fixture(autouse=True)
+def _fakes(fox):
+    install_fakes(fox)
+
+
+def only_turns(fox):
+    return {address: turn for address, [turn] in turns(fox).items()}
+
+
+def test_a_node_continues_an_ancestor_once_that_has_exited(fox):
+    nodes = {
+        "plan": fake("push(1); time.sleep(0.5); Path('left').touch()", prompt="Plan it."),
+        "build": fake("push(Path('left').exists())", needs="plan", session="plan"),
+        "check": fake(ANSWER, needs="build", session="plan"),
+        "apart": fake(ANSWER, needs="plan"),
+    }
+    fox.run({"nodes": nodes})
+    told = only_turns(fox)
+    assert [told[label]["resumed"] for label in nodes] == [
+        None,
+        told["plan"]["session"],
+        told["build"]["session"],
+        None,
+    ]
+    assert "Plan it." not in told["build"]["prompt"]
+    assert fox.results()["build"] is True
+
+
+def test_self_lasts_through_rounds_and_is_apart_for_each_item(fox):
+    inner = {"a": fake(ANSWER, session="self")}
+    nodes = {
+        "own": fake(ANSWER, session="self", repeat={"max": 2}),
+        "around": {"kind": "flow", "for_each": [0, 1], "repeat": {"max": 2}, "nodes": inner},
+    }
+    fox.run({"nodes": nodes})
+    told = only_turns(fox)
+    for address in ("own.{}", "around.0.{}/a", "around.1.{}/a"):
+        first, second = told[address.format(1)], told[address.format(2)]
+        assert (first["resumed"], second["resumed"]) == (None, first["session"])
+
+
+def test_agents_that_work_at_once_get_a_copy_each(fox):
+    meet = "Path(node).touch(); wait_for('left'); wait_for('right'); push(1)"
+    nodes = {
+        "plan": fake(ANSWER, prompt="Plan it."),
+        "left": fake(meet, needs="plan", session="plan"),
+        "right": fake(meet, needs="plan", session="plan"),
+        "each": fake(ANSWER, needs="plan", session="plan", for_each=[0, 1]),
+    }
+    fox.run({"nodes": nodes})
+    told = only_turns(fox)
+    [resumer] = (address for address, turn in told.items() if turn["resumed"])
+    for address in {"left", "right", "each.0", "each.1"} - {resumer}:
+        assert all(part in told[address]["prompt"] for part in ("Plan it.", "I am plan."))
+    assert resumer in ("left", "right")
+
+
+def test_without_resume_the_exchange_is_in_the_prompt(fox):
+    lost = "end('no such session') if resumed else push(prompt)"
+    nodes = {
+        "plan": script_agent("print('A plan.'); push(1)", prompt="Plan it."),
+        "build": script_agent("print('A house.'); push(2)", prompt="Build it.", needs="plan", session="plan"),
+        "check": script_agent("push(prompt)", needs="build", session="plan"),
+        "first": fake(ANSWER),
+        "other_cli": fake("push(prompt)", agent="spare", needs="first", session="first"),
+        "second": fake(ANSWER),
+        "lost": fake(lost, needs="second", session="second"),
+    }
+    output = fox.run({"nodes": nodes})
+    assert all(part in output["check"] for part in ("Plan it.", "A plan.", "Build it.", "A house."))
+    assert output["check"].count("foxflow flow output") == 1
+    assert "I am first." in output["other_cli"]
+    assert "I am second." in output["lost"]
+    assert "afresh" in progress(fox, "notice", "other_cli")[0]
+    assert "no such session" in progress(fox, "notice", "lost")[0]
+
+
+def test_what_cannot_be_continued_is_refused(fox):
+    nodes = {
+        "plan": fake(""),
+        "shell": command("true"),
+        "many": fake("", for_each=[1]),
+        "typo": fake("", needs="plan", session="plna"),
+        "stranger": fake("", session="plan"),
+        "mute": fake("", needs="shell", session="shell"),
+        "which": fake("", needs="many", session="many"),
+    }
+    problems = fox.fails("EARG", "validate", fox.flow_file({"nodes": nodes}))["details"]["problems"]
+    causes = ["did you mean 'plan'", "neither an ancestor", "starts no agent", "for each item"]
+    assert [cause in problem["message"] for cause, problem in zip(causes, problems, strict=True)] == [True] * 4
