@@ -20,6 +20,9 @@ inputs:
     description: the shell command that publishes the text, which it gets on stdin
   rounds: {type: integer, minimum: 1, default: 5, description: the most drafts to write}
 
+defaults:  # For every node whose kind has these keys.
+  permissions: read
+
 nodes:
   review:
     kind: flow

@@ -1,30 +1,21 @@
-# Run it in a git repository with no uncommitted changes to tracked files:
+# Run it in a git repository:
 #
 #   foxflow run issue-to-branch.yaml -i issue="The export drops the last row" -i test="make test"
 #
-# It leaves you on a new branch with one commit, and pushes nothing. If the tests are still failing after the last
-# round, the run fails and the changes stay on that branch, uncommitted.
+# The work is done in a worktree, from your last commit, so your checkout stays as it is. You get a new branch with one
+# commit, and nothing is pushed. If the tests never pass, the run fails and the branch keeps the last try.
 
 description: Classify an issue, investigate or plan, implement until the tests pass, and commit on a branch
 
 inputs:
   issue: {type: string, minLength: 1, description: the text of the issue}
   test: {type: string, minLength: 1, description: the shell command that runs the tests}
-  rounds: {type: integer, minimum: 1, default: 4, description: how many tries the agent gets}
+  fixes: {type: integer, minimum: 1, default: 3, description: how many times failing tests go back to the agent}
 
 nodes:
-  # Files that are untracked now are yours, and are kept out of the commit.
-  untracked:
-    kind: exec
-    run: |
-      changes=$(git status --porcelain --untracked-files=no) || exit
-      [ -z "$changes" ] || { echo "Commit or stash your changes first." >&2; exit 1; }
-      git ls-files --others --exclude-standard
-    parse: text
-
   classify:
     kind: agent
-    needs: untracked
+    permissions: read
     input: "{{ inputs.issue }}"  # A node's data is shown to the agent below its prompt.
     prompt: |
       Classify the issue below. It is a "bug" if existing behaviour differs from what the code, its tests or its
@@ -43,11 +34,12 @@ nodes:
   investigate:
     kind: agent
     needs: [{from: classify, condition: data.kind == "bug"}]
+    permissions: read
     input: "{{ inputs.issue }}"
     prompt: |
-      Find the root cause of the bug below. Trace it through the code, reproduce it if you can, and look for other
-      places with the same fault. Say what you confirmed and what you only suspect. Change nothing: another agent
-      will make the fix from your notes alone. Its first step should be a test that fails because of the bug.
+      Find the root cause of the bug below. Trace it through the code, and look for other places with the same fault.
+      Say what you confirmed and what you only suspect. Change nothing: another agent will make the fix from your
+      notes alone. Its first step should be a test that fails because of the bug.
     schema: &approach
       type: object
       additionalProperties: false
@@ -59,6 +51,7 @@ nodes:
   plan:
     kind: agent
     needs: [{from: classify, condition: data.kind == "feature"}]
+    permissions: read
     input: "{{ inputs.issue }}"
     prompt: |
       Plan the smallest change that fully meets the request below. Find the nearest existing feature and follow its
@@ -73,29 +66,23 @@ nodes:
     join: any
     transform: passthrough
 
-  branch:
-    kind: exec
-    needs: approach
-    run: [git, switch, --create, "{{ nodes.classify.data.kind }}/{{ nodes.classify.data.slug }}"]
-
-  # A `flow` node makes its nodes repeat together. `previous` is the output of the round before.
+  # The nodes of a `flow` share its worktree.
   build:
     kind: flow
-    needs: branch
-    repeat: {until: data.passed, max: "{{ inputs.rounds }}"}
+    needs: approach
+    worktree:  # If the tests need ignored files, add `copy: [.env]` or `setup: npm ci`.
+      branch: "{{ nodes.classify.data.kind }}/{{ nodes.classify.data.slug }}"
     nodes:
       implement:
         kind: agent
-        input:
-          issue: "{{ inputs.issue }}"
-          approach: "{{ nodes.approach.data }}"
-          last_round: "{{ previous }}"
+        input: {issue: "{{ inputs.issue }}", approach: "{{ data }}"}
+        # It may run the tests itself, if they are one plain command. `allow` takes nothing else.
+        allow: "{{ [] if inputs.test | select('in', '*?(),;&|`$<>\\n\\t') else [inputs.test] }}"
+        # When the agent is done the tests run, and a failure goes back into its conversation.
+        verify: {run: [sh, -c, "{{ inputs.test }}"], max: "{{ inputs.fixes }}"}
         prompt: |
           Resolve the issue below by editing the files here. Follow the approach, unless the code shows it to be wrong.
-          {% if previous %}
-          The last round's changes are in the working tree, and the tests fail with the log below. Find out why before
-          you edit anything.
-          {% endif %}
+
           Your work will be checked with `{{ inputs.test }}`. Add tests for what you change, and never weaken or skip
           one to get a pass. Leave unrelated code alone. Do not commit or switch branches.
         schema:
@@ -103,34 +90,18 @@ nodes:
           additionalProperties: false
           required: [summary]
           properties:
-            summary: {type: string, description: "the commit's body: what all the changes so far do, and why"}
-      test:
+            summary: {type: string, description: "the commit's body: what all the changes do, and why"}
+
+      # The worktree would be committed anyway. This gives the commit a message, and runs your hooks.
+      commit:
         kind: exec
         needs: implement
-        run: sh -c "$TEST" </dev/null 2>&1
-        env: {TEST: "{{ inputs.test }}"}
-        check: false  # A failing test is a result here, not an error.
-        timeout: 30m
-    output:
-      passed: "{{ nodes.test.data.ok }}"
-      summary: "{{ nodes.implement.data.summary }}"
-      log: "{{ nodes.test.data.stdout[-8000:] }}"
-
-  commit:
-    kind: exec
-    needs: build
-    input: "{{ nodes.untracked.data }}"  # It arrives on stdin.
-    env:
-      SUBJECT: "{{ nodes.classify.data.subject }}"
-      BODY: "{{ nodes.build.data.summary }}"
-    run: |
-      set -e
-      git add --all .
-      git update-index --force-remove --stdin
-      git commit --quiet -m "$SUBJECT" -m "$BODY" >&2
-      git rev-parse HEAD
+        env: {SUBJECT: "{{ nodes.classify.data.subject }}", BODY: "{{ data.summary }}"}
+        run: git add --all && git commit --quiet -m "$SUBJECT" -m "$BODY" >&2
+    output: "{{ nodes.implement.data.summary }}"
 
 output:
-  branch: "{{ nodes.classify.data.kind }}/{{ nodes.classify.data.slug }}"
-  commit: "{{ nodes.commit.data }}"
-  summary: "{{ nodes.build.data.summary }}"
+  branch: "{{ nodes.build.worktree.branch }}"
+  commit: "{{ nodes.build.worktree.commit }}"
+  path: "{{ nodes.build.worktree.path }}"
+  summary: "{{ nodes.build.data }}"

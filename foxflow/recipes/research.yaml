@@ -2,7 +2,8 @@
 #
 #   foxflow run research.yaml -i question="What would it take to move this project to PostgreSQL?"
 #
-# The researchers read the files here, and the web if your agent is allowed to. Only the report is written.
+# The researchers read the files here. Whether `permissions: read` lets them use the web depends on the agent.
+# Only the report is written.
 
 description: Split a question into parts, research them at once, and merge the answers into a report
 
@@ -10,6 +11,9 @@ inputs:
   question: {type: string, minLength: 1, description: what to find out}
   parts: {type: integer, minimum: 1, default: 5, description: the most parts to research}
   report: {type: string, default: research.md, description: where to write the report}
+
+defaults:  # For every node whose kind has these keys.
+  permissions: read
 
 nodes:
   split:

@@ -33,6 +33,10 @@ x-findings: &findings
       problem: {type: string, description: "what goes wrong, and on what input"}
       fix: {type: string}
 
+defaults:  # For every node whose kind has these keys.
+  permissions: read
+  allow: [git diff, git log, git show]
+
 nodes:
   diff:
     kind: exec

@@ -13,6 +13,7 @@ inputs:  # Each is a JSON Schema. One without a default is required.
 nodes:
   ask:
     kind: agent  # Which one is up to `--agent`, then foxflow.toml, then what is installed.
+    permissions: read  # The default, `edit`, lets it change files. `allow` names the commands that it may run.
     prompt: |
       Answer this question about the project in the current directory: {{ inputs.question }}
 

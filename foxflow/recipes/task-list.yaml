@@ -10,10 +10,10 @@ description: Work through a checklist one task at a time, fixing each until the 
 inputs:
   tasks: {type: string, default: TODO.md, description: the path of the checklist}
   test: {type: string, minLength: 1, description: the shell command that runs the tests}
-  rounds: {type: integer, minimum: 1, default: 3, description: how many tries each task gets}
+  fixes: {type: integer, minimum: 1, default: 2, description: how many times failing tests go back for each task}
 
 defaults:  # For every node whose kind has these keys.
-  env: {TASKS: "{{ inputs.tasks }}", TEST: "{{ inputs.test }}"}
+  env: {TASKS: "{{ inputs.tasks }}"}
 
 nodes:
   open:
@@ -27,43 +27,28 @@ nodes:
     needs: open
     for_each: {in: data, as: task, parallel: 1, fail_fast: true}  # One at a time: they share the working tree.
     nodes:
-      solve:
-        kind: flow
-        repeat: {until: data.passed, max: "{{ inputs.rounds }}"}
-        nodes:
-          code:
-            kind: agent
-            input: {task: "{{ task }}", last_round: "{{ previous }}"}
-            prompt: |
-              Do the task below, and only that one. It comes from {{ inputs.tasks }}, which you may read for context
-              but must not edit. Earlier tasks are done, and their changes are in the working tree.
-              {% if previous %}
-              So is the last try at this task, after which the tests failed with the log below. Find out why before
-              you edit anything.
-              {% endif %}
-              Your work will be checked with `{{ inputs.test }}`. Follow the conventions of the code, add tests for
-              what you change, and never weaken or skip one to get a pass. Do not commit.
-            schema:
-              type: object
-              additionalProperties: false
-              required: [summary]
-              properties:
-                summary: {type: string, description: "what has been changed for this task, in a sentence or two"}
-          test:
-            kind: exec
-            needs: code
-            run: sh -c "$TEST" </dev/null 2>&1
-            check: false  # A failing test is a result here, not an error.
-            timeout: 30m
-        output:
-          passed: "{{ nodes.test.data.ok }}"
-          rounds: "{{ iteration }}"
-          summary: "{{ nodes.code.data.summary }}"
-          log: "{{ nodes.test.data.stdout[-8000:] }}"
+      code:
+        kind: agent
+        # It may run the tests itself, if they are one plain command. `allow` takes nothing else.
+        allow: "{{ [] if inputs.test | select('in', '*?(),;&|`$<>\\n\\t') else [inputs.test] }}"
+        # When the agent is done the tests run, and a failure goes back into its conversation.
+        verify: {run: [sh, -c, "{{ inputs.test }}"], max: "{{ inputs.fixes }}"}
+        prompt: |
+          Do the task below, and only that one. It comes from {{ inputs.tasks }}, which you may read for context but
+          must not edit. Earlier tasks are done, and their changes are in the working tree.
+
+          Your work will be checked with `{{ inputs.test }}`. Follow the conventions of the code, add tests for what
+          you change, and never weaken or skip one to get a pass. Do not commit.
+        schema:
+          type: object
+          additionalProperties: false
+          required: [summary]
+          properties:
+            summary: {type: string, description: "what has been changed for this task, in a sentence or two"}
 
       tick:
         kind: exec
-        needs: solve
+        needs: code
         env: {TASK: "{{ task }}"}
         run: |
           ticked=$(awk '{ task = $0; sub(/\r$/, "", task) }
@@ -71,5 +56,4 @@ nodes:
             { print }' <"$TASKS") && printf '%s\n' "$ticked" >"$TASKS"
     output:
       task: "{{ task }}"
-      rounds: "{{ nodes.solve.data.rounds }}"
-      summary: "{{ nodes.solve.data.summary }}"
+      summary: "{{ nodes.code.data.summary }}"

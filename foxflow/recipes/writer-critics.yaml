@@ -20,6 +20,9 @@ inputs:
   rounds: {type: integer, minimum: 1, default: 3, description: the most drafts to write}
   path: {type: string, default: article.md, description: where to save the text}
 
+defaults:  # For every node whose kind has these keys.
+  permissions: read
+
 nodes:
   revise:
     kind: flow

@@ -1,7 +1,16 @@
 import os
 from pathlib import Path
 
-RECIPES = ["draft-approve", "issue-to-branch", "research", "review-panel", "starter", "task-list", "writer-critics"]
+RECIPES = [
+    "best-of-three",
+    "draft-approve",
+    "issue-to-branch",
+    "research",
+    "review-panel",
+    "starter",
+    "task-list",
+    "writer-critics",
+]
 
 
 def names(data):

@@ -1,52 +1,54 @@
 """Each recipe, as `foxflow init` writes it, with a script in the agent's place."""
 
 import json
-import os
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
+from tests.fakes import install_fakes, repository, turns
 from tests.workbench import eventually
 
 HOSTILE = "it's $(touch pwned) `touch pwned` {{ 1 }} \\n"
 CHECK = "test=cat state; grep -q green state"
+PLAY = """
+from fnmatch import fnmatchcase
+script = json.loads((Path.home() / "script.json").read_text())
+result = next(result for pattern, result in script.items() if fnmatchcase(node, pattern))
+result = result[turn - 1] if isinstance(result, list) else result
+result is None and sys.exit(1)
+for path, text in result.pop("$write", {}).items():
+    Path(path).write_text(text)
+push(result)
+"""
 
 
 @pytest.fixture
 def recipe(fox):
-    """Write a recipe and its agents' script, and give the arguments that run it."""
-    droid = fox.home / "bin" / "droid"
-    droid.parent.mkdir()
-    droid.write_text(f"#!/bin/sh\nexec {shlex.join([sys.executable, str(Path(__file__).with_name('droid.py'))])}\n")
-    droid.chmod(0o700)
-    (fox.home / "prompts").mkdir()
-    fox.env["PATH"] = f"{droid.parent}:{os.defpath}"
+    """Write a recipe and its agents' script, and give the arguments that run it.
+
+    An agent follows the first pattern that fits its address. That gives a result, or a list with one for each turn.
+    """
+    install_fakes(fox)
+    fox.env["PLAY"] = PLAY
 
     def prepare(name, script, *inputs):
         (fox.home / "script.json").write_text(json.dumps(script))
-        return ["run", fox.ok("init", name)["path"], "--agent", "droid", *(a for each in inputs for a in ("-i", each))]
+        return ["run", fox.ok("init", name)["path"], *(word for each in inputs for word in ("-i", each))]
 
     return prepare
 
 
 @pytest.fixture
 def git(fox):
-    def run(*args):
-        return subprocess.check_output(["git", *args], cwd=fox.root, env=fox.env, text=True).strip()
-
-    (fox.home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
-    fox.write("state", "old\n")
-    run("init", "--quiet", "--initial-branch", "main")
-    run("add", "state")
-    run("commit", "--quiet", "-m", "Begin")
-    return run
+    return repository(fox)
 
 
 def prompts(fox):
-    return {path.name.replace(":", "/"): path.read_text() for path in (fox.home / "prompts").iterdir()}
+    return {address: "".join(turn["prompt"] for turn in told) for address, told in turns(fox).items()}
+
+
+def editors(fox):
+    """The agents that were allowed to change files."""
+    return {address for address, told in turns(fox).items() if "acceptEdits" in told[0]["flags"]}
 
 
 def read(fox, name):
@@ -61,13 +63,13 @@ def test_starter(fox, recipe):
     fox.ok(*recipe("starter", {"ask": {"answer": "It flows.", "files": ["a.py"]}}, "question=Why?"))
     assert "Why?" in prompts(fox)["ask"]
     assert "It flows." in read(fox, "answer.md")
+    assert not editors(fox)
 
 
 def issue_script(kind):
     return {
         "classify": {"kind": kind, "slug": "last-row", "subject": HOSTILE},
-        "build.1/implement": leaves("crimson"),
-        "build.2/implement": leaves("green", added="new"),
+        "build/implement": [leaves("crimson"), leaves("green", added="new")],
         "*": {"analysis": "Off by one.", "steps": ["Count again."]},
     }
 
@@ -75,28 +77,52 @@ def issue_script(kind):
 @pytest.mark.parametrize(("kind", "route"), [("bug", "investigate"), ("feature", "plan")])
 def test_issue_to_branch_takes_one_route_and_commits_only_its_own_work(fox, recipe, git, kind, route):
     fox.write("my nötes", "private")
-    output = fox.ok(*recipe("issue-to-branch", issue_script(kind), f"issue={HOSTILE}", CHECK))["output"]
-    told = prompts(fox)
-    assert set(told) == {"classify", route, "build.1/implement", "build.2/implement"}
-    assert HOSTILE in told[route]
-    assert "Off by one." in told["build.1/implement"]
-    assert '"log": "crimson"' in told["build.2/implement"]
-    assert output == {"branch": f"{kind}/last-row", "commit": git("rev-parse", "HEAD"), "summary": "Made it green."}
-    assert git("branch", "--show-current") == output["branch"]
-    assert git("log", "--format=%s", "main..") == HOSTILE
-    assert git("diff", "--name-only", "main", "HEAD").split() == ["added", "state"]
-    assert not (fox.root / "pwned").exists()
-
-
-def test_issue_to_branch_commits_nothing_that_fails(fox, recipe, git):
-    fox.fails("ELIMIT", *recipe("issue-to-branch", issue_script("bug"), "issue=x", CHECK, "rounds=1"))
-    assert (git("log", "--format=%s"), read(fox, "state")) == ("Begin", "crimson")
-
-
-def test_issue_to_branch_spends_nothing_on_a_tree_with_changes(fox, recipe, git):
     fox.write("state", "mine")
-    assert "stash" in fox.fails("EEXEC", *recipe("issue-to-branch", {}, "issue=x", CHECK))["message"]
+    output = fox.ok(*recipe("issue-to-branch", issue_script(kind), f"issue={HOSTILE}", CHECK))["output"]
+    told, branch = prompts(fox), f"{kind}/last-row"
+    assert (set(told), editors(fox)) == ({"classify", route, "build/implement"}, {"build/implement"})
+    assert HOSTILE in told[route]
+    assert all(part in told["build/implement"] for part in ("Off by one.", "crimson"))
+    assert git("-C", output.pop("path"), "branch", "--show-current") == branch
+    assert output == {"branch": branch, "commit": git("rev-parse", branch), "summary": "Made it green."}
+    assert git("log", "--format=%s", f"main..{branch}") == HOSTILE
+    assert git("diff", "--name-only", "main", branch).split() == ["added", "state"]
+    assert (git("branch", "--show-current"), read(fox, "state")) == ("main", "mine")
+
+
+def test_issue_to_branch_fails_with_the_tests_and_keeps_the_last_try(fox, recipe, git):
+    script = issue_script("bug") | {"build/implement": leaves("crimson")}
+    fox.fails("ELIMIT", *recipe("issue-to-branch", script, "issue=x", "test=grep -q green state", "fixes=1"))
+    assert (git("show", "bug/last-row:state"), read(fox, "state")) == ("crimson", "old\n")
+    first, _ = turns(fox)["build/implement"]
+    assert "grep -q green state" in first["settings"]
+
+
+def test_best_of_three_merges_the_best_of_those_that_pass(fox, recipe, git):
+    script = {
+        "try.0": leaves("crimson"),
+        "try.1": leaves("green", plain="yes"),
+        "try.2": [leaves("red"), leaves("green", best="yes")],
+        "judge": {"winner": 1, "reason": "It is the best."},
+    }
+    run = recipe("best-of-three", script, f"task={HOSTILE}", CHECK, "fixes=1", 'agents=["spare"]')
+    output = fox.ok(*run)["output"]
+    assert [branch.rpartition("/")[2] for branch in output["candidates"]] == ["try-1", "try-2"]
+    assert (output["winner"], git("rev-parse", "HEAD")) == (output["candidates"][1], git("rev-parse", output["winner"]))
+    assert git("ls-files").split() == ["best", "state"]
+    assert [turns(fox)[f"try.{index}"][0]["name"] for index in range(3)] == ["spare", "fake", "fake"]
+    assert editors(fox) == {"try.0", "try.1", "try.2"}
+    assert "try-0" not in prompts(fox)["judge"]
+
+
+def test_best_of_three_needs_a_clean_tree_and_a_change(fox, recipe, git):
+    run = recipe("best-of-three", {"try.*": {"summary": "Nothing to do."}}, "task=x", "test=true")
+    fox.write("state", "mine")
+    assert "stash" in fox.fails("EEXEC", *run)["message"]
     assert prompts(fox) == {}
+    git("restore", "state")
+    assert "no try both changed" in fox.fails("EPARSE", *run)["message"]
+    assert "judge" not in prompts(fox)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +140,7 @@ def test_review_panel(fox, recipe, git, change, shown):
     assert shown in told["review.1"]
     assert "It leaks." in told["chair"]
     assert "Close it." in read(fox, "review.md")
+    assert not editors(fox)
 
 
 def test_review_panel_starts_no_agent_without_a_change(fox, recipe, git):
@@ -123,9 +150,9 @@ def test_review_panel_starts_no_agent_without_a_change(fox, recipe, git):
 
 def test_task_list_fixes_each_task_until_it_passes(fox, recipe):
     fox.write("TODO.md", f"# Tasks\n- [x] old\n- [ ] {HOSTILE}\r\n  * [ ] second")
-    run = recipe("task-list", {"work.0/solve.1/code": leaves("crimson"), "*": leaves("green")}, CHECK)
-    assert [(done["task"], done["rounds"]) for done in fox.ok(*run)["output"]] == [(HOSTILE, 2), ("second", 1)]
-    assert '"log": "crimson"' in prompts(fox)["work.0/solve.2/code"]
+    run = recipe("task-list", {"work.0/code": [leaves("crimson"), leaves("green")], "*": leaves("green")}, CHECK)
+    assert fox.ok(*run)["output"] == [{"task": task, "summary": "Made it green."} for task in (HOSTILE, "second")]
+    assert all(part in prompts(fox)["work.0/code"] for part in (HOSTILE, "crimson"))
     assert read(fox, "TODO.md") == f"# Tasks\n- [x] old\n- [x] {HOSTILE}\n  * [x] second\n"
     assert not (fox.root / "pwned").exists()
     assert fox.ok(*run)["output"] == []
@@ -133,8 +160,8 @@ def test_task_list_fixes_each_task_until_it_passes(fox, recipe):
 
 def test_task_list_stops_at_a_task_that_keeps_failing(fox, recipe):
     fox.write("TODO.md", "- [ ] a\n- [ ] b\n- [ ] c\n")
-    fox.fails("ELIMIT", *recipe("task-list", {"work.0/*": leaves("green"), "*": leaves("red")}, CHECK, "rounds=2"))
-    assert set(prompts(fox)) == {"work.0/solve.1/code", "work.1/solve.1/code", "work.1/solve.2/code"}
+    fox.fails("ELIMIT", *recipe("task-list", {"work.0/*": leaves("green"), "*": leaves("red")}, CHECK, "fixes=1"))
+    assert {address: len(told) for address, told in turns(fox).items()} == {"work.0/code": 1, "work.1/code": 2}
     assert read(fox, "TODO.md") == "- [x] a\n- [ ] b\n- [ ] c\n"
 
 
@@ -153,6 +180,7 @@ def test_writer_critics_ends_on_acceptance_or_the_last_round(fox, recipe, rounds
     assert len(told) == 4 * output["drafts"]
     assert "First." in told["revise.1/critique.2"]
     assert notes or "Too vague." in told["revise.2/write"]
+    assert not editors(fox)
 
 
 def asked(fox, address):
@@ -172,6 +200,7 @@ def test_draft_approve_publishes_what_the_person_last_saw(fox, recipe):
     fox.ok(*answer, "--approve")
     assert fox.ok("flow", "wait", "draft-approve")["output"] == {"published": True, "comment": None}
     assert read(fox, "published.md") == HOSTILE
+    assert not editors(fox)
 
 
 def test_draft_approve_ends_at_a_plain_no(fox, recipe):
@@ -194,3 +223,4 @@ def test_research_keeps_to_its_parts_and_outlives_a_failed_one(fox, recipe):
     assert set(told) == set(script)
     assert "Risk?" in told["research.1"]
     assert all(part in told["merge"] for part in ("A week.", "EAGENT"))
+    assert not editors(fox)
