@@ -8,11 +8,12 @@ from typing import get_args
 import pytest
 
 from foxflow.daemon.methods.table import METHODS
+from foxflow.executors.agents.settings import Agent
 from foxflow.executors.agents.table import ADAPTERS
-from foxflow.model.config import Limits
+from foxflow.model.config import AgentEntry, Limits
 from foxflow.model.errors import Code
 from foxflow.model.events import Kind
-from foxflow.model.policy import Policy
+from foxflow.model.policy import Policy, Worktree
 from scripts import cli_reference
 
 ROOT = Path(__file__).parents[1]
@@ -20,11 +21,12 @@ README = ROOT / "README.md"
 PAGES = sorted(ROOT.glob("docs/*.md"))
 
 NAMES = {
-    "agents.md": [*ADAPTERS],
-    "configuration.md": [field.name for field in fields(Limits)],
+    "agents.md": [*ADAPTERS, *(field.name for field in fields(Agent))],
+    "configuration.md": [field.name for field in (*fields(Limits), *fields(AgentEntry))],
     "daemon.md": [*METHODS],
     "envelopes.md": [*get_args(Code), *Kind],
     "flows.md": [field.name for field in fields(Policy)],
+    "worktrees.md": [field.name for field in fields(Worktree)],
 }
 
 
