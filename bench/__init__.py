@@ -1,0 +1,1 @@
+"""foxflow beside its peers and its baselines. `docs/performance.md` explains each row."""

@@ -1,0 +1,97 @@
+"""Many agents printing at once, with followers."""
+
+import fcntl
+import json
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+from bench.rig import FOXFLOW, Row, check, ms, rig, timed
+
+LINE = 100
+LINES_A_TICK, TICKS_A_SECOND = 10, 10
+PRINTER = f"""
+import fcntl, os, sys, time
+print("ready", flush=True)
+fcntl.flock(open("go"), fcntl.LOCK_SH)
+time.sleep(os.getpid() % 100 / 1000)
+began = time.monotonic()
+for tick in range(int(sys.argv[1])):
+    os.write(1, (b"x" * {LINE - 1} + b"\\n") * {LINES_A_TICK})
+    time.sleep(max(began + (tick + 1) / {TICKS_A_SECOND} - time.monotonic(), 0))
+fcntl.flock(open("leave"), fcntl.LOCK_SH)
+"""
+
+
+def agents(size):
+    count, followers, seconds = size.pick(200, 2), size.pick(20, 1), size.pick(10, 1)
+    ticks = seconds * TICKS_A_SECOND
+    with rig() as fox, _shut(fox, "go") as go, _shut(fox, "leave") as leave:
+        cli_cmd = shlex.join([sys.executable, "-S", "-c", PRINTER, str(ticks)])
+        agent = {"kind": "agent", "cli_cmd": cli_cmd, "output_mode": "session_summary", "for_each": "data"}
+        fox.store("f", {"agent": agent}, max_parallel=count, output="done")
+        run = fox.start("f", list(range(count)))
+        files = [Path(fox.workspace.root, f"follower-{number}") for number in range(followers)]
+        following = [_follow(fox, run, file) for file in files]
+        with fox.line() as call:
+            while sum(e["data"]["event"] == "node.progress" for e in call("flow.logs", run=run)["logs"]) < count:
+                time.sleep(0.2)
+            status = partial(call, "flow.status", run=run)
+            quiet = _sample(status, size.pick(2, 0.1))
+            go.close()
+            busy = _sample(status, seconds)
+            leave.close()
+            call("flow.wait", run=run)
+        check(not any(process.wait() for process in following), "a follower failed")
+        _check_nothing_dropped(fox, run, files, count * ticks * LINES_A_TICK)
+    ratio = statistics.median(busy) / statistics.median(quiet)
+    worst = f"99th percentile {ms(statistics.quantiles(busy, n=100)[98])}"
+    figures = (
+        f"nothing dropped; flow.status {ms(statistics.median(busy))} ({worst}), idle {ms(statistics.median(quiet))}"
+    )
+    yield Row(f"{count} agents at 10 KB/s, {followers} followers", figures, f"{ratio:.1f}x", "10x", ratio <= 10)
+
+
+def _shut(fox, name):
+    """The printers wait until this file is closed."""
+    file = Path(fox.workspace.root, name).open("w")
+    fcntl.flock(file, fcntl.LOCK_EX)
+    return file
+
+
+def _follow(fox, run, path):
+    with path.open("wb") as file:
+        return subprocess.Popen(
+            [FOXFLOW, "flow", "logs", run, "--follow", "--workspace", fox.workspace.root], stdout=file
+        )
+
+
+def _sample(call, seconds):
+    end, samples = time.monotonic() + seconds, []
+    while time.monotonic() < end or len(samples) < 2:
+        samples.append(timed(call))
+        time.sleep(0.02)
+    return samples
+
+
+def _check_nothing_dropped(fox, run, files, lines):
+    printed = lines * (LINE - 1)
+    casts = Path(fox.workspace.path("runs", run)).glob("*.cast*")
+    recorded = sum(json.loads(line)[2].count("x") for cast in casts for line in cast.read_text().splitlines()[1:])
+    check(recorded == printed, f"{recorded:,} of {printed:,} characters were recorded")
+    journal = [json.loads(line) for line in files[0].read_bytes().splitlines()]
+    check(
+        [entry["meta"]["seq"] for entry in journal] == list(range(1, fox.call("flow.status", run=run)["seq"] + 1)),
+        "a follower missed entries",
+    )
+    check(all(file.read_bytes() == files[0].read_bytes() for file in files), "the followers differ")
+    logged = sum(
+        entry["data"]["envelope"]["data"]["text"].count("x")
+        for entry in journal
+        if entry["data"]["event"] == "node.progress"
+    )
+    check(logged == printed, f"{logged:,} of {printed:,} characters were logged")
