@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -56,11 +57,12 @@ def agents(size):
     yield Row(f"{count} agents at 10 KB/s, {followers} followers", figures, f"{ratio:.1f}x", "10x", ratio <= 10)
 
 
+@contextmanager
 def _shut(fox, name):
     """The printers wait until this file is closed."""
-    file = Path(fox.workspace.root, name).open("w")
-    fcntl.flock(file, fcntl.LOCK_EX)
-    return file
+    with Path(fox.workspace.root, name).open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield file
 
 
 def _follow(fox, run, path):

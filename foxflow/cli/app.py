@@ -1,54 +1,71 @@
 """The tree of commands, and usage errors as envelopes."""
 
+import gc
 import os
 import sys
 
 import click
 
 from foxflow import __version__
-from foxflow.cli import daemon, doctor, documents, editing, files, gc, init, inspecting, running, skills, terminals
+from foxflow.cli.catalog import Catalog
 from foxflow.cli.command import Reporter, examples
 from foxflow.model.errors import FoxflowError
 
+flow = click.Group(
+    "flow",
+    Catalog(
+        {
+            "create": "editing.create",
+            "add-node": "editing.add_node",
+            "add-edge": "editing.add_edge",
+            "remove-node": "editing.remove_node",
+            "remove-edge": "editing.remove_edge",
+            "delete": "editing.delete",
+            "start": "running.start",
+            "pause": "running.pause",
+            "stop": "running.stop",
+            "output": "running.output",
+            "answer": "running.answer",
+            "list": "inspecting.list_flows",
+            "show": "inspecting.show",
+            "status": "inspecting.status",
+            "wait": "inspecting.wait",
+            "result": "inspecting.result",
+            "runs": "inspecting.runs",
+            "logs": "inspecting.logs",
+            "attach": "terminals.attach",
+            "screen": "terminals.screen",
+            "apply": "files.apply",
+            "export": "files.export",
+            "graph": "documents.graph",
+        }
+    ),
+    help="Build, run and inspect flows.\n\n"
+    "FLOW is a flow's name or id. RUN is a run's id, or a FLOW, meaning its latest run.",
+    epilog=examples("foxflow flow list", "foxflow flow logs review --follow"),
+)
+
 
 @click.group(
+    commands=Catalog(
+        {
+            "flow": "app.flow",
+            "init": "init.init",
+            "run": "files.run",
+            "validate": "files.validate",
+            "schema": "documents.schema",
+            "gc": "gc.gc",
+            "daemon": "daemon.daemon",
+            "skill": "skills.skill",
+            "doctor": "doctor.doctor",
+        }
+    ),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog=examples("foxflow flow create --name review", "foxflow flow start review --wait"),
+    epilog=examples("foxflow init", "foxflow run starter.yaml"),
 )
-@click.version_option(__version__, message="foxflow %(version)s")
+@click.version_option(__version__, message="foxflow %(version)s", help="Show the version and exit.")
 def foxflow() -> None:
     """Run graphs of coding agents, and never lose their work."""
-
-
-@foxflow.group(epilog=examples("foxflow flow list", "foxflow flow logs review --follow"))
-def flow() -> None:
-    """Build, run and inspect flows.
-
-    FLOW is a flow's name or id. RUN is a run's id, or a FLOW, meaning its latest run.
-    """
-
-
-for _command in (
-    *editing.COMMANDS,
-    *running.COMMANDS,
-    *inspecting.COMMANDS,
-    *terminals.COMMANDS,
-    files.apply,
-    files.export,
-    documents.graph,
-):
-    flow.add_command(_command)
-for _command in (
-    init.init,
-    files.run,
-    files.validate,
-    documents.schema,
-    gc.gc,
-    daemon.daemon,
-    skills.skill,
-    doctor.doctor,
-):
-    foxflow.add_command(_command)
 
 
 def main() -> None:
@@ -58,6 +75,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would try to flush again
         status = 1
+    gc.freeze()  # collecting on the way out takes longer than the request did
     sys.exit(status)
 
 

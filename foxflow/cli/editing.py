@@ -74,6 +74,3 @@ def remove_edge(session: Session, **options: Json) -> Json:
 def delete(session: Session, flow: str) -> Json:
     """Delete a flow, with all of its runs."""
     return session.call("flow.delete", flow=flow)
-
-
-COMMANDS = (create, add_node, add_edge, remove_node, remove_edge, delete)

@@ -64,6 +64,3 @@ def logs(session: Session, follow: bool, **options: Json) -> Json:
     reporter = session.reporter
     session.follow(partial(reporter.show, "logs.entry") if reporter.for_person else print_json, **options)
     return PRINTED
-
-
-COMMANDS = (list_flows, show, status, wait, result, runs, logs)

@@ -119,6 +119,3 @@ def answer(session: Session, data: str | None, **options: Json) -> Json:
     if data is not None:
         options["data"] = read_json("--data", data, session.workspace)
     return session.call("flow.answer", **options)
-
-
-COMMANDS = (start, pause, stop, output, answer)

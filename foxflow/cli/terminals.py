@@ -47,6 +47,3 @@ def screen(session: Session, cast: bool, **options: Json) -> Json:
     elif text := session.call("flow.screen", **options)["text"]:
         print_text(f"{text}\n")
     return PRINTED
-
-
-COMMANDS = (attach, screen)

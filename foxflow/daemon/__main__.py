@@ -1,6 +1,7 @@
 """`python -m foxflow.daemon WORKSPACE`. It writes one line on stdout: `null` once it is listening, or why it is not."""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -16,6 +17,9 @@ from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.workspace import Workspace
 
 log = logging.getLogger("foxflow.daemon")
+
+_ALLOCATIONS_PER_COLLECTION = 50_000
+"""A run's state is many small objects that live on, which the collector would otherwise scan again and again."""
 
 
 async def run(workspace: Workspace) -> int:
@@ -42,4 +46,6 @@ async def run(workspace: Workspace) -> int:
 if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     raise_descriptor_limit()
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     os._exit(uvloop.run(run(Workspace(sys.argv[1]))))  # no stuck thread may keep a finished daemon alive

@@ -31,7 +31,7 @@ async def serve(workspace: Workspace, stopping: asyncio.Event, on_listening: Cal
             os.chmod(workspace.state, 0o700)
             directory = workspace.make_socket_directory()
             async with Engine.open(workspace) as engine, _Listener(engine, stopping).listening(directory):
-                with watching(workspace.path("flow.db"), engine.database.recheck):
+                with watching(workspace.path("flow.db"), engine.database.hurry):
                     on_listening()
                     await stopping.wait()
             if not engine.keeper.groups:

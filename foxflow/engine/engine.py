@@ -111,9 +111,9 @@ class Engine:
                 self.keeper.drop(group)
             for attempt in set(attempts) - live:
                 self.keeper.tell("release", group=group, attempt=attempt)
-        if os.path.isdir(scratch := self.workspace.path("attempts")):
-            for attempt in set(os.listdir(scratch)) - live:
-                remove_scratch(self.workspace, attempt)
+        os.makedirs(scratch := self.workspace.path("attempts"), exist_ok=True)
+        for attempt in set(os.listdir(scratch)) - live:
+            remove_scratch(self.workspace, attempt)
 
     def _keeper_replaced(self) -> None:
         for runner in self.runners.values():

@@ -64,6 +64,8 @@ class Runner:
         if decision.events:
             self._journal.append(self.run, decision.events, self._values)
             self._database.after_commit(partial(self._committed, self.run.seq))
+            if self.run.ended_at is not None:
+                self._database.hurry()
         if self.run.stranded and not self.run.halt:
             self._has_environment.clear()
         else:

@@ -47,7 +47,7 @@ async def run_command(
 ) -> Finished:
     """It ends when its process does. Children left in the background go on until the run ends."""
     limit = processes.work.run.config.limits.value_size
-    process = await processes.start(argv, stdin=processes.file(f"stdin-{processes.turns}", stdin), env=env)
+    process = await processes.start(argv, text=stdin, env=env)
     while await narrate(process) and process.sizes["stdout"] <= limit:
         pass
     if process.sizes.get("stdout", 0) > limit:

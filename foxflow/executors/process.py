@@ -22,6 +22,7 @@ from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
+_PIPED_CHARACTERS = 1024
 _TAIL_BYTES = 4096
 _AGENT_MARKERS = (
     "AI_AGENT",
@@ -150,12 +151,16 @@ class Processes:
         self,
         argv: Sequence[str],
         *,
-        stdin: str | None,
+        stdin: str | None = None,
+        text: str | None = None,
         terminal: bool = False,
         env: Mapping[str, str] | None = None,
         bell: Bell | None = None,
     ) -> "Process":
+        """Its input is the file `stdin`, or `text`. A short text fits in a pipe, which saves making a file."""
         run, limits = self.work.run, self.work.run.config.limits
+        if text is not None and len(text) > _PIPED_CHARACTERS:
+            stdin, text = self.file(f"stdin-{self.turns}", text), None
         await run.committed()
         process = self._latest = Process(
             self.work, self.turns, argv[0], os.path.join(self.directory, str(self.turns)), bell
@@ -167,6 +172,7 @@ class Processes:
             "cwd": self.cwd,
             "env": {**self.env, **(env or {})},
             "stdin": stdin,
+            "text": text,
             "spool": process.spool_path,
             "spool_limit": process.spool_limit,
             "recording": {**recording, "limit": limits.recording_size, "secrets": run.mask.spellings}

@@ -8,6 +8,7 @@ from foxflow.model.config import Limits
 from foxflow.model.language import KeyPath, Language, Reading, Snippet, dotted
 from foxflow.model.values import Json, Object
 from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.batches import Batcher
 from foxflow.transforms.pool import EvaluatorPool
 from foxflow.transforms.wire import Job
 
@@ -24,6 +25,7 @@ class Evaluator:
 
     def __init__(self, pool: EvaluatorPool, limits: Limits) -> None:
         self._pool = pool
+        self._batcher = Batcher(pool.run)
         self._timeout = limits.transform_timeout
         # Plain integers, because unpickling a `ByteSize` would import pydantic into the worker.
         self._memory = int(limits.transform_memory)
@@ -39,7 +41,7 @@ class Evaluator:
 
     async def transform(self, transform: Transform, data: Json, context: Context, timeout: float | None = None) -> Json:
         arguments = (transform, data, Context(context.root, dict(context.env)), *self._bounds)
-        return await self._run(_APPLY, arguments, "the transform", timeout)
+        return await self._run(_APPLY, arguments, "the transform", timeout, pure=transform.pure)
 
     async def check(self, schema: Json, value: Json, what: str) -> None:
         """Raise `ESCHEMA`, with each path at fault, unless the value fits the schema."""
@@ -59,9 +61,12 @@ class Evaluator:
             readings.update(zip(chunk, await self._pool.run(job), strict=True))
         return [_under(snippet.path, readings[key]) for snippet, key in zip(snippets, keys, strict=True)]
 
-    async def _run(self, function: str, arguments: tuple[Any, ...], what: str, timeout: float | None = None) -> Any:
+    async def _run(
+        self, function: str, arguments: tuple[Any, ...], what: str, timeout: float | None = None, *, pure: bool = True
+    ) -> Any:
         seconds, setting = (self._timeout, "limits.transform_timeout") if timeout is None else (timeout, "its timeout")
-        return await self._pool.run(Job(function, arguments, what, seconds, setting, self._memory))
+        job = Job(function, arguments, what, seconds, setting, self._memory)
+        return await (self._batcher.run(job) if pure else self._pool.run(job))
 
 
 def _under(path: KeyPath, reading: Reading) -> Reading:

@@ -9,16 +9,19 @@ import pickle
 import resource
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pkgutil import resolve_name
+from typing import Any
 
 from foxflow.model.errors import FoxflowError, explain
 from foxflow.transforms.wire import HEADER, Job, frame
 
 _PR_SET_PDEATHSIG = 1
+_BATCH_TIME = 0.1
 _SHORTEST_ALARM = 1e-6  # zero would mean no alarm
 _RECURSION_LIMIT = 4000  # a schema check takes several frames for each of a value's 200 levels
 
@@ -34,6 +37,17 @@ def main() -> None:
         while jobs.read(HEADER.size):
             replies.write(_answer(Job(*pickle.load(jobs))))
             replies.flush()
+
+
+def run_quick_jobs(work: list[tuple[str, tuple[Any, ...]]]) -> list[Any]:
+    """The results of as many as are soon done. It stops at one that fails, which is then sent by itself."""
+    results, until = [], time.monotonic() + _BATCH_TIME
+    with suppress(FoxflowError):
+        for function, arguments in work:
+            results.append(_resolve(function)(*arguments))
+            if time.monotonic() > until:
+                break
+    return results
 
 
 def _prepare() -> None:

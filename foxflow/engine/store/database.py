@@ -14,6 +14,7 @@ from typing import Any, Self
 import aiosqlite
 
 from foxflow.engine.store.migrations import migrate
+from foxflow.engine.store.transaction import Writes, connection_class
 from foxflow.model.errors import Failure, FoxflowError
 
 _LONGEST_LAG = 0.02
@@ -21,12 +22,13 @@ _PRAGMAS = "PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL; PRAGMA synchronous
 
 
 class Database:
-    def __init__(self, path: str, writer: aiosqlite.Connection, reader: aiosqlite.Connection) -> None:
+    def __init__(self, path: str, writer: aiosqlite.Connection, reader: aiosqlite.Connection, pending: Writes) -> None:
         self._path = path
         self._inode = os.stat(path).st_ino
         self._writer = writer
         self._reader = reader
-        self._queue: list[tuple[str, list[Sequence[Any]]]] = []
+        self._pending = pending
+        self._queue: Writes = []
         self._callbacks: list[Callable[[], None]] = []
         self._queued = asyncio.Event()
         self._awaited = asyncio.Event()
@@ -37,14 +39,15 @@ class Database:
     @classmethod
     @asynccontextmanager
     async def open(cls, path: str) -> AsyncIterator[Self]:
+        pending: Writes = []
         async with AsyncExitStack() as stack:
             with _translated(path):
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-                writer = await stack.enter_async_context(aiosqlite.connect(path))
+                writer = await stack.enter_async_context(aiosqlite.connect(path, factory=connection_class(pending)))
                 await writer.executescript(_PRAGMAS)
                 await migrate(writer)
                 reader = await stack.enter_async_context(aiosqlite.connect(path))
-            yield cls(path, writer, reader)
+            yield cls(path, writer, reader, pending)
 
     def write(self, statement: str, row: Sequence[Any]) -> None:
         self._begin()
@@ -53,7 +56,7 @@ class Database:
         else:
             self._queue.append((statement, [row]))
 
-    def recheck(self) -> None:
+    def hurry(self) -> None:
         """Commit now, even with nothing to write. That fails if the file is no longer where it was."""
         self._begin()
         self._awaited.set()
@@ -85,9 +88,10 @@ class Database:
     async def serve(self) -> None:
         """Commit until canceled. After a failure nothing more is stored, since memory is then ahead of the disk."""
         while await self._queued.wait():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_LONGEST_LAG):
-                    await self._awaited.wait()
+            if not self._awaited.is_set():
+                lag = asyncio.get_running_loop().call_later(_LONGEST_LAG, self._awaited.set)
+                await self._awaited.wait()
+                lag.cancel()
             queue, callbacks, done = self._queue, self._callbacks, self._latest
             self._queue, self._callbacks = [], []
             self._queued.clear()
@@ -113,11 +117,10 @@ class Database:
         cause = "was deleted or moved while in use (by `git clean -x`, perhaps)"
         raise FoxflowError("EIO", f"{os.path.dirname(self._path)} {cause}, so its runs cannot go on")
 
-    async def _commit(self, queue: list[tuple[str, list[Sequence[Any]]]]) -> None:
+    async def _commit(self, queue: Writes) -> None:
         with _translated(self._path):
             self._check_in_place()
-            for statement, rows in queue:
-                await self._writer.executemany(statement, rows)
+            self._pending += queue
             await self._writer.commit()
             self._check_in_place()
 

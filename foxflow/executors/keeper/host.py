@@ -161,6 +161,7 @@ class Host:
         spool_limit: int,
         recording: dict[str, Any] | None,
         bell: str | None = None,
+        text: str | None = None,
     ) -> None:
         """A process gets a terminal if, and only if, it is to be recorded."""
         if any("\0" in text for text in (*argv, *env, *env.values())):
@@ -172,7 +173,7 @@ class Host:
             attempt.recording = attempt.recording or Recording(**recording)
             pid, descriptors = spawn.in_terminal(argv, cwd, env, stdin, attempt.recording.dimensions)
         else:
-            pid, descriptors = spawn.on_pipes(argv, cwd, env, stdin or os.devnull)
+            pid, descriptors = spawn.on_pipes(argv, cwd, env, stdin, text)
         child.began(pid, descriptors, spool, spool_limit, attempt.recording if recording else None)
         self._living[pid] = child
 

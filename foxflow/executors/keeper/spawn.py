@@ -17,8 +17,10 @@ _PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
-def on_pipes(argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str) -> tuple[int, dict[str, int]]:
-    with open(stdin, "rb") as source:
+def on_pipes(
+    argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str | None, text: str | None
+) -> tuple[int, dict[str, int]]:
+    with open(stdin or _pipe_of(text or ""), "rb", buffering=0) as source:
         child = subprocess.Popen(
             argv,
             cwd=cwd,
@@ -64,6 +66,13 @@ def in_terminal(
     child.ptyproc.terminated, child.ptyproc.delayafterclose = True, 0  # or closing would wait, and kill it
     child.close()
     return child.pid, {"terminal": terminal}
+
+
+def _pipe_of(text: str) -> int:
+    source, sink = os.pipe()
+    os.write(sink, text.encode("utf-8", "surrogateescape"))
+    os.close(sink)
+    return source
 
 
 def _locate(program: str, cwd: str, env: Mapping[str, str]) -> str:

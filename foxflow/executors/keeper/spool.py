@@ -68,4 +68,6 @@ class Spool:
         self.close()
         if (stale := segment - _KEPT_AT_EACH_END) >= _KEPT_AT_EACH_END:
             os.unlink(f"{self.path}.{stale}")
+        with suppress(FileExistsError):
+            os.mkdir(os.path.dirname(self.path))
         return open(f"{self.path}.{segment}", "ab", buffering=0)

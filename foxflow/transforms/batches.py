@@ -1,0 +1,57 @@
+"""Sending the pure jobs that come at the same moment to a worker together, since a round trip costs more than most do.
+
+A batch is only a bet that its jobs are quick. Whatever it leaves undone is sent again by itself, under its own limits.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from foxflow.model.errors import FoxflowError
+from foxflow.transforms.wire import Job
+
+_MOST_JOBS = 64
+_DEADLINE = 1.0
+_FUNCTION = "foxflow.transforms.worker:run_quick_jobs"
+
+
+class _Batch(NamedTuple):
+    jobs: list[Job]
+    results: asyncio.Future[list[Any]]
+
+
+class Batcher:
+    def __init__(self, run: Callable[[Job], Awaitable[Any]]) -> None:
+        self._run = run
+        self._open: _Batch | None = None
+
+    async def run(self, job: Job) -> Any:
+        batch = self._open
+        if batch is None or len(batch.jobs) == _MOST_JOBS or job.memory != batch.jobs[0].memory:
+            return await self._lead(job)
+        index = len(batch.jobs)
+        batch.jobs.append(job)
+        results = await asyncio.shield(batch.results)
+        return results[index] if index < len(results) else await self._run(job)
+
+    async def _lead(self, job: Job) -> Any:
+        """The first to come waits one turn of the loop for others, and sends them all."""
+        batch = self._open = _Batch([job], asyncio.get_running_loop().create_future())
+        results: list[Any] = []
+        try:
+            await asyncio.sleep(0)
+            self._close(batch)
+            if len(batch.jobs) > 1:
+                work = [(each.function, each.arguments) for each in batch.jobs]
+                timeout = min(_DEADLINE, *(each.timeout for each in batch.jobs))
+                with suppress(FoxflowError):  # the job that caused it will fail again by itself
+                    results = await self._run(job._replace(function=_FUNCTION, arguments=(work,), timeout=timeout))
+        finally:
+            self._close(batch)
+            batch.results.set_result(results)
+        return results[0] if results else await self._run(job)
+
+    def _close(self, batch: _Batch) -> None:
+        if self._open is batch:
+            self._open = None
