@@ -12,6 +12,7 @@ test: .venv/ready
 agents: .agents-npm/ready
 
 .agents-npm/ready: tests/real_agents/package.json
+	@node -e 'process.exit(+(parseInt(process.versions.node) < 20))' || { echo 'The agent CLIs need Node.js 20 or later.'; exit 1; }
 	mkdir -p .agents-npm
 	cp $< .agents-npm/
 	cd .agents-npm && npm install --no-package-lock --no-audit --no-fund

@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple
 from foxflow.executors.keeper.launch import ATTEMPT_VARIABLES
 from foxflow.executors.keeper.link import LOST
 from foxflow.executors.keeper.spool import Spool
+from foxflow.executors.markers import AGENT_MARKERS
 from foxflow.executors.terminal_text import plain
 from foxflow.executors.work import Surroundings, Work
 from foxflow.model.durations import format_duration
@@ -24,22 +25,7 @@ log = logging.getLogger(__name__)
 
 _PIPED_CHARACTERS = 1024
 _TAIL_BYTES = 4096
-_AGENT_MARKERS = (
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_SSE_PORT",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_THREAD_ID",
-    "GEMINI_CLI",
-    "OPENCODE",
-    "OPENCODE_PID",
-    "PI_CODING_AGENT",
-)
-"""An agent sets these for its commands. A CLI that inherits one takes itself to be nested, and may refuse to start."""
-_NOT_INHERITED = frozenset({*ATTEMPT_VARIABLES, *_AGENT_MARKERS})
+_NOT_INHERITED = frozenset({*ATTEMPT_VARIABLES, *AGENT_MARKERS})
 
 
 @dataclass(frozen=True, kw_only=True)
