@@ -25,6 +25,10 @@ class AttemptLedger:
     def session(self) -> Session | None:
         return self.attempt.session
 
+    @property
+    def has_pushed(self) -> bool:
+        return self.attempt.pushed_at is not None
+
     def report(self, progress: Object, cursor: Json) -> None:
         self.record(self.attempt.event(Kind.NODE_PROGRESS, progress, cursor=cursor))
 

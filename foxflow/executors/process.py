@@ -212,6 +212,8 @@ class Process:
         """Says whether the bell rang."""
         news = await self.work.run.keeper.ask("watch", **self.identity(), beyond=beyond, timeout=timeout)
         self.sizes, self.exit, self._silence = news["sizes"], news["exit"] and Exit(**news["exit"]), news["silence"]
+        if self.work.ledger.has_pushed:  # it has nothing more to say, and `exit_grace` bounds its stay
+            self.idle_timeout = None
         if not self.exit and self.idle_timeout is not None and self._silence >= self.idle_timeout:
             message = f"it printed nothing for {format_duration(self.idle_timeout)}; its `idle_timeout` sets this limit"
             raise FoxflowError("ETIMEOUT", message, {"terminal": plain(self.text("terminal", -_TAIL_BYTES)).strip()})

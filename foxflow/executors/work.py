@@ -46,6 +46,10 @@ class Ledger(Protocol):
     def session(self) -> Session | None:
         """The conversation that it continues."""
 
+    @property
+    def has_pushed(self) -> bool:
+        """Whether the agent that is running now has."""
+
     def report(self, progress: Object, cursor: Json) -> None: ...
 
     def end_turn(self, turns: int) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.fakes import repository
-from tests.workbench import command, script_agent
+from tests.workbench import command, eventually, script_agent
 
 HANG = 'echo unfinished > work; echo > "$FOXFLOW_WORKSPACE/$FOXFLOW_NODE_ID"; sleep 1000'
 
@@ -127,6 +127,23 @@ def test_a_daemon_killed_during_setup_starts_nothing_twice(fox, git):
     fox.write("go", "")
     assert fox.ok("flow", "wait", "f")["output"] == "setup"
     assert len(git("worktree", "list").splitlines()) == 2
+
+
+def test_a_lost_keeper_loses_no_work(fox, git):
+    hold = 'cd "$FOXFLOW_WORKSPACE"; echo >> waiting; until [ -e go ]; do sleep 0.02; done'
+    nodes = {
+        "again": command("true", worktree={"setup": hold}),
+        "named": command("true", worktree={"setup": hold, "branch": "named"}),
+        "working": command(f"echo unfinished > work; {hold}", worktree=True),
+    }
+    fox.start({"nodes": nodes})
+    eventually(lambda: fox.line("waiting") == "\n\n")
+    os.kill(fox.ok("daemon", "status")["keeper_pid"], signal.SIGKILL)
+    fox.reach(working="errored")
+    fox.write("go", "")
+    fox.fails("ELOST", "flow", "wait", "f")
+    assert {label: error["code"] for label, error in fox.errors().items()} == {"named": "ELOST", "working": "ELOST"}
+    assert git("show", f"{branch_of(fox, 'working')}:work") == "unfinished"
 
 
 def test_how_a_worktree_fails(fox, git):

@@ -37,7 +37,8 @@ def _opened(attempt: Attempt, outcome: Outcome) -> list[Event]:
         return [attempt.event(Kind.WORKTREE_OPENED, outcome.value)]
     if instance.halt:
         return [instance.event(Kind.NODE_CANCELED, error=instance.halt)]
-    if outcome.error["code"] == "ELOST":
+    assert instance.step.policy.worktree
+    if outcome.error["code"] == "ELOST" and not instance.step.policy.worktree.branch:  # a given name may be taken now
         return [attempt.event(Kind.ATTEMPT_SETTLED)]
     return [instance.event(Kind.NODE_ERRORED, error=outcome.error)]
 

@@ -55,7 +55,8 @@ async def _reported(conversation: Conversation, reply: Reply, work: Work, standi
             raise reply.no_result(cause + flaw, conversation.denials)
         may_remind = False
         otherwise = "If the command cannot be run, reply with the JSON alone."
-        reply = await conversation.say(f"You reported no result{flaw or '.'}\n\n{how_to_push(work)}\n\n{otherwise}")
+        missing = f"You ended without reporting a result{flaw or '.'}"
+        reply = await conversation.say(f"{missing}\n\n{how_to_push(work)}\n\n{otherwise}")
 
 
 def _ensure_sound(conversation: Conversation, reply: Reply) -> None:
