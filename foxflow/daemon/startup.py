@@ -12,7 +12,7 @@ from foxflow.executors.keeper.launch import launch, module_command, start_failur
 from foxflow.model.errors import Failure, FoxflowError, explain, failure
 from foxflow.model.workspace import Workspace
 
-_MOST_STARTS = 5
+_MOST_STARTS = 10
 
 
 class NoDaemonError(FoxflowError):

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Self
@@ -24,6 +25,7 @@ from foxflow.model.workspace import Workspace
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.pool import EvaluatorPool
 
+_SHORTEST_ABSENCE = 1.0
 _LOST_WITH_MACHINE = "the process was lost with the daemon and its keeper, in a reboot perhaps"
 _STRANDED = (
     "the daemon and its keeper both ended, in a reboot perhaps, and the run's environment was lost with them; "
@@ -59,12 +61,12 @@ class Engine:
             listening = tasks.create_task(engine.keeper.serve(engine._keeper_replaced))
             await engine._recover(held)
             yield engine
-            needed = [at for runner in engine.runners.values() if (at := runner.suspend()) is not None]
+            wake_at = engine._suspend()
             await database.committed()
             committing.cancel()
             listening.cancel()
             await asyncio.wait([listening])
-            await engine.keeper.leave(min(needed, default=None))
+            await engine.keeper.leave(wake_at)
 
     async def start(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Runner:
         await self.keeper.hold(run_id, {"env": dict(env)})
@@ -91,6 +93,17 @@ class Engine:
         for runner in runners:
             if runner.run.ended_at is None:
                 runner.record(Event(Kind.RUN_RESUMED))
+
+    def _suspend(self) -> float | None:
+        """Gives the time by which a daemon is needed again, even if no process exits.
+
+        An attempt that is before or between its processes has nothing whose exit would make the keeper send for one.
+        """
+        watched, shortly = self.keeper.watched(), time.time() + _SHORTEST_ABSENCE
+        attempts = (attempt for runner in self.runners.values() for attempt in runner.run.attempts.values())
+        hosted = (watched.get(attempt.id, shortly) for attempt in attempts if attempt.lane == "process")
+        needed = [at and max(at, shortly) for at in hosted] + [runner.suspend() for runner in self.runners.values()]
+        return min((at for at in needed if at is not None), default=None)
 
     async def _recover(self, held: dict[str, list[str]]) -> None:
         runs = {run_id: await self.journal.fold(run_id) for run_id in await self.journal.open_run_ids()}

@@ -49,7 +49,7 @@ METHODS: dict[str, Method] = {
     "flow.attach": Method(attach.attach),
     "flow.keys": Method(attach.keys),
     "flow.resize": Method(attach.resize),
-    "flow.output": Method(output.output),
+    "flow.output": Method(output.output, receipt=True),
     "flow.answer": Method(answer.answer, receipt=True),
     "skill.list": Method(skills.list_skills),
     "skill.run": Method(skills.run, receipt=True, exclusive=True, then=skills.then_wait),

@@ -6,6 +6,7 @@ import json
 import os
 import socket
 import subprocess
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -31,6 +32,7 @@ class KeeperLink:
         self._path = os.path.join(workspace.make_socket_directory(), SOCKET)
         self._ids = itertools.count()
         self._replies: dict[int, asyncio.Future[Any]] = {}
+        self._watches: dict[int, tuple[str, float | None]] = {}
         self._up = asyncio.Event()
         self._child: subprocess.Popen[bytes] | None = None
 
@@ -71,11 +73,18 @@ class KeeperLink:
         await self._up.wait()
         request = next(self._ids)
         self._replies[request] = asyncio.get_running_loop().create_future()
+        if op == "watch":
+            self._watches[request] = args["attempt"], None if args["timeout"] is None else time.time() + args["timeout"]
         try:
             self._send(request, op, args)
             return await self._replies[request]
         finally:
             del self._replies[request]
+            self._watches.pop(request, None)
+
+    def watched(self) -> dict[str, float | None]:
+        """The attempts that are only waiting for a process, each with the time at which it would stop waiting."""
+        return dict(self._watches.values())
 
     async def insist(self, op: str, **args: Any) -> Any:
         """`ask`, of as many keepers as it takes."""
