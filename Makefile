@@ -1,12 +1,16 @@
 PYTHON ?= python3
 
-.PHONY: demo test agents lint docs constraints
+.PHONY: demo test chaos agents lint docs constraints
 
 demo: .venv-demo/ready
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
 
 test: .venv/ready
 	.venv/bin/pytest -n auto $(ARGS)
+
+# Kill the daemon 1,000 times; see docs/reliability.md.
+chaos: .venv/ready
+	.venv/bin/python -m tests.chaos $(ARGS)
 
 # The real agent CLIs, for tests/real_agents.
 agents: .agents-npm/ready

@@ -1,0 +1,62 @@
+"""`python -m tests.chaos`: the long chaos run, with a trial for each seed, on every core."""
+
+import argparse
+import math
+import os
+import shutil
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from tests.chaos.orders import shuffled
+from tests.chaos.trial import Tally, trial, undisturbed
+
+orders_for = partial(shuffled, per_step=3, at_random=16)
+
+
+def try_seed(base, calm, seed):
+    """A trial that breaks down counts as a violation, and the others go on."""
+    try:
+        tally = trial(base / str(seed), orders_for(seed), calm)
+    except Exception:
+        tally = Tally(violations=[traceback.format_exc()])
+    print(f"seed {seed}: {summary([tally])}", *tally.violations, sep="\n  ", flush=True)
+    return tally
+
+
+def summary(tallies):
+    figures = {
+        "kills": sum(tally.kills.total() for tally in tallies),
+        "runs": sum(tally.runs for tally in tallies),
+        "attempts": sum(tally.attempts for tally in tallies),
+        "violations": sum(len(tally.violations) for tally in tallies),
+    }
+    return ", ".join(f"{figure:,} {name}" for name, figure in figures.items())
+
+
+def main():
+    per_trial = len(orders_for(0))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=1000, help=f"rounded up to whole trials of {per_trial}")
+    parser.add_argument("--seed", type=int, default=1, help="that of the first trial")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="trials at once")
+    options = parser.parse_args()
+    base, began = Path(tempfile.mkdtemp(prefix="foxflow-chaos-")), time.monotonic()
+    seeds = range(options.seed, options.seed + math.ceil(options.kills / per_trial))
+    with ThreadPoolExecutor(options.jobs) as pool:
+        tallies = list(pool.map(partial(try_seed, base, undisturbed(base / "calm")), seeds))
+    for point, kills in sorted(sum((tally.kills for tally in tallies), Counter()).items()):
+        print(f"{kills:6,} at {point}")
+    print(f"{summary(tallies)}, in {time.monotonic() - began:.0f} s")
+    if any(tally.violations for tally in tallies):
+        sys.exit(f"The workspaces are kept in {base}")
+    shutil.rmtree(base)
+
+
+if __name__ == "__main__":
+    main()

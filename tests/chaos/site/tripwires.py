@@ -1,0 +1,125 @@
+"""Runs inside a daemon, and has it SIGKILL itself where the test's orders say. `tests/chaos/orders.py` writes those."""
+
+import asyncio
+import json
+import os
+import signal
+import threading
+from pathlib import Path
+
+from foxflow.daemon.service import Service
+from foxflow.engine.engine import Engine
+from foxflow.engine.store.journal import Journal
+from foxflow.executors.keeper.link import KeeperLink
+from foxflow.model.events import Kind
+
+_REQUESTS = {"flow.output": "push", "flow.answer": "answer", "run": "run"}
+
+
+class Tripwires:
+    def __init__(self, directory):
+        self._pending = Path(directory, "pending")
+        self._armed = {}
+        self._dying = threading.Lock()
+
+    def arm(self):
+        """Every standing order, and the first of the others."""
+        orders = {path: json.loads(path.read_text()) for path in sorted(self._pending.iterdir())}
+        first = next((path for path, order in orders.items() if not order["standing"]), None)
+        self._armed = {path: order for path, order in orders.items() if order["standing"] or path == first}
+        if first and orders[first]["point"] == "random":
+            threading.Timer(orders[first]["delay"], self._die, [first]).start()
+
+    def reach(self, point):
+        for path, order in self._armed.items():
+            if order["point"] == point:
+                if not order["skip"]:
+                    self._die(path)
+                order["skip"] -= 1
+
+    def reach_once_sent(self, point):
+        """uvloop holds what is written until the end of the loop's turn."""
+        asyncio.get_running_loop().call_later(0.001, self.reach, point)
+
+    def _die(self, path):
+        with self._dying:
+            path.rename(self._pending.with_name("fired") / path.name)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def install(directory):
+    wires, unstarted, exited = Tripwires(directory), set(), set()
+    _arm_under_the_lock(wires)
+    _wire_journal(wires, unstarted, exited)
+    _wire_keeper(wires, unstarted, exited)
+    _wire_requests(wires)
+
+
+def _around(owner, name):
+    """Replace a method with the decorated function, which is given the original first."""
+
+    def replace(wrapper):
+        original = getattr(owner, name)
+        setattr(owner, name, lambda *args, **options: wrapper(original, *args, **options))
+
+    return replace
+
+
+def _arm_under_the_lock(wires):
+    """A daemon that loses the race for the workspace never gets this far."""
+
+    @_around(Engine, "open")
+    def _(original, *args):
+        wires.arm()
+        return original(*args)
+
+
+def _wire_journal(wires, unstarted, exited):
+    @_around(Journal, "append")
+    def _(original, journal, run, events, *rest):
+        original(journal, run, events, *rest)
+        for event in events:
+            attempt = run.attempts.get(f"{run.id}-{event.seq}")
+            if attempt and attempt.lane == "process":
+                unstarted.add(attempt.id)
+                wires.reach("start.recorded")
+            if event.kind is Kind.NODE_PUSHED:
+                wires.reach("push.recorded")
+        for attempt_id in [each for each in exited if each.startswith(run.id) and each not in run.attempts]:
+            exited.remove(attempt_id)
+            wires.reach("exit.recorded")
+
+
+def _wire_keeper(wires, unstarted, exited):
+    @_around(KeeperLink, "tell")
+    def _(original, link, op, **args):
+        if op == "start" and args["attempt"] in unstarted:  # recovery repeats starts, and those do not count
+            unstarted.remove(args["attempt"])
+            wires.reach("start.committed")
+            wires.reach_once_sent("start.told")
+        elif op == "release":
+            wires.reach("exit.committed")
+            wires.reach_once_sent("exit.released")
+        elif op == "drop":
+            wires.reach("run.finished")
+        original(link, op, **args)
+
+    @_around(KeeperLink, "ask")
+    async def _(original, link, op, **args):
+        reply = await original(link, op, **args)
+        if op == "watch" and reply["exit"]:
+            exited.add(args["attempt"])
+            wires.reach("exit.seen")
+        elif op == "hold":
+            wires.reach("run.held")
+        return reply
+
+
+def _wire_requests(wires):
+    @_around(Service, "call")
+    async def _(original, service, name, *rest):
+        result = await original(service, name, *rest)
+        if name in _REQUESTS:
+            wires.reach(f"{_REQUESTS[name]}.committed")
+            wires.reach_once_sent(f"{_REQUESTS[name]}.acknowledged")
+        return result

@@ -1,0 +1,136 @@
+"""Running the flow under fire until every order is spent, and holding each run against an undisturbed one."""
+
+import json
+import shutil
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.chaos.orders import Orders
+from tests.workbench import PATIENCE, Workbench
+
+_MOST_IDLE_RUNS = 3
+"""Every point comes at least once in a run, and an order skips at most two."""
+
+
+@dataclass
+class Witnessed:
+    """One run, as its processes, its follower and its journal tell it."""
+
+    run_id: str
+    ending: dict
+    starts: list[tuple[str, str, str]]
+    """The address, role and attempt of each process."""
+    acknowledged: list[dict]
+    followed: list[dict]
+    journal: list[dict]
+
+    def events(self, kind):
+        return [entry["data"] for entry in self.journal if entry["data"]["event"] == kind]
+
+    def violations(self, calm):
+        pushed = [event["envelope"]["data"] for event in self.events("node.pushed")]
+        faults = {
+            "its output differs": self.ending != calm.ending and self.ending,
+            "processes started again": self._starts() - calm._starts(),
+            "processes never started": calm._starts() - self._starts(),
+            "nodes started again": self._nodes("node.started") - calm._nodes("node.started"),
+            "acknowledged pushes not kept once": [push for push in self.acknowledged if pushed.count(push) != 1],
+            "pushes not acknowledged": [push for push in calm.acknowledged if push not in self.acknowledged],
+            "its follower differs from its journal": self.followed != self.journal and len(self.followed),
+        }
+        return [f"{self.run_id}: {fault}: {evidence}" for fault, evidence in faults.items() if evidence]
+
+    def _starts(self):
+        return Counter((address, role) for address, role, _ in self.starts)
+
+    def _nodes(self, kind):
+        return Counter(event["node"] for event in self.events(kind))
+
+
+@dataclass
+class Tally:
+    kills: Counter = field(default_factory=Counter)
+    runs: int = 0
+    attempts: int = 0
+    violations: list[str] = field(default_factory=list)
+
+
+def undisturbed(base):
+    fox = _furnished(base)
+    try:
+        calm = _witness(fox)
+    finally:
+        fox.close()
+    assert calm.ending["error"] is None, calm.ending
+    assert calm.violations(calm) == []
+    return calm
+
+
+def trial(base, orders, calm):
+    fox, tally = _furnished(base), Tally()
+    given, idle_runs = Orders(fox, orders), 0
+    try:
+        while given.pending() and idle_runs < _MOST_IDLE_RUNS and not tally.violations:
+            run = _witness(fox)
+            idle_runs = idle_runs + 1 if given.fired() == tally.kills else 0
+            tally.kills = given.fired()
+            tally.runs += 1
+            tally.attempts += len({attempt for *_, attempt in run.starts})
+            tally.violations += run.violations(calm)
+        if not tally.violations:
+            tally.violations += [f"the daemon was never killed at {point}" for point in given.pending()]
+            if (runs := len(fox.ok("flow", "runs")["runs"])) != tally.runs:
+                tally.violations.append(f"{tally.runs} starts made {runs} runs")
+    finally:
+        fox.close()
+    return tally
+
+
+def _furnished(base):
+    base.mkdir()
+    fox = Workbench(base)
+    for name in ("flow.yaml", "work.sh"):
+        shutil.copy(Path(__file__).with_name(name), fox.root)
+    return fox
+
+
+def _witness(fox):
+    run_id = fox.ok("run", "flow.yaml", "--detach")["run_id"]
+    followed, acknowledged = _follow_and_answer(fox, run_id)
+    ending = json.loads(fox.cli("flow", "result", run_id).stdout)
+    return Witnessed(
+        run_id,
+        {"output": ending["data"], "error": ending["error"]},
+        [tuple(line.split()) for line in _lines(fox.root / f"{run_id}.starts")],
+        acknowledged + [json.loads(line) for line in _lines(fox.root / f"{run_id}.acknowledged")],
+        followed,
+        fox.ok("flow", "logs", run_id)["logs"],
+    )
+
+
+def _follow_and_answer(fox, run_id):
+    """Play the person at the gate, and the external agent. That names no round, so a repeat could hit the next one."""
+    followed, acknowledged = [], []
+    with fox.spawn("flow", "logs", run_id, "--follow") as follower:
+        stall = threading.Timer(5 * PATIENCE, follower.kill)
+        stall.start()
+        try:
+            for line in follower.stdout:
+                followed.append(entry := json.loads(line))
+                match entry["data"]:
+                    case {"event": "node.waiting", "node": "approve"}:
+                        fox.ok("flow", "answer", run_id, "--node", "approve", "--approve")
+                    case {"event": "node.waiting", "node": address}:
+                        fox.ok("flow", "output", run_id, "--node", "outside", "--data", {"by": address})
+                        acknowledged.append({"by": address})
+        finally:
+            stall.cancel()
+            follower.kill()
+    assert followed[-1]["meta"].get("final"), f"the run stalled, or its follower gave up, at {followed[-1]}"
+    return followed, acknowledged
+
+
+def _lines(path):
+    return path.read_text().splitlines() if path.exists() else []

@@ -1,0 +1,25 @@
+from tests.recovery.nodes import counted, held, started, starts
+from tests.workbench import command, eventually, is_alive
+
+
+def test_its_attempts_are_lost_and_leave_no_strays(fox, faults):
+    fox.start({"nodes": {"a": command("setsid sleep 600 & echo $$ $! > pids; wait")}})
+    pids = map(int, fox.line("pids").split())
+    faults.kill_keeper()
+    fox.fails("ELOST", "flow", "wait", "f")
+    assert not any(map(is_alive, pids))
+
+
+def test_retry_is_followed_with_the_runs_environment_once_the_old_process_is_gone(fox, faults):
+    nodes = {"a": counted(), "b": held("echo $WHO", needs=["a"], retry={"max_attempts": 2, "delay": 0})}
+    fox.ok("daemon", "start")
+    fox.start({"nodes": nodes}, env={"WHO": "starter"})
+    pid = started(fox, "b")
+    faults.kill_keeper()
+    eventually(lambda: starts(fox) == ["a", "b", "b"])
+    assert not is_alive(pid)
+    faults.kill_daemon()
+    fox.write("go", "")
+    assert fox.ok("flow", "wait", "f")["output"] == "starter"
+    assert [entry["envelope"]["error"]["code"] for entry in fox.logs(event="node.retrying")] == ["ELOST"]
+    assert starts(fox) == ["a", "b", "b"]
