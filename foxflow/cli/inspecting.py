@@ -60,7 +60,7 @@ def runs(session: Session, **options: Json) -> Json:
 def logs(session: Session, follow: bool, **options: Json) -> Json:
     """Show what has happened in a run."""
     if not follow:
-        return session.call("flow.logs", **options)
+        return session.logs(**options)
     reporter = session.reporter
     session.follow(partial(reporter.show, "logs.entry") if reporter.for_person else print_json, **options)
     return PRINTED

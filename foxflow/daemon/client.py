@@ -23,6 +23,16 @@ class Client:
         """Starts a daemon if need be. A lost reply is asked for again, which never repeats the request's effect."""
         return self._insist(method, lambda: params, None)
 
+    def logs(self, **params: Json) -> Object:
+        """A run's log entries so far, however many replies they take."""
+        entries: list[Object] = []
+        while True:
+            page = self.call("flow.logs", **params)
+            entries += page["logs"]
+            if not page.get("more"):
+                return {"run_id": page["run_id"], "logs": entries}
+            params.update(run=page["run_id"], since=entries[-1]["meta"]["seq"])
+
     def follow(self, on_entry: Callable[[Object], None], **params: Json) -> None:
         """Each of a run's log entries, once and in order, however often the daemon restarts."""
 

@@ -24,6 +24,7 @@ _PARSE_ERROR, _INVALID_REQUEST, _NO_METHOD, _INVALID_PARAMS, _INTERNAL, _REFUSED
 )
 _CODES = {"EARG": _INVALID_PARAMS, "EINTERNAL": _INTERNAL}
 _MOST_IN_FLIGHT = 64
+_LONGEST_BATCH = 10_000
 
 
 class Connection:
@@ -78,6 +79,8 @@ class Connection:
             message = values.parse(line.decode("utf-8", "replace"), "the request")
         except FoxflowError as error:
             return _error(None, _PARSE_ERROR, error.failure)
+        if isinstance(message, list) and len(message) > _LONGEST_BATCH:
+            return _error(None, _INVALID_REQUEST, failure("ELIMIT", f"a batch holds up to {_LONGEST_BATCH:,} requests"))
         if isinstance(message, list) and message:
             return [reply for request in message if (reply := await self._answer(request))]
         return await self._answer(message)

@@ -43,7 +43,7 @@ class Service:
     ) -> Json:
         if not isinstance(params, dict):
             raise FoxflowError("EARG", "params should be an object, with the command's options by name")
-        env = {"env": params.pop("env")} if "env" in params else {}  # variables keep their bytes, UTF-8 or not
+        env = {"env": params.pop("env")} if _is_environment(params.get("env")) else {}
         params = values.admit(params, "the request", size=sys.maxsize, depth=_DEEPEST_REQUEST) | env
         meta = load(Meta, params.pop("meta", {}), "meta")
         if meta.version not in (None, __version__) and not name.startswith("daemon."):
@@ -67,3 +67,8 @@ class Service:
             if request:
                 self._receipts.keep(request, result)
             return result
+
+
+def _is_environment(value: Json) -> bool:
+    """One is let in as it is, since variables keep their bytes, UTF-8 or not."""
+    return isinstance(value, dict) and all(isinstance(each, str) for each in value.values())

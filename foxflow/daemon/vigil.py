@@ -24,11 +24,10 @@ def watching(path: str, on_change: Callable[[], None]) -> Iterator[None]:
             log.warning("cannot watch %s: %s", path, os.strerror(ctypes.get_errno()))
         yield
         return
-    libc.inotify_add_watch(
-        descriptor, os.fsencode(path), _IN_ATTRIB | _IN_MOVE_SELF
-    )  # unlinking changes its attributes
-    for folder in Path(path).parents:
-        libc.inotify_add_watch(descriptor, os.fsencode(folder), _IN_MOVE_SELF)
+    watches = {Path(path): _IN_ATTRIB | _IN_MOVE_SELF}  # unlinking a file changes its attributes
+    for watched, events in (watches | dict.fromkeys(Path(path).parents, _IN_MOVE_SELF)).items():
+        if libc.inotify_add_watch(descriptor, os.fsencode(watched), events) < 0:
+            log.warning("cannot watch %s: %s", watched, os.strerror(ctypes.get_errno()))
 
     def changed() -> None:
         os.read(descriptor, 4096)

@@ -10,7 +10,7 @@ from typing import Self
 from foxflow.engine.plan import Plan
 from foxflow.engine.runner import Runner
 from foxflow.engine.scheduler.state import Run
-from foxflow.engine.store.database import Database
+from foxflow.engine.store.database import DamagedError, Database
 from foxflow.engine.store.flows import FlowStore
 from foxflow.engine.store.journal import Journal
 from foxflow.executors.keeper.link import KeeperLink
@@ -106,7 +106,7 @@ class Engine:
         return min((at for at in needed if at is not None), default=None)
 
     async def _recover(self, held: dict[str, list[str]]) -> None:
-        runs = {run_id: await self.journal.fold(run_id) for run_id in await self.journal.open_run_ids()}
+        runs = await self._open_runs()
         await self._discard_leftovers(held, runs)
         for run in runs.values():
             if run.id not in held:
@@ -115,6 +115,17 @@ class Engine:
             newly_stranded = self.keeper.groups[run.id].get("borrowed") and not (run.stranded or run.halt)
             facts = {"reason": _STRANDED, "lost": failure("ELOST", _LOST_WITH_MACHINE)}
             self._adopt(self._runner(run), *([Event(Kind.RUN_PAUSED, facts=facts)] if newly_stranded else []))
+
+    async def _open_runs(self) -> dict[str, Run]:
+        """One whose journal is damaged fails, or it would keep the daemon from all the others."""
+        runs = {}
+        for run_id in await self.journal.open_run_ids():
+            try:
+                runs[run_id] = await self.journal.fold(run_id)
+            except DamagedError as error:
+                self.journal.abandon(run_id, error.failure, time.time())
+        await self.database.committed()
+        return runs
 
     async def _discard_leftovers(self, held: dict[str, list[str]], runs: dict[str, Run]) -> None:
         live = {attempt for run in runs.values() for attempt in run.attempts}

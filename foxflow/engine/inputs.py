@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.values import Json, Object, as_text, parse
+from foxflow.model.values import Json, Object, as_text, parse, shortened
 from foxflow.transforms.evaluator import Evaluator
 
 Declared = Mapping[str, Object]
@@ -26,7 +26,7 @@ async def completed(given: Json, declared: Declared | None, evaluator: Evaluator
     if declared is None:
         return given
     if not isinstance(given, dict | None):
-        raise FoxflowError("EARG", f"the flow takes an object of its inputs, not {as_text(given)[:60]!r}")
+        raise FoxflowError("EARG", f"the flow takes an object of its inputs, not {shortened(as_text(given), 60)!r}")
     inputs = {name: schema["default"] for name, schema in declared.items() if "default" in schema} | (given or {})
     if missing := [name for name in declared if name not in inputs]:
         wanted = ", ".join(_described(name, declared[name]) for name in missing)

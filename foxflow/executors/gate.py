@@ -9,7 +9,7 @@ from foxflow.model.language import Language, Settings
 from foxflow.model.outcome import Waiting
 from foxflow.model.policy import Policy
 from foxflow.model.traits import Traits
-from foxflow.model.values import Object, as_text
+from foxflow.model.values import Object, as_text, shortened
 
 _PREVIEW = 4000
 
@@ -27,5 +27,5 @@ class GateKind(Kind[Gate]):
 
     async def execute(self, settings: Gate, work: Work) -> Waiting:
         unseen = work.data not in (None, {}) and not work.prompt_has_data
-        preview = as_text(work.data)[:_PREVIEW] if unseen else None
+        preview = shortened(as_text(work.data), _PREVIEW) if unseen else None
         return Waiting("answer", {"prompt": settings.prompt, "schema": work.policy.schema, "preview": preview})

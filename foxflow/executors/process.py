@@ -237,7 +237,8 @@ class Process:
     def text(self, stream: str, start: int = 0) -> str:
         """What it has printed from an offset on, or, from a negative one, the end of it."""
         size = self.sizes.get(stream, 0)
-        return self.spool(stream).read(max(size + start, 0) if start < 0 else start, size).decode("utf-8", "replace")
+        text = self.spool(stream).read(max(size + start, 0) if start < 0 else start, size).decode("utf-8", "replace")
+        return "…" + text.lstrip("\ufffd") if -size < start < 0 else text
 
     def ran(self, **details: Json) -> Exit:
         """Its exit, if it started and then ended of its own accord. `details` go into the error if it was stopped."""

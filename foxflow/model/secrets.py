@@ -14,6 +14,9 @@ _TELLING_NAME = re.compile(
 _SHORTEST = 6
 """A shorter value is more likely a switch than a secret, and masking it would garble everything."""
 _HELD_FROM = 4
+"""Fewer characters of a secret than this give nothing away, and turn up in any text."""
+_CUT = re.compile(r"(…|\.\.\.)")
+"""Where text was cut to length, by foxflow or by jq."""
 
 
 class Mask:
@@ -30,7 +33,17 @@ class Mask:
                 self._add(_spellings(value))
 
     def text(self, text: str) -> str:
-        return self.pattern.sub(MASK, text) if self.pattern else text
+        """Without secrets, or what a cut has left of one."""
+        if self.pattern is None:
+            return text
+        pieces = _CUT.split(self.pattern.sub(MASK, text))
+        for cut in range(1, len(pieces), 2):
+            before, after = pieces[cut - 1], pieces[cut + 1]
+            if length := max(_overlap(before, secret) for secret in self.spellings):
+                pieces[cut - 1] = before[:-length] + MASK
+            if length := max(_overlap(secret, after) for secret in self.spellings):
+                pieces[cut + 1] = MASK + after[length:]
+        return "".join(pieces)
 
     def value(self, value: Json) -> Json:
         if self.pattern and isinstance(value, dict):
@@ -82,12 +95,22 @@ class MaskedStream:
         return start
 
 
+def _overlap(first: str, second: str) -> int:
+    """The length of the longest end of `first` that begins `second`, or 0 if that is too short to matter."""
+    if len(second) < _HELD_FROM:
+        return 0
+    at = first.find(second[:_HELD_FROM], max(len(first) - len(second), 0))
+    while at >= 0 and not second.startswith(first[at:]):
+        at = first.find(second[:_HELD_FROM], at + 1)
+    return len(first) - at if at >= 0 else 0
+
+
 def _spellings(value: str) -> list[str]:
-    """A terminal changes line ends, so each line counts by itself. Agent CLIs print JSON, which escapes."""
+    """A terminal changes line ends, so each line counts by itself. JSON escapes, and so do quotes in messages."""
     lines = [line.strip() for line in value.splitlines()]
     pieces = [value.strip(), *(line for line in lines if len(line) >= _SHORTEST)]
     return [
         each
         for piece in pieces
-        for each in (piece, json.dumps(piece)[1:-1], json.dumps(piece, ensure_ascii=False)[1:-1])
+        for each in (piece, repr(piece)[1:-1], json.dumps(piece)[1:-1], json.dumps(piece, ensure_ascii=False)[1:-1])
     ]

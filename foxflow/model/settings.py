@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from foxflow.model.durations import parse_duration
 from foxflow.model.errors import Code, FoxflowError, suggest
 from foxflow.model.language import KeyPath, Language, Snippet, dotted, has_template
-from foxflow.model.values import Json, Object, encode
+from foxflow.model.values import Json, Object, encode, shortened
 
 T = TypeVar("T")
 
@@ -146,7 +146,7 @@ def _message(shape: type, path: KeyPath, error: ErrorDetails, others: Sequence[s
         case _:
             wanted = error["msg"].removeprefix("Input ").partition(", unable to ")[0]
             expected = wanted.replace("a valid ", "a ").replace("a integer", "an integer")
-    return f"{expected}, not {encode(error['input'])[:60]}"
+    return f"{expected}, not {shortened(encode(error['input']), 60)}"
 
 
 def _keys_at(shape: Any, path: KeyPath) -> list[str]:

@@ -52,6 +52,15 @@ def as_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def shortened(text: str, width: int) -> str:
+    """Every cut is marked with `…`, which is how a `Mask` finds a secret that was cut in two."""
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def ending(text: str, width: int) -> str:
+    return text if len(text) <= width else f"…{text[1 - width :]}"
+
+
 def same(left: Json, right: Json) -> bool:
     """Equality as JSON has it: key order does not matter, and `true` is not `1`."""
     return json.dumps(left, sort_keys=True) == json.dumps(right, sort_keys=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from foxflow.model.errors import FoxflowError
-from foxflow.transforms.wording import shortened
+from foxflow.model.values import shortened
 
 
 @contextmanager

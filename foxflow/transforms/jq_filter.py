@@ -10,9 +10,8 @@ import jq
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language
-from foxflow.model.values import Json
+from foxflow.model.values import Json, shortened
 from foxflow.transforms.base import Context, Transform
-from foxflow.transforms.wording import shortened
 
 # Left to itself, the library reads this process's environment, takes `halt_error` for success, and hands numbers back
 # through doubles. So the environment comes in beside the data, and results leave as JSON text. A pipe binds loosest,

@@ -17,9 +17,9 @@ from referencing.jsonschema import DRAFT202012
 
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import KeyPath
-from foxflow.model.values import Json
+from foxflow.model.values import Json, shortened
 from foxflow.transforms.blame import blaming
-from foxflow.transforms.wording import excerpt, shortened, spelled
+from foxflow.transforms.wording import excerpt, spelled
 
 _MOST_PROBLEMS = 20
 _LONGEST_PATH = 200

@@ -1,17 +1,13 @@
 """How messages speak of values, and of places in them."""
 
 from foxflow.model.language import KeyPath
-from foxflow.model.values import Json, as_text, encode
+from foxflow.model.values import Json, as_text, encode, shortened
 
 _KINDS = {dict: "an object", list: "an array", str: "text", bool: "a boolean", int: "a number", float: "a number"}
 
 
 def kind_of(value: object) -> str:
     return "null" if value is None else _KINDS.get(type(value), f"a {type(value).__name__}")
-
-
-def shortened(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def excerpt(value: Json, width: int = 80) -> str:

@@ -28,3 +28,9 @@ def test_however_a_stream_is_cut_at_most_three_characters_of_a_secret_show(secre
     stream = MaskedStream(mask := Mask(spellings=secrets))
     shown = "".join(stream.feed(text[start:end]) for start, end in zip([0, *cuts], [*cuts, None], strict=True))
     assert re.fullmatch(mask.text(text).replace("***", r"[abc]{0,3}\*{3}"), shown + stream.feed("", final=True))
+
+
+def test_what_a_cut_leaves_of_a_secret_is_masked():
+    mask = Mask(spellings=["abababcdef"])
+    assert mask.text('ababababc… …bcdef, string ("ababab...)') == 'ab***… …***, string ("***...)'
+    assert mask.text("aba… …def ababab bcdef") == "aba… …def ababab bcdef"

@@ -30,8 +30,10 @@ class Gc(Settings):
 
 async def gc(call: Call, params: Gc) -> Object:
     old = _old(await call.engine.journal.summaries(), params)
-    for run in () if params.dry_run else old:
-        call.engine.journal.delete(run.id)
+    if not params.dry_run:
+        for run in old:
+            call.engine.journal.delete(run.id)
+        call.engine.database.shrink()
     runs = [{"run_id": run.id, "name": run.flow_name, "started_at": timestamp(run.started_at)} for run in old]
     return {"dry_run": params.dry_run, "runs": runs}
 

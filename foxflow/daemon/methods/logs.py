@@ -1,5 +1,6 @@
 """`flow.logs`. A follower reads the journal at its own pace, so it never holds a run back."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,8 +9,11 @@ from pydantic import Field
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
 from foxflow.engine.addresses import concerning
+from foxflow.model.envelope import Envelope
 from foxflow.model.events import Event, Kind
-from foxflow.model.values import Object
+from foxflow.model.values import Object, encode
+
+_PAGE_SIZE = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,7 @@ async def logs(call: Call, params: Logs) -> Object:
         return bool(concerns(event.node)) if event.node else params.follow and event.kind is Kind.RUN_FINISHED
 
     if not params.follow:
-        entries = [
-            event.log_entry(run_id) async for event in engine.journal.events(run_id, params.since) if wanted(event)
-        ]
-        return {"run_id": run_id, "logs": entries}
+        return await _page(run_id, (each async for each in engine.journal.events(run_id, params.since) if wanted(each)))
     seq = params.since
     while True:
         runner = engine.runners.get(run_id)
@@ -43,5 +44,17 @@ async def logs(call: Call, params: Logs) -> Object:
             if wanted(event):
                 await call.notify("flow.log", event.log_entry(run_id))
         if runner is None:
-            return {"run_id": run_id, "logs": []}
+            return {"run_id": run_id, "logs": [], "more": False}
         await call.while_wanted(runner.committed_beyond(seq))
+
+
+async def _page(run_id: str, events: AsyncIterator[Event]) -> Object:
+    """A value that is stored once is spelled out in every entry that carries it, so a whole log has no bound."""
+    entries: list[Envelope] = []
+    size = 0
+    async for event in events:
+        if size >= _PAGE_SIZE:
+            return {"run_id": run_id, "logs": entries, "more": True}
+        entries.append(event.log_entry(run_id))
+        size += len(encode(entries[-1]))
+    return {"run_id": run_id, "logs": entries, "more": False}

@@ -5,7 +5,7 @@ from foxflow.engine.scheduler.state import Instance, NodeState, Repetition
 from foxflow.model.errors import Failure, FoxflowError, failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome
-from foxflow.model.values import Json, encode
+from foxflow.model.values import Json, encode, shortened
 
 _LISTED = 100
 
@@ -53,7 +53,7 @@ def _unfit(whole: Instance, values: Json) -> Failure | None:
     """Why no item should be started."""
     assert whole.step.policy.for_each
     if not isinstance(values, list):
-        return failure("EPARSE", f"for_each should give an array, not {encode(values)[:60]}")
+        return failure("EPARSE", f"for_each should give an array, not {shortened(encode(values), 60)}")
     if len(values) < (least := whole.step.policy.for_each.min_ok or 0):
         return failure("ELIMIT", f"min_ok asks for {least:,} items, and for_each gives {len(values):,}")
     return too_many(whole.scope.run, len(values))

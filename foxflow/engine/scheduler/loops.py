@@ -6,7 +6,7 @@ from foxflow.model.errors import failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome
 from foxflow.model.policy import Repeat
-from foxflow.model.values import as_text, encode
+from foxflow.model.values import as_text, encode, shortened
 
 
 def advance(whole: Instance) -> Next:
@@ -33,7 +33,9 @@ def _open(whole: Instance, outcome: Outcome) -> list[Event]:
         text = as_text(outcome.value).strip()
         most = int(text) if text.isdecimal() and len(text) < 19 else 0
         if not most:
-            error = failure("EARG", f"repeat.max should be a whole number from 1, not {encode(outcome.value)[:60]}")
+            error = failure(
+                "EARG", f"repeat.max should be a whole number from 1, not {shortened(encode(outcome.value), 60)}"
+            )
     return [whole.event(Kind.NODE_ERRORED, error=error) if error else whole.event(Kind.NODE_EXPANDED, max=most)]
 
 

@@ -18,7 +18,20 @@ from foxflow.engine.store.transaction import Writes, connection_class
 from foxflow.model.errors import Failure, FoxflowError
 
 _LONGEST_LAG = 0.02
-_PRAGMAS = "PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
+_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
+
+
+class DamagedError(FoxflowError):
+    """SQLite has read a row well enough, but it does not hold what was written."""
+
+
+@contextmanager
+def decoding(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        cause = str(error).partition("\n")[0]
+        raise DamagedError("EIO", f"the record of {what} in flow.db is damaged: {cause}") from error
 
 
 class Database:
@@ -34,6 +47,7 @@ class Database:
         self._awaited = asyncio.Event()
         self._latest: asyncio.Event | None = None
         """Set when the most recent write has been dealt with."""
+        self._shrinking = False
         self.failure: Failure | None = None
 
     @classmethod
@@ -44,6 +58,8 @@ class Database:
             with _translated(path):
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
                 writer = await stack.enter_async_context(aiosqlite.connect(path, factory=connection_class(pending)))
+                if not os.path.getsize(path):  # this writes, and an old file may be a newer foxflow's
+                    await writer.executescript("PRAGMA auto_vacuum=FULL")
                 await writer.executescript(_PRAGMAS)
                 await migrate(writer)
                 reader = await stack.enter_async_context(aiosqlite.connect(path))
@@ -60,6 +76,11 @@ class Database:
         """Commit now, even with nothing to write. That fails if the file is no longer where it was."""
         self._begin()
         self._awaited.set()
+
+    def shrink(self) -> None:
+        """Give the space of deleted rows back to the disk, after the next commit."""
+        self._begin()
+        self._shrinking = True
 
     def _begin(self) -> None:
         if not self._queued.is_set():
@@ -118,10 +139,13 @@ class Database:
         raise FoxflowError("EIO", f"{os.path.dirname(self._path)} {cause}, so its runs cannot go on")
 
     async def _commit(self, queue: Writes) -> None:
+        shrinking, self._shrinking = self._shrinking, False
         with _translated(self._path):
             self._check_in_place()
             self._pending += queue
             await self._writer.commit()
+            if shrinking:
+                await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
             self._check_in_place()
 
 
@@ -130,6 +154,8 @@ def _translated(path: str) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise FoxflowError("EIO", f"{path}: {error}") from error
+        is_damaged = type(error) is sqlite3.DatabaseError  # its subclasses are the other failures
+        remedy = "; restore it from a backup, or move it aside to start afresh" if is_damaged else ""
+        raise FoxflowError("EIO", f"{path}: {error}{remedy}") from error
     except OSError as error:
         raise FoxflowError("EIO", f"{path}: {error.strerror}") from error

@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import astuple, replace
 
-from foxflow.engine.store.database import Database
+from foxflow.engine.store.database import Database, decoding
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.flow import Definition, Edge, Flow, Node
 from foxflow.model.values import encode
@@ -39,11 +39,12 @@ class FlowStore:
             " FROM edges WHERE flow_id = ? ORDER BY position",
             flow.id,
         )
-        return Definition(
-            [Node(*row[:-1], config=json.loads(row[-1])) for row in nodes],  # type: ignore[misc]
-            [Edge(*row[:-1], transform_config=json.loads(row[-1])) for row in edges],  # type: ignore[misc]
-            json.loads(settings),
-        )
+        with decoding(f"the flow {flow.name!r}"):
+            return Definition(
+                [Node(*row[:-1], config=json.loads(row[-1])) for row in nodes],  # type: ignore[misc]
+                [Edge(*row[:-1], transform_config=json.loads(row[-1])) for row in edges],  # type: ignore[misc]
+                json.loads(settings),
+            )
 
     def put(self, flow: Flow, definition: Definition) -> Flow:
         """Create it, or replace all that it was. Its runs stay."""

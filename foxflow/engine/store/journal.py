@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from foxflow.engine.plan import Plan
 from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.state import Run, RunState
-from foxflow.engine.store.database import Database
+from foxflow.engine.store.database import Database, decoding
 from foxflow.engine.store.large_values import LargeValues
+from foxflow.model.errors import Failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.settings import adapter
+from foxflow.model.usage import Usage
 from foxflow.model.values import Json, encode
 
 _PAGE = 1000
@@ -53,12 +55,23 @@ class Journal:
                     (run.state, run.started_at, run.ended_at, run.id),
                 )
 
+    def abandon(self, run_id: str, error: Failure, now: float) -> None:
+        """Fail an open run that cannot be folded."""
+        facts = {"state": "failed", "usage": Usage().shown()}
+        self._db.write(
+            "INSERT INTO events (run_id, seq, at, kind, error, facts)"
+            " SELECT ?1, coalesce(max(seq), 0) + 1, ?2, ?3, ?4, ?5 FROM events WHERE run_id = ?1",
+            (run_id, now, Kind.RUN_FINISHED.value, encode(error), encode(facts)),
+        )
+        self._db.write("UPDATE runs SET state = 'failed', ended_at = ? WHERE id = ?", (now, run_id))
+
     def delete(self, run_id: str) -> None:
         self._db.write("DELETE FROM runs WHERE id = ?", (run_id,))
 
     async def fold(self, run_id: str) -> Run:
-        [(plan,)] = await self._db.read("SELECT plan FROM plans WHERE run_id = ?", run_id)
-        run = Run(run_id, adapter(Plan).validate_python(json.loads(plan)))
+        with decoding(f"the run {run_id}"):
+            [(plan,)] = await self._db.read("SELECT plan FROM plans WHERE run_id = ?", run_id)
+            run = Run(run_id, adapter(Plan).validate_python(json.loads(plan)))
         async for event in self.events(run_id):
             apply(run, event)
         return run
@@ -67,15 +80,17 @@ class Journal:
         """The committed events. Those that carried one value share one copy of it."""
         large: dict[bytes, Json] = {}
         while rows := await self._db.read(f"{_EVENTS} AND seq > ? ORDER BY seq LIMIT {_PAGE}", run_id, after):
-            for row in rows:
-                yield await self._event(run_id, row, large)
+            with decoding(f"the run {run_id}"):
+                for row in rows:
+                    yield await self._event(run_id, row, large)
             if len(rows) < _PAGE:
                 return
             after = rows[-1][0]
 
     async def last_event(self, run_id: str) -> Event:
-        [row] = await self._db.read(f"{_EVENTS} ORDER BY seq DESC LIMIT 1", run_id)
-        return await self._event(run_id, row, {})
+        with decoding(f"the run {run_id}"):
+            [row] = await self._db.read(f"{_EVENTS} ORDER BY seq DESC LIMIT 1", run_id)
+            return await self._event(run_id, row, {})
 
     async def summary(self, run_id: str) -> Summary | None:
         rows = await self._db.read(f"{_RUNS} WHERE runs.id = ?", run_id)

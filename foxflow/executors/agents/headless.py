@@ -10,7 +10,7 @@ from foxflow.executors.agents.reply import Reply
 from foxflow.executors.narration import report, reported
 from foxflow.executors.process import Process
 from foxflow.executors.terminal_text import plain
-from foxflow.model.values import Object, as_text, mend
+from foxflow.model.values import Object, as_text, mend, shortened
 
 _SHOWN = 4000
 _TAIL_ENTRIES = 20
@@ -70,9 +70,11 @@ class Headless:
                 reply.usage = reply.usage.plus(usage)
             case Failed(reason, status) if not reply.obstacle:
                 reply.obstacle = obstacles.in_failure(reason, status)
-                reply.failure = mend(reason[:_SHOWN]) if reply.obstacle or not reply.failure else reply.failure
+                reply.failure = (
+                    mend(shortened(reason, _SHOWN)) if reply.obstacle or not reply.failure else reply.failure
+                )
             case Retrying(reason, status) if obstacles.in_failure(reason, status) is obstacles.AUTHENTICATION:
-                reply.obstacle, reply.failure = obstacles.AUTHENTICATION, mend(reason[:_SHOWN])
+                reply.obstacle, reply.failure = obstacles.AUTHENTICATION, mend(shortened(reason, _SHOWN))
 
 
 async def _lines(process: Process) -> AsyncIterator[tuple[int, str]]:
@@ -113,4 +115,4 @@ def _progress(note: Note | str) -> Object | None:
             return None
         case str(text):
             kind = "output"
-    return {"type": kind, "text": mend(text[:_SHOWN]), **more}
+    return {"type": kind, "text": mend(shortened(text, _SHOWN)), **more}

@@ -1,5 +1,6 @@
 """`agent` nodes: which agent runs, and what is checked before it does."""
 
+import codecs
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -79,9 +80,14 @@ def _verify_command(config: Object) -> Json:
 
 def _read_prompt(path: Path) -> str:
     try:
-        return path.read_text("utf-8-sig", "replace")
+        data = path.read_bytes()
     except OSError as error:
         raise Invalid(Problem(("prompt_file",), f"cannot read {path}: {error.strerror}", "ENOTFOUND")) from None
+    except ValueError:
+        raise Invalid(Problem(("prompt_file",), "a path cannot hold a NUL character")) from None
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Invalid(Problem(("prompt_file",), f"{path} is UTF-16; save it as UTF-8", "EPARSE"))
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def _named_clis(config: Object, site: Site) -> list[roster.Cli]:

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from foxflow.model.errors import Code, FoxflowError
-from foxflow.model.values import Json, as_text, parse
+from foxflow.model.values import Json, as_text, parse, shortened
 
 _ENVELOPE_KEYS = {"version", "status", "command", "data", "meta", "error"}
 _EXCERPT = 200
@@ -16,7 +16,7 @@ def read_reply(stdout: str, name: str) -> Json:
     try:
         reply = parse(text, f"the output of skill {name!r}")
     except FoxflowError as error:
-        message = f"{error}; it begins {text[:_EXCERPT]!r}. Print one JSON value, and anything else to stderr"
+        message = f"{error}; it begins {shortened(text, _EXCERPT)!r}. Print one JSON value, and anything else to stderr"
         raise FoxflowError(error.code, message) from None
     if not _is_envelope(reply):
         return reply

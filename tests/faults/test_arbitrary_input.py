@@ -1,0 +1,207 @@
+"""Whatever comes in, the answer is a result or an error of the user's: never `EINTERNAL`, and never a lost daemon.
+
+No text here is a path that leaves the workspace, and no flow that can start has a node that starts a process.
+"""
+
+import json
+import random
+from dataclasses import MISSING, fields
+
+import pytest
+
+from foxflow.daemon import SOCKET
+from foxflow.daemon.client import connect
+from foxflow.daemon.methods.table import METHODS
+from foxflow.model.workspace import Workspace
+
+TEXTS = ["", " ", "a", "f", "a.0", "a/b", "a.²", "a." + "9" * 5000, "a\0b", "\ud800", "é\n", "x" * 5000, "1e999s", "1s"]
+TEXTS += ["{{", "{{ data.x }}", "{{.a}}", "(", "'", "data", "f.yaml", "~nobody"]
+NUMBERS = [0, 1, -1, 0.5, 2**63, 10**400, 1e308, -1e308]
+SOUND = {
+    "name": "f",
+    "flow": "f",
+    "run": "f",
+    "node": "a",
+    "label": "c",
+    "from": "a",
+    "to": "b",
+    "edge": "e",
+    "file": "f.yaml",
+    "files": ["f.yaml"],
+    "kind": "transform",
+    "config": {"transform": "passthrough"},
+    "data": 1,
+}
+PURE = {"kind": "transform", "transform": "passthrough"}
+EVERY_KIND = {
+    "name": "f",
+    "inputs": {"a": {"type": "string", "default": "a"}},
+    "defaults": {"timeout": "1m", "env": {"A": "b"}},
+    "secrets": ["A"],
+    "max_parallel": 2,
+    "nodes": {
+        "a": {
+            "kind": "exec",
+            "run": ["a"],
+            "cwd": "a",
+            "retry": {"max_attempts": 2, "delay": 1},
+            "worktree": {"copy": ["a"]},
+        },
+        "b": {
+            "kind": "agent",
+            "prompt_file": "f.yaml",
+            "cli_cmd": "a",
+            "verify": {"run": "a"},
+            "schema": {"type": "object"},
+        },
+        "c": {
+            "kind": "agent",
+            "needs": "b",
+            "role": "a",
+            "skills": ["a"],
+            "agent": ["droid"],
+            "session": "b",
+            "allow": ["a"],
+        },
+        "d": {
+            "kind": "flow",
+            "nodes": {"a": PURE},
+            "for_each": {"in": [1], "as": "x"},
+            "repeat": {"until": "data", "max": 2},
+        },
+        "e": {"kind": "flow", "path": "pure.yaml", "when": "data", "input": {"a": "{{ inputs.a }}"}},
+        "f": {
+            "kind": "skill",
+            "skill": "fs/ls",
+            "needs": [
+                {"from": "a", "condition": "data", "transform": "jq_filter", "transform_config": {"filter": "."}}
+            ],
+        },
+        "g": {"kind": "transform", "transform": "regex_extract", "config": {"pattern": "a", "group": 0}},
+        "h": {"kind": "gate", "prompt": "a", "join": "any"},
+        "i": {"kind": "wait", "duration": "1s"},
+    },
+    "output": "{{ nodes.a.data }}",
+}
+YAML = [
+    "\n",
+    "\n  ",
+    ": ",
+    "- ",
+    "? ",
+    "[",
+    "]",
+    "{",
+    "}",
+    ",",
+    "&a ",
+    "*a",
+    "<<: ",
+    "!!int ",
+    "!!binary ",
+    "!x ",
+    "|",
+    '"',
+]
+YAML += [
+    "nodes",
+    "a",
+    "kind",
+    "0x",
+    "1e999",
+    ".nan",
+    "~",
+    "---",
+    "%YAML",
+    "\t",
+    "\0",
+    "\x85",
+    "\ufeff",
+    '"\\ud800"',
+    "#",
+]
+
+
+def anything(chance, depth=2):
+    shape = chance.choice("tttnnclo" if depth else "ttnc")
+    if shape == "l":
+        return [anything(chance, depth - 1) for _ in range(chance.randrange(3))]
+    if shape == "o":
+        return {chance.choice(TEXTS): anything(chance, depth - 1) for _ in range(chance.randrange(3))}
+    return chance.choice({"t": TEXTS, "n": NUMBERS, "c": [None, True, False]}[shape])
+
+
+def altered(chance, value):
+    """The same, but for one place."""
+    if isinstance(value, dict) and value and chance.random() < 0.9:
+        key = chance.choice(list(value))
+        return value | {key: altered(chance, value[key])}
+    if isinstance(value, list) and value and chance.random() < 0.7:
+        return [altered(chance, value[0]), *value[1:]]
+    return anything(chance)
+
+
+@pytest.fixture
+def chance():
+    return random.Random(0)
+
+
+@pytest.fixture
+def ask(fox):
+    """Calls a method, and notes a bug for the end of the test, so that one run shows them all."""
+    pid, bugs = fox.ok("daemon", "start")["pid"], {}
+
+    def call(method, params, about=None):
+        connection = connect(Workspace(fox.root), SOCKET)
+        with connection, connection.makefile("rb") as lines:
+            connection.sendall(
+                json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
+            )
+            reply = next(message for message in map(json.loads, lines) if "id" in message)
+        if "error" in reply and reply["error"]["data"]["code"] == "EINTERNAL":
+            bugs.setdefault((method, reply["error"]["message"][:200]), ascii(about or params)[:300])
+        return reply
+
+    yield call
+    assert bugs == {}
+    assert fox.ok("daemon", "status")["pid"] == pid
+
+
+def test_any_parameters_to_any_method(fox, ask, chance):
+    fox.flow_file({"nodes": {"a": PURE, "b": PURE}})
+    for name in sorted(METHODS.keys() - {"daemon.stop"}):
+        assert "result" in ask("run", {"file": "f.yaml", "concurrent": True})
+        keys = {"from" if field.name == "source" else field.name: field for field in fields(METHODS[name].params)}
+        sound = {
+            key: SOUND.get(key, "a") for key, field in keys.items() if field.default is field.default_factory is MISSING
+        }
+        for key in [*keys, "meta"]:
+            for value in [*chance.sample(TEXTS, 6), "a\0b", *(anything(chance) for _ in range(6))]:
+                ask(name, sound | {key: value})
+
+
+def test_any_value_in_a_flow_file(fox, ask, chance):
+    fox.flow_file({"nodes": {"a": PURE}}, "pure.yaml")
+    for _ in range(500):
+        label = chance.choice([None, *EVERY_KIND["nodes"]])
+        flow = EVERY_KIND | {"nodes": {"a": PURE}}
+        if label:
+            flow["nodes"] = {"a": PURE, "b": PURE, label: altered(chance, EVERY_KIND["nodes"][label])}
+        else:
+            flow = altered(chance, flow)
+        fox.write("f.yaml", json.dumps(flow))
+        ask("validate", {"files": ["f.yaml"]}, flow["nodes"][label] if label else flow)
+
+
+def test_any_text_as_a_flow_file(fox, ask, chance):
+    for _ in range(500):
+        text = chance.choice(["", "nodes:\n  a: "]) + "".join(chance.choices(YAML, k=chance.randrange(8)))
+        (fox.root / "f.yaml").write_bytes(text.encode())
+        assert "error" in ask("validate", {"files": ["f.yaml"]}, text)
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("a\0b", "NUL"), ("wide.md", "save it as UTF-8")])
+def test_a_prompt_file_that_is_no_text_is_refused(fox, name, remedy):
+    (fox.root / "wide.md").write_text("Look.", "utf-16")
+    flow = fox.flow_file({"nodes": {"a": {"kind": "agent", "prompt_file": name}}})
+    assert remedy in json.loads(fox.cli("validate", flow).stdout)["error"]["message"]
