@@ -28,7 +28,7 @@ class Claude(Adapter):
         return None
 
     def headless(self) -> Launch:
-        # A fork leaves the session as it was, for a retry or another node to continue from the same point.
+        # With a fork, a turn that is cut short leaves the session, and its running totals, as foxflow knows them.
         resume = ["--resume", self.turn.session, "--fork-session"] if self.turn.session else []
         return self._launch(_MODES[self.turn.permissions], "-p", "--output-format", "stream-json", "--verbose", *resume)
 

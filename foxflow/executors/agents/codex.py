@@ -17,7 +17,7 @@ class Codex(Adapter):
     sandboxed = True
 
     def headless(self) -> Launch:
-        # A fork leaves the session as it was, for a retry or another node to continue from the same point.
+        # With a fork, a turn that is cut short leaves the session, and its running totals, as foxflow knows them.
         resume = ["fork", self.turn.session] if self.turn.session else []
         return Launch(["exec", "--json", "--skip-git-repo-check", *self._flags(), *resume, "-"])
 
