@@ -122,7 +122,9 @@ class Actions:
         step, kind = instance.step, KINDS[instance.step.kind]
         shape, written = kind.read(step.settings)
         work.names = self._names(instance, written, instance.data)
-        result = await kind.execute(await render_settings(self._run.evaluator, shape, written, work.names), work)
+        timeout = step.policy.timeout if step.traits.timeout is None else None  # else the scheduler keeps the time
+        settings = await render_settings(self._run.evaluator, shape, written, work.names, timeout)
+        result = await kind.execute(settings, work)
         if step.policy.schema is not None and not instance.push and not isinstance(result, Waiting):
             await self._run.evaluator.check(step.policy.schema, result, "the result")
         return result

@@ -31,12 +31,12 @@ class Evaluator:
         self._memory = int(limits.transform_memory)
         self._bounds = (int(limits.value_size), limits.value_depth)
 
-    async def render(self, snippets: Sequence[Snippet], names: Object) -> list[Json]:
+    async def render(self, snippets: Sequence[Snippet], names: Object, timeout: float | None = None) -> list[Json]:
         """The value of each template or expression. An `EPARSE` begins with the path of the setting at fault."""
         if not snippets:
             return []
         what = "rendering " + ", ".join(dotted(snippet.path) or "a template" for snippet in snippets[:5])
-        values: list[Json] = await self._run(_RENDER, (list(snippets), names, *self._bounds), what)
+        values: list[Json] = await self._run(_RENDER, (list(snippets), names, *self._bounds), what, timeout)
         return values
 
     async def transform(self, transform: Transform, data: Json, context: Context, timeout: float | None = None) -> Json:

@@ -9,7 +9,9 @@ from foxflow.transforms.evaluator import Evaluator
 S = TypeVar("S")
 
 
-async def render_settings(evaluator: Evaluator, shape: type[S], written: Object, names: Object) -> S:
+async def render_settings(
+    evaluator: Evaluator, shape: type[S], written: Object, names: Object, timeout: float | None = None
+) -> S:
     templates = [snippet for snippet in snippets(shape, written) if snippet.language in TEMPLATED]
-    rendered = await evaluator.render(templates, names)
+    rendered = await evaluator.render(templates, names, timeout)
     return load(shape, written | {str(each.path[0]): value for each, value in zip(templates, rendered, strict=True)})

@@ -54,7 +54,12 @@ def test_an_input_or_a_push_past_a_limit_is_refused(fox):
 
 def test_a_runaway_fails_its_own_node(fox):
     fox.run_fails("ETIMEOUT", {"defaults": {"timeout": "200ms"}, "nodes": RUNAWAYS})
-    assert_named(fox.errors(), dict.fromkeys(RUNAWAYS, ("ETIMEOUT", "timeout")))
+    assert_named(fox.errors(), dict.fromkeys(RUNAWAYS, ("ETIMEOUT", "200ms of its timeout")))
+
+
+def test_a_runaway_without_a_timeout_has_the_workspaces(fox):
+    fox.limits(transform_timeout="200ms")
+    assert "limits.transform_timeout" in fox.run_fails("ETIMEOUT", {"nodes": {"a": RUNAWAYS["pattern"]}})["message"]
 
 
 def test_beside_runaways_the_daemon_answers_and_other_runs_move(fox):
