@@ -131,14 +131,14 @@ def anything(chance, depth=2):
     return chance.choice({"t": TEXTS, "n": NUMBERS, "c": [None, True, False]}[shape])
 
 
-def altered(chance, value):
-    """The same, but for one place."""
-    if isinstance(value, dict) and value and chance.random() < 0.9:
-        key = chance.choice(list(value))
-        return value | {key: altered(chance, value[key])}
-    if isinstance(value, list) and value and chance.random() < 0.7:
-        return [altered(chance, value[0]), *value[1:]]
-    return anything(chance)
+def alterations(chance, value):
+    """For each place in a value, copies that hold something else there."""
+    yield from (1, "a\0b", anything(chance), anything(chance))
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from (value | {key: other} for other in alterations(chance, inner))
+    elif isinstance(value, list):
+        yield from ([other] for other in alterations(chance, value[0]))
 
 
 @pytest.fixture
@@ -159,7 +159,7 @@ def ask(fox):
             )
             reply = next(message for message in map(json.loads, lines) if "id" in message)
         if "error" in reply and reply["error"]["data"]["code"] == "EINTERNAL":
-            bugs.setdefault((method, reply["error"]["message"][:200]), ascii(about or params)[:300])
+            bugs.setdefault((method, reply["error"]["message"][:200]), ascii(about or params)[:1000])
         return reply
 
     yield call
@@ -182,15 +182,30 @@ def test_any_parameters_to_any_method(fox, ask, chance):
 
 def test_any_value_in_a_flow_file(fox, ask, chance):
     fox.flow_file({"nodes": {"a": PURE}}, "pure.yaml")
-    for _ in range(500):
-        label = chance.choice([None, *EVERY_KIND["nodes"]])
-        flow = EVERY_KIND | {"nodes": {"a": PURE}}
-        if label:
-            flow["nodes"] = {"a": PURE, "b": PURE, label: altered(chance, EVERY_KIND["nodes"][label])}
-        else:
-            flow = altered(chance, flow)
+    flows = [*alterations(chance, EVERY_KIND | {"nodes": {"a": PURE}})]
+    for label, node in EVERY_KIND["nodes"].items():
+        flows += ({"nodes": {"a": PURE, "b": PURE, label: other}} for other in alterations(chance, node))
+    for flow in flows:
         fox.write("f.yaml", json.dumps(flow))
-        ask("validate", {"files": ["f.yaml"]}, flow["nodes"][label] if label else flow)
+        ask("validate", {"files": ["f.yaml"]}, flow)
+
+
+def test_any_number_in_a_flow_that_runs(fox, ask):
+    for number in NUMBERS:
+        retried = {"kind": "transform", "transform": "jq_filter", "filter": "error"}
+        for node in [
+            PURE | {"timeout": number},
+            PURE | {"repeat": {"max": 2, "delay": number}},
+            PURE | {"for_each": {"in": [1], "parallel": number, "min_ok": number}},
+            retried | {"retry": {"max_attempts": 3, "delay": number}},
+            retried | {"retry": {"max_attempts": 3, "delay": 0.001, "factor": number}},
+            {"kind": "transform", "transform": "regex_extract", "input": "a", "pattern": "a", "group": number},
+            {"kind": "wait", "duration": number},
+            {"kind": "gate", "timeout": number},
+        ]:
+            if "result" in ask("run", {"file": fox.flow_file({"nodes": {"a": node}}), "detach": True}, node):
+                for method, more in [("flow.wait", {"timeout": 0.05}), ("flow.status", {}), ("flow.stop", {})]:
+                    ask(method, {"run": "f", **more}, node)
 
 
 def test_any_text_as_a_flow_file(fox, ask, chance):

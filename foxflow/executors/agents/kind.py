@@ -31,8 +31,8 @@ class AgentKind(Kind[Agent]):
         config = {key: value for key, value in config.items() if value is not None}
         if "prompt_file" in config:
             config["prompt"] = _read_prompt(site.workspace / str(config.pop("prompt_file")))
-        if config.get("cli_cmd", "").strip() in roster.names(site.config):
-            config["agent"] = config.pop("cli_cmd").strip()
+        if str(config.get("cli_cmd", "")).strip() in roster.names(site.config):
+            config["agent"] = str(config.pop("cli_cmd")).strip()
         if site.starting and not config.keys() & {"agent", "cli_cmd"}:
             try:
                 config["agent"] = roster.default_agent(site.config, site.env, str(site.workspace))
@@ -124,6 +124,6 @@ def _briefing_problems(config: Object, site: Site) -> Iterator[Problem]:
     for path, read, name in parts:
         try:
             if not has_template(name):
-                read(name, site.workspace, site.env)
+                read(str(name), site.workspace, site.env)
         except FoxflowError as error:
             yield Problem(path, error.message, error.code)
