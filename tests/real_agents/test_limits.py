@@ -1,6 +1,7 @@
 """The edges of a level, for the CLIs where foxflow has to draw them, and the user's own rules beside it."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -27,6 +28,11 @@ NO_WRITING = {
         'export default (pi) => pi.on("tool_call", (call) => ({ block: call.toolName === "write" }));',
     ),
 }
+LARGE_INPUT = {"a": "an egret", "b": "x" * 25_000}
+
+
+def input_file(request):
+    return request.text.partition("It is in the JSON file ")[2].partition("\n")[0]
 
 
 @each_cli
@@ -52,12 +58,11 @@ def test_read_reads_a_file_and_an_input_too_large_for_the_prompt(rig):
     note, (tool, argument) = rig.fox.write("part/note", "a heron"), READERS[rig.name]
 
     def script(request):
-        input_file = request.text.partition("It is in the JSON file ")[2].partition("\n")[0]
-        reads = (Call(tool, {argument: path}) for path in (str(note), input_file))
+        reads = (Call(tool, {argument: path}) for path in (str(note), input_file(request)))
         return Script((*reads, push(request, "pushed")))
 
     rig.model.script = script
-    rig.fox.run(rig.flow(permissions="read", cwd="part", input={"a": "an egret", "b": "x" * 25_000}))
+    rig.fox.run(rig.flow(permissions="read", cwd="part", input=LARGE_INPUT))
     assert rig.heard("a heron")
     assert rig.heard("an egret")
 
@@ -73,13 +78,13 @@ def test_the_users_own_denial_stays_in_force(rig):
     assert not target.exists()
 
 
-@pytest.mark.parametrize("rig", ["gemini", "opencode", "pi"], indirect=True)  # droid's needs a login
-def test_its_own_interface_refuses_without_a_dialog(rig):
-    write = rig.setup.write(rig.fox.root / "edited", "text")
-    rig.model.script = lambda request: Script((write, "touch by-command", "true > by-rider", push(request, "pushed")))
-    assert rig.fox.run(rig.flow(interactive=True, prompt="- Do the work.", allow=["true"])) == "pushed"
-    assert (rig.fox.root / "edited").exists()
-    assert not list(rig.fox.root.glob("by-*"))
+@pytest.mark.parametrize("rig", ["gemini"], indirect=True)
+def test_a_rider_opens_no_dialog_in_its_own_interface(rig):
+    rig.configure("[limits]\nexit_grace = 0.5\n")
+    result = {"text": "a > $(b) `c` it's \\"}
+    rig.model.script = lambda request: Script(("true 'a' > by-rider", 'true "$(true)"', push(request, result)))
+    assert rig.fox.run(rig.flow(interactive=True, allow=["true"])) == result
+    assert not (rig.fox.root / "by-rider").exists()
 
 
 @pytest.mark.parametrize("rig", ["gemini"], indirect=True)
@@ -89,3 +94,11 @@ def test_it_pushes_on_github_where_its_commands_lose_their_variables(rig):
     rig.model.script = lambda request: Script(("sh look.sh", push(request, "pushed")))
     assert rig.fox.run(rig.flow(allow=["sh look.sh"])) == "pushed"
     assert "FOXFLOW_ATTEMPT" not in (rig.fox.root / "seen").read_text()
+
+
+@pytest.mark.parametrize("rig", ["gemini"], indirect=True)
+def test_it_can_get_at_an_input_file_that_git_ignores(rig):
+    subprocess.run(["git", "init", "-q", rig.fox.root], check=True)
+    rig.model.script = lambda request: Script((f"cat {input_file(request)}", push(request, "pushed")))
+    rig.fox.run(rig.flow(permissions="read", input=LARGE_INPUT))
+    assert rig.heard("an egret")

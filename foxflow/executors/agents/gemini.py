@@ -6,6 +6,7 @@ A level is a policy file. It is given as an admin policy, because `--policy` wou
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator
 
 from foxflow.executors.agents.adapter import (
@@ -29,6 +30,10 @@ _SHELL = "run_shell_command"
 _WRITING = ["write_file", "replace"]
 # Each of these would either reach past the level or open a dialog.
 _NEVER = [_SHELL, "web_fetch", "mcp_*", "ask_user", "enter_plan_mode", "exit_plan_mode"]
+# Its own interface would ask about a redirection or a substitution. This finds one before the first single quote or
+# after the last, since it takes no pattern that could pair them. The text that is matched has NUL around the command.
+_OPERATOR = r"(?:[<>`]|\$\()"
+_RIDER = rf"[^'\x00]*{_OPERATOR}|[^\x00]*{_OPERATOR}[^'\x00]*\x00"
 _RETRY = re.compile(r"Attempt \d+ failed(?: with status (\d+))?")
 
 
@@ -43,7 +48,9 @@ class Gemini(Adapter):
 
     def headless(self) -> Launch:
         resume = ["--resume", self.turn.session] if self.turn.session else []
-        return self._launch("--output-format", "stream-json", *resume)
+        # For its input file. In its own interface, this flag opens a dialog.
+        reach = ["--include-directories", self._relative(os.path.dirname(self.turn.directory))]
+        return self._launch("--output-format", "stream-json", *reach, *resume)
 
     def interactive(self, prompt: str) -> Launch:
         return self._launch(f"--prompt-interactive={prompt}")
@@ -81,14 +88,15 @@ class Gemini(Adapter):
     def _launch(self, *arguments: str) -> Launch:
         turn = self.turn
         model = ["--model", turn.model] if turn.model else []
-        # Its flags split a path at commas, so the directories above, whose names are the user's, are left out.
-        directory = os.path.relpath(os.path.realpath(turn.directory), os.path.realpath(turn.cwd))
-        reach = ["--include-directories", os.path.dirname(directory)]  # for its input file
-        flags = ["--skip-trust", "--approval-mode", _MODES[turn.permissions], *reach, *model, *arguments]
+        flags = ["--skip-trust", "--approval-mode", _MODES[turn.permissions], *model, *arguments]
         if turn.permissions == "full":
             return Launch(flags)
-        policy = os.path.join(directory, "policy.toml")
+        policy = self._relative(os.path.join(turn.directory, "policy.toml"))
         return Launch([*flags, "--admin-policy", policy], {"policy.toml": _policy(turn)})
+
+    def _relative(self, path: str) -> str:
+        """Its flags split a path at commas, so the directories above, whose names are the user's, are left out."""
+        return os.path.relpath(os.path.realpath(path), os.path.realpath(self.turn.cwd))
 
 
 def _result(event: Object) -> Iterator[Note]:
@@ -101,9 +109,12 @@ def _result(event: Object) -> Iterator[Note]:
 
 def _policy(turn: Turn) -> str:
     denied = _NEVER if turn.permissions == "edit" else [*_NEVER, *_WRITING]
+    # `read_file` refuses what git ignores, as it does the input file.
+    allow = [*turn.allow, shlex.join(["cat", turn.env["FOXFLOW_INPUT_FILE"]])]
     rules: list[Object] = [
         {"toolName": denied, "decision": "deny", "priority": 1},
-        {"toolName": _SHELL, "commandPrefix": list(turn.allow), "decision": "allow", "priority": 2},
+        {"toolName": _SHELL, "commandPrefix": allow, "decision": "allow", "priority": 2},
+        {"toolName": _SHELL, "commandRegex": _RIDER, "decision": "deny", "priority": 3, "interactive": True},
         {"toolName": "activate_skill", "decision": "allow", "priority": 2},
     ]
     return "\n".join(

@@ -20,7 +20,7 @@ REFUSED = 2
 # Only text that a shell takes literally. `#` is out, because a quote inside a comment opens nothing.
 _LITERAL = r"""[^'"\\$`#;&|<>()\n]|'[^']*'|"(?:[^"\\$`]|\\.)*"|\\."""
 _COMMAND = re.compile(rf"((?:[ ]2>&1(?![^ \n;|&])|{_LITERAL})++)(?:&&|\|\|?|[;\n]|\Z)", re.DOTALL)
-_PATCHED = re.compile(r"\*\*\* (?:\w+ File|Move to):(.*)")
+_PATCHED = re.compile(r"^[^\S\n]*\*\*\* (?:\w+ File|Move to):(.*)", re.MULTILINE)
 
 
 class Tools(NamedTuple):

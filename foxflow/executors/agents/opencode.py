@@ -31,7 +31,7 @@ class Opencode(Adapter):
 
     def headless(self) -> Launch:
         # Without a title it asks the model for one, and reports nothing of that request.
-        session = ["--session", self.turn.session] if self.turn.session else ["--title", "foxflow"]
+        session = ["--session", self.turn.session, "--fork"] if self.turn.session else ["--title", "foxflow"]
         return self._launch("run", "--format", "json", *session)
 
     def interactive(self, prompt: str) -> Launch:

@@ -38,7 +38,7 @@ class Pi(Adapter):
         self._failure: str | None = None
 
     def headless(self) -> Launch:
-        resume = ["--session", self.turn.session] if self.turn.session else []
+        resume = ["--fork", self.turn.session] if self.turn.session else []
         return self._launch("--print", "--mode", "json", *resume)
 
     def interactive(self, prompt: str) -> Launch:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from foxflow.executors.agents.guard import Guard, Tools
@@ -65,7 +67,7 @@ def test_every_file_of_a_patch_is_checked(tmp_path):
     guard, patch = Guard(TOOLS, [], str(tmp_path)), "*** Begin Patch\n*** Update File: a\n"
     assert guard.fault("patch", {"input": patch}) is None
     assert guard.fault("patch", {"input": f"{patch}*** Move to: ../a\n"})
-    assert guard.fault("patch", {"input": "in a form that is not known"})
+    assert guard.fault("patch", {"input": json.dumps(patch)})
 
 
 def test_without_a_directory_only_reading_tools_pass():
