@@ -64,6 +64,7 @@ def test_a_runaway_without_a_timeout_has_the_workspaces(fox):
 
 def test_beside_runaways_the_daemon_answers_and_other_runs_move(fox):
     runaway = fox.start({"name": "runaway", "defaults": {"timeout": "1h"}, "nodes": RUNAWAYS})
+    fox.reach(runaway, **dict.fromkeys(RUNAWAYS, "running"))
     assert fox.run({"nodes": {"a": transform("jq_filter", filter="1 + 1")}}) == 2
     assert set(fox.states(runaway).values()) == {"running"}
     fox.ok("flow", "stop", runaway)
