@@ -7,24 +7,19 @@ import shutil
 import sys
 import tempfile
 import time
-import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from tests.chaos.orders import shuffled
-from tests.chaos.trial import Tally, trial, undisturbed
+from tests.chaos.trial import trial, undisturbed
 
 orders_for = partial(shuffled, per_step=3, at_random=16)
 
 
 def try_seed(base, calm, seed):
-    """A trial that breaks down counts as a violation, and the others go on."""
-    try:
-        tally = trial(base / str(seed), orders_for(seed), calm)
-    except Exception:
-        tally = Tally(violations=[traceback.format_exc()])
+    tally = trial(base / str(seed), orders_for(seed), calm)
     print(f"seed {seed}: {summary([tally])}", *tally.violations, sep="\n  ", flush=True)
     return tally
 

@@ -3,7 +3,9 @@
 import json
 import shutil
 import threading
+import traceback
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,34 +60,37 @@ class Tally:
 
 
 def undisturbed(base):
-    fox = _furnished(base)
-    try:
+    with closing(_furnished(base)) as fox:
         calm = _witness(fox)
-    finally:
-        fox.close()
     assert calm.ending["error"] is None, calm.ending
     assert calm.violations(calm) == []
     return calm
 
 
 def trial(base, orders, calm):
+    """A command that fails or hangs is a violation too, and so is whatever the workbench finds as it closes."""
     fox, tally = _furnished(base), Tally()
-    given, idle_runs = Orders(fox, orders), 0
+    given = Orders(fox, orders)
     try:
-        while given.pending() and idle_runs < _MOST_IDLE_RUNS and not tally.violations:
-            run = _witness(fox)
-            idle_runs = idle_runs + 1 if given.fired() == tally.kills else 0
-            tally.kills = given.fired()
-            tally.runs += 1
-            tally.attempts += len({attempt for *_, attempt in run.starts})
-            tally.violations += run.violations(calm)
-        if not tally.violations:
-            tally.violations += [f"the daemon was never killed at {point}" for point in given.pending()]
-            if (runs := len(fox.ok("flow", "runs")["runs"])) != tally.runs:
-                tally.violations.append(f"{tally.runs} starts made {runs} runs")
-    finally:
-        fox.close()
+        with closing(fox):
+            _spend(fox, given, calm, tally)
+    except Exception:
+        tally.violations.append(traceback.format_exc())
+    tally.kills = given.fired()
     return tally
+
+
+def _spend(fox, given, calm, tally):
+    idle_runs = 0
+    while (pending := given.pending()) and idle_runs < _MOST_IDLE_RUNS:
+        run = _witness(fox)
+        idle_runs = idle_runs + 1 if given.pending() == pending else 0
+        tally.runs += 1
+        tally.attempts += len({attempt for *_, attempt in run.starts})
+        tally.violations += run.violations(calm)
+    tally.violations += [f"the daemon was never killed at {point}" for point in pending]
+    if (runs := len(fox.ok("flow", "runs")["runs"])) != tally.runs:
+        tally.violations.append(f"{tally.runs} starts made {runs} runs")
 
 
 def _furnished(base):

@@ -37,6 +37,7 @@ class Keeper:
         self._summoner = Summoner(workspace)
         self._host = Host(workspace.root, on_news=self._summoner.needed)
         self._connections: set[asyncio.StreamWriter] = set()
+        self._conversations: set[asyncio.Task[None]] = set()
         self._daemon: asyncio.StreamWriter | None = None
         self._done = asyncio.Event()
 
@@ -45,7 +46,7 @@ class Keeper:
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGCHLD, self._host.reap)
         loop.add_signal_handler(signal.SIGTERM, self._done.set)
-        server = await asyncio.start_unix_server(self._converse, sock=listener, limit=LINE_LIMIT)
+        server = await asyncio.start_unix_server(self._accept, sock=listener, limit=LINE_LIMIT)
         async with asyncio.TaskGroup() as tasks:
             sweeping = tasks.create_task(self._host.sweeper.serve())
             reviving = tasks.create_task(self._revive())
@@ -81,6 +82,12 @@ class Keeper:
                 self._done.set()
             elif self._host.groups:
                 await self._summoner.revive()
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """A task of asyncio's own making would log a traceback if the keeper's exit canceled it."""
+        conversation = asyncio.create_task(self._converse(reader, writer))
+        self._conversations.add(conversation)
+        conversation.add_done_callback(self._conversations.discard)
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         hosted = (*_HOSTED, *_HOSTED_FOR_VIEWERS)
