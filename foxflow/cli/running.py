@@ -75,7 +75,7 @@ def start(session: Session, wait: bool, no_daemon: bool, **options: Any) -> Json
         if hosted:
             with stopping_on_interrupt(session, started["run_id"]):
                 return session.call("flow.wait", run=started["run_id"])
-        return session.call("flow.wait", run=started["run_id"]) if wait else started
+        return session.call("flow.wait", run=started["run_id"]) if wait or hosted else started
 
 
 @command("pause", "foxflow flow pause review", view="runs.paused")
