@@ -22,6 +22,8 @@ flow = click.Group(
             "remove-edge": "editing.remove_edge",
             "delete": "editing.delete",
             "start": "running.start",
+            "retry": "reusing.retry",
+            "fork": "reusing.fork",
             "pause": "running.pause",
             "stop": "running.stop",
             "output": "running.output",

@@ -6,13 +6,15 @@ from typing import Any
 import click
 
 from foxflow.cli.command import PRINTED, Session, command, print_text
-from foxflow.cli.running import served, start_options, start_params, stopping_on_interrupt
+from foxflow.cli.running import no_daemon_option, served, start_options, start_params, stopping_on_interrupt
 from foxflow.model.values import Json
 
 
 @command("run", "foxflow run review.yaml -i base=main", view="runs.started")
 @click.argument("file")
 @start_options
+@no_daemon_option
+@click.option("--reuse", is_flag=True, help="Reuse what has not changed since the flow's latest run, as a fork does.")
 @click.option("--detach", is_flag=True, help="Answer as `flow start` does, and leave the run going.")
 def run(session: Session, detach: bool, no_daemon: bool, **options: Any) -> Json:
     """Store a file's flow, start it, and wait for it. Ctrl-C stops the run.

@@ -1,5 +1,6 @@
 """Options whose values need reading."""
 
+import os
 import sys
 from typing import BinaryIO
 
@@ -27,11 +28,35 @@ def read_json(option: str, given: str, workspace: Workspace) -> values.Json:
     return values.parse(given, option)
 
 
-def read_assignments(pairs: tuple[str, ...]) -> dict[str, str]:
+def read_assignments(pairs: tuple[str, ...], usage: str) -> dict[str, str]:
     for pair in pairs:
         if "=" not in pair[1:]:
-            raise click.UsageError(f"-i takes KEY=VALUE, not {pair!r}.", click.get_current_context())
+            raise click.UsageError(f"{usage}, not {pair!r}.", click.get_current_context())
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+def read_budget(limits: tuple[str, ...]) -> values.Object | None:
+    """The daemon checks the names and the numbers."""
+    budget: values.Object = {}
+    for limit in limits:
+        if limit.lstrip().startswith("{"):
+            budget |= values.parse(limit, "--budget")
+        else:
+            pairs = (part.rpartition("=") for part in limit.split(","))
+            budget |= {name.strip() or "usd": amount.strip().removeprefix("$") for name, _, amount in pairs}
+    return budget or None
+
+
+def read_mocks(given: str, workspace: Workspace) -> values.Json:
+    """A file's mapping. Whatever does not look like a file is the name of a run."""
+    if not os.path.exists(given) and not given.endswith((".yaml", ".yml", ".json")):
+        return given
+    from pathlib import Path
+
+    from foxflow.model.config import read_config
+    from foxflow.model.mocks import read_mocks_file
+
+    return read_mocks_file(given, read_config(Path(workspace.root)).limits)
 
 
 def _read(source: BinaryIO, option: str, workspace: Workspace) -> str:

@@ -8,9 +8,13 @@ from typing import Any
 import click
 
 from foxflow.cli.command import Session, command
-from foxflow.cli.options import JSON_HELP, read_assignments, read_json
+from foxflow.cli.options import JSON_HELP, read_assignments, read_budget, read_json, read_mocks
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object
+
+budget_option = click.option(
+    "--budget", multiple=True, metavar="LIMIT", help="usd=5, tokens=200000, or both. A bare number is dollars."
+)
 
 
 def start_options(function: Callable[..., Json]) -> Callable[..., Json]:
@@ -19,16 +23,37 @@ def start_options(function: Callable[..., Json]) -> Callable[..., Json]:
         click.option("-i", "assign", multiple=True, metavar="KEY=VALUE", help="One input. May be repeated."),
         click.option("--agent", metavar="NAME", help="The agent for nodes that name none."),
         click.option("--concurrent", is_flag=True, help="Start a new run even if the flow has one open."),
-        click.option("--no-daemon", is_flag=True, help="Host the run in this process, and wait for it."),
+        budget_option,
+        click.option(
+            "--mocks", metavar="FILE|RUN", help="Results to use in place of nodes, or a run's agents to replay."
+        ),
+        click.option("--no-cache", is_flag=True, help="Take nothing from the cache."),
     ]
     for option in reversed(options):
         function = option(function)
     return function
 
 
-def start_params(session: Session, given: str | None, assign: tuple[str, ...], **options: Any) -> Object:
+no_daemon_option = click.option("--no-daemon", is_flag=True, help="Host the run in this process, and wait for it.")
+
+
+def start_params(
+    session: Session,
+    given: str | None,
+    assign: tuple[str, ...],
+    budget: tuple[str, ...],
+    mocks: str | None,
+    **options: Any,
+) -> Object:
     inputs = {} if given is None else {"input": read_json("--input", given, session.workspace)}
-    return {**options, **inputs, "assign": read_assignments(assign), "env": dict(os.environ)}
+    read = {"assign": read_assignments(assign, "-i takes KEY=VALUE"), "budget": read_budget(budget)}
+    return {
+        **options,
+        **inputs,
+        **read,
+        "mocks": mocks and read_mocks(mocks, session.workspace),
+        "env": dict(os.environ),
+    }
 
 
 @contextmanager
@@ -66,6 +91,7 @@ def stopping_on_interrupt(session: Session, run_id: str) -> Iterator[None]:
 @command("start", "foxflow flow start review -i base=main --wait", view="runs.started")
 @click.argument("flow")
 @start_options
+@no_daemon_option
 @click.option("--wait", is_flag=True, help="Answer as `flow wait` does, when the run ends.")
 def start(session: Session, wait: bool, no_daemon: bool, **options: Any) -> Json:
     """Start a run, or resume a paused one."""

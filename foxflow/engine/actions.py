@@ -11,6 +11,7 @@ from foxflow.bus.output_bus import OutputBus
 from foxflow.engine import inputs
 from foxflow.engine.ledger import AttemptLedger
 from foxflow.engine.names import names_for
+from foxflow.engine.reuse.recall import Recaller
 from foxflow.engine.scheduler import edges
 from foxflow.engine.scheduler.commands import (
     Collect,
@@ -23,6 +24,7 @@ from foxflow.engine.scheduler.commands import (
     Judge,
     Prepare,
     Publish,
+    Recall,
     Timer,
 )
 from foxflow.engine.scheduler.scopes import natural_output
@@ -44,12 +46,14 @@ log = logging.getLogger(__name__)
 
 
 class Actions:
-    def __init__(self, run: Surroundings, record: Callable[[Event], None]) -> None:
+    def __init__(self, run: Surroundings, record: Callable[[Event], None], recaller: Recaller) -> None:
         self._run = run
         self._record = record
+        self._recaller = recaller
         self._bus = OutputBus(run.evaluator, run.workspace.root)
         self._actions: dict[type, Callable[[Any], Awaitable[Outcome]]] = {
             Prepare: self._prepare,
+            Recall: lambda command: recaller.recall(command.subject),
             Expand: self._expand,
             Judge: self._judge,
             Collect: self._collect,
@@ -107,7 +111,7 @@ class Actions:
         step, within = instance.step, instance.within
         ledger = AttemptLedger(attempt, self._run.evaluator, self._record)
         place = (attempt.id, attempt.keeper, instance.address, within["path"] if within else self._run.workspace.root)
-        work = Work(self._run, ledger, *place, instance.data, step.policy, {}, step.reads, step.traits.is_continued)
+        work = Work(self._run, ledger, *place, instance.data, step.policy, {}, step.reads)
         try:
             result = await (
                 self._work(instance, work) if attempt.task == "work" else self._tend_worktree(instance, work)
@@ -136,7 +140,10 @@ class Actions:
         assert instance.step.policy.worktree
         names = self._names(instance, ["worktree"], instance.data)
         settings = await render_settings(self._run.evaluator, Worktree, asdict(instance.step.policy.worktree), names)
-        return await open_worktree(settings, "HEAD" if instance.within else str(plan.commit), work)
+        base, resumed = "HEAD" if instance.within else str(plan.commit), await self._recaller.commit_for(instance)
+        return await open_worktree(
+            settings, base, resumed, work, is_rerun=bool(plan.reuse.retried or plan.reuse.origin)
+        )
 
     async def _dismiss(self, command: Dismiss) -> Outcome:
         which = {"group": self._run.run_id, "attempt": command.subject.id, "turn": None}

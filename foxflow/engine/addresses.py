@@ -31,7 +31,7 @@ def find_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
     depth = name.rpartition("/")[2].count(".")
     wholes = [each for address, each in run.instances.items() if matches(address) and _depth(each) == depth]
     if not wholes:
-        _steps_named(run.plan, name)
+        _ways_to(run.plan, name)
         raise FoxflowError("ENOTFOUND", f"the run has not reached {name!r}")
     if len({(each.step, each.rank) for each in wholes}) > 1:
         raise _ambiguous(name, active or wholes)
@@ -56,15 +56,24 @@ def _ambiguous(name: str, instances: list[Instance]) -> FoxflowError:
 def concerning(plan: Plan, name: str) -> Callable[[str], object]:
     """A test for the addresses of a node's instances and of everything inside them, now or later."""
     name = _label_of(plan, name)
-    _steps_named(plan, name)
+    _ways_to(plan, name)
     at_top = any(step.label == name for step in plan.graph.steps)
     return re.compile(f"{_pattern(name, anywhere=not at_top)}(?:/.*)?").fullmatch
+
+
+def naming(plan: Plan, name: str) -> Callable[[str], object]:
+    """A test for the addresses of a node, its items and its rounds. A bare label may be at any depth."""
+    return re.compile(_pattern(_label_of(plan, name))).fullmatch
+
+
+def steps_named(plan: Plan, name: str) -> list[Step]:
+    return [chain[-1] for chain in _ways_to(plan, _label_of(plan, name))]
 
 
 def address_ahead(run: Run, name: str) -> tuple[str, Step] | None:
     """The full address that a name gives to work which the run has not reached, and still may."""
     name = _label_of(run.plan, name)
-    chains = _steps_named(run.plan, name)
+    chains = _ways_to(run.plan, name)
     parts = name.split("/") if "/" in name else [*(step.label for step in chains[0][:-1]), name]
     if len(chains) > 1 or not all(map(_is_whole_address, parts, chains[0])):
         return None
@@ -102,7 +111,7 @@ def _label_of(plan: Plan, name: str) -> str:
     return next((step.label for graph in graphs for step in graph.steps if step.id == name), name)
 
 
-def _steps_named(plan: Plan, name: str) -> list[tuple[Step, ...]]:
+def _ways_to(plan: Plan, name: str) -> list[tuple[Step, ...]]:
     """The way down to each node that the name could mean. There is at least one."""
     labels = [part.partition(".")[0] for part in name.split("/")]
     if "/" in name:
@@ -112,7 +121,7 @@ def _steps_named(plan: Plan, name: str) -> list[tuple[Step, ...]]:
     if chains:
         return chains
     known = {step.label for graph in (plan.graph, *plan.subflows) for step in graph.steps}
-    raise FoxflowError("ENOTFOUND", f"the run has no node {name!r}{suggest(labels[-1], known)}")
+    raise FoxflowError("ENOTFOUND", f"the flow has no node {name!r}{suggest(labels[-1], known)}")
 
 
 def _follow(plan: Plan, graph: Graph, labels: list[str]) -> Iterator[tuple[Step, ...]]:

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import asdict
 from typing import Self
 
 from foxflow.engine.plan import Plan
@@ -16,6 +17,7 @@ from foxflow.engine.store.journal import Journal
 from foxflow.executors.keeper.link import KeeperLink
 from foxflow.executors.process import remove_scratch
 from foxflow.executors.work import Surroundings
+from foxflow.model.budget import Budget
 from foxflow.model.config import Limits
 from foxflow.model.errors import failure
 from foxflow.model.events import Event, Kind
@@ -76,6 +78,13 @@ class Engine:
         runner.record(Event(Kind.RUN_STARTED, value=inputs, facts={"keeper": self.keeper.instance}))
         return runner
 
+    def surroundings(self, run_id: str, plan: Plan, env: Mapping[str, str]) -> Surroundings:
+        evaluator, mask = Evaluator(self.pool, plan.config.limits), Mask(plan.secrets)
+        mask.learn(env)
+        return Surroundings(
+            run_id, self.workspace, plan.config, evaluator, self.keeper, self.database.committed, mask, dict(env)
+        )
+
     async def state(self, run_id: str) -> Run:
         """An open run's state may be ahead of the disk: await `database.committed` before showing it."""
         return self.runners[run_id].run if run_id in self.runners else await self.journal.fold(run_id)
@@ -84,15 +93,17 @@ class Engine:
         runners = self.runners.values()
         return [each for each in runners if each.run.plan.flow_id == flow_id and each.run.ended_at is None]
 
-    async def resume(self, runners: list[Runner], env: Mapping[str, str]) -> None:
+    async def resume(self, budgets: Mapping[Runner, Budget | None], env: Mapping[str, str]) -> None:
         """A run keeps its own environment, unless that was lost."""
-        for runner in runners:
+        for runner in budgets:
             if runner.run.stranded:
+                runner.surroundings.env.clear()
+                runner.surroundings.env.update(env)
                 runner.surroundings.mask.learn(env)
                 await self.keeper.hold(runner.run.id, {"env": dict(env)})
-        for runner in runners:
+        for runner, budget in budgets.items():
             if runner.run.ended_at is None:
-                runner.record(Event(Kind.RUN_RESUMED))
+                runner.record(Event(Kind.RUN_RESUMED, facts={"budget": asdict(budget)} if budget else {}))
 
     def _suspend(self) -> float | None:
         """Gives the time by which a daemon is needed again, even if no process exits.
@@ -149,13 +160,7 @@ class Engine:
         runner.record(*events)
 
     def _runner(self, run: Run) -> Runner:
-        config = run.plan.config
-        evaluator = Evaluator(self.pool, config.limits)
-        mask = Mask(run.plan.secrets)
-        surroundings = Surroundings(
-            run.id, self.workspace, config, evaluator, self.keeper, self.database.committed, mask
-        )
-        mask.learn(surroundings.env)
+        surroundings = self.surroundings(run.id, run.plan, self.keeper.groups[run.id]["env"])
         runner = self.runners[run.id] = Runner(run, surroundings, self.database, self._tasks, self._finished)
         return runner
 

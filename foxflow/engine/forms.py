@@ -40,6 +40,7 @@ DEFAULTABLE = frozenset(
     {*languages(Policy), *(key for kind in KINDS.values() for shape in kind.shapes for key in languages(shape))}
 )
 
+_NEVER_CACHED = ("gate", "wait")
 _RIVALS = {"agent": "cli_cmd", "cli_cmd": "agent", "prompt": "prompt_file", "prompt_file": "prompt"}
 
 
@@ -56,6 +57,8 @@ def with_defaults(node: Node, defaults: Object) -> Object:
         keys.update(languages(shape) if node.kind in KINDS else ())
     if "env" not in keys:
         keys.discard("once")
+    if node.kind in _NEVER_CACHED or any((defaults | node.config).get(key) for key in ("once", "worktree")):
+        keys.discard("cache")
     taken = {key: value for key, value in defaults.items() if key in keys and _RIVALS.get(key) not in node.config}
     config = taken | node.config
     if isinstance(taken.get("env"), dict) and isinstance(config["env"], dict):

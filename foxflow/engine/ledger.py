@@ -7,6 +7,7 @@ from foxflow.engine.pushing import push
 from foxflow.engine.scheduler.state import Attempt
 from foxflow.model.events import Event, Kind
 from foxflow.model.session import Session
+from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
 from foxflow.transforms.evaluator import Evaluator
 
@@ -38,6 +39,13 @@ class AttemptLedger:
         if turns not in attempt.turns and not is_last:
             self.record(attempt.event(Kind.ATTEMPT_TURNED, turns=turns, pushed=pushed))
         return attempt.turns.get(turns, pushed)
+
+    def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
+        known = self.attempt.spent.get(turn, Usage())
+        if usage != known and usage.tokens >= known.tokens:  # after a crash, a turn is read again from its start
+            self.record(
+                self.attempt.event(Kind.ATTEMPT_SPENT, turn=turn, agent=agent, model=model, usage=usage._asdict())
+            )
 
     async def push(self, value: Json) -> Object:
         instance = self.attempt.instance

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
+from foxflow.model.budget import Budget
 from foxflow.model.config import Config
 from foxflow.model.flow import Edge
 from foxflow.model.language import KeyPath
@@ -63,6 +64,34 @@ class Graph:
         return dict(edges)
 
 
+@dataclass(frozen=True)
+class Reuse:
+    """Where a run may take results from, in place of working them out."""
+
+    retried: list[str] = field(default_factory=list)
+    """The runs that it is a retry of, newest first."""
+    origin: str | None = None
+    """The run that it is a fork of."""
+    again: list[str] = field(default_factory=list)
+    """`--from`"""
+    given: Object = field(default_factory=dict)
+    """`--set`"""
+    mocks: Object = field(default_factory=dict)
+    replay: str | None = None
+    """The run whose agents and gates stand for this one's."""
+    mocks_only: bool = False
+    """An agent or a gate without a mock is an error."""
+    no_cache: bool = False
+
+    @cached_property
+    def is_mocked(self) -> bool:
+        return bool(self.mocks or self.replay or self.mocks_only)
+
+    @cached_property
+    def has_sources(self) -> bool:
+        return bool(self.retried or self.origin or self.is_mocked)
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     flow_id: str
@@ -76,3 +105,5 @@ class Plan:
     """The commit that it started on, if it has worktrees."""
     secrets: list[str] = field(default_factory=list)
     """The names of variables that it, or a file that it includes, declares secret."""
+    budget: Budget | None = None
+    reuse: Reuse = field(default_factory=Reuse)

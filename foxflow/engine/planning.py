@@ -36,7 +36,7 @@ async def make_plan(
         raise FoxflowError("ELIMIT", f"the flow has more nodes than the {most:,} of limits.instances")
     settings, commit = source.settings, await _starting_commit([graph, *planner.subflows], site)
     bounds = (site.config, settings.max_parallel, settings.timeout)
-    return Plan(flow.id, flow.name, graph, *bounds, planner.subflows, commit, planner.secrets)
+    return Plan(flow.id, flow.name, graph, *bounds, planner.subflows, commit, planner.secrets, settings.budget)
 
 
 async def check_alone(node: Node, definition: Definition, site: Site, evaluator: Evaluator) -> list[Problem]:
@@ -64,8 +64,8 @@ class Planner:
         self._site = site
         self._evaluator = evaluator
         self._heights: list[int] = []
-        self._files: dict[str, tuple[int, float | None]] = {}
-        """A file is planned once, however often it is included: its place among the sub-flows, and its timeout."""
+        self._files: dict[str, tuple[int, FlowSettings]] = {}
+        """A file is planned once, however often it is included: its place among the sub-flows, and its settings."""
         self._depth = 0
 
     async def flow(self, definition: Definition, source: _Source) -> Graph:
@@ -89,7 +89,7 @@ class Planner:
         outer: Viewpoint | None = None,
     ) -> Graph:
         defaults = source.settings.defaults
-        checked = {n.label: check_node(replace(n, config=with_defaults(n, defaults)), self._site) for n in nodes}
+        checked = {n.label: check_node(replace(n, config=with_defaults(n, defaults)), self._site_for(n)) for n in nodes}
         places = _sound_edges(edges, set(checked), source.problems, at)
         evaluated = {edge.id: (edge, check_edge(edge)) for edge in edges if edge.id in places and not edge.plain}
         whole = Checked(snippets=list(snippets(FlowSettings, {"output": output})))
@@ -119,12 +119,14 @@ class Planner:
             return checked.step
         step = checked.step or Step(node.id, node.label, node.kind, node.config)  # a faulty one hides nothing inside
         limit = self._site.config.limits.subflow_depth
+        site, self._site = self._site, self._site_for(node)
         self._depth += 1
         if self._depth <= limit and isinstance(step.settings.get("nodes"), dict):
             step = await self._inline(step, viewpoint, source, at)
         elif self._depth <= limit and isinstance(step.settings.get("path"), str):
             step = await self._included(step, source, at)
         self._depth -= 1
+        self._site = site
         if self._depth >= limit or (step.subflow is not None and self._depth + self._heights[step.subflow] > limit):
             source.problems.append(
                 Problem(at, f"sub-flows nest deeper than the {limit} of limits.subflow_depth", "ELIMIT")
@@ -155,11 +157,15 @@ class Planner:
                 source.problems += problems_of(error)
                 return step
             inner = _Source(chain=(*source.chain, real))
-            self._files[real] = self._keep(await self.flow(file.definition, inner)), inner.settings.timeout
+            self._files[real] = self._keep(await self.flow(file.definition, inner)), inner.settings
             source.problems += file.locate([*file.problems, *inner.problems])
-        subflow, timeout = self._files[real]
-        traits = replace(step.traits, timeout=timeout) if step.traits.timeout is None else step.traits
-        return replace(step, subflow=subflow, traits=traits)
+        subflow, settings = self._files[real]
+        traits = replace(step.traits, timeout=settings.timeout) if step.traits.timeout is None else step.traits
+        policy = replace(step.policy, budget=step.policy.budget or settings.budget)
+        return replace(step, subflow=subflow, traits=traits, policy=policy)
+
+    def _site_for(self, node: Node) -> Site:
+        return replace(self._site, starting=False) if self._site.is_mocked(node.label) else self._site
 
     def _keep(self, graph: Graph) -> int:
         below = (self._heights[step.subflow] for step in graph.steps if step.subflow is not None)

@@ -7,7 +7,8 @@ from functools import partial
 
 from foxflow.engine.actions import Actions
 from foxflow.engine.censor import censor
-from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, Timer
+from foxflow.engine.reuse.recall import Recaller
+from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, Recall, Timer
 from foxflow.engine.scheduler.core import Decision, Scheduler
 from foxflow.engine.scheduler.state import Attempt, Run
 from foxflow.engine.store.database import Database
@@ -33,7 +34,7 @@ class Runner:
         self.finished = asyncio.Event()
         """Set once the run's last event is on disk."""
         self._scheduler = Scheduler(run, partial(censor, surroundings.mask))
-        self._actions = Actions(surroundings, self.record)
+        self._actions = Actions(surroundings, self.record, Recaller(run.plan, surroundings, Journal(database)))
         self._database = database
         self._journal = Journal(database)
         self._values = LargeValues(database, run.id)
@@ -82,7 +83,7 @@ class Runner:
             await self._has_environment.wait()
         outcome = await self._actions.perform(command)
         del self._tasks[command]
-        if isinstance(command, Execute | Expand | Collect):
+        if isinstance(command, Execute | Expand | Collect | Recall):
             outcome = outcome._replace(value=self._values.shared(outcome.value))
         self._act(self._scheduler.resolve(command, outcome, time.time()))
         if hosted and isinstance(attempt := command.subject, Attempt):

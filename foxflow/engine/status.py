@@ -1,6 +1,7 @@
 """A run's state, as `flow status` gives it. Its size follows the flow's, however many items there are."""
 
 from collections import Counter
+from dataclasses import asdict
 from itertools import islice
 
 from foxflow.engine.scheduler.edges import verdict_of
@@ -23,6 +24,9 @@ def describe(run: Run, now: float) -> Object:
         "reason": run.pause_reason,
         "seq": run.seq,
         "usage": run.usage.shown(),
+        "budget": run.budget and asdict(run.budget),
+        "retry_of": next(iter(run.plan.reuse.retried), None),
+        "fork_of": run.plan.reuse.origin,
         "nodes": [_row(instance, now, _MOST_ITEMS) for instance in nodes.values()],
         "edges": [_edge(edge, verdict_of(nodes[edge.source], edge) or DEAD) for edge in run.plan.graph.edges],
         "gates": [{"node": each.instance.address, **each.question} for each in islice(asking, _MOST_GATES)],
@@ -64,6 +68,8 @@ def _row(instance: Instance, now: float, most_items: int) -> Object:
     }
     if instance.worktree:
         row["worktree"] = {key: instance.worktree.get(key) for key in ("path", "branch", "commit")}
+    if instance.source:
+        row["source"] = instance.source
     if instance.usage:
         row["usage"] = instance.usage.shown()
     return row | _inside(instance, now, most_items)

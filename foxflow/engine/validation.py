@@ -11,7 +11,7 @@ from foxflow.executors.transform import find_transform
 from foxflow.model.errors import suggest
 from foxflow.model.flow import Edge, Node, label_fault
 from foxflow.model.language import Language, Reading, Reference, Snippet
-from foxflow.model.policy import Policy, Worktree
+from foxflow.model.policy import Cache, Policy, Worktree
 from foxflow.model.settings import Invalid, Problem, check, languages, load, snippets
 from foxflow.model.values import Object
 from foxflow.transforms.evaluator import Evaluator
@@ -105,6 +105,14 @@ def _check_policy(checked: Checked, written: Object) -> None:
         )
         if fault := template_in_shell(policy.worktree.setup):
             checked.problems.append(Problem(("worktree", "setup"), fault))
+    if policy.cache:
+        checked.snippets += (
+            each._replace(path=("cache", *each.path)) for each in snippets(Cache, asdict(policy.cache))
+        )
+        if policy.worktree or policy.once:
+            checked.problems.append(
+                Problem(("cache",), "keeps only a result, so it cannot go with `worktree` or `once`")
+            )
     if repeat := policy.repeat:
         checked.snippets += (each for each in (repeat.condition, repeat.limit) if isinstance(each.source, str))
 
@@ -121,4 +129,6 @@ def _check_kind(checked: Checked, node: Node, kind: Form[object], config: Object
         traits = kind.traits(config, policy, site)
         if policy.once and traits.lane != "process":
             checked.problems.append(Problem(("once",), "is only for a node that starts a process"))
+        if policy.cache and traits.asks:
+            checked.problems.append(Problem(("cache",), "is not for a gate, which has to be asked"))
         checked.step = Step(node.id, node.label, node.kind, config, policy, traits, checked.reads)

@@ -1,7 +1,7 @@
 """What a kind of node is. Retry, timeouts and schema checks are the engine's, once, for every kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -26,6 +26,8 @@ class Site:
     env: Mapping[str, str]
     starting: bool = False
     """A run is about to start, so the programs that it needs must be installed."""
+    is_mocked: Callable[[str], bool] = lambda label: False
+    """Whether a node's agent is not needed after all."""
 
 
 class Form(ABC, Generic[S]):

@@ -15,6 +15,7 @@ from foxflow.executors.keeper.spool import Spool
 from foxflow.executors.markers import AGENT_MARKERS
 from foxflow.executors.terminal_text import plain
 from foxflow.executors.work import Surroundings, Work
+from foxflow.executors.worktrees.git import OF_ANOTHER_CHECKOUT
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, Settings
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 _PIPED_CHARACTERS = 1024
 _TAIL_BYTES = 4096
-_NOT_INHERITED = frozenset({*ATTEMPT_VARIABLES, *AGENT_MARKERS})
+_NOT_INHERITED = frozenset({*OF_ANOTHER_CHECKOUT, *ATTEMPT_VARIABLES, *AGENT_MARKERS})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,11 +28,8 @@ class Surroundings:
     committed: Callable[[], Awaitable[None]]
     """Awaited before any effect, so that nothing leaves before its cause is on disk."""
     mask: Mask
-
-    @property
-    def env(self) -> Mapping[str, str]:
-        env: Mapping[str, str] = self.keeper.groups[self.run_id]["env"]
-        return env
+    env: dict[str, str]
+    """The run's environment. It is replaced when a run that lost it is resumed."""
 
 
 class Ledger(Protocol):
@@ -55,6 +52,9 @@ class Ledger(Protocol):
     def end_turn(self, turns: int) -> bool:
         """Whether there was a push by the time that this many processes had run. After a crash it says the same."""
 
+    def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
+        """All that this turn has used so far."""
+
     async def push(self, value: Json) -> Object: ...
 
 
@@ -71,13 +71,8 @@ class Work:
     policy: Policy
     names: Object
     reads: Mapping[str, list[KeyPath]]
-    is_continued: bool = False
     facts: Object = field(default_factory=dict)
     """Notes to journal with the outcome, whatever it is."""
-
-    def spend(self, agent: str, model: str | None, usage: Usage) -> None:
-        self.facts["usage"] = usage.plus(Usage(**self.facts.get("usage", {})))._asdict()
-        self.facts.setdefault("turns", []).append({"agent": agent, "model": model, **usage._asdict()})
 
     @property
     def prompt_has_data(self) -> bool:

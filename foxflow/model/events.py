@@ -17,6 +17,7 @@ class Kind(StrEnum):
     RUN_FINISHED = "run.finished"
 
     NODE_PREPARED = "node.prepared"
+    NODE_FRESH = "node.fresh"
     NODE_STARTED = "node.started"
     NODE_EXPANDED = "node.expanded"
     NODE_REPEATING = "node.repeating"
@@ -39,6 +40,7 @@ class Kind(StrEnum):
     WORKTREE_COMMITTING = "worktree.committing"
     WORKTREE_COMMITTED = "worktree.committed"
 
+    ATTEMPT_SPENT = "attempt.spent"
     ATTEMPT_TURNED = "attempt.turned"
     ATTEMPT_STOPPING = "attempt.stopping"
     ATTEMPT_SETTLED = "attempt.settled"

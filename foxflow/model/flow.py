@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import PositiveInt
 
+from foxflow.model.budget import Budget
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import Language, Settings
 from foxflow.model.settings import Duration
@@ -51,6 +52,7 @@ class FlowSettings(Settings):
     concurrency: Annotated[PositiveInt, Language.LITERAL] = 1
     fail_fast: Annotated[bool, Language.LITERAL] = False
     timeout: Annotated[Duration | None, Language.LITERAL] = None
+    budget: Annotated[Budget | None, Language.LITERAL] = None
     secrets: Annotated[list[str], Language.LITERAL] = field(default_factory=list)
     output: Json = None
 

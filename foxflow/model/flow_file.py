@@ -8,14 +8,16 @@ from pathlib import Path
 from ulid import ULID
 
 from foxflow.model.config import Limits
-from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.errors import suggest
 from foxflow.model.flow import Definition, Edge, FlowSettings, Node, Trigger, name_fault
 from foxflow.model.language import KeyPath, Settings
-from foxflow.model.settings import Problem, check, languages, load, refusal
+from foxflow.model.mapping_file import read_mapping
+from foxflow.model.settings import Problem, check, languages, load
 from foxflow.model.values import Json, Object, as_text
-from foxflow.model.yaml_reader import Document, read_yaml
+from foxflow.model.yaml_reader import Document
 
 _TEXTS = ("name", "description")
+_EXPECTED = "a flow file is lines of `key: value`, with `nodes` among them"
 _OWN_KEYS = (*_TEXTS, "nodes")
 _NULLS = ("", "~", "null")
 
@@ -41,7 +43,7 @@ class FlowFile:
 def read_flow_file(path: str, workspace: str, limits: Limits, shown: str | None = None) -> FlowFile:
     """Raises only if the file cannot be read as a mapping at all. Paths in it become relative to the workspace."""
     shown = shown or os.path.relpath(path, workspace)
-    document = _read(path, shown, limits)
+    document = read_mapping(path, shown, limits, _EXPECTED, takes_text)
     top: Object = document.value
     problems = [Problem((), message, "EPARSE", shown, line) for line, message in document.problems]
     name, description = _text(top.get("name", Path(path).stem)), _text(top.get("description", ""))
@@ -95,22 +97,6 @@ def _edges(target: str, needs: Json, problems: list[Problem], at: KeyPath) -> It
         label = "" if isinstance(source, dict | list) else _text(source)
         condition = None if need.condition is None else as_text(need.condition)
         yield Edge(str(ULID()), label, target, need.trigger, condition, need.transform, need.transform_config)
-
-
-def _read(path: str, shown: str, limits: Limits) -> Document:
-    try:
-        if not os.path.isfile(path):
-            raise FoxflowError("ENOTFOUND", "there is no such file", {"line": 1})
-        with open(path, "rb") as file:
-            text = file.read(limits.file_size + 4).decode("utf-8", "replace")
-        document = read_yaml(text, size=limits.file_size, depth=limits.value_depth, verbatim=takes_text)
-        if not isinstance(document.value, dict):
-            raise FoxflowError("EPARSE", "a flow file is lines of `key: value`, with `nodes` among them", {"line": 1})
-    except FoxflowError as error:
-        raise refusal([Problem((), error.message, error.code, shown, error.details["line"])]) from None
-    except OSError as error:
-        raise refusal([Problem((), f"the file cannot be read: {error.strerror}", "EIO", shown, 1)]) from None
-    return document
 
 
 def takes_text(path: KeyPath) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
+from foxflow.model.budget import Budget
 from foxflow.model.language import Language, Settings, Snippet, has_template
 from foxflow.model.settings import Duration
 from foxflow.model.values import Json, Object
@@ -82,6 +83,14 @@ class Worktree(Settings):
     setup: Annotated[list[str] | str | None, Language.LITERAL] = None
 
 
+@dataclass(frozen=True)
+class Cache(Settings):
+    ttl: Annotated[Duration | None, Language.LITERAL] = None
+    files: Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str), Language.TEXT] = (
+        field(default_factory=list)
+    )
+
+
 def _switched(written: Json) -> Json:
     return {} if written is True else None if written is False else written
 
@@ -92,6 +101,7 @@ class Policy(Settings):
 
     join: Annotated[Literal["all", "any"], Language.LITERAL] = "all"
     cancel_rest: Annotated[bool, Language.LITERAL] = False
+    budget: Annotated[Budget | None, Language.LITERAL] = None
     allow_failure: Annotated[bool, Language.LITERAL] = False
     when: Annotated[str | bool | None, Language.EXPRESSION] = None
     input: Json = None
@@ -104,6 +114,9 @@ class Policy(Settings):
         Worktree | None, BeforeValidator(_switched, json_schema_input_type=Worktree | bool | None), Language.LITERAL
     ] = None
     repeat: Annotated[Repeat | None, Language.LITERAL] = None
+    cache: Annotated[
+        Cache | None, BeforeValidator(_switched, json_schema_input_type=Cache | bool | None), Language.LITERAL
+    ] = None
     retry: Annotated[Retry | None, Language.LITERAL] = None
     timeout: Annotated[Duration | None, Language.LITERAL] = None
     schema: Annotated[Object | bool | None, Language.SCHEMA] = None

@@ -11,9 +11,26 @@ class Usage(NamedTuple):
     known_cost_usd: float = 0.0
     unpriced: int = 0
     """How many agent turns reported no cost."""
+    cached_tokens: int = 0
+    """Those of the input that were read from the provider's cache, at a lower price."""
+    estimated_cost_usd: float = 0.0
+    estimated: int = 0
+    """How many of the unpriced turns that estimate covers."""
 
     def plus(self, other: "Usage") -> "Usage":
         return Usage._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
+
+    def minus(self, other: "Usage") -> "Usage":
+        return Usage._make(mine - theirs for mine, theirs in zip(self, other, strict=True))
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def usd(self) -> float:
+        """All that can be said in dollars, which is what a budget counts."""
+        return round(self.known_cost_usd + self.estimated_cost_usd, 6)
 
     def shown(self) -> Object:
         """A cost that is partly unknown is null, never a figure that is too low."""
@@ -23,4 +40,6 @@ class Usage(NamedTuple):
             "output_tokens": self.output_tokens,
             "cost_usd": None if self.unpriced else known,
             "known_cost_usd": known,
+            "estimated_cost_usd": round(self.estimated_cost_usd, 6),
+            "pricing": "unknown" if self.unpriced > self.estimated else "estimated" if self.unpriced else "reported",
         }

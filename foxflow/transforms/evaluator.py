@@ -47,6 +47,10 @@ class Evaluator:
         """Raise `ESCHEMA`, with each path at fault, unless the value fits the schema."""
         await self._run(_CHECK, (schema, value, what), f"checking {what} against its schema")
 
+    async def call(self, function: str, arguments: tuple[Any, ...], what: str) -> Any:
+        """Any pure `module:function`, such as one whose imports the daemon should not have to hold."""
+        return await self._run(function, arguments, what)
+
     async def inspect(self, snippets: Sequence[Snippet]) -> list[Reading]:
         """The faults of each snippet, and the names that it reads. Nothing is evaluated."""
         keys = [(snippet.language, json.dumps(snippet.source)) for snippet in snippets]

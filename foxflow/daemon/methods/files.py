@@ -43,6 +43,7 @@ class Run(start.Starting):
     file: str
     cwd: str | None = None
     detach: bool = False
+    reuse: bool = False
 
 
 async def validate(call: Call, params: Validate) -> Object:
@@ -59,12 +60,16 @@ async def apply(call: Call, params: Apply) -> Object:
 
 async def run(call: Call, params: Run) -> Object:
     """Nothing is stored unless the run can start."""
-    engine, site = call.engine, site_of(call.engine.workspace, params.env, params.agent, starting=True)
+    engine, reuse = call.engine, await start.reuse_for(call.engine, params)
+    site = start.site_for(engine, params, reuse)
     staged = await _stage(engine, params.file, params.cwd, site)
-    start.ensure_room(engine, staged.flow, staged.definition, params)
-    inputs = await start.inputs_for(engine, staged.plan, params)
+    start.ensure_room(engine, staged.flow, staged.definition, concurrent=params.concurrent)
+    ended = (
+        (run.id for run in await engine.journal.summaries(staged.flow.id) if run.ended_at) if params.reuse else iter(())
+    )
+    plan, inputs = await start.equip(engine, staged.plan, replace(reuse, origin=next(ended, None)), params, {})
     _store(engine, staged)
-    return start.started(await engine.start(str(ULID()), staged.plan, inputs, site.env))
+    return start.started(await engine.start(str(ULID()), plan, inputs, site.env))
 
 
 async def then_wait(call: Call, params: Run, started: Object) -> Object:

@@ -29,7 +29,9 @@ class Gc(Settings):
 
 
 async def gc(call: Call, params: Gc) -> Object:
-    old = _old(await call.engine.journal.summaries(), params)
+    reuses = [runner.run.plan.reuse for runner in call.engine.runners.values()]
+    in_use = {run_id for reuse in reuses for run_id in (*reuse.retried, reuse.origin, reuse.replay)}
+    old = [run for run in _old(await call.engine.journal.summaries(), params) if run.id not in in_use]
     if not params.dry_run:
         for run in old:
             call.engine.journal.delete(run.id)

@@ -1,17 +1,21 @@
 """`flow.start`: a new run, or a paused one resumed."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from ulid import ULID
 
 from foxflow.daemon.method import Call, Env, site_of
+from foxflow.daemon.methods.lookup import find_run
 from foxflow.daemon.methods.results import Wait, wait
 from foxflow.engine import inputs
 from foxflow.engine.engine import Engine
-from foxflow.engine.plan import Plan
+from foxflow.engine.plan import Plan, Reuse
 from foxflow.engine.planning import make_plan
+from foxflow.engine.reuse.checks import check_reuse
 from foxflow.engine.runner import Runner
+from foxflow.executors.kind import Site
+from foxflow.model.budget import Budget
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flow import Definition, Flow, FlowSettings
 from foxflow.model.language import Settings
@@ -19,15 +23,22 @@ from foxflow.model.settings import load
 from foxflow.model.values import Json, Object
 from foxflow.transforms.evaluator import Evaluator
 
+_OMITTED = object()
+
 
 @dataclass(frozen=True, kw_only=True)
 class Starting(Settings):
     """What every method that begins a run takes."""
 
-    input: Json = field(default_factory=dict)
+    input: Json = field(default_factory=lambda: _OMITTED)
     assign: dict[str, str] = field(default_factory=dict)
     """Inputs as they were typed after `-i`."""
     agent: str | None = None
+    budget: Object | None = None
+    mocks: Object | str | None = None
+    """Results by node, or a run to replay."""
+    mocks_only: bool = False
+    no_cache: bool = False
     concurrent: bool = False
     env: Env = None
 
@@ -47,14 +58,14 @@ async def start(call: Call, params: Start) -> Object:
     runners = [] if params.concurrent else engine.runners_of(flow.id)
     if any(map(_resumable, runners)):
         return await _resume(engine, runners, params)
-    ensure_room(engine, flow, definition, params)
-    site = site_of(engine.workspace, params.env, params.agent, starting=True)
+    ensure_room(engine, flow, definition, concurrent=params.concurrent)
+    site = site_for(engine, params, reuse := await reuse_for(engine, params))
     plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits))
-    return started(await engine.start(str(ULID()), plan, await inputs_for(engine, plan, params), site.env))
+    return started(await engine.start(str(ULID()), *await equip(engine, plan, reuse, params, {}), site.env))
 
 
-def ensure_room(engine: Engine, flow: Flow, definition: Definition, params: Starting) -> None:
-    runners = [] if params.concurrent else engine.runners_of(flow.id)
+def ensure_room(engine: Engine, flow: Flow, definition: Definition, *, concurrent: bool) -> None:
+    runners = [] if concurrent else engine.runners_of(flow.id)
     if len(runners) >= load(FlowSettings, definition.settings).concurrency:
         run = runners[-1].run
         first = "resume it with `foxflow flow start`" if _resumable(runners[-1]) else "wait for it"
@@ -62,10 +73,35 @@ def ensure_room(engine: Engine, flow: Flow, definition: Definition, params: Star
         raise FoxflowError("EALREADY", f"{message}; {first}, stop it, or pass --concurrent")
 
 
-async def inputs_for(engine: Engine, plan: Plan, params: Starting) -> Json:
+async def reuse_for(engine: Engine, params: Starting) -> Reuse:
+    reuse = Reuse(mocks_only=params.mocks_only, no_cache=params.no_cache)
+    if isinstance(params.mocks, str):
+        return replace(reuse, replay=await find_run(engine, params.mocks))
+    return replace(reuse, mocks=params.mocks or {})
+
+
+def site_for(engine: Engine, params: Starting, reuse: Reuse, usual_agent: str | None = None) -> Site:
+    labels = {name.rpartition("/")[2].partition(".")[0] for name in reuse.mocks}
+    site = site_of(engine.workspace, params.env, params.agent or usual_agent, starting=True)
+    return replace(site, is_mocked=lambda label: bool(reuse.replay or reuse.mocks_only) or label in labels)
+
+
+async def equip(engine: Engine, plan: Plan, reuse: Reuse, params: Starting, usual_inputs: Json) -> tuple[Plan, Json]:
+    """The plan with this run's own options, and its inputs."""
     limits, declared = plan.config.limits, plan.graph.inputs
-    given = limits.admit(inputs.assigned(params.input, params.assign, declared), "the input")
-    return await inputs.completed(given, declared, Evaluator(engine.pool, limits))
+    evaluator = Evaluator(engine.pool, limits)
+    if declared is not None and isinstance(usual_inputs, dict):
+        usual_inputs = {name: value for name, value in usual_inputs.items() if name in declared}
+    given = inputs.assigned(usual_inputs if params.input is _OMITTED else params.input, params.assign, declared)
+    limits.admit([reuse.mocks, reuse.given], "--mocks or --set")
+    plan = replace(plan, reuse=reuse, budget=budget_of(params.budget, plan.budget))
+    await check_reuse(plan, evaluator)
+    return plan, await inputs.completed(limits.admit(given, "the input"), declared, evaluator)
+
+
+def budget_of(given: Object | None, usual: Budget | None) -> Budget | None:
+    """A limit that is not given stays as it was."""
+    return usual if given is None else load(Budget, (asdict(usual) if usual else {}) | given, "--budget")
 
 
 async def then_wait(call: Call, params: Start, begun: Object) -> Object:
@@ -80,10 +116,14 @@ async def _resume(engine: Engine, runners: list[Runner], params: Start) -> Objec
     paused = list(filter(_resumable, runners))
     if not paused:
         raise FoxflowError("EALREADY", f"the run {params.flow} is not paused, so there is nothing to resume")
-    if params.input != {} or params.assign or params.agent:
+    if params.input not in (_OMITTED, {}) or params.assign or params.agent or params.mocks is not None:
         remedy = "resume it without them, stop it, or pass --concurrent for a new run"
-        raise FoxflowError("ESTATE", f"the paused run {paused[-1].run.id} keeps its inputs and its agent; {remedy}")
-    await engine.resume(paused, os.environ if params.env is None else params.env)
+        raise FoxflowError("ESTATE", f"the paused run {paused[-1].run.id} keeps its inputs, agent and mocks; {remedy}")
+    budgets = {runner: budget_of(params.budget, runner.run.budget) for runner in paused}
+    for runner, budget in budgets.items():
+        if budget and (spent := budget.reached(runner.run.usage)):
+            raise FoxflowError("ELIMIT", f"the run {runner.run.id} has spent {spent}; go on with a higher --budget")
+    await engine.resume(budgets, os.environ if params.env is None else params.env)
     return started(paused[-1])
 
 

@@ -19,5 +19,5 @@ late outcome is recognised and dropped, and recovery is no special case: fold th
 
 The contract's rules for how a run proceeds are in `edges.py` (2 to 5), `instances.py` (1, `when`, `input`),
 `attempts.py` (`retry`, `timeout`, pushes, sub-flows) and `scopes.py` (5 and 6). Repetition is in `fanouts.py` and
-`loops.py`, and `cancel_rest` in `races.py`.
+`loops.py`, `cancel_rest` in `races.py`, reuse in `recalls.py`, and the rest in the module of its name.
 """

@@ -1,7 +1,7 @@
 """Whether a gate takes an answer, and what the answer makes of it."""
 
 from foxflow.engine.scheduler.state import Answer, Instance, NodeState
-from foxflow.model.errors import FoxflowError, failure
+from foxflow.model.errors import Failure, FoxflowError, failure
 from foxflow.model.events import Event, Kind
 
 
@@ -19,5 +19,8 @@ def conclusion(gate: Instance, answer: Answer) -> Event:
     """A person's no is final, whatever `retry` says."""
     if answer.approved:
         return gate.event(Kind.NODE_COMPLETED, answer.value)
-    message = f"rejected: {answer.comment}" if answer.comment else "rejected"
-    return gate.event(Kind.NODE_ERRORED, error=failure("EPOLICY", message, comment=answer.comment))
+    return gate.event(Kind.NODE_ERRORED, error=rejection(answer.comment))
+
+
+def rejection(comment: str | None) -> Failure:
+    return failure("EPOLICY", f"rejected: {comment}" if comment else "rejected", comment=comment)

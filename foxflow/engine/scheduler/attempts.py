@@ -1,6 +1,6 @@
 """The rule for an attempt: its work, its deadline, its push, and what its outcome means for the node."""
 
-from foxflow.engine.scheduler import answers, retries, worktrees
+from foxflow.engine.scheduler import answers, budgets, retries, worktrees
 from foxflow.engine.scheduler.commands import (
     Collect,
     Command,
@@ -78,8 +78,9 @@ def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
 
 
 def _needed_next(instance: Instance) -> bool:
-    """Whether the agent's files or its conversation are, in which case its push counts only once it has exited."""
-    return instance.step.traits.verifies or instance.step.traits.is_continued or instance.within is not None
+    """Whether the agent's files, conversation or cost are, in which case its push counts only once it has exited."""
+    traits = instance.step.traits
+    return traits.verifies or traits.is_continued or instance.within is not None or budgets.is_counted(instance)
 
 
 def _open_subflow(attempt: Attempt, outcome: Outcome) -> list[Event]:

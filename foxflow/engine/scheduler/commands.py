@@ -32,6 +32,13 @@ class Prepare(Command):
 
 
 @dataclass(frozen=True, slots=True)
+class Recall(Command):
+    """Look for the instance's result elsewhere: in what was set, a mock, an earlier run or the cache."""
+
+    subject: Instance
+
+
+@dataclass(frozen=True, slots=True)
 class Expand(Command):
     """Work out what an instance opens with: the items of its `for_each`, its `repeat.max`, or its sub-flow's inputs."""
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from foxflow.engine.scheduler import attempts, instances, scopes, worktrees
+from foxflow.engine.scheduler import attempts, budgets, instances, scopes, worktrees
 from foxflow.engine.scheduler.commands import READY, Command, Next
 from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.state import Attempt, Instance, Run, Scope, Subject
@@ -87,7 +87,7 @@ class Scheduler:
 
     def _record(self, events: Iterable[Event], now: float, decision: Decision) -> None:
         for proposed in events:
-            event = worktrees.deferred(self.run, proposed)
+            event = worktrees.deferred(self.run, budgets.enforced(self.run, proposed))
             event.seq, event.at = self.run.seq + 1, now
             self._censor(event)
             apply(self.run, event)
@@ -126,6 +126,8 @@ class Scheduler:
             while queue and self.run.busy[lane] < self._slots[lane]:
                 instance = queue.take()
                 if not (instance.ended or instance.ending):
-                    self._record([instances.start(instance)], now, decision)
+                    if pause := budgets.exhaustion(self.run):
+                        queue.add(instance)
+                    self._record([pause or instances.start(instance)], now, decision)
                     return True
         return False

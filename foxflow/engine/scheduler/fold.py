@@ -6,13 +6,13 @@ A stored journal is folded by every later release, so nothing here may come to a
 from collections.abc import Callable, Iterable
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.scheduler import halting, sessions, tree
+from foxflow.engine.scheduler import budgets, halting, recalls, sessions, tree
 from foxflow.engine.scheduler.state import Answer, Attempt, Instance, Layer, NodeState, Push, Run, Scope
+from foxflow.model.budget import Budget
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Verdict
 from foxflow.model.session import Session
 from foxflow.model.traits import Lane
-from foxflow.model.usage import Usage
 
 _LATEST = 200
 
@@ -38,7 +38,7 @@ def apply(run: Run, event: Event) -> None:
 
 
 def _run_started(run: Run, event: Event) -> None:
-    run.started_at = event.at
+    run.started_at, run.budget = event.at, run.plan.budget
     run.keeper = event.facts["keeper"]
     run.root = tree.open_scope(Scope(run, run.plan.graph, event.value, event.value))
 
@@ -55,6 +55,8 @@ def _run_paused(run: Run, event: Event) -> None:
 
 def _run_resumed(run: Run, event: Event) -> None:
     run.state, run.pause_reason, run.stranded = "running", None, False
+    if budget := event.facts.get("budget"):
+        run.budget = Budget(**budget)
 
 
 def _run_adopted(run: Run, event: Event) -> None:
@@ -79,6 +81,14 @@ def _prepared(instance: Instance, event: Event) -> None:
         instance.data = event.value
 
 
+def _fresh(instance: Instance, event: Event) -> None:
+    instance.recalled, instance.reason, instance.cache_key = (
+        True,
+        event.facts.get("reason"),
+        event.facts.get("cache_key"),
+    )
+
+
 def _started(instance: Instance, event: Event) -> None:
     instance.state, instance.not_before = NodeState.RUNNING, None
     instance.started_at = instance.started_at or event.at
@@ -88,6 +98,8 @@ def _started(instance: Instance, event: Event) -> None:
         attempt = _begin(instance, event, instance.lane)
         instance.attempt_id = attempt.id
         sessions.take_up(attempt)
+        if instance.step.subflow is None:
+            recalls.freshen(instance)
 
 
 def _begin(instance: Instance, event: Event, lane: Lane) -> Attempt:
@@ -116,6 +128,8 @@ def _worktree_changed(attempt: Attempt, event: Event) -> None:
 
 def _ending(instance: Instance, event: Event) -> None:
     instance.ending = event
+    if "source" in event.facts:
+        recalls.take(instance, event)
     if instance.attempt:
         _close(instance.attempt, event)
 
@@ -171,7 +185,9 @@ def _stopping(instance: Instance, event: Event) -> None:
 def _ended(instance: Instance, event: Event) -> None:
     instance.state = NodeState(event.kind.removeprefix("node."))
     instance.ended_at, instance.result, instance.error = event.at, event.value, event.error
-    instance.reason = event.facts.get("reason")
+    instance.reason = event.facts.get("reason", instance.reason)
+    if "source" in event.facts:
+        recalls.take(instance, event)
     if instance.attempt and not event.facts.get("lingers"):
         _close(instance.attempt, event)
     if instance.parent:
@@ -212,13 +228,7 @@ def _close(attempt: Attempt, event: Event) -> None:
     _free_slot(attempt)
     run.touch(instance)
     if "session" in event.facts:
-        sessions.leave(attempt, Session(**event.facts["session"]))
-    if "usage" in event.facts:
-        usage = Usage(**event.facts["usage"])
-        run.usage = run.usage.plus(usage)
-        payer: Instance | None = instance
-        while payer:
-            payer.usage, payer = usage.plus(payer.usage or Usage()), payer.above
+        sessions.leave(instance, attempt.talk, Session(**event.facts["session"]))
     if not run.root.unsettled:
         run.touch(run)
 
@@ -243,6 +253,7 @@ _RUN: dict[Kind, Callable[[Run, Event], None]] = {
 
 _INSTANCE: dict[Kind, Callable[[Instance, Event], None]] = {
     Kind.NODE_PREPARED: _prepared,
+    Kind.NODE_FRESH: _fresh,
     Kind.NODE_STARTED: _started,
     Kind.NODE_EXPANDED: _expanded,
     Kind.NODE_REPEATING: _repeating,
@@ -267,6 +278,7 @@ _ATTEMPT: dict[Kind, Callable[[Attempt, Event], None]] = {
     Kind.NODE_WAITING: _waiting,
     Kind.WORKTREE_OPENED: _worktree_changed,
     Kind.WORKTREE_COMMITTED: _worktree_changed,
+    Kind.ATTEMPT_SPENT: budgets.charge,
     Kind.ATTEMPT_TURNED: _turned,
     Kind.ATTEMPT_STOPPING: _attempt_stopping,
     Kind.ATTEMPT_SETTLED: _close,

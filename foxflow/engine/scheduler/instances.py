@@ -1,7 +1,7 @@
 """The rule for an instance: from its incoming edges, through `when` and `input`, to its work and its outgoing edges."""
 
-from foxflow.engine.scheduler import edges, fanouts, loops, races, worktrees
-from foxflow.engine.scheduler.commands import READY, Next, Prepare, Publish, Timer, look_again
+from foxflow.engine.scheduler import budgets, edges, fanouts, loops, races, recalls, worktrees
+from foxflow.engine.scheduler.commands import READY, Next, Prepare, Publish, Recall, Timer, look_again
 from foxflow.engine.scheduler.state import Instance, Layer, NodeState
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome, Verdict
@@ -14,10 +14,14 @@ def advance(instance: Instance, now: float) -> Next:
         return losers
     if instance.ended:
         return (Publish(instance, edges.published),) if instance.in_transit else ()
+    if not (instance.halt or instance.ending) and (overrun := budgets.overrun(instance)):
+        return [instance.event(Kind.NODE_STOPPING, error=overrun)]
     if instance.attempt:
         return ()
     if instance.ending:
         return worktrees.advance_ending(instance, instance.ending)
+    if recalls.is_due(instance):
+        return (Recall(instance, recalls.conclude),)
     if instance.layer is not Layer.WORK and instance.state is not NodeState.IDLE and not instance.lacks_worktree:
         return _REPEATING[instance.layer](instance)
     return _approach(instance, now)

@@ -16,11 +16,11 @@ def take_up(attempt: Attempt) -> None:
         attempt.session = talk.session._replace(id=None)
 
 
-def leave(attempt: Attempt, session: Session) -> None:
-    talk = attempt.talk or Talk(session)
-    talk.session = session
-    if attempt.instance.step.traits.is_continued:
-        attempt.instance.scope.run.talks[_place(attempt.instance)] = talk
+def leave(instance: Instance, resumed: Talk | None, session: Session) -> None:
+    talk = resumed or Talk(session)
+    talk.session = instance.session = session
+    if instance.step.traits.is_continued:
+        instance.scope.run.talks[_place(instance)] = talk
 
 
 def _place(instance: Instance) -> tuple[object, ...]:

@@ -9,6 +9,7 @@ from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple, TypeAlias
 
 from foxflow.engine.plan import Graph, Plan, Step
+from foxflow.model.budget import Budget
 from foxflow.model.errors import Failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Verdict
@@ -65,6 +66,11 @@ class Run:
     stranded: bool = False
     """Its environment went with the daemon and the keeper, and whoever resumes it brings another."""
     usage: Usage = field(default_factory=Usage)
+    spending: dict[tuple[str, str, str | None], Usage] = field(default_factory=dict)
+    """By a node's path, agent and model."""
+    saved: Usage = field(default_factory=Usage)
+    """What its reused results once cost."""
+    budget: Budget | None = None
     has_processes: bool = False
     root: Scope = field(init=False)
     instances: dict[str, Instance] = field(default_factory=dict)
@@ -178,10 +184,21 @@ class Instance:
     result: Json = None
     error: Failure | None = None
     reason: str | None = None
-    """Why it was skipped."""
+    """Why it was skipped, or why it was not reused."""
     in_transit: int = 0
     """Its outgoing edges that are with the OutputBus."""
     usage: Usage | None = None
+    session: Session | None = None
+    recalled: bool = False
+    """Its result was looked for elsewhere, and not found."""
+    cache_key: str | None = None
+    source: Object | None = None
+    """Where its result came from, if not from its own work."""
+    saved: Usage | None = None
+    fresh: bool = False
+    """It, or something inside it, was worked out or set in this run."""
+    stale: str | None = None
+    """The address of something upstream that is fresh, which keeps a fork from reusing this."""
 
     @property
     def ended(self) -> bool:
@@ -216,6 +233,11 @@ class Instance:
         return self.inner.nodes.values() if self.inner else self.members
 
     @property
+    def path(self) -> str:
+        """Its address without the numbers."""
+        return f"{self.scope.node.path}/{self.step.label}" if self.scope.node else self.step.label
+
+    @property
     def above(self) -> Instance | None:
         return self.parent or self.scope.node
 
@@ -240,6 +262,7 @@ class Attempt:
     talk: Talk | None = None
     turns: dict[int, bool] = field(default_factory=dict)
     """For each of its agent's turns that has ended, whether there was a push by then."""
+    spent: dict[int, Usage] = field(default_factory=dict)
     pushed_at: float | None = None
     """When the agent that is running now made its push."""
     excused: bool = False

@@ -15,6 +15,7 @@ def open_scope(scope: Scope) -> Scope:
     for step in scope.graph.steps:
         layer = Layer.ITEMS if step.policy.for_each else _within_item(step)
         instance = scope.nodes[step.label] = _enrol(Instance(scope, step, prefix + step.label, layer, rank))
+        instance.stale = owner.stale if owner else None
         if step.label not in scope.graph.incoming:
             _join(instance, Verdict(True, scope.data))
     return scope
@@ -87,6 +88,7 @@ def node_ended(instance: Instance) -> None:
 def decide(source: Instance, label: str, verdict: Verdict) -> None:
     target = source.scope.nodes[label]
     target.inbox[source.step.label] = verdict
+    target.stale = target.stale or _staleness_after(source)
     if target.joined is None and (joined := edges.join(target, verdict)) is not None:
         _join(target, joined)
 
@@ -138,9 +140,14 @@ def _open_more_items(whole: Instance, items: Repetition) -> None:
 def _open_member(whole: Instance, number: int, data: Json, layer: Layer, rank: tuple[int, ...]) -> Instance:
     member = _enrol(Instance(whole.scope, whole.step, f"{whole.address}.{number}", layer, rank, whole, number))
     member.joined, member.prepared, member.data = whole.joined, True, data
+    member.stale = _staleness_after(whole.members[-1]) if whole.layer is Layer.ROUNDS and whole.members else whole.stale
     whole.members.append(member)
     whole.scope.run.touch(member)
     return member
+
+
+def _staleness_after(instance: Instance) -> str | None:
+    return instance.address if instance.fresh else instance.stale
 
 
 def _within_item(step: Step) -> Layer:

@@ -1,4 +1,4 @@
-"""The journals of runs. The `runs` table is a summary of them, written in the same transactions."""
+"""The journals of runs. The `runs` and `cache` tables are summaries of them, written in the same transactions."""
 
 import json
 from collections.abc import AsyncIterator, Sequence
@@ -31,6 +31,13 @@ class Summary(NamedTuple):
     ended_at: float | None
 
 
+class Cached(NamedTuple):
+    run_id: str
+    node: str | None
+    value: Json
+    usage: Usage | None
+
+
 class Journal:
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -49,7 +56,9 @@ class Journal:
             self._db.write(
                 _APPEND, (run.id, event.seq, event.at, event.kind.value, *place, value, digest, error, facts)
             )
-            if event.node is None:
+            if event.kind in (Kind.NODE_COMPLETED, Kind.ATTEMPT_SETTLED):
+                self._cache(run, event)
+            elif event.node is None:
                 self._db.write(
                     "UPDATE runs SET state = ?, started_at = ?, ended_at = ? WHERE id = ?",
                     (run.state, run.started_at, run.ended_at, run.id),
@@ -67,6 +76,18 @@ class Journal:
 
     def delete(self, run_id: str) -> None:
         self._db.write("DELETE FROM runs WHERE id = ?", (run_id,))
+
+    async def cached(self, key: str, since: float) -> Cached | None:
+        for run_id, seq, usage in await self._db.read(
+            "SELECT run_id, seq, usage FROM cache WHERE key = ? AND at >= ?", key, since
+        ):
+            for row in await self._db.read(f"{_EVENTS} AND seq = ?", run_id, seq):
+                event, spent = await self._event(run_id, row, {}), json.loads(usage)
+                return Cached(run_id, event.node, event.value, spent and Usage(*spent))
+        return None
+
+    async def fold_if_kept(self, run_id: str) -> Run | None:
+        return await self.fold(run_id) if await self.summary(run_id) else None
 
     async def fold(self, run_id: str) -> Run:
         with decoding(f"the run {run_id}"):
@@ -105,6 +126,17 @@ class Journal:
     async def open_run_ids(self) -> list[str]:
         rows = await self._db.read("SELECT id FROM runs INDEXED BY open_runs WHERE ended_at IS NULL ORDER BY rowid")
         return [run_id for (run_id,) in rows]
+
+    def _cache(self, run: Run, event: Event) -> None:
+        """An agent that has pushed says what it spent only as it exits."""
+        instance = run.instances.get(str(event.node))
+        if instance is None or instance.cache_key is None:
+            return
+        row = (instance.cache_key, run.id, event.seq, event.at, encode(instance.usage))
+        if event.kind is Kind.NODE_COMPLETED:
+            self._db.write("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?)", row)
+        else:
+            self._db.write("UPDATE cache SET usage = ? WHERE key = ? AND run_id = ?", (row[-1], *row[:2]))
 
     async def _event(self, run_id: str, row: Any, large: dict[bytes, Json]) -> Event:
         seq, at, kind, node, node_id, attempt, value, digest, error, facts = row

@@ -69,6 +69,14 @@ MIGRATIONS = [
         value  TEXT NOT NULL,
         UNIQUE (run_id, digest)
     );
+    CREATE TABLE cache (
+        key    TEXT PRIMARY KEY,
+        run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+        seq    INTEGER NOT NULL,
+        at     REAL NOT NULL,
+        usage  TEXT NOT NULL
+    );
+    CREATE INDEX cache_by_run ON cache (run_id);
     CREATE TABLE receipts (
         request TEXT PRIMARY KEY,
         at      REAL NOT NULL,

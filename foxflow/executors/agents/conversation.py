@@ -1,7 +1,7 @@
 """A conversation with one agent, over any number of turns and nodes.
 
 It goes on in the CLI's own session where that can be resumed, and otherwise afresh, with what was said so far in the
-prompt. That text is kept beside the run's recordings, for the nodes that continue it.
+prompt. That text is kept beside the run's recordings, for the nodes that continue it, in this run or in a fork.
 """
 
 import os
@@ -12,6 +12,7 @@ from foxflow.executors.agents.adapter import Denied
 from foxflow.executors.agents.prompt import how_to_push
 from foxflow.executors.agents.reply import Reply
 from foxflow.executors.agents.speaker import Speaker
+from foxflow.executors.agents.spending import declare
 from foxflow.executors.process import Processes, transcript_path
 from foxflow.model.errors import FoxflowError
 from foxflow.model.session import Session
@@ -54,22 +55,23 @@ class Conversation:
         return self._remember(message, await self._turn(prompt, None))
 
     async def _turn(self, prompt: str, session: str | None) -> Reply:
+        turn = self.turns
         reply, notice, self._notices = Reply(), "\n".join(self._notices), []
         try:
             await self.speaker.turn(prompt, reply, session, self._spent, notice or None)
         except FoxflowError as error:
             if error.code != "EEXEC":  # an agent that could not start has cost nothing
-                self._account(reply)
+                await self._account(turn, reply)
             raise
-        self._account(reply)
+        await self._account(turn, reply)
         self._session = reply.session or session
         self.denials += reply.denials
         return reply
 
-    def _account(self, reply: Reply) -> None:
+    async def _account(self, turn: int, reply: Reply) -> None:
         usage = reply.usage if any(reply.usage) or reply.obstacle else Usage(unpriced=1)
         self._spent = self._spent.plus(usage)
-        self._work.spend(self.speaker.cli.name, self.speaker.model, usage)
+        await declare(self._work, turn, self.speaker.cli.name, reply.model or self.speaker.model, usage)
 
     def _take_up(self, earlier: Session) -> None:
         with suppress(FileNotFoundError):  # its run has been removed
@@ -80,11 +82,10 @@ class Conversation:
     def _remember(self, message: str, reply: Reply) -> Reply:
         work = self._work
         self._exchange += f"## You were asked\n\n{message}\n\n## You answered\n\n{reply.text}\n\n"
-        if work.is_continued:
-            path = transcript_path(work.run.workspace, work.attempt_id)
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            # The next agent has a push command of its own, and would be refused if it ran this one.
-            Path(path).write_text(self._exchange.replace(f"\n\n{how_to_push(work)}", ""), "utf-8")
+        path = transcript_path(work.run.workspace, work.attempt_id)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        # The next agent has a push command of its own, and would be refused if it ran this one.
+        Path(path).write_text(work.run.mask.text(self._exchange.replace(f"\n\n{how_to_push(work)}", "")), "utf-8")
         session = Session(self.speaker.cli.name, self._session, self._processes.cwd, work.attempt_id, self._spent)
         work.facts["session"] = session._asdict()
         return reply

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 
 from foxflow.executors.agents import obstacles
 from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
@@ -25,10 +25,13 @@ class Headless:
         self._reply = reply
         self._tail = deque[str](maxlen=_TAIL_ENTRIES)
 
-    async def follow(self) -> None:
+    async def follow(self, on_spent: Callable[[], Awaitable[None]]) -> None:
         process, reply = self._process, self._reply
         async for offset, line in _lines(process):
+            before = reply.usage
             self._take(self._notes(line), offset)
+            if reply.usage != before:
+                await on_spent()
             if reply.obstacle and not process.exit:  # some CLIs would go on trying for minutes
                 await process.dismiss()
         self._take(self._adapter.finish(), process.sizes.get("terminal", 0) + 2)
@@ -60,8 +63,8 @@ class Headless:
     def _learn(self, note: Note | str) -> None:
         reply = self._reply
         match note:
-            case Began(session):
-                reply.session = session
+            case Began(session, model):
+                reply.session, reply.model = session, model
             case Said(text):
                 reply.text = mend(text)
             case Denied():

@@ -22,6 +22,8 @@ class Reply:
     terminal: str = ""
     """The end of what a person would have seen."""
     session: str | None = None
+    model: str | None = None
+    """As the CLI names it."""
     usage: Usage = field(default_factory=Usage)
     denials: list[Denied] = field(default_factory=list)
     failure: str | None = None

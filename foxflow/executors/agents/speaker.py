@@ -10,6 +10,7 @@ from foxflow.executors.agents.prompt import PUSH_PREFIX
 from foxflow.executors.agents.reply import Reply
 from foxflow.executors.agents.roster import Cli
 from foxflow.executors.agents.settings import Agent
+from foxflow.executors.agents.spending import declare
 from foxflow.executors.narration import announce
 from foxflow.executors.process import Process, Processes
 from foxflow.model.usage import Usage
@@ -49,7 +50,9 @@ class Speaker:
         process.idle_timeout = agent.idle_timeout
         self._introduce(process, notice)
         if adapter and self.is_headless:
-            await Headless(adapter, process, reply).follow()
+            await Headless(adapter, process, reply).follow(
+                lambda: declare(processes.work, process.turn, cli.name, reply.model or self.model, reply.usage)
+            )
         elif agent.output_mode == "ask":
             await Program(process, reply).question(agent.ask)
         else:

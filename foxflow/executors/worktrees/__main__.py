@@ -19,27 +19,38 @@ _IDENTITY = {"user.name": "foxflow", "user.email": "foxflow@localhost"}
 
 
 def open_worktree(
-    *, source: str, shelf: str, name: str, unique: str, base: str, branch: str | None, copy: list[str]
+    *,
+    source: str,
+    shelf: str,
+    name: str,
+    unique: str,
+    base: str,
+    branch: str | None,
+    copy: list[str],
+    resumed: str | None,
+    is_rerun: bool,
 ) -> Object:
     """`source` may be a folder within its repository. `path` is then the same folder of the new checkout."""
     try:
         commit = commit_of(source, base)
     except FoxflowError as error:
         raise FoxflowError(error.code, f"the base {base!r} is not a commit ({error})") from None
+    commit = git(source, "merge-base", commit, resumed) if resumed else commit
     os.makedirs(shelf, exist_ok=True)
     with open(os.path.join(os.path.dirname(shelf), "lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # git fails, and does not wait, when it finds its own locks taken
         name = unique if os.path.lexists(os.path.join(shelf, name)) else name
         top = os.path.join(shelf, name)
-        branch = git(
-            source, "check-ref-format", "--branch", branch or f"foxflow/{os.path.basename(shelf)[-8:].lower()}/{name}"
-        )
-        git(source, "worktree", "add", "--quiet", "--no-checkout", "-b", branch, top, commit)
+        run = os.path.basename(shelf)[-8:].lower()
+        branch = git(source, "check-ref-format", "--branch", branch or f"foxflow/{run}/{name}")
+        if is_rerun and git(source, "for-each-ref", f"refs/heads/{branch}"):
+            branch = f"{branch}-{run}"
+        git(source, "worktree", "add", "--quiet", "--no-checkout", "-b", branch, top, resumed or commit)
     git(top, "reset", "--quiet", "--hard")
     path = os.path.normpath(os.path.join(top, git(source, "rev-parse", "--show-prefix")))
     os.makedirs(path, exist_ok=True)
     copied = [os.path.relpath(each, top) for name in _matches(copy, source) for each in _copy(source, path, name)]
-    return {"path": path, "branch": branch, "top": top, "base": commit, "copied": copied}
+    return {"path": path, "branch": branch, "top": top, "base": commit, "copied": copied, "resumed": resumed}
 
 
 def commit_worktree(*, path: str, branch: str, top: str, base: str, copied: list[str], message: str) -> Object:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from foxflow.model.errors import FoxflowError
 
-_OF_ANOTHER_CHECKOUT = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+OF_ANOTHER_CHECKOUT = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 """Git sets these for its hooks, from which a flow may well be started."""
 _CAUSE = re.compile(r"^(?:fatal|error): (.*)", re.MULTILINE)
 """Lines of advice often follow it."""
@@ -15,7 +15,7 @@ _CAUSE = re.compile(r"^(?:fatal|error): (.*)", re.MULTILINE)
 
 def git(directory: str, *arguments: str, env: Mapping[str, str] = os.environ) -> str:
     """What it prints. Raises EEXEC with git's own words."""
-    own = {name: value for name, value in env.items() if name not in _OF_ANOTHER_CHECKOUT}
+    own = {name: value for name, value in env.items() if name not in OF_ANOTHER_CHECKOUT}
     try:
         done = subprocess.run(
             ["git", "-C", directory, *arguments], env=own, stdin=subprocess.DEVNULL, capture_output=True

@@ -12,9 +12,13 @@ from foxflow.model.policy import Worktree
 from foxflow.model.values import Json, Object
 
 _LONGEST_NAME = 60
+_FOR_COMMIT = ("path", "branch", "top", "base", "copied")
 
 
-async def open_worktree(settings: Worktree, usual_base: str, work: Work) -> Object:
+async def open_worktree(
+    settings: Worktree, usual_base: str, resumed: str | None, work: Work, *, is_rerun: bool
+) -> Object:
+    """`resumed` is an earlier run's commit to go on from. That run keeps its branch, so a rerun needs another."""
     name = re.sub(r"[^A-Za-z0-9_]+", "-", work.address).strip("-")[-_LONGEST_NAME:].lstrip("-") or "node"
     processes = Processes(work, ProcessSettings())
     worktree = await _operate(
@@ -27,6 +31,8 @@ async def open_worktree(settings: Worktree, usual_base: str, work: Work) -> Obje
         base=settings.base or usual_base,
         branch=settings.branch,
         copy=settings.copy,
+        resumed=resumed,
+        is_rerun=is_rerun,
     )
     if settings.setup:
         processes.cwd = processes.env["PWD"] = worktree["path"]
@@ -41,7 +47,7 @@ async def commit_worktree(worktree: Object, flow_name: str, work: Work) -> Objec
     processes = Processes(work, ProcessSettings(cwd=work.run.workspace.root))
     message = f"{flow_name}: {work.address}\n\nFoxflow-Run: {work.run.run_id}"
     try:
-        return await _operate(processes, "commit", **worktree, message=message)
+        return await _operate(processes, "commit", **{key: worktree[key] for key in _FOR_COMMIT}, message=message)
     except FoxflowError as error:
         message = f"could not commit the work in {worktree['path']}: {error.message}"
         raise FoxflowError(error.code, message, _whereabouts(worktree)) from None

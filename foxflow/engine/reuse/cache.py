@@ -1,0 +1,70 @@
+"""What a cached result is keyed on."""
+
+import asyncio
+import glob
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from foxflow.engine.names import names_for
+from foxflow.engine.plan import Plan, Step
+from foxflow.engine.reuse.likeness import whole_definition
+from foxflow.engine.scheduler.state import Instance, Layer
+from foxflow.executors.table import KINDS
+from foxflow.executors.work import Surroundings
+from foxflow.model.language import KeyPath, Language, Snippet, has_template
+from foxflow.model.values import Json, as_text
+from foxflow.model.workspace import STATE
+from foxflow.transforms.settings import render_settings
+
+
+async def key_of(instance: Instance, run: Surroundings) -> str:
+    """Its rounds are part of it, or a loop would meet its own first result in every round."""
+    step, plan = instance.step, instance.scope.run.plan
+    assert step.policy.cache
+    names = names_for(_reads(plan, step), instance.scope, instance, instance.data, run.env)
+    if step.subflow is None:
+        settings: Any = await render_settings(run.evaluator, *KINDS[step.kind].read(step.settings), names)
+        rendered = [type(settings).__name__, asdict(settings), step.policy.schema]
+    else:
+        rendered = [whole_definition(plan, step), names]
+    patterns = step.policy.cache.files
+    if has_template(patterns):
+        [patterns] = await run.evaluator.render([Snippet(("cache", "files"), Language.TEXT, patterns)], names)
+    root = instance.within["path"] if instance.within else run.workspace.root
+    files = await asyncio.to_thread(_contents, list(map(as_text, patterns)), root) if patterns else {}
+    parts: list[Json] = [rendered, instance.data, files, list(_rounds(instance))]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _reads(plan: Plan, step: Step) -> Iterator[KeyPath]:
+    """For a `flow` node, all that is read inside it. An included file can see only `env` of that."""
+    yield from (path for key, paths in step.reads.items() if key in (*step.settings, "cache") for path in paths)
+    graphs = [plan.subflows[step.subflow]] if step.subflow is not None else []
+    for graph in graphs:
+        reads = (*graph.reads.values(), *(paths for each in graph.steps for paths in each.reads.values()))
+        yield from (path for paths in reads for path in paths if graph.inline or path[0] == "env")
+        graphs += {plan.subflows[each.subflow] for each in graph.steps if each.subflow is not None}.difference(graphs)
+
+
+def _rounds(instance: Instance | None) -> Iterator[int]:
+    while instance:
+        if instance.parent and instance.parent.layer is Layer.ROUNDS:
+            yield instance.number
+        instance = instance.above
+
+
+def _contents(patterns: list[str], root: str) -> dict[str, str]:
+    """A name that exists is taken as it is, brackets and all, and a folder stands for all that is in it."""
+    digests = {}
+    for pattern in patterns:
+        if os.path.exists(path := os.path.join(root, pattern)):
+            pattern = os.path.join(glob.escape(pattern), "**") if os.path.isdir(path) else glob.escape(pattern)
+        for name in glob.iglob(pattern, root_dir=root, recursive=True, include_hidden=True):
+            if os.path.isfile(path := os.path.join(root, name)) and {".git", STATE}.isdisjoint(name.split(os.sep)):
+                with open(path, "rb") as file:
+                    digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests

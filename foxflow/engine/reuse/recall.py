@@ -1,0 +1,74 @@
+"""Asking each source for an instance's result, in order of precedence."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from foxflow.engine.addresses import naming
+from foxflow.engine.plan import Plan
+from foxflow.engine.reuse import cache
+from foxflow.engine.reuse.found import Found
+from foxflow.engine.reuse.mocking import Mocks, needs_mock, replayed
+from foxflow.engine.reuse.precedents import Precedents
+from foxflow.engine.scheduler.state import Instance, Layer
+from foxflow.engine.store.journal import Journal
+from foxflow.executors.work import Surroundings
+from foxflow.model.errors import FoxflowError
+from foxflow.model.outcome import Outcome
+from foxflow.model.values import same
+
+_AT_ONCE = 64
+
+
+class Recaller:
+    def __init__(self, plan: Plan, run: Surroundings, journal: Journal) -> None:
+        self._reuse = plan.reuse
+        self._run = run
+        self._journal = journal
+        self._given = [(naming(plan, name), value) for name, value in plan.reuse.given.items()]
+        self._mocks = Mocks(plan)
+        self._precedents = Precedents(plan, journal.fold_if_kept)
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+
+    async def recall(self, instance: Instance) -> Outcome:
+        """A result with its `source` among the facts, or else just why the instance has to work."""
+        if found := self._set(instance):
+            return found.outcome()
+        if instance.layer is not Layer.WORK:
+            return Outcome()
+        async with self._turns:
+            earlier = await self._precedents.find(instance) if instance.step.subflow is None else None
+            if found := await self._mocked(instance):
+                unchanged = isinstance(earlier, Found) and not earlier.fresh and same(earlier.value, found.value)
+                return replace(found, fresh=bool(found.error) or not unchanged).outcome()
+            return earlier.outcome() if isinstance(earlier, Found) else await self._cached(instance, earlier)
+
+    async def commit_for(self, instance: Instance) -> str | None:
+        return await self._precedents.commit_for(instance, is_given=self._set(instance) is not None)
+
+    def _set(self, instance: Instance) -> Found | None:
+        return next((Found({"by": "set"}, value) for matches, value in self._given if matches(instance.address)), None)
+
+    async def _mocked(self, instance: Instance) -> Found | None:
+        found, step = self._mocks.find(instance), instance.step
+        if found is None and needs_mock(step) and self._reuse.replay:
+            found = replayed(instance, await self._precedents.run(self._reuse.replay))
+        if found is None and needs_mock(step) and self._reuse.mocks_only:
+            raise FoxflowError("EPOLICY", f"the {step.kind} {instance.address!r} has no mock", {"unmocked": True})
+        if found and not found.error and step.policy.schema is not None:
+            await self._run.evaluator.check(step.policy.schema, found.value, "the mock")
+        return found
+
+    async def _cached(self, instance: Instance, reason: str | None) -> Outcome:
+        facts = {"reason": reason} if reason else {}
+        if (policy := instance.step.policy.cache) is None:
+            return Outcome(facts=facts)
+        key = await cache.key_of(instance, self._run)
+        may_hold_named = instance.step.subflow is not None and self._reuse.again
+        if not (self._reuse.no_cache or may_hold_named or self._precedents.is_named(instance.address)):
+            since = 0.0 if policy.ttl is None else time.time() - policy.ttl
+            if hit := await self._journal.cached(key, since):
+                return Found(
+                    {"by": "cache", "run_id": hit.run_id, "node": hit.node}, hit.value, saved=hit.usage
+                ).outcome()
+        return Outcome(facts=facts | {"cache_key": key})
