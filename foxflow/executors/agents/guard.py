@@ -13,9 +13,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foxflow.model.values import Object
+from foxflow.model.workspace import STATE
 
 REFUSAL = "foxflow does not permit this"
 REFUSED = 2
+_OFF_LIMITS = {"..", ".git", STATE}
+"""The last two hold programs that a permitted command runs: git's hooks, and the `foxflow` that pushes."""
 
 # Only text that a shell takes literally. `#` is out, because a quote inside a comment opens nothing.
 _LITERAL = r"""[^'"\\$`#;&|<>()\n]|'[^']*'|"(?:[^"\\$`]|\\.)*"|\\."""
@@ -52,7 +55,7 @@ class Guard(NamedTuple):
         paths = [arguments[tools.path]] if tool in tools.writing else _patched(arguments["input"])
         if paths and all(_is_inside(path, self.writable) for path in paths):
             return None
-        return f"only files in {self.writable} may be changed"
+        return f"only files in {self.writable} may be changed, and none under .git or {STATE}"
 
     def _command_fault(self, line: str) -> str | None:
         commands = _commands(line.strip())
@@ -85,7 +88,7 @@ def _is_inside(path: str, directory: str) -> bool:
     root, joined = os.path.realpath(directory), os.path.join(directory, path)
     # A CLI may resolve `..` before it follows links, or after.
     readings = (os.path.realpath(joined), os.path.realpath(os.path.normpath(joined)))
-    return all(os.path.commonpath([root, each]) == root for each in readings)
+    return all(_OFF_LIMITS.isdisjoint(os.path.relpath(each, root).lower().split(os.sep)) for each in readings)
 
 
 def main(rules: str, command: str | None = None) -> int:
