@@ -12,6 +12,7 @@ from contextlib import suppress
 import uvloop
 
 from foxflow.daemon.server import serve
+from foxflow.executors.keeper.brand import set_brand
 from foxflow.executors.keeper.launch import raise_descriptor_limit
 from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.workspace import Workspace
@@ -46,6 +47,7 @@ async def run(workspace: Workspace) -> int:
 if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     raise_descriptor_limit()
+    set_brand(None)
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     os._exit(uvloop.run(run(Workspace(sys.argv[1]))))  # no stuck thread may keep a finished daemon alive

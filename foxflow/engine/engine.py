@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Self
 
 from foxflow.engine.plan import Plan
+from foxflow.engine.plan_cache import PlanCache
 from foxflow.engine.runner import Runner
 from foxflow.engine.scheduler.state import Run
 from foxflow.engine.store.database import DamagedError, Database
@@ -41,6 +42,7 @@ class Engine:
         self.database = database
         self.pool = pool
         self.flows = FlowStore(database)
+        self.plans = PlanCache(self.flows)
         self.journal = Journal(database)
         self.keeper = KeeperLink(workspace)
         self.runners: dict[str, Runner] = {}

@@ -30,6 +30,9 @@ class Subflow(Settings):
 class SubflowForm(Form[Subflow]):
     shapes = (Subflow,)
 
+    def is_self_contained(self, config: Object) -> bool:
+        return config.get("path") is None
+
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
         return Traits("free", policy.timeout)
 

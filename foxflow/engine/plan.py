@@ -106,4 +106,6 @@ class Plan:
     secrets: list[str] = field(default_factory=list)
     """The names of variables that it, or a file that it includes, declares secret."""
     budget: Budget | None = None
+    is_self_contained: bool = False
+    """It follows from the definition and the config alone."""
     reuse: Reuse = field(default_factory=Reuse)

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from foxflow.engine.forms import DEFAULTABLE, with_defaults
+from foxflow.engine.forms import DEFAULTABLE, FORMS, with_defaults
 from foxflow.engine.plan import Graph, Plan, Reads, Step
 from foxflow.engine.references import Neighbourhood, Viewpoint, resolve
 from foxflow.engine.validation import Checked, check_edge, check_node, inspect
@@ -35,8 +35,19 @@ async def make_plan(
     if len(graph.steps) > (most := site.config.limits.instances):
         raise FoxflowError("ELIMIT", f"the flow has more nodes than the {most:,} of limits.instances")
     settings, commit = source.settings, await _starting_commit([graph, *planner.subflows], site)
-    bounds = (site.config, settings.max_parallel, settings.timeout)
-    return Plan(flow.id, flow.name, graph, *bounds, planner.subflows, commit, planner.secrets, settings.budget)
+    return Plan(
+        flow.id,
+        flow.name,
+        graph,
+        site.config,
+        max_parallel=settings.max_parallel,
+        timeout=settings.timeout,
+        budget=settings.budget,
+        subflows=planner.subflows,
+        commit=commit,
+        secrets=planner.secrets,
+        is_self_contained=planner.is_self_contained,
+    )
 
 
 async def check_alone(node: Node, definition: Definition, site: Site, evaluator: Evaluator) -> list[Problem]:
@@ -61,6 +72,7 @@ class Planner:
     def __init__(self, site: Site, evaluator: Evaluator) -> None:
         self.subflows: list[Graph] = []
         self.secrets: list[str] = []
+        self.is_self_contained = True
         self._site = site
         self._evaluator = evaluator
         self._heights: list[int] = []
@@ -115,6 +127,8 @@ class Planner:
         if source.connected:
             resolve(checked, viewpoint)
         source.problems += (_placed(problem, node, source, at) for problem in checked.problems)
+        if step := checked.step:
+            self.is_self_contained &= FORMS[step.kind].is_self_contained(step.settings) and not step.policy.worktree
         if node.kind != "flow":
             return checked.step
         step = checked.step or Step(node.id, node.label, node.kind, node.config)  # a faulty one hides nothing inside

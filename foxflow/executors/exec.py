@@ -40,6 +40,9 @@ class ExecKind(Kind[Exec]):
     def read(self, config: Object) -> tuple[type[Exec], Object]:
         return Shell if isinstance(config.get("run"), str) else Exec, config
 
+    def is_self_contained(self, config: Object) -> bool:
+        return True
+
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
         return Traits("process", policy.timeout)
 

@@ -22,6 +22,9 @@ class Gate(Settings):
 class GateKind(Kind[Gate]):
     shapes = (Gate,)
 
+    def is_self_contained(self, config: Object) -> bool:
+        return True
+
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
         return Traits("compute", policy.timeout, asks=True)
 

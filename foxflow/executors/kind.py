@@ -43,6 +43,10 @@ class Form(ABC, Generic[S]):
     @abstractmethod
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits: ...
 
+    def is_self_contained(self, config: Object) -> bool:
+        """Whether checking it looks at no file, program or variable, so that the verdict holds for later runs."""
+        return False
+
     def resolve(self, config: Object, site: Site) -> Object:
         """The config with whatever is fixed when a run starts, such as the contents of files. Raises `Invalid`."""
         return config

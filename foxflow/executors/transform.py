@@ -26,6 +26,9 @@ class TransformKind(Kind[Transform]):
             raise Invalid(Problem((min(twice),), "is given both here and under `config`"))
         return shape, settings | nested
 
+    def is_self_contained(self, config: Object) -> bool:
+        return self.read(config)[0].pure
+
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
         return Traits("compute")  # the evaluator keeps the time, so that waiting for one does not count
 

@@ -20,6 +20,9 @@ class Wait(Settings):
 class WaitKind(Kind[Wait]):
     shapes = (Wait,)
 
+    def is_self_contained(self, config: Object) -> bool:
+        return True
+
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
         return Traits("compute", policy.timeout)
 

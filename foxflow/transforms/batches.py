@@ -6,6 +6,7 @@ A batch is only a bet that its jobs are quick. Whatever it leaves undone is sent
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from foxflow.model.errors import FoxflowError
@@ -14,11 +15,13 @@ from foxflow.transforms.wire import Job
 _MOST_JOBS = 64
 _DEADLINE = 1.0
 _FUNCTION = "foxflow.transforms.worker:run_quick_jobs"
+_UNDONE = object()
 
 
 class _Batch(NamedTuple):
     jobs: list[Job]
-    results: asyncio.Future[list[Any]]
+    followers: list[asyncio.Future[Any]]
+    """For each job but the first."""
 
 
 class Batcher:
@@ -29,28 +32,31 @@ class Batcher:
     async def run(self, job: Job) -> Any:
         batch = self._open
         if batch is None or len(batch.jobs) == _MOST_JOBS or job.memory != batch.jobs[0].memory:
-            return await self._lead(job)
-        index = len(batch.jobs)
-        batch.jobs.append(job)
-        results = await asyncio.shield(batch.results)
-        return results[index] if index < len(results) else await self._run(job)
+            result = await self._lead(job)
+        else:
+            batch.jobs.append(job)
+            batch.followers.append(asyncio.get_running_loop().create_future())
+            result = await batch.followers[-1]
+        return await self._run(job) if result is _UNDONE else result
 
     async def _lead(self, job: Job) -> Any:
         """The first to come waits one turn of the loop for others, and sends them all."""
-        batch = self._open = _Batch([job], asyncio.get_running_loop().create_future())
+        batch = self._open = _Batch([job], [])
         results: list[Any] = []
         try:
             await asyncio.sleep(0)
             self._close(batch)
-            if len(batch.jobs) > 1:
+            if batch.followers:
                 work = [(each.function, each.arguments) for each in batch.jobs]
                 timeout = min(_DEADLINE, *(each.timeout for each in batch.jobs))
                 with suppress(FoxflowError):  # the job that caused it will fail again by itself
                     results = await self._run(job._replace(function=_FUNCTION, arguments=(work,), timeout=timeout))
         finally:
             self._close(batch)
-            batch.results.set_result(results)
-        return results[0] if results else await self._run(job)
+            for follower, result in zip(batch.followers, chain(results[1:], repeat(_UNDONE)), strict=False):
+                if not follower.cancelled():
+                    follower.set_result(result)
+        return results[0] if results else _UNDONE
 
     def _close(self, batch: _Batch) -> None:
         if self._open is batch:

@@ -63,7 +63,7 @@ async def run(call: Call, params: Run) -> Object:
     engine, reuse = call.engine, await start.reuse_for(call.engine, params)
     site = start.site_for(engine, params, reuse)
     staged = await _stage(engine, params.file, params.cwd, site)
-    start.ensure_room(engine, staged.flow, staged.definition, concurrent=params.concurrent)
+    start.ensure_room(engine, staged.flow, staged.definition.settings, concurrent=params.concurrent)
     ended = (
         (run.id for run in await engine.journal.summaries(staged.flow.id) if run.ended_at) if params.reuse else iter(())
     )

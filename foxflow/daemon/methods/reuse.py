@@ -11,7 +11,6 @@ from foxflow.daemon.methods import start
 from foxflow.daemon.methods.lookup import OfRun, find_run
 from foxflow.daemon.methods.results import Wait, wait
 from foxflow.engine.engine import Engine
-from foxflow.engine.planning import make_plan
 from foxflow.engine.reuse.dry_run import dry_run
 from foxflow.engine.scheduler.state import Run
 from foxflow.model.errors import FoxflowError
@@ -40,7 +39,7 @@ async def retry(call: Call, params: Retry) -> Object:
     """On the definition, the inputs and the mocks that the run had, and with the caller's environment."""
     engine, earlier = call.engine, await _ended(call.engine, params.run, "retried")
     flow = await engine.flows.get(earlier.plan.flow_id)
-    start.ensure_room(engine, flow, await engine.flows.definition(flow), concurrent=params.concurrent)
+    start.ensure_room(engine, flow, await engine.flows.settings(flow), concurrent=params.concurrent)
     site, before = site_of(engine.workspace, params.env), earlier.plan
     reuse = replace(before.reuse, retried=[earlier.id, *before.reuse.retried])
     config = replace(site.config, agent=before.config.agent)  # a limit may be what it failed on
@@ -52,13 +51,13 @@ async def fork(call: Call, params: Fork) -> Object:
     """On the flow's current definition. The inputs, the agent and the mocks are the run's, unless others are given."""
     engine, earlier = call.engine, await _ended(call.engine, params.run, "forked")
     flow = await engine.flows.get(earlier.plan.flow_id)
-    definition, before = await engine.flows.definition(flow), earlier.plan
-    start.ensure_room(engine, flow, definition, concurrent=params.concurrent or params.dry_run)
+    before = earlier.plan
+    start.ensure_room(engine, flow, await engine.flows.settings(flow), concurrent=params.concurrent or params.dry_run)
     reuse = replace(await start.reuse_for(engine, params), origin=earlier.id, again=params.again, given=params.set)
     if not reuse.is_mocked:
         reuse = replace(reuse, mocks=before.reuse.mocks, replay=before.reuse.replay, mocks_only=before.reuse.mocks_only)
     site = start.site_for(engine, params, reuse, before.config.agent)
-    plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits))
+    plan = await engine.plans.plan(flow, site, Evaluator(engine.pool, site.config.limits))
     plan, inputs = await start.equip(engine, plan, reuse, params, earlier.root.data)
     if params.dry_run:
         nodes = await dry_run(plan, inputs, engine.surroundings(str(ULID()), plan, site.env), engine.journal)

@@ -11,13 +11,12 @@ from foxflow.daemon.methods.results import Wait, wait
 from foxflow.engine import inputs
 from foxflow.engine.engine import Engine
 from foxflow.engine.plan import Plan, Reuse
-from foxflow.engine.planning import make_plan
 from foxflow.engine.reuse.checks import check_reuse
 from foxflow.engine.runner import Runner
 from foxflow.executors.kind import Site
 from foxflow.model.budget import Budget
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flow import Definition, Flow, FlowSettings
+from foxflow.model.flow import Flow, FlowSettings
 from foxflow.model.language import Settings
 from foxflow.model.settings import load
 from foxflow.model.values import Json, Object
@@ -54,19 +53,18 @@ async def start(call: Call, params: Start) -> Object:
     if params.flow in engine.runners:
         return await _resume(engine, [engine.runners[params.flow]], params)
     flow = await engine.flows.get(params.flow)
-    definition = await engine.flows.definition(flow)
     runners = [] if params.concurrent else engine.runners_of(flow.id)
     if any(map(_resumable, runners)):
         return await _resume(engine, runners, params)
-    ensure_room(engine, flow, definition, concurrent=params.concurrent)
+    ensure_room(engine, flow, await engine.flows.settings(flow), concurrent=params.concurrent)
     site = site_for(engine, params, reuse := await reuse_for(engine, params))
-    plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits))
+    plan = await engine.plans.plan(flow, site, Evaluator(engine.pool, site.config.limits))
     return started(await engine.start(str(ULID()), *await equip(engine, plan, reuse, params, {}), site.env))
 
 
-def ensure_room(engine: Engine, flow: Flow, definition: Definition, *, concurrent: bool) -> None:
+def ensure_room(engine: Engine, flow: Flow, settings: Object, *, concurrent: bool) -> None:
     runners = [] if concurrent else engine.runners_of(flow.id)
-    if len(runners) >= load(FlowSettings, definition.settings).concurrency:
+    if len(runners) >= load(FlowSettings, settings).concurrency:
         run = runners[-1].run
         first = "resume it with `foxflow flow start`" if _resumable(runners[-1]) else "wait for it"
         message = f"the flow {flow.name!r} is already {run.state}, as {run.id}"

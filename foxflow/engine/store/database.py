@@ -127,8 +127,8 @@ class Database:
                 raise
             finally:
                 done.set()
-            for callback in callbacks:
-                callback()
+            for callback in callbacks:  # after those who wait, since one of them may be about to start a process
+                asyncio.get_running_loop().call_soon(callback)
 
     def _check_in_place(self) -> None:
         """SQLite would go on writing to a file that has been deleted."""

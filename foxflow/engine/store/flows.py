@@ -7,7 +7,7 @@ from dataclasses import astuple, replace
 from foxflow.engine.store.database import Database, decoding
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.flow import Definition, Edge, Flow, Node
-from foxflow.model.values import encode
+from foxflow.model.values import Object, encode
 
 _FLOW = "SELECT id, name, description, created_at, updated_at FROM flows"
 
@@ -29,8 +29,14 @@ class FlowStore:
             return flow
         raise FoxflowError("ENOTFOUND", f"no {what} {name!r}{suggest(name, (flow.name for flow in await self.all()))}")
 
+    async def settings(self, flow: Flow) -> Object:
+        [(text,)] = await self._db.read("SELECT settings FROM flows WHERE id = ?", flow.id)
+        with decoding(f"the flow {flow.name!r}"):
+            settings: Object = json.loads(text)
+        return settings
+
     async def definition(self, flow: Flow) -> Definition:
-        [(settings,)] = await self._db.read("SELECT settings FROM flows WHERE id = ?", flow.id)
+        settings = await self.settings(flow)
         nodes = await self._db.read(
             "SELECT id, label, kind, config FROM nodes WHERE flow_id = ? ORDER BY position", flow.id
         )
@@ -43,7 +49,7 @@ class FlowStore:
             return Definition(
                 [Node(*row[:-1], config=json.loads(row[-1])) for row in nodes],  # type: ignore[misc]
                 [Edge(*row[:-1], transform_config=json.loads(row[-1])) for row in edges],  # type: ignore[misc]
-                json.loads(settings),
+                settings,
             )
 
     def put(self, flow: Flow, definition: Definition) -> Flow:

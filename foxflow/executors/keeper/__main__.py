@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 
+from foxflow.executors.keeper.brand import set_brand
 from foxflow.executors.keeper.launch import raise_descriptor_limit
 from foxflow.executors.keeper.server import Keeper
 from foxflow.model.workspace import Workspace
@@ -16,6 +17,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     raise_descriptor_limit()
+    set_brand(None)
     for inherited in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         signal.signal(inherited, signal.SIG_DFL)  # children would go on ignoring what `nohup` or `&` ignored
     listener = socket.socket(fileno=int(sys.argv[2]))

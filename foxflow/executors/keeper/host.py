@@ -3,11 +3,12 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from foxflow.executors.keeper import spawn
+from foxflow.executors.keeper.brand import brand_for, branding
 from foxflow.executors.keeper.child import Child
 from foxflow.executors.keeper.recording import Recording
 from foxflow.executors.keeper.sweeper import Sweeper
@@ -32,6 +33,7 @@ class _Group:
 class Host:
     def __init__(self, workspace: str, on_news: Callable[[], None]) -> None:
         self.groups: dict[str, _Group] = {}
+        self._workspace = workspace
         self.sweeper = Sweeper(workspace)
         self._living: dict[int, Child] = {}
         self._on_news = on_news
@@ -65,7 +67,8 @@ class Host:
             child.ended(None)
             return
         try:
-            self._spawn(child, record, **process)
+            with branding(brand_for(self._workspace, attempt)):
+                self._spawn(child, record, **process)
         except Exception as error:  # whatever it is, a child without an exit would be waited for forever
             child.ended(None, _reason(error))
 
@@ -103,7 +106,7 @@ class Host:
     async def stop(self, group: str, attempt: str, grace: float) -> None:
         """Returns once all of the attempt's processes are gone, even those that an earlier keeper started."""
         self.groups[group].closed.add(attempt)
-        await self._sweep(group, lambda name: name == attempt, grace)
+        await self._sweep(group, [attempt], attempt.__eq__, grace)
 
     async def dismiss(self, group: str, attempt: str, turn: int | None, grace: float) -> None:
         """End what the latest turn started, and leave the attempt open. Naming an earlier turn does nothing."""
@@ -111,11 +114,14 @@ class Host:
         if record and turn in (None, latest := max(record.turns)):
             child = record.turns[latest]
             child.dismissed = child.exit is None
-            await self.sweeper.sweep([child.pid] if child.pid and child.dismissed else [], attempt.__eq__, grace)
+            await self.sweeper.sweep(
+                [child.pid] if child.pid and child.dismissed else [], [attempt], attempt.__eq__, grace
+            )
 
     async def sweep(self, group: str, grace: float) -> None:
         """The same for every attempt that the group ever had. An attempt's id begins with its group's."""
-        await self._sweep(group, lambda name: name.rpartition("-")[0] == group, grace)
+        known = {*self.groups[group].attempts, *self.groups[group].closed}
+        await self._sweep(group, known, lambda name: name.rpartition("-")[0] == group, grace)
 
     async def release(self, group: str, attempt: str) -> None:
         """Forget an attempt whose outcome is in the journal."""
@@ -177,13 +183,13 @@ class Host:
         child.began(pid, descriptors, spool, spool_limit, attempt.recording if recording else None)
         self._living[pid] = child
 
-    async def _sweep(self, group: str, claims: Callable[[str], bool], grace: float) -> None:
+    async def _sweep(self, group: str, known: Iterable[str], claims: Callable[[str], bool], grace: float) -> None:
         attempts = self.groups[group].attempts
         running = [child for name in attempts if claims(name) for child in attempts[name].turns.values()]
         running = [child for child in running if child.exit is None]
         for child in running:
             child.stopped = True
-        await self.sweeper.sweep([child.pid for child in running if child.pid], claims, grace)
+        await self.sweeper.sweep([child.pid for child in running if child.pid], known, claims, grace)
 
 
 def _reason(error: Exception) -> str:

@@ -1,41 +1,32 @@
 """Starting one child, on pipes or in a terminal. The caller reaps it, and owns the descriptors that come back."""
 
-import ctypes
 import errno
 import os
 import shlex
 import shutil
 import signal
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import pexpect
-
-_PR_SET_CHILD_SUBREAPER = 36
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
 def on_pipes(
     argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str | None, text: str | None
 ) -> tuple[int, dict[str, int]]:
-    with open(stdin or _pipe_of(text or ""), "rb", buffering=0) as source:
-        child = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=env,
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            preexec_fn=_keep_orphans,
-        )
+    (stdout, out), (stderr, err) = os.pipe(), os.pipe()
+    with ExitStack() as theirs, ExitStack() as on_failure:
+        for descriptor in (out, err):
+            theirs.callback(os.close, descriptor)
+        for descriptor in (stdout, stderr):
+            on_failure.callback(os.close, descriptor)
+        theirs.callback(os.close, source := os.open(stdin, os.O_RDONLY) if stdin else _pipe_of(text or ""))
+        child = subprocess.Popen(argv, cwd=cwd, env=env, stdin=source, stdout=out, stderr=err, start_new_session=True)
+        on_failure.pop_all()
     child.returncode = 0  # or Popen would try to reap it too
-    assert child.stdout
-    assert child.stderr
-    with child.stdout, child.stderr:
-        return child.pid, {"stdout": os.dup(child.stdout.fileno()), "stderr": os.dup(child.stderr.fileno())}
+    return child.pid, {"stdout": stdout, "stderr": stderr}
 
 
 def in_terminal(
@@ -47,7 +38,6 @@ def in_terminal(
         os.chdir(cwd)  # pexpect's own `cwd` would let a failure escape into the forked copy of the keeper
         if stdin is not None:
             os.dup2(os.open(stdin, os.O_RDONLY), 0)
-        _keep_orphans()
 
     os.close(os.open(cwd, os.O_DIRECTORY))  # pexpect leaks a terminal for each start that fails after its fork
     program, keeper = _locate(argv[0], cwd, env), os.getpid()
@@ -82,9 +72,3 @@ def _locate(program: str, cwd: str, env: Mapping[str, str]) -> str:
         return found
     code = errno.EACCES if os.sep in program and os.path.exists(wanted) else errno.ENOENT
     raise OSError(code, os.strerror(code), program)
-
-
-def _keep_orphans() -> None:
-    """Whatever the child starts stays its descendant, even after a double fork."""
-    if _prctl:
-        _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

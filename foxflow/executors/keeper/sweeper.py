@@ -1,6 +1,6 @@
 """Ending everything that an attempt started, in whatever session it now is.
 
-An attempt's processes are those that carry its `FOXFLOW_ATTEMPT` and this workspace, and all their descendants.
+An attempt's processes are those with its brand, or its `FOXFLOW_ATTEMPT` and this workspace, and their descendants.
 psutil checks a process's start time before each signal, so a pid that has been reused is left alone.
 """
 
@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 
 import psutil
 
+from foxflow.executors.keeper.brand import brand_for, brand_of
+
 log = logging.getLogger(__name__)
 
 _PAUSE = 0.02
@@ -25,6 +27,7 @@ _PAUSE = 0.02
 @dataclass(eq=False)
 class _Sweep:
     claims: Callable[[str], bool]
+    brands: set[int]
     kill_at: float
     roots: list[psutil.Process]
     done: asyncio.Event = field(default_factory=asyncio.Event)
@@ -36,6 +39,7 @@ class _Sweep:
 class _Census:
     alive: set[psutil.Process] = field(default_factory=set)
     children: defaultdict[int, list[psutil.Process]] = field(default_factory=lambda: defaultdict(list))
+    branded: defaultdict[int | None, list[psutil.Process]] = field(default_factory=lambda: defaultdict(list))
     marked: defaultdict[str, list[psutil.Process]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -47,9 +51,15 @@ class Sweeper:
         self._sweeps: set[_Sweep] = set()
         self._wanted = asyncio.Event()
 
-    async def sweep(self, children: Iterable[int], claims: Callable[[str], bool], grace: float) -> None:
-        """TERM, then KILL after `grace`. `children` are not yet reaped, so their pids can be trusted."""
-        sweep = _Sweep(claims, time.monotonic() + grace, [psutil.Process(pid) for pid in children])
+    async def sweep(
+        self, children: Iterable[int], attempts: Iterable[str], claims: Callable[[str], bool], grace: float
+    ) -> None:
+        """TERM, then KILL after `grace`. `children` are not yet reaped, so their pids can be trusted.
+
+        `claims` also recognises attempts that are not among `attempts`, because an earlier keeper had them.
+        """
+        brands = {brand_for(self._workspace, attempt) for attempt in attempts}
+        sweep = _Sweep(claims, brands, time.monotonic() + grace, [psutil.Process(pid) for pid in children])
         self._sweeps.add(sweep)
         self._wanted.set()
         await sweep.done.wait()
@@ -75,6 +85,7 @@ class Sweeper:
                     continue
                 census.alive.add(process)
                 census.children[process.ppid()].append(process)
+                census.branded[brand_of(process)].append(process)
                 env = process.environ()
                 if env.get("FOXFLOW_WORKSPACE") == self._workspace and "FOXFLOW_ATTEMPT" in env:
                     census.marked[env["FOXFLOW_ATTEMPT"]].append(process)
@@ -101,7 +112,10 @@ def _signal_members(sweep: _Sweep, census: _Census) -> bool:
 def _members(sweep: _Sweep, census: _Census) -> list[psutil.Process]:
     """Parents come before their children, so that none sees a child die and starts another."""
     marked = (process for attempt, found in census.marked.items() if sweep.claims(attempt) for process in found)
-    members = [each for each in dict.fromkeys([*sweep.roots, *sweep.signalled, *marked]) if each in census.alive]
+    branded = (process for brand, found in census.branded.items() if brand in sweep.brands for process in found)
+    members = [
+        each for each in dict.fromkeys([*sweep.roots, *sweep.signalled, *marked, *branded]) if each in census.alive
+    ]
     seen = set(members)
     for process in members:
         members += [child for child in census.children[process.pid] if child not in seen]
