@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test chaos agents lint docs constraints
+.PHONY: demo test chaos bench agents lint docs constraints
 
 demo: .venv-demo/ready
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
@@ -11,6 +11,10 @@ test: .venv/ready
 # Kill the daemon 1,000 times; see docs/reliability.md.
 chaos: .venv/ready
 	.venv/bin/python -m tests.chaos $(ARGS)
+
+# foxflow beside its peers; see docs/performance.md.
+bench: .venv-bench/ready
+	.venv-bench/bin/python -m bench $(ARGS)
 
 # The real agent CLIs, for tests/real_agents.
 agents: .agents-npm/ready
@@ -32,6 +36,7 @@ docs: .venv/ready
 	.venv/bin/python scripts/cli_reference.py
 
 .venv-demo/ready: PACKAGE = .
+.venv-bench/ready: PACKAGE = .[bench]
 .venv/ready: PACKAGE = .[test,lint]
 %/ready: pyproject.toml constraints.txt
 	@echo 'Installing foxflow into $*/'
@@ -42,6 +47,6 @@ docs: .venv/ready
 # Pin the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear .venv-pin
-	.venv-pin/bin/pip install --quiet --editable '.[test,lint]'
+	.venv-pin/bin/pip install --quiet --editable '.[test,lint,bench]'
 	.venv-pin/bin/pip freeze --exclude foxflow > constraints.txt
 	rm -r .venv-pin

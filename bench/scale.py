@@ -4,7 +4,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from bench.rig import Row, chain, jq, ms, rig
+from bench.rig import Row, chain, jq, medians, ms, rig
 
 MB = 1e6
 
@@ -12,7 +12,7 @@ MB = 1e6
 def items(size):
     def measure(fox, count):
         fox.store("f", {"each": jq(". + 1", for_each="data")})
-        return fox.run("f", list(range(count)), list(range(1, count + 1)))
+        return medians(size.pick(3, 1), partial(fox.run, "f", list(range(count)), list(range(1, count + 1))))[0]
 
     yield _growth("items", size, measure)
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from foxflow.engine.engine import Engine
 from foxflow.executors.kind import Site
@@ -17,12 +17,17 @@ T = TypeVar("T")
 Env = dict[str, str] | None
 
 
+class Notify(Protocol):
+    async def __call__(self, method: str, *messages: Json) -> None:
+        """Send the caller a notification for each. `bytes` are JSON that is encoded already."""
+
+
 @dataclass(frozen=True)
 class Call:
     """What a method has besides its parameters."""
 
     engine: Engine
-    notify: Callable[[str, Json], Awaitable[None]]
+    notify: Notify
     caller_gone: asyncio.Event
     stopping: asyncio.Event
     """Setting this ends the daemon."""

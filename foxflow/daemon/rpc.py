@@ -70,7 +70,7 @@ class Connection:
         try:
             if line.strip() and (reply := await self._reply_to(line)):
                 with suppress(ConnectionError):
-                    await self._deliver(reply)
+                    await self._deliver(_encoded(reply) + b"\n")
         finally:
             self._room.release()
 
@@ -100,19 +100,22 @@ class Connection:
         self._unanswered.remove(request_id)
         return reply if "id" in request else None
 
-    async def _notify(self, method: str, params: Json) -> None:
-        await self._deliver({"jsonrpc": "2.0", "method": method, "params": params})
+    async def _notify(self, method: str, *messages: Json) -> None:
+        frame = b'{"jsonrpc":"2.0","method":%s,"params":%%s}\n' % _encoded(method)
+        await self._deliver(
+            b"".join(frame % (each if isinstance(each, bytes) else _encoded(each)) for each in messages)
+        )
 
-    async def _deliver(self, message: Json) -> None:
+    async def _deliver(self, lines: bytes) -> None:
         """Waits for a slow reader, so that nothing piles up in memory."""
         if self._writer.is_closing():
             raise ConnectionResetError
-        self._send(message)
+        self._writer.write(lines)
         await self._writer.drain()
 
     def _send(self, message: Json) -> None:
         if not self._writer.is_closing():
-            self._writer.write(values.encode(message).encode("utf-8", "backslashreplace") + b"\n")
+            self._writer.write(_encoded(message) + b"\n")
 
     def _hung_up(self) -> bool:
         if self._writer.is_closing():
@@ -120,6 +123,10 @@ class Connection:
         poll = select.poll()
         poll.register(self._writer.get_extra_info("socket").fileno(), select.POLLHUP)
         return bool(poll.poll(0))
+
+
+def _encoded(value: Json) -> bytes:
+    return values.encode(value).encode("utf-8", "backslashreplace")
 
 
 def _is_id(value: Json) -> bool:

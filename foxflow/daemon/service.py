@@ -2,12 +2,11 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 
 from foxflow import __version__
-from foxflow.daemon.method import Call, Method
+from foxflow.daemon.method import Call, Method, Notify
 from foxflow.daemon.methods.table import METHODS
 from foxflow.engine.engine import Engine
 from foxflow.engine.store.receipts import Receipts
@@ -38,9 +37,7 @@ class Service:
         self._receipts = Receipts(engine.database)
         self._definitions = asyncio.Lock()
 
-    async def call(
-        self, name: str, params: Json, notify: Callable[[str, Json], Awaitable[None]], caller_gone: asyncio.Event
-    ) -> Json:
+    async def call(self, name: str, params: Json, notify: Notify, caller_gone: asyncio.Event) -> Json:
         if not isinstance(params, dict):
             raise FoxflowError("EARG", "params should be an object, with the command's options by name")
         env = {"env": params.pop("env")} if _is_environment(params.get("env")) else {}

@@ -1,13 +1,16 @@
 """A workspace's engine: its stores, its keeper and evaluators, and its open runs."""
 
 import asyncio
+import gc
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from typing import Self
+from weakref import WeakValueDictionary
 
+from foxflow.engine.feed import Feed
 from foxflow.engine.plan import Plan
 from foxflow.engine.plan_cache import PlanCache
 from foxflow.engine.runner import Runner
@@ -29,6 +32,7 @@ from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.pool import EvaluatorPool
 
 _SHORTEST_ABSENCE = 1.0
+_LARGE_RUN, _LAST_READERS = 20_000, 0.1
 _LOST_WITH_MACHINE = "the process was lost with the daemon and its keeper, in a reboot perhaps"
 _STRANDED = (
     "the daemon and its keeper both ended, in a reboot perhaps, and the run's environment was lost with them; "
@@ -47,6 +51,7 @@ class Engine:
         self.keeper = KeeperLink(workspace)
         self.runners: dict[str, Runner] = {}
         """The open runs, oldest first."""
+        self._feeds = WeakValueDictionary[str, Feed]()
         self.on_run_finished: Callable[[], None] = lambda: None
         self._tasks = tasks
 
@@ -90,6 +95,10 @@ class Engine:
     async def state(self, run_id: str) -> Run:
         """An open run's state may be ahead of the disk: await `database.committed` before showing it."""
         return self.runners[run_id].run if run_id in self.runners else await self.journal.fold(run_id)
+
+    def feed(self, run_id: str) -> Feed:
+        """It lasts for as long as someone follows it."""
+        return self._feeds.setdefault(run_id, Feed(self.journal, run_id))
 
     def runners_of(self, flow_id: str) -> list[Runner]:
         runners = self.runners.values()
@@ -169,4 +178,6 @@ class Engine:
     def _finished(self, runner: Runner) -> None:
         del self.runners[runner.run.id]
         self.keeper.drop(runner.run.id)
+        if runner.run.size >= _LARGE_RUN:  # its state is full of cycles, and a quiet daemon would never collect them
+            asyncio.get_running_loop().call_later(_LAST_READERS, gc.collect)
         self.on_run_finished()

@@ -10,7 +10,7 @@ from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
 from foxflow.engine.addresses import concerning
 from foxflow.model.envelope import Envelope
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event
 from foxflow.model.values import Object, encode
 
 _PAGE_SIZE = 16 * 2**20
@@ -29,23 +29,22 @@ async def logs(call: Call, params: Logs) -> Object:
     run_id = await find_run(engine, params.run)
     concerns = None if params.node is None else concerning((await engine.state(run_id)).plan, params.node)
 
-    def wanted(event: Event) -> bool:
-        if concerns is None:
-            return True
-        return bool(concerns(event.node)) if event.node else params.follow and event.kind is Kind.RUN_FINISHED
+    def wanted(node: str | None) -> bool:
+        return concerns is None or bool(node and concerns(node))
 
     if not params.follow:
-        return await _page(run_id, (each async for each in engine.journal.events(run_id, params.since) if wanted(each)))
-    seq = params.since
+        events = engine.journal.events(run_id, params.since)
+        return await _page(run_id, (event async for event in events if wanted(event.node)))
+    feed, seq = engine.feed(run_id), params.since
     while True:
         runner = engine.runners.get(run_id)
-        async for event in engine.journal.events(run_id, seq):
-            seq = event.seq
-            if wanted(event):
-                await call.notify("flow.log", event.log_entry(run_id))
-        if runner is None:
+        if lines := await feed.after(seq):
+            seq = lines[-1].seq
+            await call.notify("flow.log", *(line.entry for line in lines if line.is_final or wanted(line.node)))
+        elif runner is None:
             return {"run_id": run_id, "logs": [], "more": False}
-        await call.while_wanted(runner.committed_beyond(seq))
+        if runner and runner.committed_seq <= seq:
+            await call.while_wanted(runner.committed_beyond(seq))
 
 
 async def _page(run_id: str, events: AsyncIterator[Event]) -> Object:

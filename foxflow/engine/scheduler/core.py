@@ -1,7 +1,5 @@
 """The loop that asks the rules, and keeps the outstanding commands in step with their answers."""
 
-import heapq
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -11,6 +9,7 @@ from typing import Any
 from foxflow.engine.scheduler import attempts, budgets, instances, scopes, worktrees
 from foxflow.engine.scheduler.commands import READY, Command, Next
 from foxflow.engine.scheduler.fold import apply
+from foxflow.engine.scheduler.ready import ReadyQueue
 from foxflow.engine.scheduler.state import Attempt, Instance, Run, Scope, Subject
 from foxflow.model.events import Event
 from foxflow.model.outcome import Outcome
@@ -36,34 +35,12 @@ class Decision:
     withdrawn: list[Command] = field(default_factory=list)
 
 
-class _Queue:
-    """The instances that are ready for one lane: by rank, and then in the order in which they came."""
-
-    def __init__(self) -> None:
-        self._heap: list[tuple[tuple[int, ...], int, Instance]] = []
-        self._members: set[Instance] = set()
-        self._arrivals = itertools.count()
-
-    def __bool__(self) -> bool:
-        return bool(self._heap)
-
-    def add(self, instance: Instance) -> None:
-        if instance not in self._members:
-            self._members.add(instance)
-            heapq.heappush(self._heap, (instance.rank, next(self._arrivals), instance))
-
-    def take(self) -> Instance:
-        *_, instance = heapq.heappop(self._heap)
-        self._members.remove(instance)
-        return instance
-
-
 class Scheduler:
     def __init__(self, run: Run, censor: Callable[[Event], None] = lambda event: None) -> None:
         self.run = run
         self._censor = censor
         self._outstanding: dict[Subject, tuple[Command, ...]] = {}
-        self._queues: defaultdict[Lane, _Queue] = defaultdict(_Queue)
+        self._queues: defaultdict[Lane, ReadyQueue] = defaultdict(ReadyQueue)
         self._slots: dict[Lane, float] = {"process": run.plan.max_parallel, "compute": _COMPUTE_SLOTS, "free": math.inf}
 
     def record(self, events: Iterable[Event], now: float) -> Decision:

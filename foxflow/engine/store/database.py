@@ -100,9 +100,10 @@ class Database:
         if self.failure:
             raise FoxflowError.of(self.failure)
 
-    async def read(self, query: str, *parameters: Any) -> list[Any]:
-        """Sees every write so far."""
-        await self.committed()
+    async def read(self, query: str, *parameters: Any, hurry: bool = True) -> list[Any]:
+        """Sees every write so far. Without `hurry` it sees what is on disk, and causes no commit."""
+        if hurry:
+            await self.committed()
         with _translated(self._path):
             return list(await self._reader.execute_fetchall(query, parameters))
 

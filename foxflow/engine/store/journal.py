@@ -1,7 +1,7 @@
 """The journals of runs. The `runs` and `cache` tables are summaries of them, written in the same transactions."""
 
 import json
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any, NamedTuple
 
 from foxflow.engine.plan import Plan
@@ -15,7 +15,7 @@ from foxflow.model.settings import adapter
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, encode
 
-_PAGE = 1000
+_PAGE = 256
 
 _APPEND = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _EVENTS = "SELECT seq, at, kind, node, node_id, attempt, value, digest, error, facts FROM events WHERE run_id = ?"
@@ -97,10 +97,12 @@ class Journal:
             apply(run, event)
         return run
 
-    async def events(self, run_id: str, after: int = 0) -> AsyncIterator[Event]:
+    async def events(self, run_id: str, after: int = 0, *, hurry: bool = True) -> AsyncGenerator[Event, None]:
         """The committed events. Those that carried one value share one copy of it."""
         large: dict[bytes, Json] = {}
-        while rows := await self._db.read(f"{_EVENTS} AND seq > ? ORDER BY seq LIMIT {_PAGE}", run_id, after):
+        while rows := await self._db.read(
+            f"{_EVENTS} AND seq > ? ORDER BY seq LIMIT {_PAGE}", run_id, after, hurry=hurry
+        ):
             with decoding(f"the run {run_id}"):
                 for row in rows:
                     yield await self._event(run_id, row, large)
