@@ -9,6 +9,7 @@ from typing import Any
 
 from foxflow.bus.output_bus import OutputBus
 from foxflow.engine import inputs
+from foxflow.engine.hooking import Hooking
 from foxflow.engine.ledger import AttemptLedger
 from foxflow.engine.names import names_for
 from foxflow.engine.reuse.recall import Recaller
@@ -25,6 +26,7 @@ from foxflow.engine.scheduler.commands import (
     Prepare,
     Publish,
     Recall,
+    RunHook,
     Timer,
 )
 from foxflow.engine.scheduler.scopes import natural_output
@@ -50,10 +52,12 @@ class Actions:
         self._run = run
         self._record = record
         self._recaller = recaller
+        self._hooking = Hooking(run)
         self._bus = OutputBus(run.evaluator, run.workspace.root)
         self._actions: dict[type, Callable[[Any], Awaitable[Outcome]]] = {
             Prepare: self._prepare,
             Recall: lambda command: recaller.recall(command.subject),
+            RunHook: lambda command: self._hooking.run(command.subject),
             Expand: self._expand,
             Judge: self._judge,
             Collect: self._collect,
@@ -113,9 +117,9 @@ class Actions:
         place = (attempt.id, attempt.keeper, instance.address, within["path"] if within else self._run.workspace.root)
         work = Work(self._run, ledger, *place, instance.data, step.policy, {}, step.reads)
         try:
-            result = await (
-                self._work(instance, work) if attempt.task == "work" else self._tend_worktree(instance, work)
-            )
+            if attempt.task == "work":
+                await self._hooking.before_node(attempt, work)
+            result = await (self._work if attempt.task == "work" else self._tend_worktree)(instance, work)
         except Exception as error:
             if attempt.lane == "process":
                 await stop_attempt(self._run, attempt.id)

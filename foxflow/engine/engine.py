@@ -150,7 +150,7 @@ class Engine:
         return runs
 
     async def _discard_leftovers(self, held: dict[str, list[str]], runs: dict[str, Run]) -> None:
-        live = {attempt for run in runs.values() for attempt in run.attempts}
+        live = {attempt for run in runs.values() for attempt in (*run.attempts, *run.errands)}
         for group, attempts in held.items():
             if group not in runs:
                 await self.keeper.insist("sweep", group=group, grace=Limits.kill_grace)

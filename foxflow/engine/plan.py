@@ -11,6 +11,7 @@ from typing import TypeAlias
 from foxflow.model.budget import Budget
 from foxflow.model.config import Config
 from foxflow.model.flow import Edge
+from foxflow.model.hooks import Hooks
 from foxflow.model.language import KeyPath
 from foxflow.model.policy import Policy
 from foxflow.model.traits import Traits
@@ -106,6 +107,7 @@ class Plan:
     secrets: list[str] = field(default_factory=list)
     """The names of variables that it, or a file that it includes, declares secret."""
     budget: Budget | None = None
+    hooks: Hooks | None = None
     is_self_contained: bool = False
     """It follows from the definition and the config alone."""
     reuse: Reuse = field(default_factory=Reuse)

@@ -3,18 +3,20 @@
 import asyncio
 import os
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from foxflow.engine.forms import DEFAULTABLE, FORMS, with_defaults
 from foxflow.engine.plan import Graph, Plan, Reads, Step
 from foxflow.engine.references import Neighbourhood, Viewpoint, resolve
 from foxflow.engine.validation import Checked, check_edge, check_node, inspect
+from foxflow.executors.command import as_argv, template_in_shell
 from foxflow.executors.kind import Site
 from foxflow.executors.worktrees.git import commit_of
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.flow import Definition, Edge, Flow, FlowSettings, Node
 from foxflow.model.flow_file import FlowFile, read_flow_file, read_nodes
 from foxflow.model.graph import find_cycle
+from foxflow.model.hooks import Hooks
 from foxflow.model.language import KeyPath, Language, Snippet
 from foxflow.model.settings import Problem, check, load, problems_of, refusal, snippets
 from foxflow.model.values import Json
@@ -43,6 +45,7 @@ async def make_plan(
         max_parallel=settings.max_parallel,
         timeout=settings.timeout,
         budget=settings.budget,
+        hooks=settings.hooks,
         subflows=planner.subflows,
         commit=commit,
         secrets=planner.secrets,
@@ -86,6 +89,11 @@ class Planner:
         source.settings = load(FlowSettings, {k: v for k, v in definition.settings.items() if k not in faulty})
         for key in source.settings.defaults.keys() - DEFAULTABLE:
             source.problems.append(Problem(("defaults", key), f"unknown key{suggest(key, DEFAULTABLE)}"))
+        for hook, command in asdict(source.settings.hooks or Hooks()).items():
+            if any(map(template_in_shell, as_argv(command or []))):
+                source.problems.append(
+                    Problem(("hooks", hook), "is not a template; it gets the event on stdin, as JSON")
+                )
         self.secrets += source.settings.secrets
         await self._check_inputs(source)
         graph = await self.graph(definition.nodes, definition.edges, source.settings.output, source)

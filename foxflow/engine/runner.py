@@ -8,9 +8,9 @@ from functools import partial
 from foxflow.engine.actions import Actions
 from foxflow.engine.censor import censor
 from foxflow.engine.reuse.recall import Recaller
-from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, Recall, Timer
+from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, Recall, RunHook, Timer
 from foxflow.engine.scheduler.core import Decision, Scheduler
-from foxflow.engine.scheduler.state import Attempt, Run
+from foxflow.engine.scheduler.state import Attempt, Errand, Run
 from foxflow.engine.store.database import Database
 from foxflow.engine.store.journal import Journal
 from foxflow.engine.store.large_values import LargeValues
@@ -86,7 +86,7 @@ class Runner:
         if isinstance(command, Execute | Expand | Collect | Recall):
             outcome = outcome._replace(value=self._values.shared(outcome.value))
         self._act(self._scheduler.resolve(command, outcome, time.time()))
-        if hosted and isinstance(attempt := command.subject, Attempt):
+        if (hosted or isinstance(command, RunHook)) and isinstance(attempt := command.subject, Attempt | Errand):
             self._database.after_commit(partial(self._release, attempt.id))
 
     def _release(self, attempt_id: str) -> None:

@@ -121,7 +121,7 @@ class Processes:
             "FOXFLOW_ATTEMPT": work.attempt_id,
         }
         work.run.mask.learn(settings.env)
-        self.turns = 0
+        self.turns = work.turns_taken
         self._latest: Process | None = None
 
     def file(self, name: str, text: str) -> str:

@@ -71,6 +71,8 @@ class Work:
     policy: Policy
     names: Object
     reads: Mapping[str, list[KeyPath]]
+    turns_taken: int = 0
+    """How many processes the attempt has run before its own work."""
     facts: Object = field(default_factory=dict)
     """Notes to journal with the outcome, whatever it is."""
 

@@ -28,6 +28,7 @@ class Limits(Settings):
     transform_memory: ByteSize = ByteSize(2048 * _MIB)
     agent_timeout: Duration = 3600.0
     recording_size: ByteSize = ByteSize(256 * _MIB)
+    hook_timeout: Duration = 300.0
     exit_grace: Duration = 30.0
     kill_grace: Duration = 5.0
     ask_quiet: Duration = 2.0

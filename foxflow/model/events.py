@@ -14,6 +14,7 @@ class Kind(StrEnum):
     RUN_RESUMED = "run.resumed"
     RUN_ADOPTED = "run.adopted"
     RUN_STOPPING = "run.stopping"
+    RUN_ENDING = "run.ending"
     RUN_FINISHED = "run.finished"
 
     NODE_PREPARED = "node.prepared"
@@ -33,6 +34,7 @@ class Kind(StrEnum):
     NODE_SKIPPED = "node.skipped"
     NODE_CANCELED = "node.canceled"
 
+    HOOK_ENDED = "hook.ended"
     PUSH_KEPT = "push.kept"
 
     WORKTREE_OPENING = "worktree.opening"

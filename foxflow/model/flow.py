@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 
 from foxflow.model.budget import Budget
 from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.hooks import Hooks
 from foxflow.model.language import Language, Settings
 from foxflow.model.settings import Duration
 from foxflow.model.values import Json, Object
@@ -53,6 +54,7 @@ class FlowSettings(Settings):
     fail_fast: Annotated[bool, Language.LITERAL] = False
     timeout: Annotated[Duration | None, Language.LITERAL] = None
     budget: Annotated[Budget | None, Language.LITERAL] = None
+    hooks: Annotated[Hooks | None, Language.LITERAL] = None
     secrets: Annotated[list[str], Language.LITERAL] = field(default_factory=list)
     output: Json = None
 

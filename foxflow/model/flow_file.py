@@ -101,6 +101,8 @@ def _edges(target: str, needs: Json, problems: list[Problem], at: KeyPath) -> It
 
 def takes_text(path: KeyPath) -> bool:
     """Whether only text makes sense here, so that `1.10` or `true` stays as it was typed."""
+    if path[:1] == ("hooks",):
+        return len(path) > 1
     if path[:1] == ("defaults",):
         path = path[1:]
     elif path[:1] != ("nodes",):

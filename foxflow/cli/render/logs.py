@@ -7,7 +7,7 @@ from foxflow.cli.render.runs import local_time
 from foxflow.model.durations import format_duration
 from foxflow.model.values import Json, Object
 
-_BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending")
+_BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending", "run.ending")
 """The entry that follows each of these says all that it does."""
 
 
@@ -28,7 +28,7 @@ def entry(log: Object) -> None:
         return
     what = inner["meta"].get("state") or data["event"].partition(".")[2]
     what, detail = _phrase(data["event"], inner["meta"], inner["data"]) or (what, None)
-    shown = _detail(data, inner) if detail is None else brief(detail, 200, "dim")
+    shown = _detail(data, inner) if detail is None or inner["error"] else brief(detail, 200, "dim")
     say(*prefix, Text(what, STYLES.get(what, "cyan")), " ", shown)
 
 
@@ -57,6 +57,8 @@ def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
 def _aside(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
     """The same for what happens around a node's work."""
     match event:
+        case "hook.ended":
+            return "hook", f"{meta['hook']} ran"
         case "push.kept":
             return "kept", "a push, until the run reaches the node"
         case "worktree.opened":

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 from foxflow.engine.actions import Actions
 from foxflow.engine.plan import Plan
@@ -21,7 +22,7 @@ _MOST_ITEMS = 20
 
 
 async def dry_run(plan: Plan, inputs: Json, surroundings: Surroundings, journal: Journal) -> list[Object]:
-    run, clock = Run(surroundings.run_id, plan), itertools.count(_PAST_ANY_DELAY, _PAST_ANY_DELAY)
+    run, clock = Run(surroundings.run_id, replace(plan, hooks=None)), itertools.count(_PAST_ANY_DELAY, _PAST_ANY_DELAY)
     scheduler, recaller = Scheduler(run), Recaller(plan, surroundings, journal)
     actions = Actions(surroundings, lambda event: None, recaller)
     pending = list(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Final, TypeAlias
 
-from foxflow.engine.scheduler.state import Attempt, Instance, NodeState, Run, Scope, Subject
+from foxflow.engine.scheduler.state import Attempt, Errand, Instance, NodeState, Run, Scope, Subject
 from foxflow.model.errors import Failure, failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.outcome import Outcome
@@ -70,7 +70,12 @@ class Execute(Command):
 class Interrupt(Command):
     """End an attempt's processes. What comes of that is the outcome of its `Execute`."""
 
-    subject: Attempt
+    subject: Attempt | Errand
+
+
+@dataclass(frozen=True, slots=True)
+class RunHook(Command):
+    subject: Errand
 
 
 @dataclass(frozen=True, slots=True)

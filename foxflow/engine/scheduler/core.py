@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from foxflow.engine.scheduler import attempts, budgets, instances, scopes, worktrees
+from foxflow.engine.scheduler import attempts, budgets, errands, instances, scopes, worktrees
 from foxflow.engine.scheduler.commands import READY, Command, Next
 from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.ready import ReadyQueue
-from foxflow.engine.scheduler.state import Attempt, Instance, Run, Scope, Subject
+from foxflow.engine.scheduler.state import Attempt, Errand, Instance, Run, Scope, Subject
 from foxflow.model.events import Event
 from foxflow.model.outcome import Outcome
 from foxflow.model.traits import Lane
@@ -20,6 +20,7 @@ _RULES: dict[type, Callable[[Any, float], Next]] = {
     Scope: scopes.advance_scope,
     Instance: instances.advance,
     Attempt: attempts.advance,
+    Errand: errands.advance,
 }
 
 _COMPUTE_SLOTS = 256
@@ -97,7 +98,7 @@ class Scheduler:
 
     def _admit(self, now: float, decision: Decision) -> bool:
         """Start one attempt, if any may. This comes last, so that nothing starts that was about to be canceled."""
-        if self.run.state != "running":
+        if self.run.state != "running" or self.run.is_held:
             return False
         for lane, queue in self._queues.items():
             while queue and self.run.busy[lane] < self._slots[lane]:

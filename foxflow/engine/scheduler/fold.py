@@ -6,7 +6,7 @@ A stored journal is folded by every later release, so nothing here may come to a
 from collections.abc import Callable, Iterable
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.scheduler import budgets, halting, recalls, sessions, tree
+from foxflow.engine.scheduler import budgets, errands, halting, recalls, sessions, tree
 from foxflow.engine.scheduler.state import Answer, Attempt, Instance, Layer, NodeState, Push, Run, Scope
 from foxflow.model.budget import Budget
 from foxflow.model.events import Event, Kind
@@ -35,6 +35,8 @@ def apply(run: Run, event: Event) -> None:
         instance = run.instances[str(event.node)]
         _INSTANCE[event.kind](instance, event)
         run.touch(instance)
+    if run.plan.hooks:
+        errands.set_off(run, event)
 
 
 def _run_started(run: Run, event: Event) -> None:
@@ -69,6 +71,13 @@ def _run_stopping(run: Run, event: Event) -> None:
     halting.halt_scope(run.root, event.error)
     for attempt in run.attempts.values():
         halting.halt_attempt(attempt, event.error)
+    for errand in run.errands.values():
+        errand.halt = event.error
+        run.touch(errand)
+
+
+def _run_ending(run: Run, event: Event) -> None:
+    run.ending = event
 
 
 def _run_finished(run: Run, event: Event) -> None:
@@ -248,6 +257,8 @@ _RUN: dict[Kind, Callable[[Run, Event], None]] = {
     Kind.RUN_ADOPTED: _run_adopted,
     Kind.RUN_STOPPING: _run_stopping,
     Kind.RUN_FINISHED: _run_finished,
+    Kind.RUN_ENDING: _run_ending,
+    Kind.HOOK_ENDED: errands.close,
     Kind.PUSH_KEPT: _push_kept,
 }
 

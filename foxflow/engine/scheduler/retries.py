@@ -11,7 +11,7 @@ def delay(attempt: Attempt, error: Failure) -> float | None:
     """None if there is to be no other. An error may ask for a longer wait, with `details.retry_after`."""
     instance = attempt.instance
     retry, failures = instance.step.policy.retry, attempt.number - instance.excused
-    if retry is None or failures >= retry.max_attempts or _is_final(instance):
+    if retry is None or failures >= retry.max_attempts or "hook" in error["details"] or _is_final(instance):
         return None
     steps, asked = min(failures - 1, _MOST_DOUBLINGS), error["details"].get("retry_after")
     cooling = asked * 2**steps if isinstance(asked, int | float) else 0

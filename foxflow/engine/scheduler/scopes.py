@@ -1,5 +1,7 @@
 """The rules for a scope and for the run: failing fast, the run's deadline, and how it ends."""
 
+from dataclasses import replace
+
 from foxflow.engine.scheduler import edges
 from foxflow.engine.scheduler.commands import Finish, Next, Timer, blame, cancel
 from foxflow.engine.scheduler.state import NodeState, Run, Scope
@@ -25,10 +27,12 @@ def advance_scope(scope: Scope, now: float) -> Next:
 def advance_run(run: Run, now: float) -> Next:
     if run.ended_at is not None:
         return ()
+    if run.ending:
+        return () if run.errands else [replace(run.ending, kind=Kind.RUN_FINISHED)]
     timeout = run.plan.timeout
     deadline = () if run.halt or timeout is None else (Timer(run, _timed_out, run.started_at + timeout),)
     # A paused run stays open with nothing left to do, or the `start` meant to resume it would begin a new one.
-    if run.root.unsettled or run.attempts or (run.state == "paused" and not run.halt):
+    if run.root.unsettled or run.attempts or run.errands or (run.state == "paused" and not run.halt):
         return deadline
     return (Finish(run, _finished, run.root, failed=failure_of(run.root) is not None),)
 
@@ -57,4 +61,5 @@ def _finished(run: Run, outcome: Outcome) -> list[Event]:
     stopped = run.halt is not None and run.halt["code"] == "ECANCELED"
     state = "canceled" if stopped else "failed" if error else "completed"
     facts = {"state": state, "usage": run.usage.shown()}
-    return [Event(Kind.RUN_FINISHED, value=outcome.value, error=error, facts=facts)]
+    kind = Kind.RUN_ENDING if run.plan.hooks and run.plan.hooks.after_run else Kind.RUN_FINISHED
+    return [Event(kind, value=outcome.value, error=error, facts=facts)]

@@ -12,6 +12,7 @@ from foxflow.engine.plan import Graph, Plan, Step
 from foxflow.model.budget import Budget
 from foxflow.model.errors import Failure
 from foxflow.model.events import Event, Kind
+from foxflow.model.hooks import Hook
 from foxflow.model.outcome import Verdict
 from foxflow.model.session import Session
 from foxflow.model.traits import Lane
@@ -82,6 +83,12 @@ class Run:
     """The conversations that some node continues."""
     attempts: dict[str, Attempt] = field(default_factory=dict)
     """Those that have not ended, by id."""
+    errands: dict[str, Errand] = field(default_factory=dict)
+    """The hooks that have not ended, by id."""
+    is_held: bool = False
+    """Its `before_run` hook has not yet let it begin."""
+    ending: Event | None = None
+    """How it will end, once its `after_run` hook has."""
     busy: Counter[Lane] = field(default_factory=Counter)
     touched: OrderedDict[Subject, None] = field(default_factory=OrderedDict)
 
@@ -283,4 +290,16 @@ class Attempt:
         return Event(kind, self.instance.address, self.instance.step.id, self.number, value, error, notes)
 
 
-Subject: TypeAlias = Run | Scope | Instance | Attempt
+@dataclass(eq=False, slots=True)
+class Errand:
+    """One run of a hook. To the keeper it is an attempt."""
+
+    run: Run
+    id: str
+    hook: Hook
+    cause: Event
+    keeper: str | None
+    halt: Failure | None = None
+
+
+Subject: TypeAlias = Run | Scope | Instance | Attempt | Errand

@@ -1,0 +1,59 @@
+"""Hooks, except `before_node`, which is the first process of its attempt.
+
+An event sets off an errand as it is folded, so that after a crash the same errand is found, and does not run twice.
+"""
+
+from foxflow.engine.scheduler.commands import Interrupt, Next, RunHook
+from foxflow.engine.scheduler.state import Errand, Instance, Layer, NodeState, Run
+from foxflow.model.events import Event, Kind
+from foxflow.model.hooks import Hook
+from foxflow.model.outcome import Outcome
+
+_OF_THE_RUN: dict[Kind, Hook] = {Kind.RUN_STARTED: "before_run", Kind.RUN_ENDING: "after_run"}
+_ENDINGS = (Kind.NODE_COMPLETED, Kind.NODE_ERRORED, Kind.NODE_CANCELED)
+
+
+def set_off(run: Run, event: Event) -> None:
+    instance = run.instances.get(event.node) if event.node else None
+    hooks = _of_node(instance, event) if instance else [_OF_THE_RUN[event.kind]] if event.kind in _OF_THE_RUN else []
+    for hook in hooks:
+        if getattr(run.plan.hooks, hook):
+            errand = Errand(run, f"{run.id}-{event.seq}.{hook}", hook, event, run.keeper)
+            run.errands[errand.id], run.has_processes = errand, True
+            run.is_held |= hook == "before_run"
+            run.touch(errand)
+
+
+def _of_node(instance: Instance, event: Event) -> list[Hook]:
+    hooks: list[Hook] = []
+    if event.kind is Kind.NODE_WAITING and instance.step.traits.asks:
+        hooks.append("on_gate")
+    if (
+        event.kind in _ENDINGS
+        and instance.layer is Layer.WORK
+        and instance.step.traits.lane == "process"
+        and instance.tries
+    ):
+        hooks.append("after_node")
+    if event.kind is Kind.NODE_ERRORED and not any(child.state is NodeState.ERRORED for child in instance.children):
+        hooks.append("on_error")  # once for each failure, and not again for all that it is inside
+    return hooks
+
+
+def close(run: Run, event: Event) -> None:
+    errand = run.errands.pop(event.facts["errand_id"])
+    run.is_held &= errand.hook != "before_run"
+    run.touch(errand)
+
+
+def advance(errand: Errand, now: float) -> Next:
+    if errand.id not in errand.run.errands:
+        return ()
+    return (RunHook(errand, _conclude), *([Interrupt(errand, None)] if errand.halt else []))
+
+
+def _conclude(errand: Errand, outcome: Outcome) -> list[Event]:
+    facts = {"errand_id": errand.id, "hook": errand.hook}
+    ended = Event(Kind.HOOK_ENDED, errand.cause.node, errand.cause.node_id, error=outcome.error, facts=facts)
+    refused = errand.hook == "before_run" and outcome.error and not errand.run.halt
+    return [ended, *([Event(Kind.RUN_STOPPING, error=outcome.error)] if refused else [])]
