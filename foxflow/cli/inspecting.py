@@ -1,5 +1,7 @@
 """The commands that only read. Where there is no workspace, they create none."""
 
+import sys
+from collections import deque
 from functools import partial
 
 import click
@@ -61,6 +63,14 @@ def logs(session: Session, follow: bool, **options: Json) -> Json:
     """Show what has happened in a run."""
     if not follow:
         return session.logs(**options)
-    reporter = session.reporter
-    session.follow(partial(reporter.show, "logs.entry") if reporter.for_person else print_json, **options)
+    show = partial(session.reporter.show, "logs.entry") if session.reporter.for_person else print_json
+    last = deque[Json](maxlen=1)
+
+    def take(entry: Json) -> None:
+        last.append(entry)
+        show(entry)
+
+    session.follow(take, **options)
+    if last and last[0]["status"] == "error":
+        sys.exit(1)
     return PRINTED

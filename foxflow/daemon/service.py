@@ -16,6 +16,8 @@ from foxflow.model.settings import load
 from foxflow.model.values import Json
 
 _DEEPEST_REQUEST = 220
+_ANY_VERSION = ("daemon.", "flow.output")
+"""An agent that began before an upgrade pushes with the new client, and its work must not be turned away."""
 
 
 class UnknownMethodError(FoxflowError):
@@ -43,7 +45,7 @@ class Service:
         env = {"env": params.pop("env")} if _is_environment(params.get("env")) else {}
         params = values.admit(params, "the request", size=sys.maxsize, depth=_DEEPEST_REQUEST) | env
         meta = load(Meta, params.pop("meta", {}), "meta")
-        if meta.version not in (None, __version__) and not name.startswith("daemon."):
+        if meta.version not in (None, __version__) and not name.startswith(_ANY_VERSION):
             versions = f"the daemon is foxflow {__version__}, and this command is {meta.version}"
             raise FoxflowError("ESTATE", f"{versions}; run `foxflow daemon restart`, which leaves agents running")
         if name not in METHODS:

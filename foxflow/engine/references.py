@@ -141,6 +141,8 @@ def _fault(reference: Reference, viewpoint: Viewpoint) -> str | None:
         return f"the flow has no input {rest[0]!r}{suggest(str(rest[0]), declared)}"
     if name in (names := viewpoint.names(reference.at)):
         return None
+    if name in viewpoint.names(()):
+        return f"{name!r} is not defined here, since `{reference.at[0]}` is evaluated before that is known"
     loop = "for_each" if name in IN_FOR_EACH else "repeat" if name in IN_REPEAT else None
     return f"{name!r} is not defined here" + (f"; it exists inside a `{loop}`" if loop else suggest(str(name), names))
 

@@ -51,3 +51,9 @@ def test_a_process_is_asked_to_end_before_it_is_killed(fox):
     fox.line("ready")
     fox.ok("flow", "stop", "f")
     assert (fox.root / "tidied").read_text() == "done\n"
+
+
+def test_a_child_that_hides_and_outlives_its_parent_ends_with_the_run(fox):
+    hide = "setsid env -i sh -c 'echo $$ > hidden; exec sleep 1000' &"
+    fox.run({"nodes": {"a": {"kind": "exec", "run": f"{hide} until [ -s hidden ]; do sleep 0.02; done"}}})
+    assert not is_alive(int(fox.line("hidden")))

@@ -30,7 +30,9 @@ class AgentKind(Kind[Agent]):
     def resolve(self, config: Object, site: Site) -> Object:
         config = {key: value for key, value in config.items() if value is not None}
         if "prompt_file" in config:
-            config["prompt"] = _read_prompt(site.workspace / str(config.pop("prompt_file")))
+            config["prompt"] = _read_prompt(
+                site.workspace / str(config.pop("prompt_file")), site.config.limits.file_size
+            )
         if str(config.get("cli_cmd", "")).strip() in roster.names(site.config):
             config["agent"] = str(config.pop("cli_cmd")).strip()
         if site.starting and not config.keys() & {"agent", "cli_cmd"}:
@@ -78,13 +80,16 @@ def _verify_command(config: Object) -> Json:
     return verify.get("run") if isinstance(verify, dict) else verify
 
 
-def _read_prompt(path: Path) -> str:
+def _read_prompt(path: Path, limit: int) -> str:
+    if not os.path.isfile(path):  # reading a pipe or a device might never end
+        raise Invalid(Problem(("prompt_file",), f"there is no file {str(path)!r}", "ENOTFOUND"))
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
     except OSError as error:
-        raise Invalid(Problem(("prompt_file",), f"cannot read {path}: {error.strerror}", "ENOTFOUND")) from None
-    except ValueError:
-        raise Invalid(Problem(("prompt_file",), "a path cannot hold a NUL character")) from None
+        raise Invalid(Problem(("prompt_file",), f"cannot read {path}: {error.strerror}", "EIO")) from None
+    if len(data) > limit:
+        raise Invalid(Problem(("prompt_file",), f"{path} is over the {limit:,} bytes of limits.file_size", "ELIMIT"))
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise Invalid(Problem(("prompt_file",), f"{path} is UTF-16; save it as UTF-8", "EPARSE"))
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
