@@ -34,6 +34,8 @@ flow = click.Group(
             "wait": "inspecting.wait",
             "result": "inspecting.result",
             "runs": "inspecting.runs",
+            "diff": "inspecting.diff",
+            "cost": "inspecting.cost",
             "logs": "inspecting.logs",
             "attach": "terminals.attach",
             "screen": "terminals.screen",

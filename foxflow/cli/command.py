@@ -13,7 +13,7 @@ import click
 from foxflow.daemon.client import Client
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, RunError, explain
-from foxflow.model.values import Json, mend
+from foxflow.model.values import Json, Object, mend
 from foxflow.model.workspace import Workspace
 
 PRINTED = object()
@@ -50,6 +50,19 @@ class Session(Client):
     def __init__(self, workspace: Workspace, reporter: Reporter) -> None:
         super().__init__(workspace)
         self.reporter = reporter
+
+    def wait(self, run: str, **params: Json) -> Json:
+        """`flow.wait`, which says so on stderr whenever the run pauses by itself."""
+        return self.stream("flow.wait", lambda: {"run": run, "pauses": True, **params}, _tell_of_pause)
+
+
+def pause_notice(run: Object) -> str:
+    stop = f"`foxflow flow stop {run['run_id']}`"
+    return f"The run is paused: {run['reason']}.\nStill waiting. Do that from another terminal, or end it with {stop}."
+
+
+def _tell_of_pause(run: Object) -> None:
+    click.echo(pause_notice(run), err=True)
 
 
 def command(name: str, *example: str, view: str) -> Callable[[Callable[..., Json]], click.Command]:

@@ -57,7 +57,7 @@ def export(session: Session, flow: str) -> Json:
 
 def _wait(session: Session, run_id: str) -> Json:
     with stopping_on_interrupt(session, run_id):
-        return session.call("flow.wait", run=run_id)
+        return session.wait(run_id)
     return session.call("flow.wait", run=run_id)
 
 

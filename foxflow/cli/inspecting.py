@@ -35,7 +35,7 @@ def status(session: Session, run: str) -> Json:
 @click.option("--timeout", metavar="DURATION", help="Give up waiting after this long. The run goes on.")
 def wait(session: Session, **options: Json) -> Json:
     """Wait for a run to end. Fails unless it completed."""
-    return session.call("flow.wait", **options)
+    return session.wait(**options)
 
 
 @command("result", "foxflow flow result review --node reviewer", view="console.value")
@@ -52,6 +52,21 @@ def result(session: Session, **options: Json) -> Json:
 def runs(session: Session, **options: Json) -> Json:
     """List runs, newest first."""
     return session.call("flow.runs", **options) if session.workspace.exists or options["flow"] else {"runs": []}
+
+
+@command("diff", "foxflow flow diff 01JGX3T5V9Q2M8K4R7W1ZC6HBN review", view="diff.report")
+@click.argument("a", metavar="RUN")
+@click.argument("b", metavar="RUN")
+def diff(session: Session, a: str, b: str) -> Json:
+    """Compare two runs node by node, and say where they first part."""
+    return session.call("flow.diff", a=a, b=b)
+
+
+@command("cost", "foxflow flow cost review", view="cost.report")
+@click.argument("run")
+def cost(session: Session, run: str) -> Json:
+    """Show what a run has spent, by node and by model, and what reuse saved."""
+    return session.call("flow.cost", run=run)
 
 
 @command("logs", "foxflow flow logs review --follow", view="logs.listing")

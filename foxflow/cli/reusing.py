@@ -21,7 +21,7 @@ _WAIT = click.option("--wait", is_flag=True, help="Answer as `flow wait` does, w
 def retry(session: Session, budget: tuple[str, ...], wait: bool, **options: Any) -> Json:
     """Start a new run that keeps every completed result, and does the rest again."""
     started = session.call("flow.retry", budget=read_budget(budget), env=dict(os.environ), **options)
-    return session.call("flow.wait", run=started["run_id"]) if wait else started
+    return session.wait(started["run_id"]) if wait else started
 
 
 @command(
@@ -41,4 +41,4 @@ def fork(session: Session, again: tuple[str, ...], results: tuple[str, ...], wai
     typed = read_assignments(results, "--set takes NODE=JSON")
     given = {node: read_json(f"--set {node}", text, session.workspace) for node, text in typed.items()}
     started = session.call("flow.fork", **{"from": again, "set": given}, **start_params(session, **options))
-    return session.call("flow.wait", run=started["run_id"]) if wait and "run_id" in started else started
+    return session.wait(started["run_id"]) if wait and "run_id" in started else started

@@ -100,8 +100,8 @@ def start(session: Session, wait: bool, no_daemon: bool, **options: Any) -> Json
         started = session.call("flow.start", **params)
         if hosted:
             with stopping_on_interrupt(session, started["run_id"]):
-                return session.call("flow.wait", run=started["run_id"])
-        return session.call("flow.wait", run=started["run_id"]) if wait or hosted else started
+                return session.wait(started["run_id"])
+        return session.wait(started["run_id"]) if wait or hosted else started
 
 
 @command("pause", "foxflow flow pause review", view="runs.paused")

@@ -1,6 +1,7 @@
 """A run's state, as `flow status` gives it. Its size follows the flow's, however many items there are."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import islice
 
@@ -70,6 +71,8 @@ def _row(instance: Instance, now: float, most_items: int) -> Object:
         row["worktree"] = {key: instance.worktree.get(key) for key in ("path", "branch", "commit")}
     if instance.source:
         row["source"] = instance.source
+    elif sources := Counter(_sources(instance)):
+        row["sources"] = [{"by": by, "count": count} for by, count in sources.items()]
     if instance.usage:
         row["usage"] = instance.usage.shown()
     return row | _inside(instance, now, most_items)
@@ -106,6 +109,12 @@ def _state(instance: Instance) -> NodeState:
             return state
         waiting |= state is NodeState.WAITING
     return NodeState.WAITING if waiting else NodeState.RUNNING
+
+
+def _sources(instance: Instance) -> Iterator[str]:
+    """How each result inside it was found, if it was not worked out."""
+    for child in instance.children:
+        yield from [child.source["by"]] if child.source else _sources(child)
 
 
 def _attempts(instance: Instance) -> int:

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from rich.live import Live
 from rich.text import Text
 
+from foxflow.cli.command import pause_notice
 from foxflow.cli.live.keyboard import Keyboard
 from foxflow.cli.live.question import Question
 from foxflow.cli.render import gates, runs, tree
@@ -42,12 +43,14 @@ class _Watcher:
         self._taken_at = time.monotonic()
         self._question: Question | None = None
         self._announced: set[str] = set()
+        self._told_reason: str | None = None
         self._drawn: list[Text] = []
 
     def follow(self) -> None:
         news: Future[Object] | None = None
         while self._status["run_state"] in ("running", "paused"):
             news = news or self._next_status()
+            self._tell_of_pause()
             self._attend_to_gates()
             self._draw()
             keys = self._keyboard.read(_FRAME_SECONDS)
@@ -74,6 +77,12 @@ class _Watcher:
         """A status from before an answer may arrive after it, and would bring the question back."""
         if status["seq"] >= self._status["seq"]:
             self._status, self._taken_at = status, time.monotonic()
+
+    def _tell_of_pause(self) -> None:
+        """Above the tree, whose heading has no room for the remedy."""
+        if self._status["reason"] not in (None, self._told_reason):
+            say(text(pause_notice(self._status), "yellow"))
+        self._told_reason = self._status["reason"]
 
     def _attend_to_gates(self) -> None:
         waiting = self._status["gates"]

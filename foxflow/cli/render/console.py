@@ -46,15 +46,24 @@ def duration(milliseconds: int | None) -> str:
     return "" if milliseconds is None else format_duration(milliseconds / 1000)
 
 
+def tokens(usage: Object) -> int:
+    return int(usage["input_tokens"] + usage["output_tokens"])
+
+
+def price(usage: Object) -> str:
+    """`~` marks an estimate. What is not known is never shown as zero."""
+    dollars = usage["known_cost_usd"] + usage["estimated_cost_usd"]
+    is_estimate = usage["pricing"] == "estimated" or usage["estimated_cost_usd"]
+    figure = ("~" if is_estimate else "") + (f"${dollars:.6f}" if 0 < dollars < 0.0001 else f"${dollars:.4f}")
+    if usage["pricing"] != "unknown":
+        return figure
+    return f"at least {figure}" if dollars else "cost unknown"
+
+
 def spending(usage: Object) -> str:
-    tokens = usage["input_tokens"] + usage["output_tokens"]
-    if not tokens:
-        return ""
-    known = f"${usage['known_cost_usd']:.4f}"
-    cost = (
-        known if usage["cost_usd"] is not None else f"at least {known}" if usage["known_cost_usd"] else "cost unknown"
-    )
-    return f"{tokens:,} tokens, {cost}"
+    if count := tokens(usage):
+        return f"{count:,} tokens, {price(usage)}"
+    return "" if usage["cost_usd"] == 0 else price(usage)
 
 
 def say(*parts: str | Text) -> None:

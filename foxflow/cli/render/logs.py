@@ -2,9 +2,11 @@
 
 from rich.text import Text
 
-from foxflow.cli.render.console import STYLES, brief, say, text
+from foxflow.cli.render.console import STYLES, brief, say, spending, text
+from foxflow.cli.render.nodes import provenance
 from foxflow.cli.render.runs import local_time
 from foxflow.model.durations import format_duration
+from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
 
 _BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending", "run.ending")
@@ -18,9 +20,9 @@ def listing(data: Object) -> None:
 
 def entry(log: Object) -> None:
     data = log["data"]
-    if data["event"] in _BOOKKEEPING:
-        return
     inner = data["envelope"]
+    if data["event"] in _BOOKKEEPING or (data["event"] == "node.fresh" and not inner["meta"].get("reason")):
+        return
     prefix = (text(local_time(log["meta"]["ts"], "%H:%M:%S "), "dim"), text(data["node"] or "run", "bold"), " ")
     if data["event"] == "node.progress":
         for line in text(inner["data"]["text"]).plain.splitlines():
@@ -67,6 +69,11 @@ def _aside(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
             return "left", "its worktree unchanged"
         case "worktree.committed":
             return "committed", f"its worktree, at {value['commit'][:10]}"
+        case "node.fresh":
+            return "runs", f"because {meta['reason']}"
+        case "attempt.spent":
+            used = spending(Usage(**meta["usage"]).shown()) or "nothing"
+            return "used", f"{used} in this turn" + (f", on {meta['model']}" if meta["model"] else "")
         case "attempt.turned":
             return "ended", "a turn" + (", with a result" if meta["pushed"] else "")
     return None
@@ -74,6 +81,8 @@ def _aside(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
 
 def _detail(data: Object, inner: Object) -> Text:
     meta, notes = inner["meta"], []
+    if "source" in meta:
+        notes.append(f"({provenance(meta['source'])})")
     if "to" in meta:
         notes.append(f"→ {meta['to']}")
     if data["event"] == "node.started" and (data["attempt"] or 1) > 1:

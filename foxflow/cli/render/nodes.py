@@ -42,8 +42,25 @@ def _branch(row: Row, items: bool) -> Iterator[Row]:
 
 def note(node: Object, age: float = 0) -> Text:
     """How far it has come, and the last thing that there is to say of it. `age` is the status's, in seconds."""
-    parts = (_counts(node), _round(node), _silence(node, age), _branch_name(node), _remark(node))
+    parts = (_counts(node), _round(node), _silence(node, age), _branch_name(node), _source(node), _remark(node))
     return Text("  ").join(part for part in parts if part)
+
+
+def provenance(source: Object | None, *, briefly: bool = False) -> str:
+    """Where a result came from, if not from the node's own work."""
+    if source is None:
+        return ""
+    verb = {"set": "set", "cache": "cached", "mock": "replayed" if "run_id" in source else "mocked"}
+    how = verb.get(source["by"], "reused")
+    return how if briefly or "run_id" not in source else f"{how} from {source['run_id']}"
+
+
+def _source(node: Object) -> Text:
+    """A fan-out, a loop or a sub-flow counts the sources of what is inside it."""
+    if "source" in node:
+        return Text(provenance(node["source"]), "blue")
+    counted = (f"{each['count']:,} {provenance(each, briefly=True)}" for each in node.get("sources", ()))
+    return Text(", ".join(counted), "blue")
 
 
 def _silence(node: Object, age: float) -> Text:

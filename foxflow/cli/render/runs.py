@@ -49,6 +49,10 @@ def detached(viewed: Object) -> None:
 def status(run: Object) -> None:
     heading = (text(run["name"], "bold"), "  ", state(run["run_state"] or run["flow_state"]), "  ")
     say(*heading, text(f"{run['run_id'] or ''}  {spending(run['usage'])}", "dim"))
+    for key, relation in (("retry_of", "A retry"), ("fork_of", "A fork")):
+        if run.get(key):
+            say(text(f"{relation} of {run[key]}", "dim"))
+            break
     if run["reason"]:
         say(text(run["reason"], "yellow"))
     say()

@@ -10,6 +10,7 @@ from pydantic import Field
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run, flow_state
 from foxflow.engine.addresses import find_instance
+from foxflow.engine.runner import Runner
 from foxflow.engine.scheduler.state import NodeState
 from foxflow.engine.status import describe, describe_draft
 from foxflow.model.durations import format_duration
@@ -29,6 +30,8 @@ class Status(OfRun):
 @dataclass(frozen=True)
 class Wait(OfRun):
     timeout: Duration | None = None
+    pauses: bool = False
+    """Send a `flow.paused` notification each time that the run pauses by itself."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ async def wait(call: Call, params: Wait) -> Object:
     if runner := call.engine.runners.get(run_id):
         try:
             async with asyncio.timeout(params.timeout):
-                await call.while_wanted(runner.finished.wait())
+                await call.while_wanted(_telling_of_pauses(call, runner) if params.pauses else runner.finished.wait())
         except TimeoutError:
             run = runner.run
             late = RunError("ETIMEOUT", f"the run is still {run.state} after {format_duration(params.timeout or 0)}")
@@ -73,6 +76,17 @@ async def wait(call: Call, params: Wait) -> Object:
         error.data = data
         raise error
     return data
+
+
+async def _telling_of_pauses(call: Call, runner: Runner) -> None:
+    run, told = runner.run, None
+    while not runner.finished.is_set():
+        seq, reason = runner.committed_seq, run.pause_reason
+        if reason and reason != told:
+            await call.engine.database.committed()
+            await call.notify("flow.paused", {"run_id": run.id, "reason": reason})
+        told = reason
+        await runner.committed_beyond(seq)
 
 
 async def result(call: Call, params: Result) -> Json:

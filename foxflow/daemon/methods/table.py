@@ -2,6 +2,7 @@
 
 from foxflow.daemon.method import Method
 from foxflow.daemon.methods import (
+    accounts,
     answer,
     attach,
     daemon,
@@ -47,6 +48,8 @@ METHODS: dict[str, Method] = {
     "flow.wait": Method(results.wait),
     "flow.result": Method(results.result),
     "flow.runs": Method(results.runs),
+    "flow.diff": Method(accounts.diff),
+    "flow.cost": Method(accounts.cost),
     "flow.logs": Method(logs.logs),
     "flow.screen": Method(screen.screen),
     "flow.attach": Method(attach.attach),

@@ -1,5 +1,6 @@
 """Whether two instances, in different runs, were asked the same."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from foxflow.engine.names import names_for
@@ -37,11 +38,15 @@ def difference(now: Instance, then: Instance) -> str | None:
         return f"its definition changed ({', '.join(changed)})"
     if not same(now.data, then.data):
         return "its data changed"
+    return next((f"{dotted(path)} changed" for path in changed_reads(now, then)), None)
+
+
+def changed_reads(now: Instance, then: Instance) -> Iterator[KeyPath]:
+    """The names that its templates refer to, and that had another value then."""
     reads = (path for key, paths in now.step.reads.items() if key not in languages(Policy) for path in paths)
     for path in dict.fromkeys(path for path in reads if path[0] not in _OF_THE_MOMENT):
         if not same(lasting_value(now, path), lasting_value(then, path)):
-            return f"{dotted(path)} changed"
-    return None
+            yield path
 
 
 def lasting_value(instance: Instance, path: KeyPath) -> Json:

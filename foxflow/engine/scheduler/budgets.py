@@ -26,7 +26,7 @@ def charge(attempt: Attempt, event: Event) -> None:
 def exhaustion(run: Run) -> Event | None:
     """The pause that takes the place of starting anything."""
     if run.budget and (spent := run.budget.reached(run.usage)):
-        reason = f"the run has spent {spent}; `foxflow flow start --budget` with a higher one goes on"
+        reason = f"the run has spent {spent}; `foxflow flow start --budget LIMIT {run.id}` goes on with a higher one"
         return Event(Kind.RUN_PAUSED, facts={"reason": reason})
     return None
 
