@@ -57,6 +57,7 @@ flow = click.Group(
             "init": "init.init",
             "run": "files.run",
             "validate": "files.validate",
+            "test": "testing.test",
             "schema": "documents.schema",
             "gc": "gc.gc",
             "daemon": "daemon.daemon",

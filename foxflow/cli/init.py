@@ -1,5 +1,6 @@
 """`foxflow init`: a copy of one of the flow files in `foxflow/recipes/`."""
 
+import os
 import re
 from pathlib import Path
 
@@ -17,11 +18,11 @@ STARTER = "starter"
 @click.argument("recipe", required=False)
 @click.option("--list", "only_list", is_flag=True, help="List the recipes, and write nothing.")
 def init(session: Session, recipe: str | None, only_list: bool) -> Json:
-    """Write RECIPE.yaml, a commented flow that is ready to run, in the current directory.
+    """Write RECIPE.yaml, a commented flow that is ready to run, and its test in the current directory.
 
     With no RECIPE, write a small starter flow and list the others. A file is never overwritten.
     """
-    texts = {path.stem: path.read_text("utf-8") for path in sorted(RECIPES.glob("*.yaml"))}
+    texts = {path.stem: path.read_text("utf-8") for path in sorted(RECIPES.glob("*.yaml")) if "." not in path.stem}
     listed = [_summary(name, text) for name, text in texts.items()]
     if only_list:
         return {"recipes": listed}
@@ -29,7 +30,9 @@ def init(session: Session, recipe: str | None, only_list: bool) -> Json:
     if name not in texts:
         raise FoxflowError("ENOTFOUND", f"no recipe {name!r}{suggest(name, texts)}")
     others = [each for each in listed if each["name"] != name] if recipe is None else []
-    return {**_summary(name, texts[name]), "path": _write(f"{name}.yaml", texts[name]), "recipes": others}
+    path, test = f"{name}.yaml", f"{name}.test.yaml"
+    _copy(path, test)
+    return {**_summary(name, texts[name]), "path": path, "test": test, "recipes": others}
 
 
 def _summary(name: str, text: str) -> Object:
@@ -39,11 +42,11 @@ def _summary(name: str, text: str) -> Object:
     return {"name": name, "description": description, "usage": usage}
 
 
-def _write(path: str, text: str) -> str:
-    try:
-        with open(path, "x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        message = f"{path} exists already; move it away first, or see the other recipes with `foxflow init --list`"
-        raise FoxflowError("EALREADY", message) from None
-    return path
+def _copy(*names: str) -> None:
+    """All of them or none."""
+    if taken := next(filter(os.path.lexists, names), None):
+        message = f"{taken} exists already; move it away first, or see the other recipes with `foxflow init --list`"
+        raise FoxflowError("EALREADY", message)
+    for name in names:
+        with open(name, "xb") as file:
+            file.write((RECIPES / name).read_bytes())

@@ -72,6 +72,15 @@ def load(shape: type[T], config: Json, subject: str = "") -> T:
     return loaded
 
 
+def problems_in(shape: type, config: Json) -> list[Problem]:
+    """What `load` would refuse, with each problem's path."""
+    try:
+        adapter(shape).validate_python(config)
+    except ValidationError as error:
+        return _worded(shape, config, error.errors())
+    return []
+
+
 def check(shape: type, config: Object, others: Sequence[str] = ()) -> list[Problem]:
     """The problems in settings as they are written. What a template will give is checked once it is rendered.
 

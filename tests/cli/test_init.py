@@ -19,7 +19,7 @@ def names(data):
 
 def test_alone_it_writes_the_starter_and_names_the_others(fox):
     data = fox.ok("init")
-    assert os.listdir(fox.root) == [data["path"]] == ["starter.yaml"]
+    assert sorted(os.listdir(fox.root)) == [data["test"], data["path"]] == ["starter.test.yaml", "starter.yaml"]
     assert data["usage"].startswith("foxflow run starter.yaml")
     assert names(data) == [name for name in RECIPES if name != "starter"]
 
@@ -34,6 +34,9 @@ def test_it_never_overwrites_nor_writes_through_a_link(fox):
     (fox.root / "starter.yaml").symlink_to("elsewhere")
     fox.fails("EALREADY", "init", "research")
     fox.fails("EALREADY", "init")
+    fox.write("task-list.test.yaml", "mine")
+    fox.fails("EALREADY", "init", "task-list")
+    assert not (fox.root / "task-list.yaml").exists()
     assert mine.read_text() == "mine"
     assert not (fox.root / "elsewhere").exists()
 

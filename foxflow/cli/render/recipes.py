@@ -8,6 +8,8 @@ def initialized(data: Object) -> None:
     if "path" in data:
         say("Wrote ", text(data["path"], "bold"), ". Read it, then run it like this:\n")
         say("  ", text(data["usage"], "cyan"))
+        say("\nOr try it with no agent, on the mocks in ", text(data["test"], "bold"), ":\n")
+        say("  ", text("foxflow test", "cyan"))
         if data["recipes"]:
             say("\nFor a larger flow, run `foxflow init RECIPE`:\n")
     if data["recipes"]:

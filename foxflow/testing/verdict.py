@@ -1,0 +1,70 @@
+"""Holding a finished run against what a case expects."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from foxflow.engine.addresses import find_instance
+from foxflow.engine.scheduler.state import Run
+from foxflow.model.changes import changes
+from foxflow.model.errors import Failure, FoxflowError
+from foxflow.model.events import Event, Kind
+from foxflow.model.language import dotted
+from foxflow.model.settings import Problem
+from foxflow.model.values import Json
+from foxflow.testing.cases import ANYTHING, Case
+
+_MOST_CHANGES = 10
+
+
+def faults(case: Case, run: Run, end: Event, failures: list[Event]) -> Iterator[Problem]:
+    """A missing mock is told alone, since all that follows from it would mislead."""
+    if unmocked := _unmocked(run, failures):
+        for path in unmocked:
+            yield case.problem(("mocks",), f"{path!r} has no mock, and a test starts no agent or gate", "EPOLICY")
+        return
+    ending = list(_ending_faults(case, run, end.error))
+    yield from ending
+    yield from _node_faults(case, run)
+    if case.expect.output is not ANYTHING and not ending:
+        yield from _output_faults(case, end.value)
+
+
+def _unmocked(run: Run, failures: list[Event]) -> list[str]:
+    """From the journal, because the state has only a sub-flow's latest attempt."""
+    steps = {step.id: step for graph in (run.plan.graph, *run.plan.subflows) for step in graph.steps}
+    refused = (e for e in failures if e.kind is Kind.NODE_ERRORED and e.error and e.error["details"].get("unmocked"))
+    nodes = (steps[event.node_id] for event in refused if event.node_id)
+    return list(dict.fromkeys(step.label for step in nodes if step.subflow is None))
+
+
+def _ending_faults(case: Case, run: Run, error: Failure | None) -> Iterator[Problem]:
+    expect = case.expect
+    actual = run.state + (f" with {error['code']}: {error['message']}" if error else "")
+    state = expect.state or (None if expect.error else "completed")
+    if state and state != run.state:
+        yield case.problem(("expect", "state"), f"state: expected {state}, got {actual}", "ESTATE")
+    elif expect.error and expect.error != (error and error["code"]):
+        yield case.problem(("expect", "error"), f"error: expected {expect.error}, but the run {actual}", "ESTATE")
+
+
+def _node_faults(case: Case, run: Run) -> Iterator[Problem]:
+    for name, state in case.expect.nodes.items():
+        path = ("expect", "nodes", name)
+        try:
+            instance = find_instance(run, name)
+        except FoxflowError as error:
+            yield case.problem(path, f"node {name}: expected {state}, but {error.message}", error.code)
+            continue
+        if instance.state != state:
+            why = instance.error["message"] if instance.error else instance.reason
+            actual = f"{instance.state} ({why})" if why else instance.state
+            yield case.problem(path, f"node {name}: expected {state}, got {actual}", "ESTATE")
+
+
+def _output_faults(case: Case, output: Json) -> Iterator[Problem]:
+    found = changes(case.expect.output, output, ("output",))
+    for path, expected, actual in islice(found, _MOST_CHANGES):
+        message = f"{dotted(path)}: expected {expected or 'nothing'}, got {actual or 'nothing'}"
+        yield case.problem(("expect", *path), message, "ESCHEMA")
+    if next(found, None):
+        yield case.problem(("expect", "output"), "output: it differs in more places", "ESCHEMA")
