@@ -61,6 +61,7 @@ flow = click.Group(
             "schema": "documents.schema",
             "gc": "gc.gc",
             "daemon": "daemon.daemon",
+            "event": "event.event",
             "skill": "skills.skill",
             "doctor": "doctor.doctor",
         }

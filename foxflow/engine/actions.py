@@ -11,6 +11,7 @@ from foxflow.bus.output_bus import OutputBus
 from foxflow.engine import inputs
 from foxflow.engine.hooking import Hooking
 from foxflow.engine.ledger import AttemptLedger
+from foxflow.engine.listener import listen
 from foxflow.engine.names import names_for
 from foxflow.engine.reuse.recall import Recaller
 from foxflow.engine.scheduler import edges
@@ -23,6 +24,7 @@ from foxflow.engine.scheduler.commands import (
     Finish,
     Interrupt,
     Judge,
+    Listen,
     Prepare,
     Publish,
     Recall,
@@ -62,6 +64,7 @@ class Actions:
             Judge: self._judge,
             Collect: self._collect,
             Execute: self._execute,
+            Listen: lambda command: listen(command.subject, run),
             Interrupt: self._interrupt,
             Dismiss: self._dismiss,
             Publish: self._publish,

@@ -11,6 +11,7 @@ from typing import Self
 from weakref import WeakValueDictionary
 
 from foxflow.engine.feed import Feed
+from foxflow.engine.hubs import Hubs
 from foxflow.engine.plan import Plan
 from foxflow.engine.plan_cache import PlanCache
 from foxflow.engine.runner import Runner
@@ -26,7 +27,7 @@ from foxflow.model.config import Limits
 from foxflow.model.errors import failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.secrets import Mask
-from foxflow.model.values import Json
+from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.pool import EvaluatorPool
@@ -48,6 +49,7 @@ class Engine:
         self.flows = FlowStore(database)
         self.plans = PlanCache(self.flows)
         self.journal = Journal(database)
+        self.hubs = Hubs(database)
         self.keeper = KeeperLink(workspace)
         self.runners: dict[str, Runner] = {}
         """The open runs, oldest first."""
@@ -78,18 +80,27 @@ class Engine:
             await engine.keeper.leave(wake_at)
 
     async def start(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Runner:
+        listening = await self._hub_position(plan, env)
         await self.keeper.hold(run_id, {"env": dict(env)})
         run = Run(run_id, plan)
         self.journal.begin(run)
         runner = self._runner(run)
-        runner.record(Event(Kind.RUN_STARTED, value=inputs, facts={"keeper": self.keeper.instance}))
+        runner.record(Event(Kind.RUN_STARTED, value=inputs, facts={"keeper": self.keeper.instance, **listening}))
         return runner
 
     def surroundings(self, run_id: str, plan: Plan, env: Mapping[str, str]) -> Surroundings:
         evaluator, mask = Evaluator(self.pool, plan.config.limits), Mask(plan.secrets)
         mask.learn(env)
         return Surroundings(
-            run_id, self.workspace, plan.config, evaluator, self.keeper, self.database.committed, mask, dict(env)
+            run_id,
+            self.workspace,
+            plan.config,
+            evaluator,
+            self.keeper,
+            self.database.committed,
+            mask,
+            dict(env),
+            self.hubs.open,
         )
 
     async def state(self, run_id: str) -> Run:
@@ -115,6 +126,13 @@ class Engine:
         for runner, budget in budgets.items():
             if runner.run.ended_at is None:
                 runner.record(Event(Kind.RUN_RESUMED, facts={"budget": asdict(budget)} if budget else {}))
+
+    async def _hub_position(self, plan: Plan, env: Mapping[str, str]) -> Object:
+        """A run that waits for no event does not depend on the hub to start."""
+        if not any(step.traits.listens for graph in (plan.graph, *plan.subflows) for step in graph.steps):
+            return {}
+        async with self.hubs.open(plan.config.events, env) as hub:
+            return {"hub_position": await hub.position()}
 
     def _suspend(self) -> float | None:
         """Gives the time by which a daemon is needed again, even if no process exits.

@@ -95,6 +95,8 @@ class Viewpoint:
             return _delivered_schema(checked, self.edge)
         if at[:2] == ("repeat", "until"):
             return checked.policy.schema
+        if at[0] == "match":  # there, `data` is an event's payload
+            return None
         replaced = checked.policy.input is not None and at[0] not in ("when", "input")
         edges = self.around.incoming[self.label]
         if replaced or (checked.policy.for_each and at[0] not in _BEFORE_ITEMS) or len(edges) != 1:

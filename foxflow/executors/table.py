@@ -3,6 +3,7 @@
 from typing import Any
 
 from foxflow.executors.agents.kind import AgentKind
+from foxflow.executors.emit import EmitKind
 from foxflow.executors.exec import ExecKind
 from foxflow.executors.gate import GateKind
 from foxflow.executors.kind import Kind
@@ -12,6 +13,7 @@ from foxflow.executors.wait import WaitKind
 
 KINDS: dict[str, Kind[Any]] = {
     "agent": AgentKind(),
+    "emit": EmitKind(),
     "exec": ExecKind(),
     "gate": GateKind(),
     "skill": SkillKind(),

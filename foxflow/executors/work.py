@@ -1,11 +1,14 @@
 """One attempt, as its executor sees it."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from foxflow.bus.hubs.hub import Hub
 from foxflow.executors.keeper.link import KeeperLink
 from foxflow.model.config import Config
+from foxflow.model.hub import HubSettings
 from foxflow.model.language import KeyPath
 from foxflow.model.policy import Policy
 from foxflow.model.secrets import Mask
@@ -30,6 +33,7 @@ class Surroundings:
     mask: Mask
     env: dict[str, str]
     """The run's environment. It is replaced when a run that lost it is resumed."""
+    hubs: Callable[[HubSettings, Mapping[str, str]], AbstractAsyncContextManager[Hub]]
 
 
 class Ledger(Protocol):

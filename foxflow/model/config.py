@@ -10,6 +10,7 @@ from pydantic import ByteSize, Field, PositiveInt
 
 from foxflow.model import values
 from foxflow.model.errors import FoxflowError
+from foxflow.model.hub import HubSettings, HubTable
 from foxflow.model.language import Settings
 from foxflow.model.settings import Duration, load
 
@@ -63,6 +64,7 @@ class Config(Settings):
     agent: str | None = None
     agents: dict[str, AgentEntry] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+    events: HubTable = field(default_factory=HubSettings)
 
 
 def split_command(command: str) -> list[str]:

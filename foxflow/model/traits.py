@@ -16,6 +16,8 @@ class Traits:
     """Whether `flow output` gives its result: from a running attempt, or even before the run reaches it."""
     asks: bool = False
     """Whether `flow answer` gives its result."""
+    listens: bool = False
+    """Whether an event from the hub gives its result."""
     converses: bool = False
     """Whether it leaves a conversation that can be continued."""
     continues: str | None = None

@@ -52,7 +52,7 @@ def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
         case "node.waiting", {"on": "time", "seconds": seconds}:
             return "waiting", f"for {format_duration(seconds)}"
         case "node.waiting", {"on": awaited}:
-            return "waiting", f"for its {awaited}"
+            return "waiting", f"for the event {value['event']}" if awaited == "event" else f"for its {awaited}"
     return _aside(event, meta, value)
 
 

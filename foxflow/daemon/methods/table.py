@@ -8,6 +8,7 @@ from foxflow.daemon.methods import (
     daemon,
     documents,
     editing,
+    event,
     files,
     flows,
     gc,
@@ -57,6 +58,7 @@ METHODS: dict[str, Method] = {
     "flow.resize": Method(attach.resize),
     "flow.output": Method(output.output, receipt=True),
     "flow.answer": Method(answer.answer, receipt=True),
+    "event.emit": Method(event.emit, receipt=True, then=event.then_publish),
     "skill.list": Method(skills.list_skills),
     "skill.run": Method(skills.run, receipt=True, exclusive=True, then=skills.then_wait),
 }

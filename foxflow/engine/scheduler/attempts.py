@@ -8,6 +8,7 @@ from foxflow.engine.scheduler.commands import (
     Execute,
     Expand,
     Interrupt,
+    Listen,
     Next,
     Timer,
     look_again,
@@ -100,6 +101,8 @@ def _follow_subflow(attempt: Attempt, scope: Scope) -> Next:
 
 
 def _alarm(attempt: Attempt) -> tuple[Command, ...]:
+    if attempt.instance.step.traits.listens:
+        return (Listen(attempt, conclude),)
     return () if attempt.wakes_at is None else (Timer(attempt, _woke, attempt.wakes_at),)
 
 

@@ -67,6 +67,13 @@ class Execute(Command):
 
 
 @dataclass(frozen=True, slots=True)
+class Listen(Command):
+    """Read the hub until it has an event for a waiting attempt. The outcome is the payload."""
+
+    subject: Attempt
+
+
+@dataclass(frozen=True, slots=True)
 class Interrupt(Command):
     """End an attempt's processes. What comes of that is the outcome of its `Execute`."""
 

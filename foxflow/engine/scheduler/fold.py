@@ -6,7 +6,7 @@ A stored journal is folded by every later release, so nothing here may come to a
 from collections.abc import Callable, Iterable
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.scheduler import budgets, errands, halting, recalls, sessions, tree
+from foxflow.engine.scheduler import budgets, errands, halting, listening, recalls, sessions, tree
 from foxflow.engine.scheduler.state import Answer, Attempt, Instance, Layer, NodeState, Push, Run, Scope
 from foxflow.model.budget import Budget
 from foxflow.model.events import Event, Kind
@@ -42,6 +42,7 @@ def apply(run: Run, event: Event) -> None:
 def _run_started(run: Run, event: Event) -> None:
     run.started_at, run.budget = event.at, run.plan.budget
     run.keeper = event.facts["keeper"]
+    run.hub_position = event.facts.get("hub_position")
     run.root = tree.open_scope(Scope(run, run.plan.graph, event.value, event.value))
 
 
@@ -236,6 +237,8 @@ def _close(attempt: Attempt, event: Event) -> None:
     del run.attempts[attempt.id]
     _free_slot(attempt)
     run.touch(instance)
+    if "position" in event.facts:
+        listening.take(attempt, event.facts["position"])
     if "session" in event.facts:
         sessions.leave(instance, attempt.talk, Session(**event.facts["session"]))
     if not run.root.unsettled:

@@ -81,6 +81,10 @@ class Run:
     """Pushes for addresses that do not exist yet."""
     talks: dict[tuple[object, ...], Talk] = field(default_factory=dict)
     """The conversations that some node continues."""
+    hub_position: str | None = None
+    """Where the hub stood as it started, if it waits for events."""
+    taken: dict[tuple[object, ...], dict[str, None]] = field(default_factory=dict)
+    """The positions of the events that each `wait` has taken."""
     attempts: dict[str, Attempt] = field(default_factory=dict)
     """Those that have not ended, by id."""
     errands: dict[str, Errand] = field(default_factory=dict)

@@ -77,6 +77,14 @@ MIGRATIONS = [
         usage  TEXT NOT NULL
     );
     CREATE INDEX cache_by_run ON cache (run_id);
+    CREATE TABLE emissions (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        id       TEXT NOT NULL UNIQUE,
+        at       REAL NOT NULL,
+        name     TEXT NOT NULL,
+        payload  TEXT NOT NULL
+    );
+    CREATE INDEX emissions_by_age ON emissions (at);
     CREATE TABLE receipts (
         request TEXT PRIMARY KEY,
         at      REAL NOT NULL,

@@ -1,0 +1,1 @@
+"""Hubs carry named events between runs, and between workspaces. `hub.py` says what one is."""

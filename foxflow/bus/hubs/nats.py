@@ -1,0 +1,158 @@
+"""The hub on NATS JetStream. A position is a message's sequence number."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from nats import errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js import JetStreamContext, api
+from nats.js.errors import NoStreamResponseError, NotFoundError, ServiceUnavailableError
+
+from foxflow.bus.hubs.broker import DEADLINE, Broker
+from foxflow.bus.hubs.hub import Position, Record
+from foxflow.model.errors import FoxflowError
+from foxflow.model.hub import HubSettings
+
+log = logging.getLogger(__name__)
+
+_ID, _NAME = "Nats-Msg-Id", "Foxflow-Event"
+_OUTAGES = (
+    OSError,
+    errors.NoServersError,
+    errors.ConnectionClosedError,
+    errors.StaleConnectionError,
+    NoStreamResponseError,
+    ServiceUnavailableError,
+)
+
+
+class NatsHub(Broker):
+    """The library does not reconnect: a consumer would not survive the server's restart, so a reader starts over."""
+
+    library_error = errors.Error
+
+    def __init__(self, settings: HubSettings, password: str | None) -> None:
+        super().__init__(settings, password)
+        self._stream = settings.stream
+        self._subject = f"foxflow.{settings.stream}"
+        self._client = Client()
+        self._connecting = asyncio.Lock()
+        self._stirred = asyncio.Event()
+        """Set when the watcher's consumer delivers, or the connection ends."""
+
+    async def position(self) -> Position:
+        async with self._request():
+            return str(await self._last(await self._connected()))
+
+    async def close(self) -> None:
+        await _hang_up(self._client)
+
+    async def _append(self, event_id: str, name: str, payload: str) -> None:
+        async with self._request():
+            jetstream = await self._connected()
+            await jetstream.publish(self._subject, payload.encode(), headers={_ID: event_id, _NAME: name})
+
+    async def _fetch(self, after: Position) -> list[Record]:
+        async with self._request():
+            jetstream = await self._connected()
+            try:
+                message = await jetstream.get_msg(self._stream, int(after) + 1, self._subject, next=True)
+            except NotFoundError:
+                return []
+        position, headers, payload = str(message.seq), message.headers or {}, message.data or b""
+        return [Record(position, headers.get(_ID, position), headers.get(_NAME, ""), payload.decode(errors="replace"))]
+
+    async def _watch(self, after: Position) -> None:
+        """The server removes the consumer soon after its subscription ends."""
+        async with self._request():
+            jetstream, client = await self._connected(), self._client
+            if await self._last(jetstream) < int(after):
+                stream = f"the stream {self._stream!r} at {self._settings.address}"
+                raise FoxflowError("EIO", f"{stream} has lost its events; give the server a lasting `store_dir`")
+            self._stirred.clear()
+            subscription = await client.subscribe(client.new_inbox(), cb=self._stir)
+        try:
+            async with self._request():
+                await jetstream.add_consumer(
+                    self._stream,
+                    deliver_subject=subscription.subject,
+                    filter_subject=self._subject,
+                    deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE,
+                    opt_start_seq=int(after) + 1,
+                    ack_policy=api.AckPolicy.NONE,
+                    headers_only=True,
+                )
+            await self._stirred.wait()
+        finally:
+            with suppress(errors.ConnectionClosedError):  # it has gone with the connection
+                await subscription.unsubscribe()
+
+    async def _stir(self, message: Msg | None = None) -> None:
+        self._stirred.set()
+
+    async def _last(self, jetstream: JetStreamContext) -> int:
+        return (await jetstream.stream_info(self._stream)).state.last_seq
+
+    async def _connected(self) -> JetStreamContext:
+        async with self._connecting:
+            if not self._client.is_connected:
+                client = Client()
+                try:
+                    await self._connect(client)
+                    await self._ensure_stream(client.jetstream(timeout=DEADLINE))
+                except BaseException:
+                    await _hang_up(client)
+                    raise
+                self._client = client
+        return self._client.jetstream(timeout=DEADLINE)
+
+    async def _connect(self, client: Client) -> None:
+        user, password = self._user, self._password
+        try:
+            await client.connect(
+                self._settings.address,
+                user=user if password else None,
+                password=password if user else None,
+                token=None if user and password else user or password,
+                allow_reconnect=False,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0,
+                connect_timeout=int(DEADLINE),
+                error_cb=_note,
+                closed_cb=self._stir,
+            )
+        except errors.Error as error:
+            if "authoriz" in str(error).lower():
+                raise
+            raise ConnectionError(client.last_error if client.is_connecting else "no NATS server answers") from error
+
+    async def _ensure_stream(self, jetstream: JetStreamContext) -> None:
+        """One that exists is left as it is, since other workspaces and its operator have a say in it."""
+        try:
+            await jetstream.stream_info(self._stream)
+        except NotFoundError:
+            keep = self._settings.keep
+            await jetstream.add_stream(name=self._stream, subjects=[self._subject], max_age=keep, duplicate_window=keep)
+        except ServiceUnavailableError as error:
+            raise ConnectionError("JetStream does not answer; nats-server needs --jetstream") from error
+
+    def _is_outage(self, error: Exception) -> bool:
+        return isinstance(error, _OUTAGES)
+
+
+async def _hang_up(client: Client) -> None:
+    try:
+        async with asyncio.timeout(DEADLINE):
+            await client.close()
+    except OSError as error:
+        await _note(error)
+
+
+async def _note(error: Exception) -> None:
+    """The library would log a traceback. Whatever matters also fails a request, and is reported from there."""
+    log.debug("NATS: %s", type(error).__name__)
+
+
+HUB = NatsHub

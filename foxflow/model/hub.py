@@ -1,0 +1,88 @@
+"""`[events]` in `foxflow.toml`, and what an event may be called."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator
+
+from foxflow.model.language import Settings
+from foxflow.model.settings import Duration
+from foxflow.model.values import Json, shortened
+
+DATABASE = "database"
+BROKERS = {"redis": "redis", "rediss": "redis", "nats": "nats", "tls": "nats"}
+"""For each URL scheme, the name of its module under `bus/hubs/`, which is also that of its extra."""
+
+_DAY = 86400.0
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_.:/@-]{1,200}", text):
+        raise ValueError(f"should be 1 to 200 ASCII letters, digits and `_.:/@-`, not {shortened(text, 60)!r}")
+    return text
+
+
+def _stream(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", text):
+        raise ValueError(f"should be 1 to 64 ASCII letters, digits, `_` and `-`, not {shortened(text, 60)!r}")
+    return text
+
+
+def _keep(seconds: float) -> float:
+    if seconds < 1:
+        raise ValueError("should be at least 1s")
+    return seconds
+
+
+def _hub(written: Json) -> Json:
+    """The message never quotes what was written, which may hold a password."""
+    if written != DATABASE and not (isinstance(written, str) and _is_url(written)):
+        forms = f'"{DATABASE}", redis://HOST[:PORT][/DB] or nats://HOST[:PORT] (rediss:// or tls:// for TLS)'
+        raise ValueError(f"should be {forms}, with any password percent-encoded")
+    return written
+
+
+def _is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        has_address = bool(url.hostname and url.hostname.encode("idna")) and url.port != 0
+    except ValueError:
+        return False
+    path = r"/?|/[0-9]{1,5}" if BROKERS.get(url.scheme) == "redis" else r"/?"
+    has_extras = url.query or url.fragment or not re.fullmatch(path, url.path)
+    return url.scheme in BROKERS and has_address and not has_extras
+
+
+def _table(written: Json) -> Json:
+    if not isinstance(written, dict):
+        raise ValueError("should be a table: write [events], and `hub = …` under it")
+    return written
+
+
+Name = Annotated[str, AfterValidator(_name)]
+
+
+@dataclass(frozen=True)
+class HubSettings(Settings):
+    hub: Annotated[str, BeforeValidator(_hub)] = DATABASE
+    password_env: str | None = None
+    stream: Annotated[str, AfterValidator(_stream)] = "foxflow"
+    keep: Annotated[Duration, AfterValidator(_keep)] = 7 * _DAY
+    patience: Duration = 30.0
+    """How long an `emit` node goes on trying a hub that cannot be reached."""
+
+    @property
+    def address(self) -> str:
+        """The URL without its credentials."""
+        url = urlsplit(self.hub)
+        return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+
+    @property
+    def identity(self) -> str:
+        """A position means something only to a hub with the same identity."""
+        return DATABASE if self.hub == DATABASE else f"{self.address}#{self.stream}"
+
+
+HubTable = Annotated[HubSettings, BeforeValidator(_table)]
