@@ -9,7 +9,6 @@ from foxflow.engine.reuse.likeness import changed_reads, definition
 from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run, Scope
 from foxflow.model.changes import Change, changes
 from foxflow.model.language import dotted
-from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object, shortened
 
 _MOST_CHANGES = 5
@@ -167,7 +166,7 @@ def _side(instance: Instance, now: float) -> Object:
     return {
         "state": instance.state,
         "duration_ms": None if began is None else round(((instance.ended_at or now) - began) * 1000),
-        "usage": (instance.usage or Usage()).shown(),
+        "usage": instance.usage and instance.usage.shown(),
         "source": instance.source,
     }
 

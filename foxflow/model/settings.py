@@ -57,8 +57,8 @@ def refusal(problems: Sequence[Problem], subject: str = "") -> FoxflowError:
 
 
 def problems_of(error: FoxflowError) -> list[Problem]:
-    """The reverse of `refusal`."""
-    listed = error.details.get("problems", ())
+    """The reverse of `refusal`. A schema's `problems` are of another sort, and its error counts as one."""
+    listed = [each for each in error.details.get("problems", ()) if "code" in each]
     problems = [Problem((), each["message"], each["code"], each["file"], each["line"]) for each in listed]
     return problems or [Problem((), error.message, error.code)]
 

@@ -75,7 +75,10 @@ class Case:
 def read_cases(file: str, limits: Limits) -> list[Case]:
     """Raises one error with every problem of the file."""
     document = read_mapping(file, file, limits, "a test file is a mapping, with keys such as `mocks` and `expect`")
-    written = {key: value for key, value in document.value.items() if not key.startswith("x-")}
+    if "nodes" in document.value and not file.endswith(SUFFIXES):
+        message = f"this is a flow file; its test would be {os.path.splitext(file)[0]}.test.yaml"
+        raise refusal([Problem((), message, "EARG", file, 1)])
+    written = {key: value for key, value in document.value.items() if value is not None and not key.startswith("x-")}
     problems = [Problem((), message, "EPARSE", file, line) for line, message in document.problems]
     problems += [each._replace(file=file, line=document.line(each.path)) for each in problems_in(_File, written)]
     if problems:

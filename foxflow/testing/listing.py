@@ -25,7 +25,7 @@ def files_in(directory: Path) -> Iterator[Path]:
         return
     for name in _known_to_git(directory):
         path = directory / name
-        if not _NEVER.isdisjoint(Path(name).parts) or path.parent.resolve() != path.parent:
+        if not _NEVER.isdisjoint(Path(name).parts) or os.path.realpath(path.parent) != str(path.parent):
             continue  # git still lists what was in a folder that has become a link
         if path.is_symlink() or path.is_file():
             yield path

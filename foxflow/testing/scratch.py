@@ -44,7 +44,7 @@ class Scratch:
             shutil.copy2(path, copy)
 
     def write(self, path: Path, text: str) -> None:
-        copy = self.place_of(path).resolve()
+        copy = Path(os.path.realpath(self.place_of(path)))
         if not copy.is_relative_to(self.top):
             raise FoxflowError("EARG", f"{path} is a link out of the workspace, so a test cannot write it")
         copy.parent.mkdir(parents=True, exist_ok=True)

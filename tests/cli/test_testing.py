@@ -39,7 +39,8 @@ def test_a_recipe_passes_its_own_test(fox, recipe):
 
 
 def test_each_difference_is_told_with_its_line(fox):
-    fox.flow_file({"nodes": {"ask": ASK | {"allow_failure": True}}, "output": "{{ nodes.ask.data }}"})
+    inputs = {"n": {"type": "integer", "default": 1}}
+    fox.flow_file({"nodes": {"ask": ASK | {"allow_failure": True}}, "output": "{{ nodes.ask.data }}", "inputs": inputs})
     cases = """
         cases:
           differs:
@@ -55,10 +56,13 @@ def test_each_difference_is_told_with_its_line(fox):
           bad mock:
             mocks:
               ask: {}
+          bad input:
+            inputs: {n: many}
     """
     fox.flow_file(cases, "f.test.yaml")
     found = problems(fox)
     assert found.pop("bad mock")[0].startswith("14: mocks.ask: ")
+    assert found.pop("bad input")[0].startswith("16: ")
     assert found == {
         "differs": [
             "5: node ask: expected skipped, got completed",

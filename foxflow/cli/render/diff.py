@@ -34,12 +34,16 @@ def _cells(node: Object) -> tuple[Json, ...]:
         text(differs + unlisted, "yellow"),
         _both([state(side["state"]) for side in sides]),
         _both([text(duration(side["duration_ms"])) for side in sides]),
-        _both([text(spending(side["usage"]) or provenance(side["source"], briefly=True)) for side in sides]),
+        _both([text(_cost(side)) for side in sides]),
     )
 
 
+def _cost(side: Object) -> str:
+    return spending(side["usage"]) if side["usage"] else provenance(side["source"], briefly=True)
+
+
 def _both(cells: list[Text]) -> Text:
-    return cells[0] if cells[0] == cells[-1] else Text(" → ").join(cell or Text("none", "dim") for cell in cells)
+    return cells[0] if cells[0] == cells[-1] else Text(" → ").join(cell or Text("-", "dim") for cell in cells)
 
 
 def _section(title: str, part: Object) -> None:
