@@ -130,6 +130,6 @@ class Adapter(ABC):
 
     def spent_in_all(self, total: Usage) -> Spent:
         """What is new in a running total for the whole conversation. Its `unpriced` is this turn's own."""
-        read, written, cost = (max(now - before, 0) for now, before in zip(total[:3], self._counted[:3], strict=True))
+        new = Usage._make(max(count, 0) for count in total.minus(self._counted))
         self._counted = total
-        return Spent(Usage(int(read), int(written), cost, total.unpriced))
+        return Spent(new._replace(unpriced=total.unpriced))

@@ -54,8 +54,9 @@ class Claude(Adapter):
         if models := event.get("modelUsage", {}).values():  # unlike `usage`, this counts subagents
             read = sum(model.get(count, 0) for model in models for count in _INPUT_COUNTS)
             written = sum(model.get("outputTokens", 0) for model in models)
+            cached = sum(model.get("cacheReadInputTokens", 0) for model in models)
             cost = event.get("total_cost_usd")
-            yield self.spent_in_all(Usage(read, written, cost or 0.0, unpriced=int(cost is None)))
+            yield self.spent_in_all(Usage(read, written, cost or 0.0, unpriced=int(cost is None), cached_tokens=cached))
         if event.get("is_error"):
             reason = event.get("result") or "; ".join(map(str, event.get("errors", ()))) or event.get("subtype")
             yield Failed(str(reason), event.get("api_error_status"))

@@ -36,7 +36,8 @@ class Codex(Adapter):
             case {"type": "error", "message": str(reason)} if reason.startswith("Reconnecting"):
                 yield Retrying(reason)
             case {"type": "turn.completed", "usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
-                yield self.spent_in_all(Usage(read, written, unpriced=1))  # cached tokens are among those read
+                cached = event["usage"].get("cached_input_tokens", 0)  # they are among those read
+                yield self.spent_in_all(Usage(read, written, unpriced=1, cached_tokens=cached))
             case {"type": "turn.failed", "error": {"message": str(reason)}}:
                 yield Failed(reason)
 

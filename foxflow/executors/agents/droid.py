@@ -59,7 +59,8 @@ class Droid(Adapter):
                 if any(refusal in error.partition("\n")[0] for refusal in _REFUSALS):
                     yield Denied(tool, self._commands.get(call))
             case {"type": "completion", "usage": {"output_tokens": int(written)} as usage}:
-                yield Spent(Usage(sum(usage.get(count, 0) for count in _INPUT_COUNTS), written, unpriced=1))
+                read = sum(usage.get(count, 0) for count in _INPUT_COUNTS)
+                yield Spent(Usage(read, written, unpriced=1, cached_tokens=usage.get("cache_read_input_tokens", 0)))
             case {"type": "error", "message": str(reason)}:
                 yield Failed(reason)
 

@@ -102,7 +102,8 @@ class Gemini(Adapter):
 def _result(event: Object) -> Iterator[Note]:
     if stats := event.get("stats"):
         # Its `output_tokens` leaves out thinking, which the total has.
-        yield Spent(Usage(stats["input_tokens"], stats["total_tokens"] - stats["input_tokens"], unpriced=1))
+        read = stats["input_tokens"]
+        yield Spent(Usage(read, stats["total_tokens"] - read, unpriced=1, cached_tokens=stats.get("cached", 0)))
     if event.get("status") != "success":
         yield Failed(event.get("error", {}).get("message", "it reported an error"))
 

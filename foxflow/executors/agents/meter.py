@@ -10,7 +10,7 @@ class Meter:
     def __init__(self) -> None:
         self._unpriced = False
 
-    def charge(self, input_tokens: int, output_tokens: int, cost: float) -> Spent:
+    def charge(self, input_tokens: int, cached_tokens: int, output_tokens: int, cost: float) -> Spent:
         is_first = bool(input_tokens or output_tokens) and not cost and not self._unpriced
         self._unpriced |= is_first
-        return Spent(Usage(input_tokens, output_tokens, cost, unpriced=int(is_first)))
+        return Spent(Usage(input_tokens, output_tokens, cost, unpriced=int(is_first), cached_tokens=cached_tokens))

@@ -48,8 +48,9 @@ class Opencode(Adapter):
                 if str(state.get("error") or state.get("output")).startswith(_REFUSALS):
                     yield Denied(tool, arguments.get("command") if tool == _SHELL else None)
             case {"type": "step_finish", "part": {"tokens": dict(tokens), "cost": int(cost) | float(cost)}}:
-                cached = tokens["cache"]["read"] + tokens["cache"]["write"]
-                yield self._meter.charge(tokens["input"] + cached, tokens["output"] + tokens["reasoning"], cost)
+                cached = tokens["cache"]["read"]
+                read = tokens["input"] + cached + tokens["cache"]["write"]
+                yield self._meter.charge(read, cached, tokens["output"] + tokens["reasoning"], cost)
             case {"type": "error", "error": dict(error)}:
                 data = error.get("data", {})
                 yield Failed(str(data.get("message") or error.get("name")), data.get("statusCode"))

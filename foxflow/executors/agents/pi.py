@@ -68,7 +68,7 @@ class Pi(Adapter):
     def _message(self, message: Object) -> Iterator[Note]:
         usage, ending = message["usage"], message["stopReason"]
         read = usage["input"] + usage["cacheRead"] + usage["cacheWrite"]
-        yield self._meter.charge(read, usage["output"], usage["cost"]["total"])
+        yield self._meter.charge(read, usage["cacheRead"], usage["output"], usage["cost"]["total"])
         self._failure = (message.get("errorMessage") or ending) if ending in ("error", "aborted") else None
         if text := "".join(block["text"] for block in message["content"] if block["type"] == "text"):
             yield Said(text)

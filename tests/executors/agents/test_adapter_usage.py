@@ -7,8 +7,8 @@ from foxflow.executors.agents.table import ADAPTERS
 from foxflow.model.usage import Usage
 
 
-def notes(name, *events):
-    adapter = ADAPTERS[name](Turn(None, "edit", ["push"], None, Usage(), "/work", {}, "/turn", "/mailbox"))
+def notes(name, *events, spent=None):
+    adapter = ADAPTERS[name](Turn(None, "edit", ["push"], None, spent or Usage(), "/work", {}, "/turn", "/mailbox"))
     return [*(note for event in events for note in adapter.read(event)), *adapter.finish()]
 
 
@@ -24,7 +24,7 @@ def opencode_step():
 
 
 DROID = {"input_tokens": 2, "cache_read_input_tokens": 4, "cache_creation_input_tokens": 8, "output_tokens": 6}
-GEMINI = {"total_tokens": 20, "input_tokens": 14, "cached": 12, "input": 2, "output_tokens": 2}
+GEMINI = {"total_tokens": 20, "input_tokens": 14, "cached": 4, "input": 10, "output_tokens": 2}
 TURNS = {
     "droid": [{"type": "completion", "usage": DROID}],
     "gemini": [{"type": "result", "status": "success", "stats": GEMINI}],
@@ -39,7 +39,20 @@ def test_cached_tokens_are_input_and_a_turn_is_unpriced_once(name):
     for note in notes(name, *TURNS[name]):
         assert isinstance(note, Spent)
         total = total.plus(note.usage)
-    assert total == Usage(14, 6, unpriced=1)
+    assert total == Usage(14, 6, unpriced=1, cached_tokens=4)
+
+
+CLAUDE = {"inputTokens": 10, "cacheReadInputTokens": 9, "cacheCreationInputTokens": 5, "outputTokens": 8}
+RUNNING_TOTALS = {
+    "claude": {"type": "result", "modelUsage": {"model": CLAUDE}},
+    "codex": {"type": "turn.completed", "usage": {"input_tokens": 24, "cached_input_tokens": 9, "output_tokens": 8}},
+}
+
+
+@pytest.mark.parametrize("name", RUNNING_TOTALS)
+def test_a_resumed_turn_is_charged_only_what_is_new(name):
+    before = Usage(10, 2, unpriced=1, cached_tokens=5)
+    assert notes(name, RUNNING_TOTALS[name], spent=before) == [Spent(Usage(14, 6, unpriced=1, cached_tokens=4))]
 
 
 def test_pi_fails_only_if_its_last_request_did():
