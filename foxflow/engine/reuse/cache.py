@@ -15,6 +15,7 @@ from foxflow.engine.reuse.likeness import whole_definition
 from foxflow.engine.scheduler.state import Instance, Layer
 from foxflow.executors.table import KINDS
 from foxflow.executors.work import Surroundings
+from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Snippet, has_template
 from foxflow.model.values import Json, as_text
 from foxflow.model.workspace import STATE
@@ -61,6 +62,8 @@ def _contents(patterns: list[str], root: str) -> dict[str, str]:
     """A name that exists is taken as it is, brackets and all, and a folder stands for all that is in it."""
     digests = {}
     for pattern in patterns:
+        if "\0" in pattern:
+            raise FoxflowError("EARG", "cache.files: a path cannot hold a NUL character")
         if os.path.exists(path := os.path.join(root, pattern)):
             pattern = os.path.join(glob.escape(pattern), "**") if os.path.isdir(path) else glob.escape(pattern)
         for name in glob.iglob(pattern, root_dir=root, recursive=True, include_hidden=True):

@@ -1,12 +1,12 @@
 """What a fork would reuse. The real scheduler is run in memory, as far as it gets without doing any work."""
 
 import itertools
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
 from foxflow.engine.actions import Actions
 from foxflow.engine.plan import Plan
-from foxflow.engine.reuse.precedents import Precedents
 from foxflow.engine.reuse.recall import Recaller
 from foxflow.engine.scheduler.commands import Command, Execute, Finish, Interrupt, Timer
 from foxflow.engine.scheduler.core import Scheduler
@@ -22,7 +22,9 @@ _MOST_ITEMS = 20
 
 
 async def dry_run(plan: Plan, inputs: Json, surroundings: Surroundings, journal: Journal) -> list[Object]:
-    run, clock = Run(surroundings.run_id, replace(plan, hooks=None)), itertools.count(_PAST_ANY_DELAY, _PAST_ANY_DELAY)
+    # Work that is left undone never frees its slot.
+    plan = replace(plan, max_parallel=sys.maxsize, budget=None, hooks=None)
+    run, clock = Run(surroundings.run_id, plan), itertools.count(_PAST_ANY_DELAY, _PAST_ANY_DELAY)
     scheduler, recaller = Scheduler(run), Recaller(plan, surroundings, journal)
     actions = Actions(surroundings, lambda event: None, recaller)
     pending = list(
@@ -32,8 +34,7 @@ async def dry_run(plan: Plan, inputs: Json, surroundings: Surroundings, journal:
         command = pending.pop()
         if outcome := await _rehearse(command, actions, recaller, surroundings.workspace.root):
             pending += scheduler.resolve(command, outcome, next(clock)).issued
-    precedents = Precedents(plan, journal.fold_if_kept)
-    return [await _row(instance, precedents) for node in run.root.nodes.values() for instance in _shown(node)]
+    return [await _row(instance, recaller) for node in run.root.nodes.values() for instance in _shown(node)]
 
 
 async def _rehearse(command: Command, actions: Actions, recaller: Recaller, root: str) -> Outcome | None:
@@ -63,41 +64,46 @@ def _shown(instance: Instance) -> Iterator[Instance]:
 
 def _action(instance: Instance) -> str:
     if instance.source:
-        return "set" if instance.source["by"] == "set" else "reuse"
+        return _taking(instance, instance.source)[0]
     if instance.state is NodeState.SKIPPED:
         return "skip"
     return "reuse" if instance.state is NodeState.COMPLETED else "run"
+
+
+def _taking(instance: Instance, source: Object) -> tuple[str, str]:
+    if source["by"] == "set":
+        return "set", "it is set by --set"
+    unchanged = "it is a `once` node" if instance.step.policy.once else "nothing that it depends on changed"
+    return "reuse", {"mock": "it is mocked", "cache": "it is in the cache"}.get(source["by"], unchanged)
 
 
 def _reused(instance: Instance) -> int:
     return 1 if instance.source else sum(map(_reused, instance.children))
 
 
-async def _row(instance: Instance, precedents: Precedents) -> Object:
+async def _row(instance: Instance, recaller: Recaller) -> Object:
     action, reason = _action(instance), _reason(instance)
     if action == "run" and instance.joined is None:
-        action, reason = await _unreached(instance, precedents)
+        action, reason = await _unreached(instance, recaller)
     row = {"node": instance.address, "label": instance.step.label, "kind": instance.step.kind}
     return row | {"action": action, "reason": reason, "reused": _reused(instance)}
 
 
 def _reason(instance: Instance) -> str:
     if instance.source:
-        by = instance.source["by"]
-        unchanged = "it is a `once` node" if instance.step.policy.once else "nothing that it depends on changed"
-        return {"set": "it is set by --set", "mock": "it is mocked", "cache": "it is in the cache"}.get(by, unchanged)
+        return _taking(instance, instance.source)[1]
     if instance.reason or instance.error:
         return instance.reason or (instance.error["message"] if instance.error else "")
     running = next((child for child in instance.children if _action(child) == "run" and child.joined), None)
     return f"{running.address}: {_reason(running)}" if running else "nothing that it depends on changed"
 
 
-async def _unreached(instance: Instance, precedents: Precedents) -> tuple[str, str]:
+async def _unreached(instance: Instance, recaller: Recaller) -> tuple[str, str]:
     edges = instance.scope.graph.incoming[instance.step.label]
     upstream = next(edge.source for edge in edges if edge.source not in instance.inbox)
-    if precedents.is_named(instance.address):
+    if found := await recaller.foresee(instance):
+        return _taking(instance, found.source)
+    if recaller.is_named(instance):
         return "run", "it is named by --from"
-    if instance.step.policy.once and await precedents.done_once(instance):
-        return "reuse", "it is a `once` node"
     doubt = ", so it asks again if its data changes" if instance.step.traits.asks else ""
     return "run", f"{upstream!r}, upstream, runs again{doubt}"

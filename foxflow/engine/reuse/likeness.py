@@ -42,8 +42,9 @@ def difference(now: Instance, then: Instance) -> str | None:
 
 
 def changed_reads(now: Instance, then: Instance) -> Iterator[KeyPath]:
-    """The names that its templates refer to, and that had another value then."""
-    reads = (path for key, paths in now.step.reads.items() if key not in languages(Policy) for path in paths)
+    """The names that its definition's templates refer to, and that had another value then."""
+    keys = (key for key in now.step.reads if key == "worktree" or key not in languages(Policy))
+    reads = (path for key in keys for path in now.step.reads[key])
     for path in dict.fromkeys(path for path in reads if path[0] not in _OF_THE_MOMENT):
         if not same(lasting_value(now, path), lasting_value(then, path)):
             yield path

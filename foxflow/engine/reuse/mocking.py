@@ -2,9 +2,10 @@
 
 from foxflow.engine.addresses import naming
 from foxflow.engine.plan import Plan, Step
+from foxflow.engine.reuse.counterparts import Counterparts
 from foxflow.engine.reuse.found import Found
 from foxflow.engine.scheduler import answers
-from foxflow.engine.scheduler.state import Answer, Instance, Layer, NodeState, Run
+from foxflow.engine.scheduler.state import Answer, Instance, Layer, NodeState
 from foxflow.model import mocks
 from foxflow.model.errors import FoxflowError
 
@@ -19,9 +20,8 @@ class Mocks:
     def find(self, instance: Instance) -> Found | None:
         for matches, written in self._written:
             if matches(instance.address):
-                return _found(
-                    instance, mocks.pick(written, _number(instance, Layer.ROUNDS, 1), _number(instance, Layer.ITEMS, 0))
-                )
+                round_, item = _number(instance, Layer.ROUNDS, 1), _number(instance, Layer.ITEMS, 0)
+                return _found(instance, mocks.pick(written, round_, item))
         return None
 
 
@@ -30,14 +30,13 @@ def needs_mock(step: Step) -> bool:
     return step.kind == "agent" or step.traits.converses or step.traits.asks
 
 
-def replayed(instance: Instance, run: Run | None) -> Found:
+def replayed(instance: Instance, past: Counterparts | None) -> Found:
     """A replay never falls back on a real agent."""
-    earlier = run and run.instances.get(instance.address)
-    if not run or not earlier or earlier.state not in (NodeState.COMPLETED, NodeState.ERRORED):
+    earlier = past.of(instance) if past else None
+    if earlier is None or earlier.state not in (NodeState.COMPLETED, NodeState.ERRORED):
         raise FoxflowError("ENOTFOUND", f"the run that is being replayed has no result for {instance.address!r}")
-    return Found(
-        {**_MOCK, "run_id": run.id, "node": earlier.address}, earlier.result, earlier.error, answer=earlier.answer
-    )
+    source = {**_MOCK, "run_id": earlier.scope.run.id, "node": earlier.address}
+    return Found(source, earlier.result, earlier.error, answer=earlier.answer)
 
 
 def _found(instance: Instance, mock: mocks.Mock) -> Found:

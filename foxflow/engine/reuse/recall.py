@@ -15,7 +15,6 @@ from foxflow.engine.store.journal import Journal
 from foxflow.executors.work import Surroundings
 from foxflow.model.errors import FoxflowError
 from foxflow.model.outcome import Outcome
-from foxflow.model.values import same
 
 _AT_ONCE = 64
 
@@ -37,11 +36,19 @@ class Recaller:
         if instance.layer is not Layer.WORK:
             return Outcome()
         async with self._turns:
-            earlier = await self._precedents.find(instance) if instance.step.subflow is None else None
             if found := await self._mocked(instance):
-                unchanged = isinstance(earlier, Found) and not earlier.fresh and same(earlier.value, found.value)
-                return replace(found, fresh=bool(found.error) or not unchanged).outcome()
+                return await self._stand_in(instance, found)
+            earlier = await self._precedents.find(instance) if instance.step.subflow is None else None
             return earlier.outcome() if isinstance(earlier, Found) else await self._cached(instance, earlier)
+
+    async def foresee(self, instance: Instance) -> Found | None:
+        """What it would be given whatever its data, for a dry run that does not reach it."""
+        if found := self._set(instance) or self._mocks.find(instance):
+            return found
+        return await self._precedents.done_once(instance) if instance.step.policy.once else None
+
+    def is_named(self, instance: Instance) -> bool:
+        return self._precedents.is_named(instance.address)
 
     async def commit_for(self, instance: Instance) -> str | None:
         return await self._precedents.commit_for(instance, is_given=self._set(instance) is not None)
@@ -52,7 +59,7 @@ class Recaller:
     async def _mocked(self, instance: Instance) -> Found | None:
         found, step = self._mocks.find(instance), instance.step
         if found is None and needs_mock(step) and self._reuse.replay:
-            found = replayed(instance, await self._precedents.run(self._reuse.replay))
+            found = replayed(instance, await self._precedents.in_run(self._reuse.replay))
         if found is None and needs_mock(step) and self._reuse.mocks_only:
             raise FoxflowError("EPOLICY", f"the {step.kind} {instance.address!r} has no mock", {"unmocked": True})
         if found and not found.error and step.policy.schema is not None:
@@ -64,11 +71,19 @@ class Recaller:
         if (policy := instance.step.policy.cache) is None:
             return Outcome(facts=facts)
         key = await cache.key_of(instance, self._run)
-        may_hold_named = instance.step.subflow is not None and self._reuse.again
-        if not (self._reuse.no_cache or may_hold_named or self._precedents.is_named(instance.address)):
+        if self._may_read_cache(instance):
             since = 0.0 if policy.ttl is None else time.time() - policy.ttl
             if hit := await self._journal.cached(key, since):
-                return Found(
-                    {"by": "cache", "run_id": hit.run_id, "node": hit.node}, hit.value, saved=hit.usage
-                ).outcome()
+                source = {"by": "cache", "run_id": hit.run_id, "node": hit.node}
+                return await self._stand_in(instance, Found(source, hit.value, saved=hit.usage))
         return Outcome(facts=facts | {"cache_key": key})
+
+    def _may_read_cache(self, instance: Instance) -> bool:
+        """A hit for a `flow` node would pass over whatever has been asked of the nodes inside it."""
+        reuse = self._reuse
+        may_hide = instance.step.subflow is not None and (reuse.again or reuse.given or reuse.is_mocked)
+        return not (reuse.no_cache or may_hide or self.is_named(instance))
+
+    async def _stand_in(self, instance: Instance, found: Found) -> Outcome:
+        is_news = found.error is not None or await self._precedents.is_news(instance, found.value)
+        return replace(found, fresh=is_news).outcome()

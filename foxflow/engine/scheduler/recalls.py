@@ -38,6 +38,13 @@ def take(instance: Instance, event: Event) -> None:
         freshen(instance)
 
 
+def is_genuine(instance: Instance) -> bool:
+    """Whether neither a mock nor `--set` gave its result, or that of anything inside it."""
+    if instance.source:
+        return instance.source["by"] not in ("mock", "set")
+    return all(map(is_genuine, instance.children))
+
+
 def freshen(instance: Instance | None) -> None:
     while instance and not instance.fresh:
         instance.fresh, instance = True, instance.above

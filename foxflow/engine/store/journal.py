@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from foxflow.engine.plan import Plan
 from foxflow.engine.scheduler.fold import apply
+from foxflow.engine.scheduler.recalls import is_genuine
 from foxflow.engine.scheduler.state import Run, RunState
 from foxflow.engine.store.database import Database, decoding
 from foxflow.engine.store.large_values import LargeValues
@@ -130,15 +131,18 @@ class Journal:
         return [run_id for (run_id,) in rows]
 
     def _cache(self, run: Run, event: Event) -> None:
-        """An agent that has pushed says what it spent only as it exits."""
+        """An agent that has pushed says what it spent only as it exits, when the flows around it may have ended."""
         instance = run.instances.get(str(event.node))
-        if instance is None or instance.cache_key is None:
-            return
-        row = (instance.cache_key, run.id, event.seq, event.at, encode(instance.usage))
         if event.kind is Kind.NODE_COMPLETED:
-            self._db.write("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?)", row)
-        else:
-            self._db.write("UPDATE cache SET usage = ? WHERE key = ? AND run_id = ?", (row[-1], *row[:2]))
+            if instance and instance.cache_key and is_genuine(instance):
+                row = (instance.cache_key, run.id, event.seq, event.at, encode(instance.usage))
+                self._db.write("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?)", row)
+            return
+        while instance:
+            if instance.cache_key:
+                settled = (encode(instance.usage), instance.cache_key, run.id)
+                self._db.write("UPDATE cache SET usage = ? WHERE key = ? AND run_id = ?", settled)
+            instance = instance.above
 
     async def _event(self, run_id: str, row: Any, large: dict[bytes, Json]) -> Event:
         seq, at, kind, node, node_id, attempt, value, digest, error, facts = row

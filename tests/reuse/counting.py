@@ -1,0 +1,61 @@
+"""Nodes that leave a mark each time that they really run, and quick ways to begin a run from another."""
+
+import psutil
+
+from foxflow.daemon.client import Client
+from foxflow.model.workspace import Workspace
+from tests.workbench import command, eventually, is_alive
+
+UNLESS_BROKEN = 'test ! -e "$HOME/broken/$(echo "$FOXFLOW_NODE_ID" | tr / :)" && cat'
+
+
+def counted(then=UNLESS_BROKEN, **keys):
+    """An `exec` node. By default it passes its data on, a number as text."""
+    return command(f'echo "$FOXFLOW_NODE_ID" >> "$HOME/ran"; {then}', **keys)
+
+
+def jq(program, **keys):
+    return {"kind": "transform", "transform": "jq_filter", "filter": program, **keys}
+
+
+def ran(fox):
+    """The addresses that have run since this was last asked, sorted."""
+    marks = fox.home / "ran"
+    addresses = marks.read_text().split() if marks.exists() else []
+    marks.unlink(missing_ok=True)
+    return sorted(addresses)
+
+
+def broken(fox, *addresses):
+    """From now on these fail, and no others."""
+    folder = fox.home / "broken"
+    folder.mkdir(exist_ok=True)
+    for mark in folder.iterdir():
+        mark.unlink()
+    for address in addresses:
+        (folder / address.replace("/", ":")).touch()
+
+
+def call(fox, method, **params):
+    """A method of the daemon that the workbench has already started, without the cost of a command."""
+    return Client(Workspace(fox.root)).call(method, **params)
+
+
+def fork(fox, *flags, run="f"):
+    return fox.ok("flow", "fork", run, *flags, "--wait")
+
+
+def sources(fox, run="f"):
+    """How each node that did not work came by its result."""
+    return {label: node["source"]["by"] for label, node in fox.nodes(run).items() if "source" in node}
+
+
+def completions(fox, run="f"):
+    """The `meta` of each instance's `node.completed`."""
+    return {entry["node"]: entry["envelope"]["meta"] for entry in fox.logs(run, "node.completed")}
+
+
+def kill_daemon(fox):
+    daemon = psutil.Process(fox.ok("daemon", "status")["pid"])
+    daemon.kill()
+    eventually(lambda: not is_alive(daemon.pid))
