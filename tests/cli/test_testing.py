@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 
 import pytest
 
@@ -109,6 +110,15 @@ def test_nothing_reaches_a_linked_worktree_or_its_repository(fox):
     done = fox.cli("test", cwd=linked, env=as_in_a_hook)
     assert done.returncode == 0, done.stdout
     assert snapshot() == before
+
+
+def test_events_stay_off_the_configured_hub(fox):
+    fox.flow_file({"nodes": {"tell": {"kind": "emit", "event": "done"}}})
+    fox.write("f.test.yaml", "expect: {nodes: {tell: completed}}")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        fox.write("foxflow.toml", f"[events]\nhub = 'redis://127.0.0.1:{deaf.getsockname()[1]}'\n")
+        assert problems(fox) == {None: []}
 
 
 def test_a_run_that_takes_too_long_is_stopped(fox):

@@ -17,6 +17,7 @@ from foxflow.executors.kind import Site
 from foxflow.model.budget import Budget
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flow import Flow, FlowSettings
+from foxflow.model.hub import HubSettings
 from foxflow.model.language import Settings
 from foxflow.model.settings import load
 from foxflow.model.values import Json, Object
@@ -38,6 +39,8 @@ class Starting(Settings):
     """Results by node, or a run to replay."""
     mocks_only: bool = False
     no_cache: bool = False
+    local_events: bool = False
+    """Use the workspace's database as the hub, whatever is configured."""
     concurrent: bool = False
     env: Env = None
 
@@ -81,6 +84,8 @@ async def reuse_for(engine: Engine, params: Starting) -> Reuse:
 def site_for(engine: Engine, params: Starting, reuse: Reuse, usual_agent: str | None = None) -> Site:
     labels = {name.rpartition("/")[2].partition(".")[0] for name in reuse.mocks}
     site = site_of(engine.workspace, params.env, params.agent or usual_agent, starting=True)
+    if params.local_events:
+        site = replace(site, config=replace(site.config, events=HubSettings()))
     return replace(site, is_mocked=lambda label: bool(reuse.replay or reuse.mocks_only) or label in labels)
 
 
