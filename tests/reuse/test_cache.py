@@ -1,5 +1,7 @@
 """`cache`, by what really runs."""
 
+from foxflow.engine.forms import with_defaults
+from foxflow.model.flow import Node
 from tests.fakes import fake, install_fakes, turns
 from tests.reuse.counting import completions, counted, fork, ran, sources
 
@@ -75,3 +77,9 @@ def test_what_an_agent_spends_after_its_push_is_counted_as_saved(fox):
     fox.run(flow)
     assert completions(fox)["cached"]["saved"]["input_tokens"] == 5
     assert {node: len(each) for node, each in turns(fox).items()} == {"cached": 1, "sub/inner": 1, "plain": 2}
+
+
+def test_a_default_cache_passes_over_nodes_that_are_there_for_their_effect():
+    nodes = {"exec": {"run": "true"}, "gate": {}, "wait": {"duration": 1}, "emit": {}}
+    configs = {kind: with_defaults(Node("id", "label", kind, keys), {"cache": True}) for kind, keys in nodes.items()}
+    assert [kind for kind, config in configs.items() if "cache" in config] == ["exec"]
