@@ -31,10 +31,10 @@ class Broker(Hub):
         return isinstance(error, OSError)
 
     @asynccontextmanager
-    async def _request(self) -> AsyncIterator[None]:
+    async def _request(self) -> AsyncIterator[asyncio.Timeout]:
         with self._translated():
-            async with self._requests, asyncio.timeout(DEADLINE):
-                yield
+            async with self._requests, asyncio.timeout(DEADLINE) as deadline:
+                yield deadline
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from nats import errors
 from nats.aio.client import Client
@@ -39,24 +40,23 @@ class NatsHub(Broker):
         self._subject = f"foxflow.{settings.stream}"
         self._client = Client()
         self._connecting = asyncio.Lock()
+        self._in_flight: set[asyncio.Timeout] = set()
         self._stirred = asyncio.Event()
         """Set when the watcher's consumer delivers, or the connection ends."""
 
     async def position(self) -> Position:
-        async with self._request():
-            return str(await self._last(await self._connected()))
+        async with self._jetstream() as jetstream:
+            return str(await self._last(jetstream))
 
     async def close(self) -> None:
         await _hang_up(self._client)
 
     async def _append(self, event_id: str, name: str, payload: str) -> None:
-        async with self._request():
-            jetstream = await self._connected()
+        async with self._jetstream() as jetstream:
             await jetstream.publish(self._subject, payload.encode(), headers={_ID: event_id, _NAME: name})
 
     async def _fetch(self, after: Position) -> list[Record]:
-        async with self._request():
-            jetstream = await self._connected()
+        async with self._jetstream() as jetstream:
             try:
                 message = await jetstream.get_msg(self._stream, int(after) + 1, self._subject, next=True)
             except NotFoundError:
@@ -66,15 +66,14 @@ class NatsHub(Broker):
 
     async def _watch(self, after: Position) -> None:
         """The server removes the consumer soon after its subscription ends."""
-        async with self._request():
-            jetstream, client = await self._connected(), self._client
+        async with self._jetstream() as jetstream:
             if await self._last(jetstream) < int(after):
                 stream = f"the stream {self._stream!r} at {self._settings.address}"
                 raise FoxflowError("EIO", f"{stream} has lost its events; give the server a lasting `store_dir`")
             self._stirred.clear()
-            subscription = await client.subscribe(client.new_inbox(), cb=self._stir)
+            subscription = await self._client.subscribe(self._client.new_inbox(), cb=self._stir)
         try:
-            async with self._request():
+            async with self._jetstream() as jetstream:
                 await jetstream.add_consumer(
                     self._stream,
                     deliver_subject=subscription.subject,
@@ -89,13 +88,32 @@ class NatsHub(Broker):
             with suppress(errors.ConnectionClosedError):  # it has gone with the connection
                 await subscription.unsubscribe()
 
-    async def _stir(self, message: Msg | None = None) -> None:
+    async def _stir(self, message: Msg) -> None:
         self._stirred.set()
+
+    async def _disconnected(self) -> None:
+        """The library would leave requests to wait out their time."""
+        self._stirred.set()
+        for deadline in self._in_flight:
+            if not deadline.expired():
+                deadline.reschedule(0)
 
     async def _last(self, jetstream: JetStreamContext) -> int:
         return (await jetstream.stream_info(self._stream)).state.last_seq
 
-    async def _connected(self) -> JetStreamContext:
+    @asynccontextmanager
+    async def _jetstream(self) -> AsyncIterator[JetStreamContext]:
+        async with self._request() as deadline:
+            client = await self._connected()
+            self._in_flight.add(deadline)
+            try:
+                yield client.jetstream(timeout=DEADLINE)
+            finally:
+                self._in_flight.remove(deadline)
+                if not client.is_connected:  # the library skips its callback if it fails to flush as it closes
+                    self._stirred.set()
+
+    async def _connected(self) -> Client:
         async with self._connecting:
             if not self._client.is_connected:
                 client = Client()
@@ -106,7 +124,7 @@ class NatsHub(Broker):
                     await _hang_up(client)
                     raise
                 self._client = client
-        return self._client.jetstream(timeout=DEADLINE)
+        return self._client
 
     async def _connect(self, client: Client) -> None:
         user, password = self._user, self._password
@@ -121,12 +139,12 @@ class NatsHub(Broker):
                 reconnect_time_wait=0,
                 connect_timeout=int(DEADLINE),
                 error_cb=_note,
-                closed_cb=self._stir,
+                closed_cb=self._disconnected,
             )
         except errors.Error as error:
             if "authoriz" in str(error).lower():
                 raise
-            raise ConnectionError(client.last_error if client.is_connecting else "no NATS server answers") from error
+            raise ConnectionError("no NATS server answers") from error
 
     async def _ensure_stream(self, jetstream: JetStreamContext) -> None:
         """One that exists is left as it is, since other workspaces and its operator have a say in it."""
