@@ -62,6 +62,7 @@ flow = click.Group(
             "gc": "gc.gc",
             "daemon": "daemon.daemon",
             "event": "event.event",
+            "trigger": "triggers.trigger",
             "skill": "skills.skill",
             "doctor": "doctor.doctor",
         }

@@ -1,8 +1,10 @@
 """`foxflow daemon`."""
 
+import os
+
 import click
 
-from foxflow.cli.command import Session, command, examples
+from foxflow.cli.command import PRINTED, Session, command, examples, print_text
 from foxflow.model.values import Json
 
 _STOPPED = {"running": False, "pid": None, "keeper_pid": None, "socket": None, "version": None}
@@ -17,7 +19,7 @@ def start(session: Session) -> Json:
 
 @command("stop", "foxflow daemon stop", view="daemon.status")
 def stop(session: Session) -> Json:
-    """Stop the daemon. Open runs keep their processes, and it returns when one needs it."""
+    """Stop the daemon and its triggers. Open runs keep their processes, and it returns when one needs it."""
     return _stop(session)
 
 
@@ -35,6 +37,18 @@ def status(session: Session) -> Json:
     return session.call_if_running("daemon.status") or _STOPPED
 
 
+@command("unit", "foxflow daemon unit > ~/.config/systemd/user/foxflow.service", view="console.value")
+@click.option("--launchd", is_flag=True, help="Print a property list for macOS.")
+def unit(session: Session, launchd: bool) -> Json:
+    """Print a systemd unit that keeps the daemon, and so its triggers, running."""
+    from foxflow.daemon.units import launchd_unit, systemd_unit
+
+    text = (launchd_unit if launchd else systemd_unit)(session.workspace, os.environ.get("PATH", os.defpath))
+    session.workspace.create()
+    print_text(text)
+    return PRINTED
+
+
 def _stop(session: Session) -> Json:
     from foxflow.daemon.startup import wait_for_exit
 
@@ -46,7 +60,7 @@ def _stop(session: Session) -> Json:
 
 daemon = click.Group(
     "daemon",
-    [start, stop, restart, status],
+    [start, stop, restart, status, unit],
     help="Control the workspace's daemon.",
     epilog=examples("foxflow daemon status"),
 )

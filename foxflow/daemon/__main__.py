@@ -1,4 +1,7 @@
-"""`python -m foxflow.daemon WORKSPACE`. It writes one line on stdout: `null` once it is listening, or why it is not."""
+"""`python -m foxflow.daemon WORKSPACE [--supervised]`.
+
+It writes one line on stdout: `null` once it is listening, or why it is not.
+"""
 
 import asyncio
 import gc
@@ -7,11 +10,15 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 import uvloop
 
+from foxflow.daemon.client import Client
 from foxflow.daemon.server import serve
+from foxflow.daemon.startup import wait_for_exit
+from foxflow.daemon.units import SUPERVISED
 from foxflow.executors.keeper.brand import set_brand
 from foxflow.executors.keeper.launch import raise_descriptor_limit
 from foxflow.model.errors import Failure, FoxflowError
@@ -23,7 +30,7 @@ _ALLOCATIONS_PER_COLLECTION = 50_000
 """A run's state is many small objects that live on, which the collector would otherwise scan again and again."""
 
 
-async def run(workspace: Workspace) -> int:
+async def run(workspace: Workspace, *, supervised: bool) -> int:
     report = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
@@ -36,12 +43,25 @@ async def run(workspace: Workspace) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     try:
-        await serve(workspace, stopping, tell)
+        await (_take_over(workspace, stopping, tell) if supervised else serve(workspace, stopping, tell, "daemon"))
     except FoxflowError as error:
         log.error("%s", error, exc_info=error.code == "EINTERNAL")
         tell(None if error.code == "EALREADY" else error.failure)
         return 1
     return 0
+
+
+async def _take_over(workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None]) -> None:
+    """A client or the keeper may have started a daemon first, which the service manager could not watch over."""
+    while not stopping.is_set():
+        try:
+            await serve(workspace, stopping, on_listening, "supervised")
+            return
+        except FoxflowError as error:
+            if error.code != "EALREADY":
+                raise
+        if last := await asyncio.to_thread(Client(workspace).call_if_running, "daemon.stop"):
+            await asyncio.to_thread(wait_for_exit, last["pid"])
 
 
 if __name__ == "__main__":
@@ -50,4 +70,5 @@ if __name__ == "__main__":
     set_brand(None)
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    os._exit(uvloop.run(run(Workspace(sys.argv[1]))))  # no stuck thread may keep a finished daemon alive
+    status = uvloop.run(run(Workspace(sys.argv[1]), supervised=SUPERVISED in sys.argv[2:]))
+    os._exit(status)  # no stuck thread may keep a finished daemon alive

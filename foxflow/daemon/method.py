@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from foxflow.daemon.triggers.switchboard import Switchboard
 from foxflow.engine.engine import Engine
 from foxflow.executors.kind import Site
 from foxflow.model.config import read_config
@@ -31,6 +32,7 @@ class Call:
     caller_gone: asyncio.Event
     stopping: asyncio.Event
     """Setting this ends the daemon."""
+    triggers: Switchboard
 
     async def while_wanted(self, waiting: Coroutine[Any, Any, T]) -> T:
         """Wait for something, but not for the sake of a caller that has hung up."""

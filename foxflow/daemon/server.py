@@ -7,6 +7,7 @@ import shutil
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from foxflow.daemon import SOCKET
 from foxflow.daemon.lock import locked
@@ -23,14 +24,19 @@ log = logging.getLogger(__name__)
 _BACKLOG = 4096
 _LAST_WORDS = 1.0
 
+Role = Literal["guest", "daemon", "supervised"]
+"""A guest in another program's process arms no trigger. A daemon under a service manager is never idle."""
 
-async def serve(workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None]) -> None:
+
+async def serve(
+    workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None], role: Role = "guest"
+) -> None:
     """Raises `FoxflowError` if the daemon cannot start, or cannot go on."""
     try:
         async with locked(workspace):
             os.chmod(workspace.state, 0o700)
             directory = workspace.make_socket_directory()
-            async with Engine.open(workspace) as engine, _Listener(engine, stopping).listening(directory):
+            async with Engine.open(workspace) as engine, _Listener(engine, stopping, role).listening(directory):
                 with watching(workspace.path("flow.db"), engine.database.hurry):
                     on_listening()
                     await stopping.wait()
@@ -43,17 +49,25 @@ async def serve(workspace: Workspace, stopping: asyncio.Event, on_listening: Cal
 
 
 class _Listener:
-    def __init__(self, engine: Engine, stopping: asyncio.Event) -> None:
+    def __init__(self, engine: Engine, stopping: asyncio.Event, role: Role) -> None:
+        self._role = role
         self._engine = engine
         self._stopping = stopping
         self._service = Service(engine, stopping)
         self._limits = _limits(engine.workspace)
         self._connections: dict[asyncio.Task[None], Connection] = {}
         self._idle_timer: asyncio.TimerHandle | None = None
-        engine.on_run_finished = self._mind_idleness
+        self._triggers = self._service.triggers
+        self._triggers.on_change = self._mind_idleness
+        engine.on_run_finished = self._run_finished
 
     @asynccontextmanager
     async def listening(self, directory: str) -> AsyncIterator[None]:
+        async with self._triggers.running(arms=self._role != "guest"), self._accepting(directory):
+            yield
+
+    @asynccontextmanager
+    async def _accepting(self, directory: str) -> AsyncIterator[None]:
         """Requests that are cut short get no reply, so their clients send them again, unless the disk has failed."""
         path = os.path.join(directory, SOCKET)
         with suppress(FileNotFoundError):
@@ -89,10 +103,14 @@ class _Listener:
         if self._connections:
             await asyncio.wait(self._connections, timeout=_LAST_WORDS)
 
+    def _run_finished(self) -> None:
+        self._triggers.nudge()
+        self._mind_idleness()
+
     def _mind_idleness(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
-        if not self._connections and not self._engine.runners:
+        if not (self._connections or self._engine.runners or self._triggers.armed or self._role == "supervised"):
             self._idle_timer = asyncio.get_running_loop().call_later(self._limits.daemon_idle, self._stopping.set)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from foxflow import __version__
 from foxflow.daemon.method import Call, Method, Notify
 from foxflow.daemon.methods.table import METHODS
+from foxflow.daemon.triggers.switchboard import Switchboard
 from foxflow.engine.engine import Engine
 from foxflow.engine.store.receipts import Receipts
 from foxflow.model import values
@@ -38,6 +39,7 @@ class Service:
         self._stopping = stopping
         self._receipts = Receipts(engine.database)
         self._definitions = asyncio.Lock()
+        self.triggers = Switchboard(engine, self._ask)
 
     async def call(self, name: str, params: Json, notify: Notify, caller_gone: asyncio.Event) -> Json:
         if not isinstance(params, dict):
@@ -50,13 +52,16 @@ class Service:
             raise FoxflowError("ESTATE", f"{versions}; run `foxflow daemon restart`, which leaves agents running")
         if name not in METHODS:
             raise UnknownMethodError("ENOTFOUND", f"no method {name!r}{suggest(name, METHODS)}")
-        method, call = METHODS[name], Call(self._engine, notify, caller_gone, self._stopping)
+        method, call = METHODS[name], Call(self._engine, notify, caller_gone, self._stopping, self.triggers)
         arguments: object = load(method.params, params, name)
         try:
             result = await self._once(method, call, arguments, meta.request if method.receipt else None)
         finally:
             await self._engine.database.committed()
         return await method.then(call, arguments, result) if method.then else result
+
+    async def _ask(self, name: str, /, **params: Json) -> Json:
+        return await self.call(name, params, _unheard, asyncio.Event())
 
     async def _once(self, method: Method, call: Call, arguments: object, request: str | None) -> Json:
         async with self._definitions if method.exclusive else nullcontext():
@@ -66,6 +71,10 @@ class Service:
             if request:
                 self._receipts.keep(request, result)
             return result
+
+
+async def _unheard(method: str, *messages: Json) -> None:
+    """A trigger asks for no notifications."""
 
 
 def _is_environment(value: Json) -> bool:

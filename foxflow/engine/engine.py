@@ -32,6 +32,9 @@ from foxflow.model.workspace import Workspace
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.pool import EvaluatorPool
 
+STANDBY = "standby"
+"""A group that is no run's. While the keeper holds it, a daemon that dies is replaced even with no run open."""
+
 _SHORTEST_ABSENCE = 1.0
 _LARGE_RUN, _LAST_READERS = 20_000, 0.1
 _LOST_WITH_MACHINE = "the process was lost with the daemon and its keeper, in a reboot perhaps"
@@ -170,7 +173,7 @@ class Engine:
     async def _discard_leftovers(self, held: dict[str, list[str]], runs: dict[str, Run]) -> None:
         live = {attempt for run in runs.values() for attempt in (*run.attempts, *run.errands)}
         for group, attempts in held.items():
-            if group not in runs:
+            if group not in runs and group != STANDBY:
                 await self.keeper.insist("sweep", group=group, grace=Limits.kill_grace)
                 self.keeper.drop(group)
             for attempt in set(attempts) - live:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from foxflow.engine.forms import DEFAULTABLE, FORMS, with_defaults
 from foxflow.engine.plan import Graph, Plan, Reads, Step
 from foxflow.engine.references import Neighbourhood, Viewpoint, resolve
+from foxflow.engine.trigger_checks import check_triggers, with_cause
 from foxflow.engine.validation import Checked, check_edge, check_node, inspect
 from foxflow.executors.command import as_argv, template_in_shell
 from foxflow.executors.kind import Site
@@ -96,6 +97,9 @@ class Planner:
                 )
         self.secrets += source.settings.secrets
         await self._check_inputs(source)
+        if not any(problem.path[:1] == ("inputs",) for problem in source.problems):
+            source.problems += await check_triggers(source.settings, self._evaluator)
+        source.settings = with_cause(source.settings)
         graph = await self.graph(definition.nodes, definition.edges, source.settings.output, source)
         return replace(graph, inputs=source.settings.inputs)
 

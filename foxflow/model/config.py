@@ -13,6 +13,7 @@ from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings, HubTable
 from foxflow.model.language import Settings
 from foxflow.model.settings import Duration, load
+from foxflow.model.triggers import Webhooks
 
 FILE_NAME = "foxflow.toml"
 _MIB = 2**20
@@ -64,6 +65,7 @@ class Config(Settings):
     agent: str | None = None
     agents: dict[str, AgentEntry] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+    webhooks: Webhooks | None = None
     events: HubTable = field(default_factory=HubSettings)
 
 

@@ -10,6 +10,7 @@ from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.hooks import Hooks
 from foxflow.model.language import Language, Settings
 from foxflow.model.settings import Duration
+from foxflow.model.triggers import AnyTrigger
 from foxflow.model.values import Json, Object
 
 Trigger = Literal["ok", "error", "always"]
@@ -56,6 +57,7 @@ class FlowSettings(Settings):
     budget: Annotated[Budget | None, Language.LITERAL] = None
     hooks: Annotated[Hooks | None, Language.LITERAL] = None
     secrets: Annotated[list[str], Language.LITERAL] = field(default_factory=list)
+    triggers: Annotated[list[AnyTrigger], Language.LITERAL] = field(default_factory=list)
     output: Json = None
 
 

@@ -1,5 +1,6 @@
 """Flows and their definitions."""
 
+from foxflow.cli.render import triggers
 from foxflow.cli.render.console import brief, say, state, table, text
 from foxflow.model.values import Object
 
@@ -10,6 +11,8 @@ def created(flow: Object) -> None:
 
 def applied(flow: Object) -> None:
     say("The flow ", text(flow["name"], "bold"), " is stored." if flow["changed"] else " is unchanged.")
+    if flow["triggers"]:
+        triggers.listing(flow)
 
 
 def validated(data: Object) -> None:

@@ -55,7 +55,9 @@ async def apply(call: Call, params: Apply) -> Object:
     engine = call.engine
     staged = await _stage(engine, params.file, params.cwd, site_of(engine.workspace, params.env))
     state = await flow_state(engine, staged.flow.id)
-    return {**flow_data(engine, _store(engine, staged), state), "changed": staged.changed}
+    flow = _store(engine, staged)
+    call.triggers.store.put(flow.id, staged.definition.settings.get("triggers", []))
+    return {**flow_data(engine, flow, state), "changed": staged.changed}
 
 
 async def run(call: Call, params: Run) -> Object:

@@ -49,6 +49,8 @@ class Starting(Settings):
 class Start(Starting):
     flow: str
     wait: bool = False
+    resume: bool = True
+    """Without this, a paused run stays paused, and counts against `concurrency`."""
 
 
 async def start(call: Call, params: Start) -> Object:
@@ -57,7 +59,7 @@ async def start(call: Call, params: Start) -> Object:
         return await _resume(engine, [engine.runners[params.flow]], params)
     flow = await engine.flows.get(params.flow)
     runners = [] if params.concurrent else engine.runners_of(flow.id)
-    if any(map(_resumable, runners)):
+    if params.resume and any(map(_resumable, runners)):
         return await _resume(engine, runners, params)
     ensure_room(engine, flow, await engine.flows.settings(flow), concurrent=params.concurrent)
     site = site_for(engine, params, reuse := await reuse_for(engine, params))
@@ -71,7 +73,8 @@ def ensure_room(engine: Engine, flow: Flow, settings: Object, *, concurrent: boo
         run = runners[-1].run
         first = "resume it with `foxflow flow start`" if _resumable(runners[-1]) else "wait for it"
         message = f"the flow {flow.name!r} is already {run.state}, as {run.id}"
-        raise FoxflowError("EALREADY", f"{message}; {first}, stop it, or pass --concurrent")
+        details = {"open_runs": [runner.run.id for runner in runners]}
+        raise FoxflowError("EALREADY", f"{message}; {first}, stop it, or pass --concurrent", details)
 
 
 async def reuse_for(engine: Engine, params: Starting) -> Reuse:

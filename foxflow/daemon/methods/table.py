@@ -20,6 +20,7 @@ from foxflow.daemon.methods import (
     skills,
     start,
     stop,
+    triggers,
 )
 
 METHODS: dict[str, Method] = {
@@ -30,12 +31,12 @@ METHODS: dict[str, Method] = {
     "validate": Method(files.validate),
     "schema": Method(documents.schema),
     "flow.graph": Method(documents.graph, exclusive=True),
-    "flow.apply": Method(files.apply, receipt=True, exclusive=True),
+    "flow.apply": Method(files.apply, receipt=True, exclusive=True, then=triggers.then_arm),
     "flow.export": Method(files.export, exclusive=True),
     "flow.create": Method(flows.create, receipt=True, exclusive=True),
     "flow.list": Method(flows.list_flows),
     "flow.show": Method(flows.show, exclusive=True),
-    "flow.delete": Method(flows.delete, receipt=True, exclusive=True),
+    "flow.delete": Method(flows.delete, receipt=True, exclusive=True, then=triggers.then_disarm),
     "flow.add_node": Method(editing.add_node, receipt=True, exclusive=True),
     "flow.add_edge": Method(editing.add_edge, receipt=True, exclusive=True),
     "flow.remove_node": Method(editing.remove_node, receipt=True, exclusive=True),
@@ -59,6 +60,9 @@ METHODS: dict[str, Method] = {
     "flow.output": Method(output.output, receipt=True),
     "flow.answer": Method(answer.answer, receipt=True),
     "event.emit": Method(event.emit, receipt=True, then=event.then_publish),
+    "trigger.list": Method(triggers.list_triggers),
+    "trigger.enable": Method(triggers.enable, receipt=True, exclusive=True, then=triggers.then_arm),
+    "trigger.disable": Method(triggers.disable, receipt=True, exclusive=True, then=triggers.then_arm),
     "skill.list": Method(skills.list_skills),
     "skill.run": Method(skills.run, receipt=True, exclusive=True, then=skills.then_wait),
 }

@@ -85,6 +85,30 @@ MIGRATIONS = [
         payload  TEXT NOT NULL
     );
     CREATE INDEX emissions_by_age ON emissions (at);
+    CREATE TABLE triggers (
+        id       TEXT PRIMARY KEY,
+        flow_id  TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
+        number   INTEGER NOT NULL,
+        spec     TEXT NOT NULL,
+        enabled  INTEGER NOT NULL DEFAULT 1,
+        armed_at REAL NOT NULL,
+        position TEXT,
+        error    TEXT
+    );
+    CREATE TABLE firings (
+        seq        INTEGER PRIMARY KEY,
+        id         TEXT NOT NULL UNIQUE,
+        trigger_id TEXT NOT NULL REFERENCES triggers ON DELETE CASCADE,
+        at         REAL NOT NULL,
+        state      TEXT NOT NULL,
+        delivery   TEXT,
+        data       TEXT,
+        run_id     TEXT,
+        error      TEXT
+    );
+    CREATE INDEX firings_of_trigger ON firings (trigger_id);
+    CREATE INDEX queued_firings ON firings (trigger_id) WHERE state = 'queued';
+    CREATE INDEX deliveries ON firings (trigger_id, delivery) WHERE delivery IS NOT NULL;
     CREATE TABLE receipts (
         request TEXT PRIMARY KEY,
         at      REAL NOT NULL,

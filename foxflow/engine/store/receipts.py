@@ -7,6 +7,8 @@ from foxflow.engine.store.database import Database
 from foxflow.model.values import Object, encode
 
 _KEPT_FOR = 86400.0
+_FORGET = "DELETE FROM receipts WHERE at < ? AND request NOT IN (SELECT id FROM firings WHERE state = 'queued')"
+"""A trigger's firing is sent again after a crash, however long the machine was off."""
 
 
 class Receipts:
@@ -20,5 +22,5 @@ class Receipts:
     def keep(self, request: str, result: Object) -> None:
         """Call this with no `await` since the change itself, so that both are in one transaction."""
         now = time.time()
-        self._db.write("DELETE FROM receipts WHERE at < ?", (now - _KEPT_FOR,))
+        self._db.write(_FORGET, (now - _KEPT_FOR,))
         self._db.write("INSERT INTO receipts VALUES (?, ?, ?)", (request, now, encode(result)))

@@ -1,0 +1,38 @@
+"""Waiting for a time of day. The event loop's timers will not do: they stand still while the machine is suspended."""
+
+import asyncio
+import ctypes
+import math
+import os
+import sys
+import time
+
+_TFD_TIMER_ABSTIME = 1
+_LONGEST_NAP = 30.0
+
+
+async def sleep_until(at: float) -> None:
+    if sys.platform == "linux":
+        await _timerfd(math.ceil(at))
+    else:
+        while (left := at - time.time()) > 0:  # noqa: ASYNC110, for want of a timer on the wall clock
+            await asyncio.sleep(min(left, _LONGEST_NAP))
+
+
+async def _timerfd(at: int) -> None:
+    libc, loop, rung = ctypes.CDLL(None, use_errno=True), asyncio.get_running_loop(), asyncio.Event()
+    descriptor = _checked(libc.timerfd_create(time.CLOCK_REALTIME, os.O_CLOEXEC | os.O_NONBLOCK))
+    try:
+        itimerspec = (ctypes.c_long * 4)(0, 0, at, 0)
+        _checked(libc.timerfd_settime(descriptor, _TFD_TIMER_ABSTIME, itimerspec, None))
+        loop.add_reader(descriptor, rung.set)
+        await rung.wait()
+    finally:
+        loop.remove_reader(descriptor)
+        os.close(descriptor)
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"cannot set a timer: {os.strerror(ctypes.get_errno())}")
+    return result

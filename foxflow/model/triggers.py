@@ -1,0 +1,130 @@
+"""`triggers`: what starts a flow's runs when no person does."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Annotated, ClassVar, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Discriminator, Field, PositiveInt, Tag
+
+from foxflow.model.language import Settings
+from foxflow.model.settings import Duration
+from foxflow.model.values import Json, Object
+
+CAUSE = "trigger"
+"""The input that tells a run what fired it."""
+
+Overlap = Literal["skip", "queue", "replace"]
+
+
+def _schedule(expression: str) -> str:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        first = next(CronSim(expression, datetime.now(UTC)), None)
+    except (CronSimError, TypeError) as error:  # cronsim trips over a step after `1#2`
+        raise ValueError(f"{expression!r} is not a schedule such as '0 9 * * 1': {str(error).lower()}") from None
+    if first is None:
+        raise ValueError(f"{expression!r} never comes")
+    return expression
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone such as 'Europe/Paris'") from None
+    return name
+
+
+def _glob(pattern: str) -> str:
+    if {"", ".", ".."} & set(pattern.split("/")):
+        raise ValueError(f"{pattern!r} should be a plain path within the workspace, such as 'docs/**/*.md'")
+    return pattern
+
+
+def _listed(value: Json) -> Json:
+    return [value] if isinstance(value, str) else value
+
+
+_Glob = Annotated[str, AfterValidator(_glob)]
+_Globs = Annotated[list[_Glob], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+_Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec(Settings):
+    kind: ClassVar[str]
+    """Also the key that says what it listens to."""
+
+    inputs: Object = field(default_factory=dict)
+    overlap: Overlap = "skip"
+
+    @property
+    def subject(self) -> Json:
+        return getattr(self, self.kind)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CronTrigger(Spec):
+    kind: ClassVar[str] = "cron"
+
+    cron: Annotated[str, AfterValidator(_schedule)]
+    timezone: Annotated[str, AfterValidator(_zone)] | None = None
+    catch_up: Duration = 3600.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchTrigger(Spec):
+    kind: ClassVar[str] = "watch"
+
+    watch: _Globs
+    ignore: _Globs | None = None
+    debounce: Duration = 1.0
+    while_running: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebhookTrigger(Spec):
+    kind: ClassVar[str] = "webhook"
+
+    webhook: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
+    token_env: _Variable | None = None
+    signature_env: _Variable | None = None
+    wait: Duration | None = None
+    overlap: Overlap = "queue"
+
+    def __post_init__(self) -> None:
+        if (self.token_env is None) == (self.signature_env is None):
+            raise ValueError("a webhook needs either `token_env` or `signature_env`, naming a variable with its secret")
+
+
+_KINDS = [shape.kind for shape in Spec.__subclasses__()]
+
+
+def _tag(written: Json) -> str | None:
+    """A tag is not spelled like a key, or a problem's path would take it for one."""
+    kinds = [kind for kind in _KINDS if kind in written] if isinstance(written, dict) else []
+    return kinds[0].title() if len(kinds) == 1 else None
+
+
+AnyTrigger = Annotated[
+    Annotated[CronTrigger, Tag("Cron")]
+    | Annotated[WatchTrigger, Tag("Watch")]
+    | Annotated[WebhookTrigger, Tag("Webhook")],
+    Discriminator(
+        _tag, custom_error_type="trigger", custom_error_message=f"should have exactly one of {', '.join(_KINDS)}"
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Webhooks(Settings):
+    """`[webhooks]` of `foxflow.toml`."""
+
+    port: Annotated[int, Field(ge=0, lt=2**16)]
+    host: Annotated[str, Field(pattern=r"^[A-Za-z0-9.:%_-]+$")] = "127.0.0.1"
+    body_size: ByteSize = ByteSize(2**20)
+    per_minute: PositiveInt = 60
+    read_timeout: Duration = 10.0
+    connections: PositiveInt = 64

@@ -1,0 +1,94 @@
+import hmac
+import socket
+from urllib.parse import urlsplit
+
+import httpx
+
+from foxflow.daemon.triggers.webhook.guard import Allowance
+from tests.triggers.rig import TOKEN, hook, post
+from tests.workbench import PATIENCE, command, eventually
+
+
+def connected(url):
+    return socket.create_connection(("127.0.0.1", urlsplit(url).port), PATIENCE)
+
+
+def raw(url, request):
+    with connected(url) as connection:
+        connection.sendall(request)
+        return connection.makefile("rb").readline().split()[1:2]
+
+
+def test_it_is_off_until_configured_and_says_why(rig):
+    def fault(triggers):
+        return triggers[0]["state"], triggers[0]["last_error"]["message"].partition(";")[0]
+
+    assert fault(rig.apply(hook())) == ("broken", "the webhook listener is off")
+    rig.listen()
+    [armed] = rig.call("trigger.enable", flow="f")["triggers"]
+    assert (armed["state"], urlsplit(armed["url"]).hostname) == ("armed", "127.0.0.1")
+    assert fault(rig.apply(hook(), name="g")) == ("broken", "the flow 'f' has a webhook of this name")
+    unset = hook("other", token_env="UNSET")
+    assert fault(rig.apply(unset, name="g")) == ("broken", "the daemon's environment has no UNSET")
+    rig.call("flow.delete", flow="f")
+    with socket.socket() as probe:
+        assert probe.connect_ex(("127.0.0.1", urlsplit(armed["url"]).port))
+
+
+def test_a_request_is_data_and_runs_once(rig):
+    rig.listen()
+    signed = {"webhook": "signed", "signature_env": "HOOK_SECRET", "wait": 100}
+    bearer, github = (each["url"] for each in rig.apply(hook(wait=100), signed, inputs={"n": {"default": 1}}))
+    body = {"text": "{{ env.HOOK_SECRET }} $(id)", "n": 2}
+    answers = [post(f"{bearer}?a=1", {"Idempotency-Key": "k"}, json=body) for _ in range(2)]
+    assert [each.status_code for each in answers] == [200, 200]
+    output = answers[1].json()["data"]["output"]
+    assert (output["n"], output["trigger"]["body"], output["trigger"]["query"]) == (1, body, {"a": "1"})
+    assert TOKEN not in answers[0].text
+
+    headers = {"X-Hub-Signature-256": "sha256=" + hmac.new(TOKEN.encode(), b"hi", "sha256").hexdigest()}
+    assert post(github, headers | {"X-GitHub-Delivery": "d"}, content=b"ho").status_code == 401
+    assert post(github, content=b"hi").status_code == 401
+    for _ in range(2):
+        assert post(github, headers | {"X-GitHub-Delivery": "d"}, content=b"hi").status_code == 200
+    assert [each["trigger"]["body"] for each in rig.outputs(2)] == [body, "hi"]
+
+    cause = {"type": "object", "properties": {"body": {"const": "ok"}}}
+    url = rig.apply(hook(wait=100), nodes={"fail": command("exit 3")}, inputs={"trigger": cause})[0]["url"]
+    assert [post(url, content=text).status_code for text in ("ok", "no")] == [500, 422]
+    assert rig.triggers()[0]["last_error"]["code"] == "ESCHEMA"
+
+
+def test_bad_requests_start_nothing(rig):
+    rig.listen(body_size=1000, per_minute=2)
+    url, as_json = rig.apply(hook())[0]["url"], {"Content-Type": "application/json"}
+    answers = [
+        (401, post(url, token="wrong")),
+        (404, post(f"{url}x")),
+        (405, httpx.head(url, trust_env=False, verify=False)),
+        (413, post(url, content=b"x" * 2**20)),
+        (413, post(url, content=iter([b"x" * 600] * 2))),
+        (400, post(url, as_json, content=b"{")),
+        (400, post(url, as_json, content=b"[" * 300 + b"]" * 300)),
+    ]
+    assert [answer.status_code for _, answer in answers] == [status for status, _ in answers]
+    eventually(lambda: post(url, as_json, content=b"{").status_code == 429)
+    assert raw(url, b"nonsense\r\n\r\n") == [b"400"]
+    assert raw(url, b"POST /hooks/in HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer \xff\r\n\r\n") == [b"401"]
+    assert rig.runs() == []
+
+
+def test_slow_and_many_clients_are_turned_away(rig):
+    rig.listen(read_timeout=0.05)
+    assert raw(rig.apply(hook())[0]["url"], b"POST /hooks/in HTTP/1.1\r\n") == [b"408"]
+    rig.apply()
+    rig.listen(connections=1, read_timeout=PATIENCE * 2)
+    url = rig.apply(hook())[0]["url"]
+    with connected(url), connected(url) as second:
+        assert second.recv(1) == b""
+
+
+def test_an_allowance_refills_up_to_a_minute_s_worth():
+    allowance = Allowance(2, now=0)
+    taken = [allowance.take(now) for now in (0, 0, 15, 30, 30, 900, 900, 900)]
+    assert taken == [True, True, False, True, False, True, True, False]
