@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Discriminator, Field, PositiveInt, Tag
 
+from foxflow.model.hub import Name
 from foxflow.model.language import Settings
 from foxflow.model.settings import Duration
 from foxflow.model.values import Json, Object
@@ -85,6 +86,14 @@ class WatchTrigger(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
+class EventTrigger(Spec):
+    kind: ClassVar[str] = "event"
+
+    event: Name
+    overlap: Overlap = "queue"
+
+
+@dataclass(frozen=True, kw_only=True)
 class WebhookTrigger(Spec):
     kind: ClassVar[str] = "webhook"
 
@@ -111,6 +120,7 @@ def _tag(written: Json) -> str | None:
 AnyTrigger = Annotated[
     Annotated[CronTrigger, Tag("Cron")]
     | Annotated[WatchTrigger, Tag("Watch")]
+    | Annotated[EventTrigger, Tag("Event")]
     | Annotated[WebhookTrigger, Tag("Webhook")],
     Discriminator(
         _tag, custom_error_type="trigger", custom_error_message=f"should have exactly one of {', '.join(_KINDS)}"

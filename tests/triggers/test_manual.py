@@ -33,6 +33,7 @@ def test_the_samples_run(rig):
     )
     printed = subprocess.check_output(["sh", "-ec", script], cwd=fox.root, env=env, text=True, timeout=PATIENCE)
     assert json.loads(printed.splitlines()[-1])["data"]["output"] == "Hello, Ada"
+    assert rig.outputs(1, "announce") == ["1.4 is out"]
     fox.write("notes/a.md", "")
     assert "a brief digest, for watch" in json.dumps(rig.outputs(1, "digest"))
     assert "a brief digest, for you" in json.dumps(rig.call("flow.start", flow="digest", wait=True, concurrent=True))

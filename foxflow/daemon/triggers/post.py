@@ -50,7 +50,7 @@ class Post:
         async with self._admitting:
             if delivery and (earlier := await self.store.delivered(self.trigger.id, delivery)):
                 return earlier
-            if len(await self.store.queue(self.trigger.id)) >= LONGEST_QUEUE:
+            if await self._is_full():
                 raise QueueFullError("ELIMIT", f"the trigger already has {LONGEST_QUEUE} firings queued")
             firing = Firing(str(ULID()), time.time(), "queued", None, None)
             data = {"kind": self.trigger.spec.kind, "at": timestamp(firing.at), **facts}
@@ -68,6 +68,13 @@ class Post:
         except QueueFullError as error:
             self.blame(error.failure)
             self.advance(position)
+
+    async def room_in_queue(self) -> None:
+        while True:
+            change = self.next_change()
+            if not await self._is_full():
+                return
+            await change.wait()
 
     def miss(self, at: float) -> None:
         self.store.add(self.trigger.id, Firing(str(ULID()), at, "missed", None, None), None, None)
@@ -101,6 +108,9 @@ class Post:
             if now.state != "queued" or (self.is_held_up and not patient):
                 return now
             await change.wait()
+
+    async def _is_full(self) -> bool:
+        return len(await self.store.queue(self.trigger.id)) >= LONGEST_QUEUE
 
     def _announce(self) -> None:
         self._change.set()

@@ -63,7 +63,10 @@ class Switchboard:
                 await self._engine.keeper.hold(STANDBY, {})
             else:
                 self._engine.keeper.drop(STANDBY)
-            for trigger in await self.store.all():  # read again, for the positions that the disarmed have left
+            stored = await self.store.all()  # again, for the positions that the disarmed have left
+            for trigger in sorted(
+                stored, key=lambda each: each.armed_at
+            ):  # a webhook's name stays with its first owner
                 if trigger.id in wanted and trigger.id not in self.armed:
                     self._arm(trigger, self._tasks)
             self.nudge()

@@ -7,6 +7,7 @@ from foxflow.daemon.triggers.post import Source
 SOURCES = {
     "cron": "foxflow.daemon.triggers.cron:Clock",
     "watch": "foxflow.daemon.triggers.watch:Watcher",
+    "event": "foxflow.daemon.triggers.event:Subscriber",
     "webhook": "foxflow.daemon.triggers.webhook.listener:Listener",
 }
 
