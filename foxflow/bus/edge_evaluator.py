@@ -8,7 +8,7 @@ from foxflow.model.values import Json, Object
 from foxflow.transforms.base import Context
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.settings import render_settings
-from foxflow.transforms.table import TRANSFORMS
+from foxflow.transforms.table import transform_named
 
 
 class EdgeEvaluator:
@@ -36,6 +36,6 @@ class EdgeEvaluator:
     async def _transform(self, data: Json) -> Json:
         if self._edge.transform is None:
             return data
-        shape = TRANSFORMS[self._edge.transform]
+        shape = transform_named(self._edge.transform)
         transform = await render_settings(self._evaluator, shape, self._edge.transform_config or {}, self._names)
         return await self._evaluator.transform(transform, data, self._context)

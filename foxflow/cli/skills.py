@@ -11,7 +11,7 @@ from foxflow.model.values import Json
 
 @command("list", "foxflow skill list", view="skills.listing")
 def list_skills(session: Session) -> Json:
-    """List the built-in skills, and those of the workspace and the home directory."""
+    """List the built-in skills, and those of the workspace, the home directory and plug-ins."""
     from foxflow.executors.skills.catalog import describe_skills
 
     return describe_skills(session.workspace.root, os.environ)

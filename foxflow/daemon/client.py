@@ -3,7 +3,7 @@
 import json
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from foxflow import __version__
@@ -51,7 +51,7 @@ class Client:
         if attempt and os.path.isdir(mailbox := self.workspace.mailbox(attempt)) and not self._in_reach():
             from foxflow.daemon.mail import post
 
-            return _result(post(mailbox, data))
+            return result_of(post(mailbox, data))
         return self.call("flow.output", attempt=attempt, data=data, **params)
 
     def _in_reach(self) -> bool:
@@ -66,17 +66,22 @@ class Client:
         if (connection := connect(self.workspace, SOCKET)) is None:
             return None
         connection.settimeout(timeout)
-        reply = _exchange(connection, method, {}, None)
-        return reply and _result(reply)
+        reply = next((message for message in _exchange(connection, _request(method, {})) if "id" in message), None)
+        return reply and result_of(reply)
+
+    def messages(self, method: str, params: Callable[[], Object], *, streams: bool) -> Iterator[Object]:
+        """The notifications that a request brings, and last its reply."""
+        for request in sendings(self.workspace, method, params, streams=streams):
+            for message in _exchange(self._connection(), request):
+                yield message
+                if "id" in message:
+                    return
 
     def _insist(self, method: str, params: Callable[[], Object], on_entry: Callable[[Object], None] | None) -> Json:
-        meta = {"version": __version__, "request": os.urandom(16).hex()}
-        waits = on_entry is not None or method in ("flow.wait", "flow.status")
-        sends = 0
-        while waits or (sends := sends + 1) <= _MOST_SENDS:
-            if reply := _exchange(self._connection(), method, {**params(), "meta": meta}, on_entry):
-                return _result(reply)
-        raise FoxflowError("EIO", f"the daemon keeps going away; see {self.workspace.path('daemon.log')}")
+        for message in self.messages(method, params, streams=on_entry is not None):
+            if on_entry and "id" not in message:
+                on_entry(message["params"])
+        return result_of(message)
 
     def _connection(self) -> socket.socket:
         if connection := connect(self.workspace, SOCKET):
@@ -101,29 +106,32 @@ def connect(workspace: Workspace, name: str) -> socket.socket | None:
     return connection
 
 
-def _exchange(
-    connection: socket.socket, method: str, params: Object, on_entry: Callable[[Object], None] | None
-) -> Object | None:
-    """None if the connection ends before the reply."""
+def sendings(workspace: Workspace, method: str, params: Callable[[], Object], *, streams: bool) -> Iterator[bytes]:
+    """A request, as often as it is worth sending. All carry one id, by which the daemon knows a repeat."""
+    meta = {"version": __version__, "request": os.urandom(16).hex()}
+    waits = streams or method in ("flow.wait", "flow.status")
+    sends = 0
+    while waits or (sends := sends + 1) <= _MOST_SENDS:
+        yield _request(method, {**params(), "meta": meta})
+    raise FoxflowError("EIO", f"the daemon keeps going away; see {workspace.path('daemon.log')}")
+
+
+def _request(method: str, params: Object) -> bytes:
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, ensure_ascii=False)
+    return request.encode("utf-8", "backslashreplace") + b"\n"
+
+
+def _exchange(connection: socket.socket, request: bytes) -> Iterator[Object]:
+    """Each whole message that comes before the connection ends."""
     with connection, connection.makefile("rb") as lines:
         with suppress(ConnectionError):  # the daemon may have said why before it hung up
-            connection.sendall(request.encode("utf-8", "backslashreplace") + b"\n")
-        while True:
-            try:
-                line = lines.readline()
-            except ConnectionError:
-                return None
-            if not line.endswith(b"\n"):
-                return None
-            message: Object = json.loads(line)
-            if "id" in message:
-                return message
-            if on_entry:
-                on_entry(message["params"])
+            connection.sendall(request)
+        with suppress(ConnectionError):
+            while (line := lines.readline()).endswith(b"\n"):
+                yield json.loads(line)
 
 
-def _result(reply: Object) -> Json:
+def result_of(reply: Object) -> Json:
     if "error" not in reply:
         return reply["result"]
     failure = reply["error"]["data"]

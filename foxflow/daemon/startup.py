@@ -3,6 +3,7 @@
 import fcntl
 import json
 import socket
+import threading
 from contextlib import suppress
 
 from foxflow.daemon import SOCKET
@@ -62,6 +63,6 @@ def _summon(workspace: Workspace, command: list[str]) -> Failure | None:
     except OSError as cause:
         return explain(cause)
     assert daemon.stdout
-    daemon.returncode = 0  # it outlives this process, and is not waited for
+    threading.Thread(target=daemon.wait, daemon=True).start()  # a caller that outlives it is left no zombie
     with daemon.stdout:
         return start_failure(daemon.stdout.read(), workspace)

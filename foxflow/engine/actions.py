@@ -43,6 +43,7 @@ from foxflow.model.events import Event
 from foxflow.model.language import Language, Snippet
 from foxflow.model.outcome import DEAD, Outcome, Verdict, Waiting
 from foxflow.model.policy import Worktree
+from foxflow.model.settings import Invalid, refusal
 from foxflow.model.values import Json, Object
 from foxflow.transforms.settings import render_settings
 
@@ -131,7 +132,10 @@ class Actions:
 
     async def _work(self, instance: Instance, work: Work) -> Json:
         step, kind = instance.step, KINDS[instance.step.kind]
-        shape, written = kind.read(step.settings)
+        try:
+            shape, written = kind.read(step.settings)
+        except Invalid as invalid:  # its plug-in has gone since the run began
+            raise refusal([invalid.problem]) from None
         work.names = self._names(instance, written, instance.data)
         timeout = step.policy.timeout if step.traits.timeout is None else None  # else the scheduler keeps the time
         settings = await render_settings(self._run.evaluator, shape, written, work.names, timeout)

@@ -11,7 +11,7 @@ from foxflow.model.settings import Invalid, Problem, load
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
 from foxflow.transforms.base import Context, Transform
-from foxflow.transforms.table import TRANSFORMS
+from foxflow.transforms.table import TRANSFORMS, transform_named
 
 
 class TransformKind(Kind[Transform]):
@@ -50,6 +50,7 @@ class TransformKind(Kind[Transform]):
 def find_transform(name: Json) -> type[Transform]:
     if name is None:
         raise Invalid(Problem(("transform",), f"is required{suggest('', TRANSFORMS)}"))
-    if str(name) not in TRANSFORMS:
-        raise Invalid(Problem(("transform",), f"unknown transform {name!r}{suggest(str(name), TRANSFORMS)}"))
-    return TRANSFORMS[name]
+    try:
+        return transform_named(str(name))
+    except FoxflowError as error:
+        raise Invalid(Problem(("transform",), error.message, error.code)) from None

@@ -8,13 +8,13 @@ from pathlib import Path
 from ulid import ULID
 
 from foxflow.model.config import Limits
-from foxflow.model.errors import suggest
+from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.flow import Definition, Edge, FlowSettings, Node, Trigger, name_fault
 from foxflow.model.language import KeyPath, Settings
 from foxflow.model.mapping_file import read_mapping
 from foxflow.model.settings import Problem, check, languages, load
-from foxflow.model.values import Json, Object, as_text
-from foxflow.model.yaml_reader import Document
+from foxflow.model.values import Json, Object, as_text, encode
+from foxflow.model.yaml_reader import Document, read_yaml
 
 _TEXTS = ("name", "description")
 _EXPECTED = "a flow file is lines of `key: value`, with `nodes` among them"
@@ -25,8 +25,8 @@ _NULLS = ("", "~", "null")
 @dataclass(frozen=True)
 class FlowFile:
     path: str
-    shown: str
-    """Its path, as problems name it."""
+    shown: str | None
+    """Its path, as problems name it. None if it was sent as a document, and so has no lines either."""
     name: str
     description: str
     definition: Definition
@@ -36,6 +36,8 @@ class FlowFile:
 
     def locate(self, problems: Iterable[Problem]) -> list[Problem]:
         """The problems with their lines, in order. Those of an included file have theirs already."""
+        if self.shown is None:
+            return list(dict.fromkeys(problems))
         located = (p if p.file else p._replace(file=self.shown, line=self._document.line(p.path)) for p in problems)
         return sorted(dict.fromkeys(located), key=lambda p: (p.file != self.shown, p.file, p.line))
 
@@ -43,7 +45,18 @@ class FlowFile:
 def read_flow_file(path: str, workspace: str, limits: Limits, shown: str | None = None) -> FlowFile:
     """Raises only if the file cannot be read as a mapping at all. Paths in it become relative to the workspace."""
     shown = shown or os.path.relpath(path, workspace)
-    document = read_mapping(path, shown, limits, _EXPECTED, takes_text)
+    return _interpret(read_mapping(path, shown, limits, _EXPECTED, takes_text), path, shown, workspace)
+
+
+def read_flow_document(written: Object, directory: str, workspace: str, limits: Limits) -> FlowFile:
+    """As if it were a JSON file in `directory`."""
+    if written.get("name") is None:
+        raise FoxflowError("EARG", "a document needs a `name`, since it has no file to be named after")
+    document = read_yaml(encode(written), size=limits.file_size, depth=limits.value_depth, verbatim=takes_text)
+    return _interpret(document, os.path.join(directory, "<document>"), None, workspace)
+
+
+def _interpret(document: Document, path: str, shown: str | None, workspace: str) -> FlowFile:
     top: Object = document.value
     problems = [Problem((), message, "EPARSE", shown, line) for line, message in document.problems]
     name, description = _text(top.get("name", Path(path).stem)), _text(top.get("description", ""))

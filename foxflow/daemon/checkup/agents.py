@@ -13,6 +13,7 @@ from foxflow.executors.agents.settings import EXTERNAL
 from foxflow.executors.terminal_text import plain
 from foxflow.model.config import FILE_NAME, Config
 from foxflow.model.errors import FoxflowError, explain, suggest
+from foxflow.model.plugins import plugin_names
 from foxflow.model.values import Object
 
 _PATIENCE = 10
@@ -22,22 +23,28 @@ _LONGEST_VERSION = 80
 
 def survey(config: Config, env: Mapping[str, str], root: str) -> tuple[list[Object], list[Finding]]:
     clis, findings = [], []
-    for name in names(config):
+    for name in _known(config):
         try:
             clis.append(find_cli(name, config))
         except FoxflowError as error:
-            findings.append(Finding("fault", "config", error.message, f"Correct {FILE_NAME}."))
+            findings.append(Finding("fault", "config", error.message, f"Correct {FILE_NAME}, or the plug-in."))
     with ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
         agents = list(threads.map(lambda cli: _describe(cli, env, root), clis))
-    default = config.agent or next((agent["name"] for agent in agents if agent["path"]), None)
+    default = config.agent or next(
+        (each["name"] for each in agents if each["path"] and each["name"] in names(config)), None
+    )
     agents = [agent | {"default": agent["name"] == default} for agent in agents]
     return agents, [*findings, *_findings(agents, default, config)]
+
+
+def _known(config: Config) -> list[str]:
+    return list(dict.fromkeys([*names(config), *plugin_names("agent")]))
 
 
 def _findings(agents: list[Object], default: str | None, config: Config) -> Iterator[Finding]:
     if default is None:
         yield Finding("warning", "agents", "no agent is installed", "Install one, or give agent nodes a `cli_cmd`.")
-    elif default not in (known := [*names(config), EXTERNAL]):
+    elif default not in (known := [*_known(config), EXTERNAL]):
         message = f"the default agent {default!r} is unknown{suggest(default, known)}"
         yield Finding("fault", "config", message, f"Correct `agent` in {FILE_NAME}.")
     for agent in agents:

@@ -1,7 +1,7 @@
 """`run`, `validate`, `flow.apply` and `flow.export`: the methods on flow files."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import Field
 from ulid import ULID
@@ -16,16 +16,21 @@ from foxflow.engine.engine import Engine
 from foxflow.engine.plan import Plan
 from foxflow.engine.planning import make_plan
 from foxflow.executors.kind import Site
+from foxflow.model.errors import FoxflowError
 from foxflow.model.flow import Definition, Flow
 from foxflow.model.flow_export import as_document, as_yaml
 from foxflow.model.language import Settings
 from foxflow.model.values import Object, encode
 from foxflow.transforms.evaluator import Evaluator
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Validate(Settings):
-    files: Annotated[list[str], Field(min_length=1)]
+    files: Annotated[list[str], Field(min_length=1)] | None = None
+    document: Object | None = None
+    """What a flow file would hold, in place of one."""
     cwd: str | None = None
     """What a relative path starts from. The default is the workspace."""
     env: Env = None
@@ -33,14 +38,16 @@ class Validate(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class Apply(Settings):
-    file: str
+    file: str | None = None
+    document: Object | None = None
     cwd: str | None = None
     env: Env = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run(start.Starting):
-    file: str
+    file: str | None = None
+    document: Object | None = None
     cwd: str | None = None
     detach: bool = False
     reuse: bool = False
@@ -48,12 +55,13 @@ class Run(start.Starting):
 
 async def validate(call: Call, params: Validate) -> Object:
     site = site_of(call.engine.workspace, params.env)
-    return await flow_files.validate(params.files, params.cwd, site, call.engine.pool)
+    given = _either("files", params.files, params.document)
+    return await flow_files.validate(given if isinstance(given, list) else [given], params.cwd, site, call.engine.pool)
 
 
 async def apply(call: Call, params: Apply) -> Object:
     engine = call.engine
-    staged = await _stage(engine, params.file, params.cwd, site_of(engine.workspace, params.env))
+    staged = await _stage(engine, params, site_of(engine.workspace, params.env))
     state = await flow_state(engine, staged.flow.id)
     flow = _store(engine, staged)
     call.triggers.store.put(flow.id, staged.definition.settings.get("triggers", []))
@@ -64,7 +72,7 @@ async def run(call: Call, params: Run) -> Object:
     """Nothing is stored unless the run can start."""
     engine, reuse = call.engine, await start.reuse_for(call.engine, params)
     site = start.site_for(engine, params, reuse)
-    staged = await _stage(engine, params.file, params.cwd, site)
+    staged = await _stage(engine, params, site)
     start.ensure_room(engine, staged.flow, staged.definition.settings, concurrent=params.concurrent)
     ended = (
         (run.id for run in await engine.journal.summaries(staged.flow.id) if run.ended_at) if params.reuse else iter(())
@@ -90,8 +98,16 @@ class _Staged(NamedTuple):
     changed: bool
 
 
-async def _stage(engine: Engine, name: str, cwd: str | None, site: Site) -> _Staged:
-    file = await flow_files.read_file(name, cwd, site)
+def _either(key: str, named: T | None, document: Object | None) -> T | Object:
+    if named is not None and document is None:
+        return named
+    if named is None and document is not None:
+        return document
+    raise FoxflowError("EARG", f"give one of `{key}` and `document`")
+
+
+async def _stage(engine: Engine, params: Apply | Run, site: Site) -> _Staged:
+    file = await flow_files.read_file(_either("file", params.file, params.document), params.cwd, site)
     flow, definition, changed = new_flow(file.name, file.description), file.definition, True
     if (stored := await engine.flows.find(file.name)) and stored.name == file.name:
         before = await engine.flows.definition(stored)

@@ -89,7 +89,7 @@ class Adapter(ABC):
     """One is made for each turn, so it may keep what it needs between events."""
 
     program: ClassVar[str]
-    package: ClassVar[str]
+    package: ClassVar[str | None] = None
     """Its name on npm."""
     resumes: ClassVar[bool] = True
     sandboxed: ClassVar[bool] = False

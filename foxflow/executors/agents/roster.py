@@ -1,4 +1,4 @@
-"""What an agent's name stands for: a known CLI, or one that `foxflow.toml` describes."""
+"""What an agent's name stands for: a known CLI, a plug-in's, or one that `foxflow.toml` describes."""
 
 import os
 import shutil
@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from foxflow.executors.agents.adapter import Adapter
+from foxflow.executors.agents.plugged import adapter_of
 from foxflow.executors.agents.settings import EXTERNAL
 from foxflow.executors.agents.table import ADAPTERS
 from foxflow.model.config import AgentEntry, Config, Level, split_command
 from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.plugins import find_plugin, plugin_names
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,8 @@ class Cli:
         return shutil.which(os.path.join(cwd, program) if os.sep in program else program, path=path)
 
     def absence(self) -> str:
-        remedy = (
-            f"; `npm install -g {self.adapter.package}` installs it" if self.adapter and not self.entry.command else ""
-        )
+        package = self.adapter.package if self.adapter and not self.entry.command else None
+        remedy = f"; `npm install -g {package}` installs it" if package else ""
         return f"{self.command[0]!r} is not installed, or is not on PATH{remedy}"
 
     def objection(self, permissions: Level, allow: Sequence[str]) -> str | None:
@@ -45,11 +46,13 @@ def names(config: Config) -> list[str]:
 
 
 def find_cli(name: str, config: Config) -> Cli:
-    if name not in names(config):
-        known = suggest(name, [*names(config), EXTERNAL])
+    if name not in names(config) and not find_plugin("agent", name):
+        known = suggest(name, [*names(config), *plugin_names("agent"), EXTERNAL])
         raise FoxflowError("EARG", f"unknown agent {name!r} (any other program goes in `cli_cmd`){known}")
     entry = config.agents.get(name, AgentEntry())
     adapter = ADAPTERS.get(entry.like or name)
+    if not adapter and (entry.like or not entry.command) and (plugin := find_plugin("agent", entry.like or name)):
+        adapter = adapter_of(plugin)
     if entry.like and adapter is None:
         raise FoxflowError(
             "EARG", f"foxflow.toml: agents.{name}.like names no known CLI{suggest(entry.like, ADAPTERS)}"

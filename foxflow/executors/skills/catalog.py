@@ -1,18 +1,21 @@
-"""Finding skills: the built-in ones, then the folders with a `SKILL.md` in the workspace, then those at home."""
+"""Finding skills: the built-in ones, the folders with a `SKILL.md` in the workspace, those at home, then plug-ins."""
 
+import inspect
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from foxflow.executors.skills.builtin.table import BUILT_IN
+from foxflow.executors.skills.function import command_for, is_skill
 from foxflow.model.errors import Failure, FoxflowError, explain, suggest
 from foxflow.model.front_matter import read_front_matter
+from foxflow.model.plugins import Plugin, find_plugin, plugin_names
 from foxflow.model.values import Json, Object, as_text
 
-Source = Literal["built-in", "workspace", "home"]
+Source = Literal["built-in", "workspace", "home", "plug-in", "function"]
 
 _MANIFEST = "SKILL.md"
 _SHELVES = (".agents/skills", ".claude/skills")
@@ -36,19 +39,35 @@ def find_skill(name: str, workspace: Path, home: Path | None) -> Skill:
     if name in BUILT_IN:
         return _built_in(name)
     folders = _folders(workspace, home)
-    if name not in folders:
-        message = f"no skill {name!r} is built in or under {' or '.join(_SHELVES)}"
-        raise FoxflowError("ENOTFOUND", message + suggest(name, [*BUILT_IN, *folders]))
-    return _load(*folders[name])
+    if name in folders:
+        return _load(*folders[name])
+    if plugin := find_plugin("skill", name):
+        return _plugged(plugin)
+    message = f"no skill {name!r} is built in or under {' or '.join(_SHELVES)}"
+    raise FoxflowError("ENOTFOUND", message + suggest(name, [*BUILT_IN, *folders, *plugin_names("skill")]))
+
+
+def function_skill(reference: str, workspace: Path) -> Skill:
+    """The skill that a node's `function` names."""
+    file, _, name = reference.rpartition(":")
+    if not file or not name.isidentifier():
+        raise FoxflowError("EARG", f"{reference!r} should be a file and a function in it, as in tools.py:count")
+    if not os.path.isfile(workspace / file):
+        raise FoxflowError("ENOTFOUND", f"there is no file {file!r}")
+    return Skill(name, "", "function", None, command_for(f"{workspace.absolute() / file}:{name}"), "")
 
 
 def list_skills(workspace: Path, home: Path | None) -> tuple[list[Skill], list[Failure]]:
     """The skills that `find_skill` gives, in search order, and why each broken one cannot be used."""
     skills = [_built_in(name) for name in BUILT_IN]
     broken = []
-    for folder, source in _folders(workspace, home).values():
+    folders = _folders(workspace, home)
+    for name in dict.fromkeys([*folders, *plugin_names("skill")]):
         try:
-            skills.append(_load(folder, source))
+            if name in folders:
+                skills.append(_load(*folders[name]))
+            elif name not in BUILT_IN and (plugin := find_plugin("skill", name)):
+                skills.append(replace(_plugged(plugin), description=_docstring(plugin)))
         except (FoxflowError, OSError) as error:
             broken.append(explain(error))
     return skills, broken
@@ -80,6 +99,17 @@ def _built_in(name: str) -> Skill:
     return Skill(name, BUILT_IN[name].description, "built-in", None, command, "")
 
 
+def _plugged(plugin: Plugin) -> Skill:
+    """It has no description, so that running it imports nothing of the package's into the daemon."""
+    return Skill(plugin.name, "", "plug-in", None, command_for(plugin.target), "")
+
+
+def _docstring(plugin: Plugin) -> str:
+    if not is_skill(function := plugin.load()):
+        raise plugin.unfit("is not marked @foxflow.skill")
+    return inspect.getdoc(function) or ""
+
+
 def _folders(workspace: Path, home: Path | None) -> dict[str, tuple[Path, Source]]:
     roots: dict[Source, Path] = {"workspace": workspace, "home": home or workspace}
     found: dict[str, tuple[Path, Source]] = {}
@@ -104,11 +134,14 @@ def _command(folder: Path, entry: Json) -> list[str]:
     subject = f"{folder / _MANIFEST}: metadata.entry"
     if not isinstance(entry, str) or "\0" in entry:
         raise FoxflowError("EARG", f"{subject} should be a program's path, as in scripts/run.py")
-    program = Path(os.path.realpath(folder / entry))
+    path, _, function = entry.rpartition(":") if ".py:" in entry else (entry, "", "")
+    program = Path(os.path.realpath(folder / path))
     if not program.is_relative_to(folder.resolve()):
         raise FoxflowError("EPOLICY", f"{subject} {entry!r} is outside the skill's folder")
     if not program.is_file():
         raise FoxflowError("ENOTFOUND", f"{subject} {entry!r} is not a file in the skill's folder")
+    if function:
+        return command_for(f"{program}:{function}")
     with program.open("rb") as file:
         first_line = file.readline(1024).decode("utf-8-sig", "replace")
     # The kernel would insist on the executable bit and on LF, which archives and editors do not always keep.

@@ -1,0 +1,35 @@
+"""All that a plug-in may import from foxflow."""
+
+from foxflow.executors.agents.adapter import (
+    Adapter,
+    Began,
+    Called,
+    Denied,
+    Failed,
+    Launch,
+    Note,
+    Retrying,
+    Said,
+    Spent,
+    Turn,
+)
+from foxflow.executors.skills.function import skill
+from foxflow.model.errors import FoxflowError
+from foxflow.model.usage import Usage
+
+__all__ = [
+    "Adapter",
+    "Began",
+    "Called",
+    "Denied",
+    "Failed",
+    "FoxflowError",
+    "Launch",
+    "Note",
+    "Retrying",
+    "Said",
+    "Spent",
+    "Turn",
+    "Usage",
+    "skill",
+]

@@ -1,0 +1,35 @@
+"""From Python's values and types to JSON, and back."""
+
+from typing import Any, TypeVar
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from foxflow.model.errors import FoxflowError
+from foxflow.model.language import dotted
+from foxflow.model.values import Json, Object, encode
+
+T = TypeVar("T")
+
+
+def as_json(value: object, what: str) -> Json:
+    try:
+        return to_jsonable_python(value, timedelta_mode="float")
+    except ValueError as error:
+        raise FoxflowError("EARG", f"{what} cannot be written as JSON: {error}") from None
+
+
+def schema_of(shape: Any, what: str) -> Object:
+    try:
+        return TypeAdapter(shape).json_schema()
+    except PydanticUserError as error:
+        raise FoxflowError("EARG", f"{what} has no JSON Schema: {error.message}") from None
+
+
+def read_as(shape: type[T], value: Json) -> T:
+    """By way of JSON text, from which even a strict model takes a date or a tuple."""
+    try:
+        return TypeAdapter(shape).validate_json(encode(value))
+    except ValidationError as error:
+        faults = "; ".join(f"{dotted(each['loc']) or 'the value'}: {each['msg']}" for each in error.errors())
+        raise FoxflowError("ESCHEMA", f"the result does not fit {error.title}: {faults}") from None
