@@ -95,12 +95,15 @@ class _Builder:
         return {"type": "object", "properties": {"kind": {"enum": [*FORMS]}}, "required": ["kind"], "allOf": rules}
 
     def _requirements(self) -> Iterator[Object]:
-        """A key is required of nodes at every depth, unless the file's `defaults` supply it."""
+        """A key is required of nodes at every depth, unless `defaults` supply it or they take another shape."""
         rules: dict[str, list[Object]] = {}
         for variant in self._variants:
             first, *others = (self._derive(shape).get("required", []) for shape in variant.shapes)
-            for key in (key for key in first if all(key in other for other in others)):
-                rules.setdefault(key, []).append({"if": variant.test, "then": variant.requiring(key)})
+            for key in first:
+                instead = [{"required": other} for other in others if key not in other]
+                rules.setdefault(key, []).append(
+                    {"if": variant.test, "then": {"anyOf": [variant.requiring(key), *instead]}}
+                )
         for key, each in rules.items():
             name = f"required.{key}"
             everywhere = {"properties": {"nodes": {"additionalProperties": {"allOf": [*each, _reference(name)]}}}}

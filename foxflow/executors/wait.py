@@ -29,8 +29,8 @@ class WaitKind(Kind[Wait | WaitForEvent]):
     shapes = (Wait, WaitForEvent)
 
     def read(self, config: Object) -> tuple[type[Wait | WaitForEvent], Object]:
-        if not config or {"duration", "event"} <= config.keys():
-            raise Invalid(Problem((), "give one of `duration` and `event`"))
+        if {"duration", "event"} <= config.keys():
+            raise Invalid(Problem((), "give `duration` or `event`, not both"))
         return WaitForEvent if config.keys() & {"event", "match"} else Wait, config
 
     def is_self_contained(self, config: Object) -> bool:

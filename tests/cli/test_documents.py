@@ -64,6 +64,7 @@ def test_a_stored_flow_is_drawn_as_its_file_is(fox):
 def test_the_schema_takes_a_good_file():
     Draft7Validator.check_schema(file_schema())
     Draft7Validator(file_schema()).validate(yaml.safe_load(FLOW))
+    Draft7Validator(file_schema()).validate({"nodes": {"a": {"kind": "wait", "event": "go"}}})
 
 
 @pytest.mark.parametrize(

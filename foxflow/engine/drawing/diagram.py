@@ -11,7 +11,7 @@ from foxflow.model.flow_file import read_nodes
 from foxflow.model.values import Json, Object, as_text
 
 _LONGEST = 80
-_VARIETIES = ("transform", "skill", "agent", "path", "duration")
+_VARIETIES = ("transform", "skill", "agent", "path", "duration", "event")
 
 
 class Box(NamedTuple):
