@@ -13,6 +13,7 @@ from foxflow.executors.agents.table import ADAPTERS
 from foxflow.model.config import AgentEntry, Limits
 from foxflow.model.errors import Code
 from foxflow.model.events import Kind
+from foxflow.model.mcp_server import McpServer
 from foxflow.model.policy import Policy, Worktree
 from scripts import cli_reference
 
@@ -26,6 +27,7 @@ NAMES = {
     "daemon.md": [*METHODS],
     "envelopes.md": [*get_args(Code), *Kind],
     "flows.md": [field.name for field in fields(Policy)],
+    "mcp.md": [field.name for field in fields(McpServer)],
     "worktrees.md": [field.name for field in fields(Worktree)],
 }
 

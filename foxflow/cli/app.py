@@ -64,6 +64,7 @@ flow = click.Group(
             "event": "event.event",
             "trigger": "triggers.trigger",
             "skill": "skills.skill",
+            "mcp": "mcp.mcp",
             "doctor": "doctor.doctor",
         }
     ),

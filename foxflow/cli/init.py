@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from foxflow.cli.agent_skill import write_skill
 from foxflow.cli.command import Session, command
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.values import Json, Object
@@ -17,11 +18,16 @@ STARTER = "starter"
 @command("init", "foxflow init", "foxflow init review-panel", view="recipes.initialized")
 @click.argument("recipe", required=False)
 @click.option("--list", "only_list", is_flag=True, help="List the recipes, and write nothing.")
-def init(session: Session, recipe: str | None, only_list: bool) -> Json:
+@click.option("--skill", is_flag=True, help="Write only a SKILL.md that teaches a coding agent to use foxflow.")
+def init(session: Session, recipe: str | None, only_list: bool, skill: bool) -> Json:
     """Write RECIPE.yaml, a commented flow that is ready to run, and its test in the current directory.
 
     With no RECIPE, write a small starter flow and list the others. A file is never overwritten.
     """
+    if skill and (recipe is not None or only_list):
+        raise click.UsageError("--skill takes no RECIPE and no --list.", click.get_current_context())
+    if skill:
+        return write_skill()
     texts = {path.stem: path.read_text("utf-8") for path in sorted(RECIPES.glob("*.yaml")) if "." not in path.stem}
     listed = [_summary(name, text) for name, text in texts.items()]
     if only_list:

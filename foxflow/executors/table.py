@@ -7,6 +7,7 @@ from foxflow.executors.emit import EmitKind
 from foxflow.executors.exec import ExecKind
 from foxflow.executors.gate import GateKind
 from foxflow.executors.kind import Kind
+from foxflow.executors.mcp.kind import McpKind
 from foxflow.executors.skill import SkillKind
 from foxflow.executors.transform import TransformKind
 from foxflow.executors.wait import WaitKind
@@ -16,6 +17,7 @@ KINDS: dict[str, Kind[Any]] = {
     "emit": EmitKind(),
     "exec": ExecKind(),
     "gate": GateKind(),
+    "mcp": McpKind(),
     "skill": SkillKind(),
     "transform": TransformKind(),
     "wait": WaitKind(),

@@ -1,6 +1,5 @@
 """`foxflow.toml`: the settings that a team commits."""
 
-import shlex
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,8 +11,10 @@ from foxflow.model import values
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings, HubTable
 from foxflow.model.language import Settings
+from foxflow.model.mcp_server import McpServer
 from foxflow.model.settings import Duration, load
 from foxflow.model.triggers import Webhooks
+from foxflow.model.words import split_command
 
 FILE_NAME = "foxflow.toml"
 _MIB = 2**20
@@ -66,18 +67,8 @@ class Config(Settings):
     agents: dict[str, AgentEntry] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     webhooks: Webhooks | None = None
+    mcp: dict[str, McpServer] = field(default_factory=dict)
     events: HubTable = field(default_factory=HubSettings)
-
-
-def split_command(command: str) -> list[str]:
-    """Raises `ValueError`."""
-    try:
-        words = shlex.split(command)
-    except ValueError as error:
-        raise ValueError(f"the command cannot be split into words: {error}") from None
-    if not words:
-        raise ValueError("the command is empty")
-    return words
 
 
 def read_config(workspace: Path) -> Config:

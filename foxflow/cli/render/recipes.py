@@ -5,6 +5,8 @@ from foxflow.model.values import Object
 
 
 def initialized(data: Object) -> None:
+    if "skill" in data:
+        say("Wrote ", text(data["skill"], "bold"), ", and linked ", text(data["link"]), " to it.")
     if "path" in data:
         say("Wrote ", text(data["path"], "bold"), ". Read it, then run it like this:\n")
         say("  ", text(data["usage"], "cyan"))

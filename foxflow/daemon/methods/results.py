@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -25,6 +26,8 @@ from foxflow.model.values import Json, Object
 class Status(OfRun):
     after: int | None = None
     """The `seq` of an earlier status. The reply waits until the run has moved on from there."""
+    timeout: Duration | None = None
+    """The longest that it waits for that."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,9 @@ class Runs(Settings):
 async def status(call: Call, params: Status) -> Object:
     engine = call.engine
     if params.after is not None and (runner := engine.runners.get(await find_run(engine, params.run))):
-        await call.while_wanted(runner.committed_beyond(params.after))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(params.timeout):
+                await call.while_wanted(runner.committed_beyond(params.after))
     flow = None if params.run in engine.runners else await engine.flows.find(params.run)
     if flow and await flow_state(engine, flow.id) == "draft":
         described = describe_draft(await engine.flows.definition(flow))

@@ -9,9 +9,10 @@ from foxflow.executors.agents.adapter import Adapter
 from foxflow.executors.agents.plugged import adapter_of
 from foxflow.executors.agents.settings import EXTERNAL
 from foxflow.executors.agents.table import ADAPTERS
-from foxflow.model.config import AgentEntry, Config, Level, split_command
+from foxflow.model.config import AgentEntry, Config, Level
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.plugins import find_plugin, plugin_names
+from foxflow.model.words import split_command
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from foxflow.executors.process import ProcessSettings
-from foxflow.model.config import Level, split_command
+from foxflow.model.config import Level
 from foxflow.model.language import Language, Settings
 from foxflow.model.settings import Duration
 from foxflow.model.values import Json
+from foxflow.model.words import split_command
 
 EXTERNAL = "external"
 USUAL_LEVEL: Level = "edit"

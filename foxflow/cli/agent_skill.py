@@ -1,0 +1,27 @@
+"""`foxflow init --skill`: the skill that teaches a coding agent to use foxflow."""
+
+import os
+from pathlib import Path
+
+from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Object
+
+SKILL = Path(__file__).parents[1] / "skills" / "foxflow" / "SKILL.md"
+_FOLDER = Path(".agents/skills/foxflow")
+_LINK = Path(".claude/skills/foxflow")
+"""Claude Code looks only here. A link leaves one copy to edit."""
+
+
+def write_skill() -> Object:
+    """Whatever is missing of the two is made. Nothing is if either would replace something else."""
+    path, text = _FOLDER / SKILL.name, SKILL.read_bytes()
+    if os.path.lexists(path) and path.read_bytes() != text:
+        raise FoxflowError("EALREADY", f"{path} exists already, and differs; move it away first")
+    if os.path.lexists(_LINK) and os.path.realpath(_LINK) != os.path.realpath(_FOLDER):
+        raise FoxflowError("EALREADY", f"{_LINK} exists already; move it away first")
+    _FOLDER.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text)
+    if not os.path.lexists(_LINK):
+        _LINK.parent.mkdir(parents=True, exist_ok=True)
+        _LINK.symlink_to(os.path.relpath(_FOLDER.resolve(), _LINK.parent.resolve()))
+    return {"skill": str(path), "link": str(_LINK), "recipes": []}

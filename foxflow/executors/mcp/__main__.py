@@ -1,0 +1,35 @@
+"""The program of an `mcp` node: a request on stdin, an envelope on stdout, and the server's own words on stderr."""
+
+import asyncio
+import json
+import sys
+import time
+
+from foxflow.model.envelope import envelope
+from foxflow.model.errors import explain
+from foxflow.model.extras import require_extra
+from foxflow.model.mcp_server import McpServer
+from foxflow.model.values import Json, Object, mend
+
+
+def main() -> int:
+    data, error = None, None
+    try:
+        data = _run(json.load(sys.stdin.buffer))
+    except Exception as cause:
+        error = explain(cause)
+    reply = json.dumps(envelope("mcp/call", data, error, at=time.time()), ensure_ascii=False)
+    sys.stdout.buffer.write(f"{mend(reply)}\n".encode())
+    return 1 if error else 0
+
+
+def _run(request: Object) -> Json:
+    require_extra("mcp", "an `mcp` node")
+    from foxflow.executors.mcp.call import call
+
+    server = McpServer(**request.pop("server"))
+    return asyncio.run(call(server=server, **request))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

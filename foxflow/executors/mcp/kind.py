@@ -1,0 +1,77 @@
+"""`mcp` nodes. The call is a program under the keeper, so a crash never repeats it, and a stop ends its server."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from foxflow.executors.command import run_command
+from foxflow.executors.keeper.launch import module_command
+from foxflow.executors.kind import Kind, Site
+from foxflow.executors.process import Processes, ProcessSettings
+from foxflow.executors.skills.reply import read_reply, reported_error
+from foxflow.executors.work import Work
+from foxflow.model.config import FILE_NAME, Config
+from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.extras import require_extra
+from foxflow.model.language import Language, has_template
+from foxflow.model.mcp_server import McpServer
+from foxflow.model.policy import Policy
+from foxflow.model.settings import Problem
+from foxflow.model.traits import Traits
+from foxflow.model.values import Json, Object, encode, shortened
+
+
+@dataclass(frozen=True, kw_only=True)
+class McpCall(ProcessSettings):
+    server: Annotated[str, Language.TEXT]
+    tool: Annotated[str, Language.TEXT]
+
+
+class McpKind(Kind[McpCall]):
+    shapes = (McpCall,)
+
+    def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
+        return Traits("process", policy.timeout)
+
+    def review(self, config: Object, site: Site) -> Iterator[Problem]:
+        name, own_env = str(config["server"]), config.get("env", {})
+        try:
+            server = None if has_template(name) else _find(name, site.config)
+            if site.starting:
+                require_extra("mcp", "an `mcp` node")
+            if site.starting and server and isinstance(own_env, dict):
+                server.ensure_set(name, {**site.env, **own_env})
+        except FoxflowError as error:
+            yield Problem(("server",), error.message, error.code)
+
+    async def execute(self, settings: McpCall, work: Work) -> Json:
+        limits, subject = work.run.config.limits, f"the tool {settings.tool!r} of {settings.server!r}"
+        request = {
+            "name": settings.server,
+            "server": asdict(_find(settings.server, work.run.config)),
+            "tool": settings.tool,
+            "arguments": _arguments(work.data, subject),
+            "most_bytes": int(limits.value_size),
+        }
+        finished = await run_command(Processes(work, settings), module_command(__package__), encode(request))
+        stdout = finished.output("stdout")
+        if finished.exit.code == 0:
+            return limits.admit(read_reply(stdout, settings.tool), f"the result of {subject}")
+        ended = finished.error(f"the call to {subject}")
+        if reported := reported_error(stdout, settings.tool):
+            raise FoxflowError(reported.code, reported.message, {**reported.details, "stderr": ended.details["stderr"]})
+        raise ended
+
+
+def _find(name: str, config: Config) -> McpServer:
+    if name not in config.mcp:
+        hint = suggest(name, config.mcp) or f"; add [mcp.{name}], with a `command` or a `url`"
+        raise FoxflowError("ENOTFOUND", f"no MCP server {name!r} is named in {FILE_NAME}{hint}")
+    return config.mcp[name]
+
+
+def _arguments(data: Json, subject: str) -> Object:
+    if data is not None and not isinstance(data, dict):
+        message = f"{subject} takes an object of arguments, not {shortened(encode(data), 60)}; build one with `input`"
+        raise FoxflowError("EARG", message)
+    return data or {}

@@ -1,0 +1,1 @@
+"""`foxflow mcp`: the RPC service as tools for a coding agent."""

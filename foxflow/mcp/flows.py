@@ -1,0 +1,83 @@
+"""The tools on flows. Their docstrings are written for a model."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
+
+from foxflow.daemon.client import Client
+from foxflow.model.language import Settings
+from foxflow.model.values import Object
+
+_FILE = Field(description="The path of a flow file, absolute or from the workspace's root.")
+_FLOW = Field(description="A stored flow's name, as list_flows gives it.")
+
+
+@dataclass(frozen=True)
+class Nothing(Settings):
+    pass
+
+
+@dataclass(frozen=True)
+class OfFlow(Settings):
+    flow: Annotated[str, _FLOW]
+
+
+@dataclass(frozen=True)
+class OfFile(Settings):
+    file: Annotated[str, _FILE]
+
+
+@dataclass(frozen=True)
+class Start(Settings):
+    file: Annotated[str | None, _FILE] = None
+    flow: Annotated[str | None, _FLOW] = None
+    inputs: Annotated[Object, Field(description="Values for the flow's `inputs`.")] = field(default_factory=dict)
+    agent: Annotated[str | None, Field(description="The agent CLI for nodes that name none.")] = None
+    concurrent: Annotated[bool, Field(description="Start a new run even if the flow has one open.")] = False
+
+    def __post_init__(self) -> None:
+        if (self.file is None) == (self.flow is None):
+            raise ValueError("give either `file` or `flow`")
+
+
+def list_flows(client: Client, arguments: Nothing) -> Object:
+    """List the stored flows, with each one's state. A flow file is not among them until it has been started."""
+    flows = client.call("flow.list")["flows"] if client.workspace.exists else []
+    listed = [{key: flow[key] for key in ("name", "state", "description")} for flow in flows]
+    return {"workspace": client.workspace.root, "flows": listed}
+
+
+def show_flow(client: Client, arguments: OfFlow) -> Object:
+    """Show a stored flow as YAML. Read it to learn which inputs start_flow needs, and what the flow will do."""
+    return {"yaml": client.call("flow.export", flow=arguments.flow)["text"]}
+
+
+def validate_flow(client: Client, arguments: OfFile) -> Object:
+    """Check a flow file, without running or storing it. Do this after each edit.
+
+    On failure, error.details.problems has every problem, with its file and line.
+    """
+    if client.workspace.exists:
+        return dict(client.call("validate", files=[arguments.file], env=dict(os.environ)))
+    from foxflow.daemon.foreground import validate_here  # a daemon would make a workspace of this directory
+
+    return validate_here(client.workspace, [arguments.file])
+
+
+def start_flow(client: Client, arguments: Start) -> Object:
+    """Start a run of a flow `file`, which is also stored under its name, or of a stored `flow`. Give one of the two.
+
+    It returns the run_id at once: follow it with wait_for_run. The run goes on after you disconnect, executes commands
+    and agents as the user, and may cost money. A stored `flow` that has a paused run is resumed instead.
+    """
+    options = {"input": arguments.inputs, "agent": arguments.agent, "concurrent": arguments.concurrent}
+    if arguments.file is None:
+        started = client.call("flow.start", flow=arguments.flow, env=dict(os.environ), **options)
+    else:
+        if not client.workspace.exists:
+            validate_flow(client, OfFile(arguments.file))
+            client.workspace.create()
+        started = client.call("run", file=arguments.file, detach=True, env=dict(os.environ), **options)
+    return {"run_id": started["run_id"]}

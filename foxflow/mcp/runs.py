@@ -1,0 +1,166 @@
+"""The tools on runs. Their docstrings are written for a model."""
+
+import os
+import time
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from foxflow.daemon.client import Client
+from foxflow.mcp.bounds import MOST_CHARACTERS, bounded
+from foxflow.model.errors import FoxflowError
+from foxflow.model.language import Settings
+from foxflow.model.values import Json, Object, as_text, encode
+
+_NODE = Field(description="A node's label, or an instance's address such as `review.0` or `cycle.2/test`.")
+_ENTRY_CHARACTERS = MOST_CHARACTERS // 4
+_PAGE_CHARACTERS = MOST_CHARACTERS - 200
+"""This leaves room for the keys around a page."""
+
+
+@dataclass(frozen=True)
+class Runs(Settings):
+    flow: Annotated[str | None, Field(description="Only this flow's runs.")] = None
+    limit: Annotated[int, Field(ge=1, le=50)] = 10
+
+
+@dataclass(frozen=True)
+class OfRun(Settings):
+    run: Annotated[str, Field(description="A run_id, or a flow's name for its latest run.")]
+
+
+@dataclass(frozen=True)
+class Wait(OfRun):
+    timeout: Annotated[float, Field(gt=0, le=300, description="The most seconds to wait.")] = 45
+    until_end: Annotated[bool, Field(description="Go on waiting through gates, pauses and external nodes.")] = False
+
+
+@dataclass(frozen=True)
+class Logs(OfRun):
+    since: Annotated[int, Field(ge=0, description="Only the entries after this seq.")] = 0
+    node: Annotated[str | None, _NODE] = None
+
+
+@dataclass(frozen=True)
+class Result(OfRun):
+    node: Annotated[str | None, _NODE] = None
+    offset: Annotated[int, Field(ge=0, description="The next_offset of the piece before.")] = 0
+
+
+@dataclass(frozen=True)
+class Push(OfRun):
+    node: Annotated[str, _NODE]
+    data: Annotated[Json, Field(description="The result itself, as any JSON value. Do not encode it in a string.")]
+
+
+def list_runs(client: Client, arguments: Runs) -> Object:
+    """List runs, newest first, with each one's run_id, flow and state."""
+    if not client.workspace.exists and arguments.flow is None:
+        return {"runs": []}
+    return dict(client.call("flow.runs", **asdict(arguments)))
+
+
+def get_status(client: Client, arguments: OfRun) -> Object:
+    """Show a run as it is now: run_state, usage, each node's state and error, and the gates that wait for a person."""
+    return _brief(client.call("flow.status", run=arguments.run))
+
+
+def wait_for_run(client: Client, arguments: Wait) -> Object:
+    """Wait until a run ends or needs someone. It gives the run's status, and `outcome` says what to do next.
+
+    ended: see run_state, and call get_result for the output or the error.
+    gate: only a person can answer. Tell them the question in `gates`, and the command
+      `foxflow flow answer RUN --node NODE --approve` (or --reject). Then wait with until_end.
+    paused: tell the person the `reason`.
+    push: an external agent node is waiting. Its prompt is in get_logs, and push_output gives its result.
+    timeout: the run is still going. Call this again.
+    """
+    deadline = time.monotonic() + arguments.timeout
+    status = client.call("flow.status", run=arguments.run)
+    if (run := status["run_id"]) is None:
+        raise FoxflowError("ENOTFOUND", f"the flow {status['name']!r} has not run yet; start_flow starts it")
+    while not (outcome := _outcome(status, arguments.until_end)) and (left := deadline - time.monotonic()) > 0:
+        status = client.call("flow.status", run=run, after=status["seq"], timeout=left)
+    return {"outcome": outcome or "timeout", **_brief(status)}
+
+
+def get_logs(client: Client, arguments: Logs) -> Object:
+    """Read what has happened in a run, oldest first: starts, printed output, results and errors.
+
+    To read on, now if `more` is true or else later, pass next_since as `since`. Long values are cut; get_result has a
+    node's whole result.
+    """
+    page = client.call("flow.logs", **asdict(arguments))
+    entries: list[Object] = []
+    since, size = arguments.since, 0
+    for logged in page["logs"]:
+        entry = bounded(_entry(logged), _ENTRY_CHARACTERS)
+        if (size := size + len(encode(entry)) + 1) > _PAGE_CHARACTERS:
+            break
+        entries.append(entry)
+        since = logged["meta"]["seq"]
+    more = page["more"] or len(entries) < len(page["logs"])
+    return {"run_id": page["run_id"], "next_since": since, "more": more, "entries": entries}
+
+
+def get_result(client: Client, arguments: Result) -> Object:
+    """Read the output of a run that has ended, or the result of one `node`. If that failed, this gives its error.
+
+    A small value is in `result`. A large one comes in pieces of `text`: pass next_offset as `offset` until it is null.
+    """
+    result = client.call("flow.result", run=arguments.run, node=arguments.node)
+    if not arguments.offset and len(encode(result)) <= _PAGE_CHARACTERS:
+        return {"result": result}
+    text = as_text(result)
+    piece = text[arguments.offset : arguments.offset + _PAGE_CHARACTERS]
+    while len(encode(piece)) > _PAGE_CHARACTERS:
+        piece = piece[: len(piece) * 3 // 4]
+    end = arguments.offset + len(piece)
+    return {"text": piece, "next_offset": end if end < len(text) else None, "total_characters": len(text)}
+
+
+def push_output(client: Client, arguments: Push) -> Object:
+    """Give the result of an agent node: one with `agent: external`, or the one that you are running as.
+
+    It is final once this succeeds. After ESCHEMA, mend the value and push again. It cannot answer a gate.
+    """
+    is_own = (arguments.run, arguments.node) == (os.environ.get("FOXFLOW_RUN_ID"), os.environ.get("FOXFLOW_NODE_ID"))
+    attempt = os.environ.get("FOXFLOW_ATTEMPT") if is_own else None
+    return dict(client.push(attempt, arguments.data, run=arguments.run, node=arguments.node))
+
+
+def _outcome(status: Object, until_end: bool) -> str | None:
+    if status["run_state"] not in ("running", "paused"):
+        return "ended"
+    if until_end:
+        return None
+    if status["gates"]:
+        return "gate"
+    if status["run_state"] == "paused":
+        return "paused"
+    return "push" if any(map(_awaits_push, status["nodes"])) else None
+
+
+def _awaits_push(node: Object) -> bool:
+    """Only an attempt that is under way has `latest`, so a node that waits to be retried does not count."""
+    inside = (*node.get("nodes", ()), *node.get("active", ()))
+    is_external = (node["kind"], node["state"]) == ("agent", "waiting") and "latest" in node
+    return is_external or any(map(_awaits_push, inside))
+
+
+def _brief(status: Object) -> Object:
+    kept = {key: status[key] for key in ("name", "run_id", "run_state", "reason", "seq", "usage", "gates")}
+    return {**kept, "nodes": [_node(node) for node in status["nodes"]]}
+
+
+def _node(node: Object) -> Object:
+    kept = {key: value for key, value in node.items() if value is not None and key not in ("id", "label")}
+    return kept | {key: [_node(inner) for inner in node[key]] for key in ("nodes", "active") if key in node}
+
+
+def _entry(logged: Object) -> Object:
+    data, inner = logged["data"], logged["data"]["envelope"]
+    entry = {"seq": logged["meta"]["seq"], **{key: data[key] for key in ("event", "node", "attempt")}, **inner["meta"]}
+    entry |= {"data": inner["data"], "error": inner["error"]}
+    return {key: value for key, value in entry.items() if value is not None}

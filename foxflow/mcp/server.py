@@ -1,0 +1,77 @@
+"""The tools, served on stdio."""
+
+import json
+import logging
+import os
+from functools import partial
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from foxflow import __version__
+from foxflow.daemon.client import Client
+from foxflow.mcp.bounds import bounded
+from foxflow.mcp.table import TOOLS
+from foxflow.model.errors import FoxflowError, explain, suggest
+from foxflow.model.values import Object, encode, mend
+from foxflow.model.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_INSTRUCTIONS = """\
+foxflow runs flows: graphs of coding agents, commands and approval gates, written as YAML files.
+The usual order is validate_flow, start_flow, wait_for_run until its outcome is `ended`, then get_result.
+A failure is {"error": {code, message, details}}. A reply that was cut to fit has `truncated`.
+A gate is a question for a person: pass it on, and never answer it or work round it yourself."""
+
+
+def serve(workspace: Workspace) -> None:
+    """Until stdin closes. Runs belong to the daemon, and go on."""
+    os.chdir(workspace.root)  # a model knows where the workspace is, but not where its client started this process
+    anyio.run(_serve, Client(workspace))
+
+
+async def _serve(client: Client) -> None:
+    server = Server(
+        "foxflow",
+        version=__version__,
+        instructions=_INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=partial(_call_tool, client),
+    )
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _list_tools(
+    context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
+) -> types.ListToolsResult:
+    return types.ListToolsResult(tools=[tool.listing() for tool in TOOLS.values()])
+
+
+async def _call_tool(
+    client: Client, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    """The client blocks, so each call has a thread, and a wait holds up no other call."""
+    answer = partial(_answer, client, params.name, params.arguments or {})
+    return await anyio.to_thread.run_sync(answer, abandon_on_cancel=True)
+
+
+def _answer(client: Client, name: str, arguments: Object) -> types.CallToolResult:
+    try:
+        if name not in TOOLS:
+            raise FoxflowError("ENOTFOUND", f"no tool {name!r}{suggest(name, TOOLS)}")
+        return _reply(TOOLS[name].call(client, arguments), is_error=False)
+    except Exception as error:
+        if not isinstance(error, FoxflowError | OSError):
+            log.exception("the tool %s failed", name)
+        return _reply({"error": explain(error)}, is_error=True)
+
+
+def _reply(data: Object, *, is_error: bool) -> types.CallToolResult:
+    text = mend(encode(bounded(data)))
+    content: list[types.ContentBlock] = [types.TextContent(text=text)]
+    return types.CallToolResult(content=content, structured_content=json.loads(text), is_error=is_error)
