@@ -3,7 +3,7 @@
 import argparse
 from typing import NamedTuple
 
-from bench import crowd, latency, scale, throughput
+from bench import crowd, latency, scale, throughput, web
 
 BENCHMARKS = {
     "chain": throughput.jq_chain,
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "crowd": crowd.agents,
     "idle": scale.idle,
     "history": latency.old_runs,
+    "page": web.large_page,
 }
 
 

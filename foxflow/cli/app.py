@@ -59,6 +59,7 @@ flow = click.Group(
             "validate": "files.validate",
             "test": "testing.test",
             "schema": "documents.schema",
+            "ui": "ui.ui",
             "gc": "gc.gc",
             "daemon": "daemon.daemon",
             "event": "event.event",

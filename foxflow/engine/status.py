@@ -18,6 +18,19 @@ _MOST_ITEMS = 8
 
 def describe(run: Run, now: float) -> Object:
     nodes = run.root.nodes
+    return {
+        **describe_run(run),
+        "nodes": [describe_instance(instance, now) for instance in nodes.values()],
+        "edges": [_edge(edge, verdict_of(nodes[edge.source], edge) or DEAD) for edge in run.plan.graph.edges],
+    }
+
+
+def describe_instance(instance: Instance, now: float) -> Object:
+    return _row(instance, now, _MOST_ITEMS)
+
+
+def describe_run(run: Run) -> Object:
+    """Without its nodes and edges."""
     asking = (each for each in run.attempts.values() if each.waiting and each.instance.step.traits.asks)
     return {
         "run_id": run.id,
@@ -28,8 +41,6 @@ def describe(run: Run, now: float) -> Object:
         "budget": run.budget and asdict(run.budget),
         "retry_of": next(iter(run.plan.reuse.retried), None),
         "fork_of": run.plan.reuse.origin,
-        "nodes": [_row(instance, now, _MOST_ITEMS) for instance in nodes.values()],
-        "edges": [_edge(edge, verdict_of(nodes[edge.source], edge) or DEAD) for edge in run.plan.graph.edges],
         "gates": [{"node": each.instance.address, **each.question} for each in islice(asking, _MOST_GATES)],
     }
 

@@ -80,6 +80,10 @@ def transcript_path(workspace: Workspace, attempt_id: str) -> str:
     return workspace.path("runs", attempt_id.rpartition("-")[0], f"{attempt_id}.md")
 
 
+def prompt_path(workspace: Workspace, attempt_id: str) -> str:
+    return workspace.path("runs", attempt_id.rpartition("-")[0], f"{attempt_id}.prompt")
+
+
 def recorded_runs(workspace: Workspace) -> list[str]:
     return os.listdir(runs) if os.path.isdir(runs := workspace.path("runs")) else []
 

@@ -48,6 +48,8 @@ class Database:
         self._latest: asyncio.Event | None = None
         """Set when the most recent write has been dealt with."""
         self._shrinking = False
+        self._news = asyncio.Event()
+        self.commits = 0
         self.failure: Failure | None = None
 
     @classmethod
@@ -100,6 +102,11 @@ class Database:
         if self.failure:
             raise FoxflowError.of(self.failure)
 
+    async def committed_beyond(self, commits: int) -> None:
+        while self.commits <= commits:
+            self._news.clear()
+            await self._news.wait()
+
     async def read(self, query: str, *parameters: Any, hurry: bool = True) -> list[Any]:
         """Sees every write so far. Without `hurry` it sees what is on disk, and causes no commit."""
         if hurry:
@@ -148,6 +155,8 @@ class Database:
             if shrinking:
                 await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
             self._check_in_place()
+        self.commits += 1
+        self._news.set()
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from foxflow.model.errors import Failure
 from foxflow.model.events import Event, Kind
 from foxflow.model.settings import adapter
 from foxflow.model.usage import Usage
-from foxflow.model.values import Json, encode
+from foxflow.model.values import Json, Object, encode
 
 _PAGE = 256
 
@@ -115,6 +115,21 @@ class Journal:
         with decoding(f"the run {run_id}"):
             [row] = await self._db.read(f"{_EVENTS} ORDER BY seq DESC LIMIT 1", run_id)
             return await self._event(run_id, row, {})
+
+    async def ending(self, run_id: str) -> tuple[Failure | None, Object]:
+        """The error and the facts of the last event, without its value, which may be large."""
+        query = "SELECT error, facts FROM events WHERE run_id = ? ORDER BY seq DESC LIMIT 1"
+        with decoding(f"the run {run_id}"):
+            for error, facts in await self._db.read(query, run_id):
+                return error and json.loads(error), json.loads(facts or "{}")
+        return None, {}
+
+    async def latest(self, run_id: str, address: str, kinds: Sequence[Kind], limit: int) -> list[Event]:
+        """One instance's last few events of these kinds, oldest first, without their large values."""
+        query = f"{_EVENTS} AND node = ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY seq DESC LIMIT ?"
+        rows = await self._db.read(query, run_id, address, *(kind.value for kind in kinds), limit)
+        with decoding(f"the run {run_id}"):
+            return [await self._event(run_id, (*row[:7], None, *row[8:]), {}) for row in reversed(rows)]
 
     async def summary(self, run_id: str) -> Summary | None:
         rows = await self._db.read(f"{_RUNS} WHERE runs.id = ?", run_id)

@@ -1,6 +1,7 @@
 """One attempt of an agent node: each agent that it names, in order, until one gives a result."""
 
 import os
+from pathlib import Path
 
 from foxflow.executors.agents.conversation import Conversation
 from foxflow.executors.agents.prompt import compose
@@ -10,7 +11,7 @@ from foxflow.executors.agents.settings import USUAL_LEVEL, Agent
 from foxflow.executors.agents.shim import install_shim
 from foxflow.executors.agents.speaker import Speaker
 from foxflow.executors.agents.verify import until_green
-from foxflow.executors.process import Processes, stop_attempt
+from foxflow.executors.process import Processes, prompt_path, stop_attempt
 from foxflow.executors.work import Work
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, encode
@@ -24,11 +25,20 @@ async def run_agent(agent: Agent, work: Work) -> Json:
         "PATH": os.pathsep.join([install_shim(processes), *os.get_exec_path(processes.env)]),
         "TERM": processes.env.get("TERM", "xterm-256color"),
     }
-    conversation, result = await _first_result(agent, processes, compose(agent, work, input_file))
+    prompt = compose(agent, work, input_file)
+    _keep(prompt, work)
+    conversation, result = await _first_result(agent, processes, prompt)
     if agent.verify:
         result = await until_green(agent.verify, result, conversation, agent, processes)
     await stop_attempt(work.run, work.attempt_id)
     return None if result is PUSHED else work.run.config.limits.admit(result, "the agent's result")
+
+
+def _keep(prompt: str, work: Work) -> None:
+    """For people to read later, so with its secrets masked."""
+    path = Path(prompt_path(work.run.workspace, work.attempt_id))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(work.run.mask.text(prompt), "utf-8", "replace")
 
 
 async def _first_result(agent: Agent, processes: Processes, prompt: str) -> tuple[Conversation, Json]:

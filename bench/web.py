@@ -1,0 +1,47 @@
+"""The web page, with a large run in a real browser."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+from functools import partial
+
+from bench.rig import FOXFLOW, Row, chain, check, jq, ms, rig, timed
+from tests.web.rig import CHROMIUM, chromium
+
+
+def large_page(size):
+    count = size.pick(1000, 10)
+    if not CHROMIUM:
+        yield Row(f"page of {count:,} nodes", "chromium is not on PATH", "none", "1 s", False)
+        return
+    middle = {f"n{index}": jq(".", "first") for index in range(count - 2)}
+    shapes = {
+        "chain": chain(count, partial(jq, ".")),
+        "fan": {"first": jq("."), **middle, "last": jq("0", *middle)},
+    }
+    with rig() as fox, _served(fox) as url, chromium() as browser:
+        page = browser.new_page()
+        page.goto(url)
+        for shape, nodes in shapes.items():
+            fox.store(shape, nodes)
+            fox.run(shape, 0, 0)
+            opening = timed(partial(page.goto, f"{url.partition('/?')[0]}/runs/{shape}"))
+            check(page.locator(".node.completed").count() == count, f"the {shape}'s page lacks nodes")
+            choosing = timed(partial(_choose, page))
+            figures = f"first opening {ms(opening)}; choosing a node {ms(choosing)}"
+            yield Row(f"page of {count:,} nodes, {shape}", figures, ms(opening), "1 s", opening <= 1)
+
+
+def _choose(page):
+    page.locator(".node a").first.click()
+    page.locator("aside").wait_for()
+
+
+@contextmanager
+def _served(fox):
+    argv = [FOXFLOW, "ui", "--no-open", "--workspace", fox.workspace.root]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as server:
+        try:
+            yield json.loads(server.stdout.readline())["data"]["url"]
+        finally:
+            server.terminate()

@@ -1,0 +1,70 @@
+"""One run. `inside` opens a fan-out, a loop or a sub-flow, and `node` shows one instance beside it."""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+from foxflow.model.errors import FoxflowError
+from foxflow.web.link import Link
+from foxflow.web.timeline import axis_of, critical_path
+from foxflow.web.tones import next_silence
+from foxflow.web.view import Query, View, number, required
+from foxflow.web.wording import url
+
+_PAGE = 200
+
+
+async def graph(link: Link, query: Query) -> View:
+    return await view_of(link, query, "graph")
+
+
+async def timeline(link: Link, query: Query) -> View:
+    view, now = await view_of(link, query, "timeline"), time.time()
+    run = view.names["run"]
+    axis = axis_of(run["nodes"], now)
+    view.names.update(axis=axis, critical=critical_path(run["nodes"], run["edges"], now), now=now)
+    if any(node["started_at"] and not node["ended_at"] for node in run["nodes"]):
+        outgrown = axis.start + axis.span
+        return replace(view, stale_at=min(view.stale_at or outgrown, outgrown))
+    return view
+
+
+async def cost(link: Link, query: Query) -> View:
+    view = await view_of(link, query, "cost")
+    view.names["bill"] = await link.call("flow.cost", run=view.names["run"]["run_id"])
+    return view
+
+
+async def terminal(link: Link, query: Query) -> View:
+    address = required(query, "node")
+    view = await view_of(link, query, "terminal")
+    node = view.names["node"]
+    attempts = [each for each in node["history"] if query.get("attempt") in (None, each["id"])]
+    if not (node["has_terminal"] and attempts):
+        raise FoxflowError("ENOTFOUND", f"node {address!r} has no such terminal")
+    at = number(query, "at") if "at" in query else None
+    where = {"run": node["run_id"], "node": node["address"], "attempt": attempts[-1]["id"]}
+    replays = attempts[-1]["ended_at"] and not (await link.call("flow.screen", **where))["headless"]
+    view.names.update(attempt=attempts[-1], replays=replays, at=at if replays else None, play=query.get("play"))
+    return view
+
+
+async def view_of(link: Link, query: Query, tab: str) -> View:
+    """What every page of a run has."""
+    inside, offset = query.get("inside"), number(query, "offset")
+    run = await link.call("flow.outline", run=query["run"], inside=inside, offset=offset, limit=_PAGE)
+    run_id = run["run_id"]
+    node = await link.call("flow.node", run=run_id, node=query["node"]) if "node" in query else None
+    path = ("runs", run_id) if tab == "graph" else ("runs", run_id, tab)
+    names = {
+        "run": run,
+        "node": node,
+        "tab": tab,
+        "inside": inside,
+        "offset": offset,
+        "page_size": _PAGE,
+        "here": partial(url, *path, inside=inside, offset=offset or None),
+    }
+    changed = None if run["ended_at"] else partial(link.call, "flow.status", run=run_id, after=run["seq"])
+    title = f"{run['name']}: {'waiting for you' if run['gates'] else run['run_state']}"
+    return View(f"{tab}.html", title, names, changed, next_silence([*run["nodes"], *filter(None, [node])]))

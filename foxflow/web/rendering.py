@@ -1,0 +1,80 @@
+"""Templates, rendered in parts so that a large page can be sent again a piece at a time.
+
+A template wraps an element in `{% call(id) part(key…) %}` and gives it that id. Parts do not nest.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from foxflow.model.values import as_text, shortened
+from foxflow.web import fields, wording
+from foxflow.web.drawing import draw
+from foxflow.web.tones import GLYPHS, tone_of
+
+_PLACEHOLDER = re.compile(r"<!--(p[0-9a-f]+)-->")
+"""No text can imitate one, since its `<` is escaped."""
+
+
+def element_id(*key: object) -> str:
+    return "p" + blake2b(repr(key).encode(errors="replace"), digest_size=8).hexdigest()
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("foxflow.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals.update(url=wording.url, element_id=element_id, glyphs=GLYPHS, draw=draw, fields=fields)
+TEMPLATES.filters.update(
+    as_text=as_text,
+    cost=wording.cost,
+    cut=shortened,
+    duration=wording.duration,
+    moment=wording.moment,
+    since=wording.since,
+    tokens=wording.tokens,
+    tone=tone_of,
+)
+
+
+@dataclass(frozen=True)
+class Rendering:
+    frame: str
+    """With a placeholder for each part."""
+    parts: dict[str, str]
+
+    @cached_property
+    def html(self) -> Markup:
+        whole = _PLACEHOLDER.sub(lambda found: self.parts[found[1]], self.frame)
+        return Markup(f'<main id="main" tabindex="-1">{whole}</main>')
+
+    @cached_property
+    def version(self) -> str:
+        return element_id(self.html)
+
+    def patches(self, earlier: "Rendering | None") -> dict[str, str]:
+        """The elements that differ, by id."""
+        if earlier is None or earlier.frame != self.frame:
+            return {"main": self.html}
+        return {key: html for key, html in self.parts.items() if html != earlier.parts[key]}
+
+
+def render(template: str, **names: Any) -> Rendering:
+    parts: dict[str, str] = {}
+
+    def part(*key: object, caller: Callable[[str], str]) -> Markup:
+        name = element_id(*key)
+        parts[name] = caller(name).strip()
+        return Markup(f"<!--{name}-->")
+
+    return Rendering(TEMPLATES.get_template(template).render(part=part, **names), parts)

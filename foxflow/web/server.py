@@ -1,0 +1,65 @@
+"""Serving the page on loopback, until a signal."""
+
+import asyncio
+import secrets
+import signal
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+import uvicorn
+import uvloop
+
+from foxflow.model.errors import FoxflowError
+from foxflow.model.workspace import Workspace
+from foxflow.web.app import application
+from foxflow.web.guard import Guard
+
+_HOST = "127.0.0.1"
+_LAST_REQUESTS = 10
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """uvicorn's own handlers would wait for the event streams, which never end by themselves."""
+        return nullcontext()
+
+
+def serve(workspace: Workspace, port: int, announce: Callable[[str], None], *, open_browser: bool) -> None:
+    try:
+        listener = socket.create_server((_HOST, port))
+    except OSError as error:
+        raise FoxflowError("EIO", f"cannot listen on port {port}: {error.strerror}; choose another --port") from None
+
+    def ready(url: str) -> None:
+        announce(url)
+        if open_browser:  # some browsers' commands return only when their window closes
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+    with listener:
+        uvloop.run(_serve(workspace, listener, ready))
+
+
+async def _serve(workspace: Workspace, listener: socket.socket, ready: Callable[[str], None]) -> None:
+    port, token, closing = listener.getsockname()[1], secrets.token_urlsafe(24), asyncio.Event()
+    config = uvicorn.Config(
+        Guard(application(workspace, closing), port, token),
+        log_level="error",
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_LAST_REQUESTS,
+    )
+    server = _Server(config)
+
+    def close() -> None:
+        server.should_exit = True
+        closing.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, close)
+    ready(f"http://{_HOST}:{port}/?token={token}")
+    await server.serve([listener])

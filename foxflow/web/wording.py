@@ -1,0 +1,49 @@
+"""Times, money and URLs, as the page writes them."""
+
+import time
+from urllib.parse import quote, urlencode
+
+from foxflow.model.values import Object
+
+
+def url(*segments: str, **query: object) -> str:
+    """Labels and addresses go in the query: in a path, a browser would act on their dots and slashes."""
+    given = urlencode({name: value for name, value in query.items() if value is not None})
+    return "/" + "/".join(quote(segment, safe="") for segment in segments) + (f"?{given}" if given else "")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{max(seconds, 0) * 1000:.0f}ms"
+    minutes, rest = divmod(int(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{seconds:.{int(seconds < 10)}f}s"
+
+
+def since(began: float) -> str:
+    """In whole seconds, as the page's script goes on counting."""
+    seconds = max(int(time.time() - began), 0)
+    return f"{seconds}s" if seconds < 60 else duration(seconds)
+
+
+def moment(at: float) -> str:
+    then = time.localtime(at)
+    return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%b %d, %H:%M", then)
+
+
+def cost(*usages: Object | None) -> str:
+    """Their sum. `~` marks an estimate, and `+` a figure that leaves out turns of unknown price."""
+    known = [usage for usage in usages if usage]
+    usd = sum(usage["known_cost_usd"] + usage.get("estimated_cost_usd", 0) for usage in known)
+    pricings = {usage.get("pricing") for usage in known}
+    if not usd:
+        return "$?" if "unknown" in pricings else ""
+    figure = f"${usd:,.2f}" if usd >= 0.01 else f"${usd:.4f}"
+    return "~" * ("estimated" in pricings) + figure + "+" * ("unknown" in pricings)
+
+
+def tokens(usage: Object | None) -> str:
+    if not usage or not (usage["input_tokens"] or usage["output_tokens"]):
+        return ""
+    return f"{usage['input_tokens']:,} in, {usage['output_tokens']:,} out"
