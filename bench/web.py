@@ -8,6 +8,9 @@ from functools import partial
 from bench.rig import FOXFLOW, Row, chain, check, jq, ms, rig, timed
 from tests.web.rig import CHROMIUM, chromium
 
+_SHOWN = "async () => { while (!document.getElementById('close')) await new Promise(requestAnimationFrame) }"
+"""Playwright's own waiting looks only every half second."""
+
 
 def large_page(size):
     count = size.pick(1000, 10)
@@ -34,7 +37,7 @@ def large_page(size):
 
 def _choose(page):
     page.locator(".node a").first.click()
-    page.locator("aside").wait_for()
+    page.evaluate(_SHOWN)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from foxflow.web.link import Link
 from foxflow.web.rendering import Rendering, render
 
 _SHORTEST_REST = 0.1
+_RECENT = deque[Rendering](maxlen=16)
+"""With the one that a browser has, even a new stream can begin with only the differences."""
 
 Query = Mapping[str, str]
 """A URL's parameters, from its path and its query."""
@@ -30,7 +33,9 @@ class View:
 
     async def rendered(self) -> Rendering:
         """In a thread, since laying out a large graph would hold up every other page."""
-        return await asyncio.to_thread(render, self.template, title=self.title, **self.names)
+        rendering = await asyncio.to_thread(render, self.template, title=self.title, **self.names)
+        _RECENT.append(rendering)
+        return rendering
 
 
 Page = Callable[[Link, Query], Awaitable[View]]
@@ -38,7 +43,7 @@ Page = Callable[[Link, Query], Awaitable[View]]
 
 async def follow(look: Callable[[], Awaitable[View]], version: str | None, emit: Emit) -> None:
     """Send what differs from what the browser has, which at first is the rendering with this version."""
-    shown: Rendering | None = None
+    shown = next((each for each in _RECENT if each.version == version), None)
     while True:
         began = time.monotonic()
         view = await look()
