@@ -6,7 +6,7 @@ demo: .venv-demo/ready
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
 
 test: .venv/ready
-	.venv/bin/pytest -n auto $(ARGS)
+	.venv/bin/pytest -n auto --dist worksteal $(ARGS)
 
 # Kill the daemon 1,000 times; see docs/reliability.md.
 chaos: .venv/ready

@@ -9,6 +9,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers():
+    """Many tests mostly wait, for a CLI's back-off or for a timer."""
+    return min(2 * os.cpu_count(), 16)
+
+
 @pytest.fixture
 def fox(tmp_path):
     workbench = Workbench(tmp_path)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-PATIENCE = 120
+PATIENCE = 240
 """Seconds before a wait counts as a hang. No test relies on anything being quick."""
 
 FOXFLOW = Path(sys.executable).with_name("foxflow")

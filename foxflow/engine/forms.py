@@ -43,7 +43,7 @@ DEFAULTABLE = frozenset(
     {*languages(Policy), *(key for kind in KINDS.values() for shape in kind.shapes for key in languages(shape))}
 )
 
-_NEVER_CACHED = ("gate", "wait", "emit")
+_NEVER_CACHED = ("gate", "wait", "emit", "flow")
 _RIVALS = {"agent": "cli_cmd", "cli_cmd": "agent", "prompt": "prompt_file", "prompt_file": "prompt"}
 
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 from urllib.parse import unquote, urlsplit
 
 from foxflow.bus.hubs.hub import Hub, UnreachableError
+from foxflow.model.extras import require_extra
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import BROKERS, HubSettings
 from foxflow.model.secrets import MASK
@@ -60,11 +61,6 @@ def password_for(settings: HubSettings, env: Mapping[str, str]) -> str | None:
 def broker_for(settings: HubSettings, password: str | None) -> Broker:
     """It connects when it is first used."""
     extra = BROKERS[urlsplit(settings.hub).scheme]
-    try:
-        broker: Broker = importlib.import_module(f"foxflow.bus.hubs.{extra}").HUB(settings, password)
-    except ModuleNotFoundError as error:
-        if error.name != extra:
-            raise
-        remedy = f"run `pip install '/path/to/foxflow[{extra}]'`"
-        raise FoxflowError("ENOTFOUND", f"the hub {settings.address} needs the `{extra}` extra; {remedy}") from None
+    require_extra(extra, f"the hub {settings.address}")
+    broker: Broker = importlib.import_module(f"foxflow.bus.hubs.{extra}").HUB(settings, password)
     return broker
