@@ -25,7 +25,7 @@ _BACKLOG = 4096
 _LAST_WORDS = 1.0
 
 Role = Literal["guest", "daemon", "supervised"]
-"""A guest in another program's process arms no trigger. A daemon under a service manager is never idle."""
+"""A guest in another program's process arms no trigger. Neither it nor one under a service manager is ever idle."""
 
 
 async def serve(
@@ -110,7 +110,7 @@ class _Listener:
     def _mind_idleness(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
-        if not (self._connections or self._engine.runners or self._triggers.armed or self._role == "supervised"):
+        if self._role == "daemon" and not (self._connections or self._engine.runners or self._triggers.armed):
             self._idle_timer = asyncio.get_running_loop().call_later(self._limits.daemon_idle, self._stopping.set)
 
 

@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import Any, TypedDict, Unpack
 
 from foxflow.executors.skills.function import ensure_not_importing
+from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.sdk.conversion import as_json
@@ -51,8 +52,8 @@ class Operations:
     def start(self, flow: Flow | os.PathLike[str] | str, **options: Unpack[StartOptions]) -> Request[str]:
         """Store a flow and start it, and return the run's id. A string names a stored flow, or a run to resume."""
         if isinstance(flow, str):
-            return self._begin("flow.start", {"flow": flow, **options})
-        return self._begin("run", {**_source(flow), "detach": True, **options})
+            return self._begin("flow.start", {"flow": flow, **_known(options)})
+        return self._begin("run", {**_source(flow), "detach": True, **_known(options)})
 
     @operation
     def wait(self, run: str, *, timeout: float | None = None) -> Request[Result]:
@@ -121,12 +122,20 @@ class Operations:
 
         The nodes in `again` run anew, and those in `results` are given theirs.
         """
-        return self._begin("flow.fork", {"run": run, "from": again, "set": results or {}, **options})
+        return self._begin("flow.fork", {"run": run, "from": again, "set": results or {}, **_known(options)})
 
     def _begin(self, method: str, params: Object) -> Request[str]:
         ensure_not_importing()
         plain = {key: as_json(value, key) for key, value in params.items()}
         return Request(method, {**plain, "env": dict(self._env)}, itemgetter("run_id"), creates=method == "run")
+
+
+def _known(options: StartOptions) -> StartOptions:
+    """The daemon takes more, such as `dry_run`, which change what it answers and are not part of this interface."""
+    for name in options:
+        if name not in StartOptions.__annotations__:
+            raise FoxflowError("EARG", f"unknown option {name!r}{suggest(name, StartOptions.__annotations__)}")
+    return options
 
 
 def _source(flow: Flow | os.PathLike[str]) -> Object:

@@ -209,6 +209,17 @@ def test_embedded_hosts_the_engine_and_hands_open_runs_over(fox, client):
     assert client.wait(run).data == 5
 
 
+def test_an_embedded_engine_does_not_leave_when_idle(fox, client):
+    fox.limits(daemon_idle=0.001)
+    with foxflow.embedded(fox.root):
+        assert fox.ok("daemon", "status")["pid"] == os.getpid()
+
+
+def test_an_option_that_only_the_daemon_knows_is_refused(client):
+    refused("EARG", lambda: client.start(gated(), detach=False))
+    refused("EARG", lambda: client.fork("f", dry_run=True))
+
+
 def test_the_public_names_cost_nothing_until_they_are_used():
     heavy = "{'pydantic', 'asyncio', 'importlib.metadata'}"
     source = f"import sys, foxflow; foxflow.skill, foxflow.FoxflowError; print(sorted({heavy} & set(sys.modules)))"
