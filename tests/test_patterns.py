@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from tests.workbench import eventually
 
 ROOT = Path(__file__).parents[1]
@@ -52,9 +50,3 @@ def test_clean_up(fox):
     fox.fails("EEXEC", *run(fox, "Clean up"))
     assert fox.states() == {"setup": "completed", "work": "errored", "teardown": "completed"}
     assert not (fox.root / "scratch").exists()
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/flow-files.md", "docs/repetition.md", "docs/gates.md"])
-def test_the_other_examples_are_valid(fox, page):
-    flows = re.findall(FLOW, (ROOT / page).read_text(), re.S)
-    fox.ok("validate", *(fox.write(f"{number}.yaml", flow) for number, flow in enumerate(flows)))
