@@ -158,13 +158,17 @@ class Planner:
                 Problem(at, f"sub-flows nest deeper than the {limit} of limits.subflow_depth", "ELIMIT")
             )
         if step.policy.cache and self._must_be_reached(step):
-            source.problems.append(Problem((*at, "cache"), "would skip a gate or a `once` node; cache the nodes inside"))
+            source.problems.append(
+                Problem((*at, "cache"), "would skip a gate or a `once` node; cache the nodes inside")
+            )
         return replace(step, settings={})
 
     def _must_be_reached(self, step: Step) -> bool:
         places = [] if step.subflow is None else [step.subflow]
         for place in places:
-            places += {each.subflow for each in self.subflows[place].steps if each.subflow is not None}.difference(places)
+            places += {each.subflow for each in self.subflows[place].steps if each.subflow is not None}.difference(
+                places
+            )
         return any(each.traits.asks or each.policy.once for place in places for each in self.subflows[place].steps)
 
     async def _inline(self, step: Step, viewpoint: Viewpoint, source: _Source, at: KeyPath) -> Step:

@@ -8,8 +8,8 @@ from typing import ClassVar
 from urllib.parse import unquote, urlsplit
 
 from foxflow.bus.hubs.hub import Hub, UnreachableError
-from foxflow.model.extras import require_extra
 from foxflow.model.errors import FoxflowError
+from foxflow.model.extras import require_extra
 from foxflow.model.hub import BROKERS, HubSettings
 from foxflow.model.secrets import MASK
 
