@@ -1,7 +1,6 @@
 """The routes. A page's URL gives its HTML, or to an `EventSource` the changes to that HTML."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from foxflow.model.errors import FoxflowError, explain
-from foxflow.model.values import mend
+from foxflow.model.values import as_text, mend
 from foxflow.model.workspace import Workspace
 from foxflow.web import actions
 from foxflow.web.events import EventStream
@@ -43,6 +42,8 @@ def application(workspace: Workspace, closing: asyncio.Event) -> Starlette:
     return Starlette(
         routes=[
             *(Route(path, partial(site.show, page)) for path, page in PAGES.items()),
+            Route("/runs/{run}/panel", partial(site.panel, "graph")),
+            Route("/runs/{run}/timeline/panel", partial(site.panel, "timeline")),
             Route("/runs/{run}/screen", site.screen),
             Route("/runs/{run}/result", site.result),
             Route("/flows/{subject}/start", partial(site.act, actions.start), methods=["POST"]),
@@ -68,6 +69,12 @@ class _Site:
             return EventStream(partial(follow, look, version), self._closing)
         return await self._or_error_page(lambda: self._document(look))
 
+    async def panel(self, tab: str, request: Request) -> Response:
+        async def alone() -> Response:
+            return HTMLResponse(mend(await run.panel(self._link, _query(request), tab)))
+
+        return await self._or_error_page(alone)
+
     async def screen(self, request: Request) -> Response:
         return EventStream(partial(show_terminal, self._link, _query(request)), self._closing)
 
@@ -75,7 +82,7 @@ class _Site:
         async def whole() -> Response:
             query = _query(request)
             value = await self._link.call("flow.result", run=query["run"], node=query.get("node"))
-            return PlainTextResponse(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            return PlainTextResponse(mend(as_text(value)))
 
         return await self._or_error_page(whole)
 

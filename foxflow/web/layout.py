@@ -10,9 +10,10 @@ from functools import lru_cache
 from graphlib import TopologicalSorter
 from itertools import pairwise
 from math import ceil
+from typing import Any
 
 from grandalf.graphs import Edge, Vertex, graph_core
-from grandalf.layouts import SugiyamaLayout, VertexViewer
+from grandalf.layouts import Layer, SugiyamaLayout, VertexViewer
 
 WIDTH, HEIGHT = 208, 58
 _GAP, _RANK_GAP, _MARGIN = 12, 34, 20
@@ -34,6 +35,16 @@ class Layout:
     """Around each block of several nodes."""
     routes: list[tuple[str, list[int]]]
     """An SVG path, and the edges that it stands for."""
+
+
+class _Layers(list[Layer]):
+    """grandalf finds each layer's rank by comparing it with all before it, which is most of a deep graph's time."""
+
+    def __init__(self, layout: SugiyamaLayout) -> None:
+        self._placements = layout.grx
+
+    def index(self, layer: Layer, *_: Any) -> int:
+        return int(self._placements[layer[0]].rank)
 
 
 @lru_cache(maxsize=64)
@@ -99,6 +110,7 @@ def _arrange(sizes: list[Pair], pairs: list[Pair]) -> tuple[list[Point], dict[Pa
     anchors = [Edge(root, vertex) for index, vertex in enumerate(vertices) if not ranks[index]]
     layout = SugiyamaLayout(graph_core(everything, [*anchors, *routed.values()]))
     layout.xspace, layout.yspace, layout.dw, layout.dh = 2 * _GAP, _RANK_GAP, _GAP, 0
+    layout.layers = _Layers(layout)
     layout.init_all(roots=[root], inverted_edges=[])
     layout.draw()
     depths = [max(vertex.view.h for vertex in layer) / 2 for layer in layout.layers]

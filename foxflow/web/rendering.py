@@ -55,18 +55,29 @@ class Rendering:
 
     @cached_property
     def html(self) -> Markup:
-        whole = _PLACEHOLDER.sub(lambda found: self.parts[found[1]], self.frame)
-        return Markup(f'<main id="main" tabindex="-1">{whole}</main>')
+        return self._filled(self.parts)
 
     @cached_property
     def version(self) -> str:
         return element_id(self.html)
 
     def patches(self, earlier: "Rendering | None") -> dict[str, str]:
-        """The elements that differ, by id."""
-        if earlier is None or earlier.frame != self.frame:
+        """The elements that differ, by id. In a new frame, an empty `template` stands for each part that does not."""
+        if earlier is None:
             return {"main": self.html}
-        return {key: html for key, html in self.parts.items() if html != earlier.parts[key]}
+        changed = {key: html for key, html in self.parts.items() if html != earlier.parts.get(key)}
+        if earlier.frame == self.frame:
+            return changed
+        return {"main": self._filled({key: f'<template id="{key}"></template>' for key in self.parts} | changed)}
+
+    def _filled(self, parts: dict[str, str]) -> Markup:
+        whole = _PLACEHOLDER.sub(lambda found: parts[found[1]], self.frame)
+        return Markup(f'<main id="main" tabindex="-1">{whole}</main>')
+
+
+def compile_templates() -> None:
+    for name in TEMPLATES.list_templates():
+        TEMPLATES.get_template(name)
 
 
 def render(template: str, **names: Any) -> Rendering:

@@ -16,6 +16,7 @@ from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 from foxflow.web.app import application
 from foxflow.web.guard import Guard
+from foxflow.web.rendering import compile_templates
 
 _HOST = "127.0.0.1"
 _LAST_REQUESTS = 10
@@ -62,4 +63,5 @@ async def _serve(workspace: Workspace, listener: socket.socket, ready: Callable[
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, close)
     ready(f"http://{_HOST}:{port}/?token={token}")
+    compile_templates()  # while the browser starts, so that no view waits for its own
     await server.serve([listener])

@@ -135,6 +135,43 @@ def test_a_fork_with_an_edited_result_is_compared_and_markup_stays_text(fox, pag
     assert page.locator("#planted").count() == 0
 
 
+def test_choosing_a_node_fetches_only_its_panel_and_keeps_its_url(fox, page):
+    run = fox.start({"name": "choose", "nodes": {"a": PASS, "b c": PASS}})
+    fox.ok("flow", "wait", run)
+    for view in ("", "/timeline"):
+        page.goto(f"/runs/choose{view}")
+        asked = []
+        page.on("request", lambda request, asked=asked: "/runs/" in request.url and asked.append(request.url))
+        for step, address in [
+            (page.locator("#view a[href$='=a']").click, "a"),
+            (page.locator("#view a[href$='=b+c']").click, "b c"),
+            (page.go_back, "a"),
+        ]:
+            step()
+            expect(page.locator("aside h2")).to_have_text(address)
+            expect(page.locator("#view [aria-current]")).to_contain_text(address)
+        assert page.url.endswith(f"/runs/{run}{view}?node=a")
+        expect(page.locator("aside")).to_contain_text("Fork from here")
+        page.keyboard.press("Escape")
+        expect(page.locator("aside")).to_be_hidden()
+        expect(page.locator("#view [aria-current]")).to_have_count(0)
+        assert ["/panel" in each for each in asked] == [True] * 4
+
+
+def test_a_live_timeline_keeps_its_rows_and_its_panel_as_they_move(fox, page):
+    nodes = {"idle": PASS | {"needs": "last"}, "last": held_until("end", needs="first"), "first": held_until("move")}
+    run = fox.start({"name": "move", "nodes": nodes})
+    fox.reach(run, first="running")
+    page.goto(f"/runs/{run}/timeline")
+    page.get_by_role("link", name="last", exact=True).click()
+    expect(page.locator("aside .badge")).to_contain_text("idle")
+    fox.write("move", "")
+    expect(page.locator("aside .badge")).to_contain_text("running")
+    expect(page.locator(".lane a")).to_have_text(["first", "last", "idle"])
+    fox.write("end", "")
+    expect(page.locator("aside")).to_contain_text("Fork from here")
+
+
 def test_a_run_is_stopped_and_retried(fox, page):
     run = fox.start({"name": "again", "nodes": {"a": command("echo done"), "b": held_until("again", needs="a")}})
     page.goto(f"/runs/{run}")

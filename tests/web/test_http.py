@@ -27,7 +27,7 @@ def owner(url, stranger):
 
 
 def test_nothing_is_served_without_the_token(stranger):
-    for path in ("/", "/?token=wrong", "/?token=é", "/static/page.js", "/runs/any/screen"):
+    for path in ("/", "/?token=wrong", "/?token=é", "/static/page.js", "/runs/any/screen", "/runs/any/panel"):
         assert stranger.get(path).status_code == 401
 
 
@@ -65,8 +65,12 @@ def test_an_update_holds_only_what_changed(fox, owner):
         assert list(next(events)["patches"]) == ["main"]
         fox.ok("flow", "pause", run)
         patches = "".join(next(events)["patches"].values())
+        fox.ok("flow", "start", run)
+        fox.write("wide", "")
+        rest = "".join(html for event in events for html in event.get("patches", {}).values())
     assert "Resume" in patches
-    assert "n49" not in patches
+    assert ">Output<" in rest
+    assert "n49" not in patches + rest
 
 
 def test_the_items_of_a_fan_out_come_in_pages(fox, owner):

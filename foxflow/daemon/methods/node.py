@@ -42,6 +42,7 @@ async def node(call: Call, params: OfNode) -> Object:
     return {
         **rows_of(run, [instance], time.time())[0],
         "run_id": run.id,
+        "run_ended_at": run.ended_at,
         "prompt": prompt and shortened(prompt, _LONGEST_TEXT),
         "settings": _excerpt(instance.step.settings),
         "data": _excerpt(instance.data) if instance.started_at or instance.source else None,

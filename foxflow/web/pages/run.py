@@ -1,11 +1,14 @@
 """One run. `inside` opens a fan-out, a loop or a sub-flow, and `node` shows one instance beside it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Json
 from foxflow.web.link import Link
+from foxflow.web.rendering import TEMPLATES
 from foxflow.web.timeline import axis_of, critical_path
 from foxflow.web.tones import next_silence
 from foxflow.web.view import Query, View, number, required
@@ -49,13 +52,18 @@ async def terminal(link: Link, query: Query) -> View:
     return view
 
 
+async def panel(link: Link, query: Query, tab: str) -> str:
+    """The chosen node's panel alone, so that choosing one does not draw the graph again."""
+    node = await _chosen(link, query, query["run"])
+    return TEMPLATES.get_template("panel.html").render(node=node, tab=tab, here=_here(query, query["run"], tab))
+
+
 async def view_of(link: Link, query: Query, tab: str) -> View:
     """What every page of a run has."""
     inside, offset = query.get("inside"), number(query, "offset")
     run = await link.call("flow.outline", run=query["run"], inside=inside, offset=offset, limit=_PAGE)
     run_id = run["run_id"]
-    node = await link.call("flow.node", run=run_id, node=query["node"]) if "node" in query else None
-    path = ("runs", run_id) if tab == "graph" else ("runs", run_id, tab)
+    node = await _chosen(link, query, run_id)
     names = {
         "run": run,
         "node": node,
@@ -63,8 +71,18 @@ async def view_of(link: Link, query: Query, tab: str) -> View:
         "inside": inside,
         "offset": offset,
         "page_size": _PAGE,
-        "here": partial(url, *path, inside=inside, offset=offset or None),
+        "here": _here(query, run_id, tab),
     }
     changed = None if run["ended_at"] else partial(link.call, "flow.status", run=run_id, after=run["seq"])
     title = f"{run['name']}: {'waiting for you' if run['gates'] else run['run_state']}"
     return View(f"{tab}.html", title, names, changed, next_silence([*run["nodes"], *filter(None, [node])]))
+
+
+async def _chosen(link: Link, query: Query, run: str) -> Json:
+    return await link.call("flow.node", run=run, node=query["node"]) if "node" in query else None
+
+
+def _here(query: Query, run: str, tab: str) -> Callable[..., str]:
+    """This view's URL, with changes."""
+    path = ("runs", run) if tab == "graph" else ("runs", run, tab)
+    return partial(url, *path, inside=query.get("inside"), offset=number(query, "offset") or None)

@@ -4,6 +4,7 @@ const root = document.documentElement;
 const notice = document.getElementById("notice");
 const screens = new Map();
 let page = null;
+let choice = null;
 let wantsToSeeNode = true;
 
 // Changing elements in place keeps focus, selection and scrolling. Forms and terminals hold state of their own.
@@ -53,7 +54,7 @@ function parse(html, parent) {
   return range.createContextualFragment(html);
 }
 
-function listen(url, take, report) {
+function listen(url, take, ended) {
   const source = new EventSource(url);
   source.onopen = () => (notice.value = "");
   source.onerror = () => {
@@ -64,7 +65,7 @@ function listen(url, take, report) {
     const event = JSON.parse(data);
     if (!event.end) return take(event);
     source.close();
-    if (event.error) report(event.error);
+    ended(event.error);
   };
   return source;
 }
@@ -73,14 +74,22 @@ function followPage() {
   page?.close();
   const url = new URL(location);
   url.searchParams.set("version", root.dataset.version);
-  page = listen(url, update, (error) => (notice.value = `Not live: ${error}`));
+  page = listen(url, update, (error) => {
+    if (error) notice.value = `Not live: ${error}`;
+    else delete root.dataset.live;
+  });
+}
+
+function replace(old, html) {
+  const fresh = parse(html, old.parentNode).firstElementChild;
+  for (const unchanged of fresh.querySelectorAll("template")) {
+    unchanged.replaceWith(document.getElementById(unchanged.id).cloneNode(true));
+  }
+  morph(old, fresh);
 }
 
 function update({ title, version, patches }) {
-  for (const [id, html] of Object.entries(patches)) {
-    const old = document.getElementById(id);
-    morph(old, parse(html, old.parentNode).firstElementChild);
-  }
+  for (const [id, html] of Object.entries(patches)) replace(document.getElementById(id), html);
   document.title = `${title} · foxflow`;
   root.dataset.version = version;
   settle();
@@ -105,7 +114,7 @@ function followScreens() {
   }
   for (const screen of document.hidden ? [] : document.querySelectorAll("[data-screen]")) {
     if (screens.has(screen)) continue;
-    const report = (error) => (screen.textContent = error);
+    const report = (error) => error && (screen.textContent = error);
     screens.set(screen, listen(screen.dataset.screen, (event) => paint(screen, event), report));
   }
 }
@@ -118,12 +127,52 @@ function paint(screen, event) {
   if (position && "at" in event && !position.matches(":active")) position.value = event.at;
 }
 
-// Within one page, the stream brings the new view, so nothing that is scrolled or half typed is lost.
+// Within one page, the view changes in place, so nothing that is scrolled or half typed is lost.
 function go(url) {
-  if (url.pathname !== location.pathname) return location.assign(url);
+  if (url.pathname !== location.pathname && !differsOnlyInNode(url)) return location.assign(url);
   history.pushState(null, "", url);
   wantsToSeeNode = true;
-  followPage();
+  showLocation();
+}
+
+function differsOnlyInNode(url) {
+  const here = document.querySelector("[data-here]")?.dataset.here;
+  return Boolean(here) && withoutNode(here) === withoutNode(url);
+}
+
+function withoutNode(href) {
+  const url = new URL(href, location);
+  url.searchParams.delete("node");
+  return `${url.pathname}?${url.searchParams}`;
+}
+
+async function showLocation() {
+  page?.close();
+  choice?.abort();
+  const { signal } = (choice = new AbortController());
+  const panel = differsOnlyInNode(location) ? await fetchPanel(signal) : null;
+  if (signal.aborted) return;
+  if (panel) choose(panel);
+  else root.dataset.version = ""; // after a choice, the page is no longer the one that this names
+  if (!panel || "live" in root.dataset) followPage();
+}
+
+// On any failure the page's stream takes over, and says what is wrong.
+function fetchPanel(signal) {
+  return fetch(`${location.pathname}/panel${location.search}`, { signal })
+    .then((response) => (response.ok ? response.text() : null))
+    .catch(() => null);
+}
+
+function choose(panel) {
+  const chosen = new URLSearchParams(location.search).get("node");
+  replace(document.querySelector("#views > aside"), panel);
+  for (const link of document.querySelectorAll("#view a")) {
+    const node = new URLSearchParams(link.getAttribute("href").split("?")[1]).get("node");
+    if (chosen && node === chosen) link.setAttribute("aria-current", "true");
+    else link.removeAttribute("aria-current");
+  }
+  settle();
 }
 
 async function send(form, body) {
@@ -187,7 +236,7 @@ document.addEventListener("visibilitychange", () => {
   followScreens();
 });
 
-addEventListener("popstate", followPage);
+addEventListener("popstate", showLocation);
 setInterval(tick, 1000);
 if ("live" in root.dataset) followPage();
 settle();
