@@ -2,6 +2,7 @@
 
 from foxflow.executors.agents.adapter import (
     Adapter,
+    Asked,
     Began,
     Called,
     Denied,
@@ -19,6 +20,7 @@ from foxflow.model.usage import Usage
 
 __all__ = [
     "Adapter",
+    "Asked",
     "Began",
     "Called",
     "Denied",

@@ -137,11 +137,14 @@ def output(session: Session, run: str, node: str, data: str, attempt: str | None
 @click.argument("run")
 @click.option("--node", required=True, metavar="NODE")
 @click.option("--approve", is_flag=True, help="Pass the gate's data on.")
-@click.option("--reject", is_flag=True, help="Fail the gate with EPOLICY.")
+@click.option("--reject", is_flag=True, help="Fail the gate with EPOLICY. An agent is told no, and goes on.")
 @click.option("--data", metavar="JSON", help=f"Approve, with this as the result: {JSON_HELP}")
 @click.option("--comment", metavar="TEXT")
+@click.option(
+    "--question", type=int, metavar="NUMBER", help="Answer only this question of an agent's, not a later one."
+)
 def answer(session: Session, data: str | None, **options: Json) -> Json:
-    """Answer a gate that is waiting."""
+    """Answer a gate that is waiting, or an agent's question."""
     if data is not None:
         options["data"] = read_json("--data", data, session.workspace)
     return session.call("flow.answer", **options)

@@ -10,7 +10,6 @@ from typing import Any
 from foxflow.bus.output_bus import OutputBus
 from foxflow.engine import inputs
 from foxflow.engine.hooking import Hooking
-from foxflow.engine.ledger import AttemptLedger
 from foxflow.engine.listener import listen
 from foxflow.engine.names import names_for
 from foxflow.engine.reuse.recall import Recaller
@@ -32,14 +31,13 @@ from foxflow.engine.scheduler.commands import (
     Timer,
 )
 from foxflow.engine.scheduler.scopes import natural_output
-from foxflow.engine.scheduler.state import Instance, Layer, Scope
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, Scope
 from foxflow.executors.process import stop_attempt
 from foxflow.executors.table import KINDS
-from foxflow.executors.work import Surroundings, Work
+from foxflow.executors.work import Ledger, Surroundings, Work
 from foxflow.executors.worktrees.tasks import commit_worktree, open_worktree
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, explain
-from foxflow.model.events import Event
 from foxflow.model.language import Language, Snippet
 from foxflow.model.outcome import DEAD, Outcome, Verdict, Waiting
 from foxflow.model.policy import Worktree
@@ -51,9 +49,9 @@ log = logging.getLogger(__name__)
 
 
 class Actions:
-    def __init__(self, run: Surroundings, record: Callable[[Event], None], recaller: Recaller) -> None:
+    def __init__(self, run: Surroundings, ledger_of: Callable[[Attempt], Ledger], recaller: Recaller) -> None:
         self._run = run
-        self._record = record
+        self._ledger_of = ledger_of
         self._recaller = recaller
         self._hooking = Hooking(run)
         self._bus = OutputBus(run.evaluator, run.workspace.root)
@@ -117,7 +115,7 @@ class Actions:
     async def _execute(self, command: Execute) -> Outcome:
         attempt, instance = command.subject, command.subject.instance
         step, within = instance.step, instance.within
-        ledger = AttemptLedger(attempt, self._run.evaluator, self._record)
+        ledger = self._ledger_of(attempt)
         place = (attempt.id, attempt.keeper, instance.address, within["path"] if within else self._run.workspace.root)
         work = Work(self._run, ledger, *place, instance.data, step.policy, {}, step.reads)
         try:

@@ -70,6 +70,12 @@ class _Unrecorded:
     async def push(self, value: Json) -> Object:
         raise FoxflowError("ESTATE", "a hook has no result to push")
 
+    async def ask(self, key: str, question: Object) -> Object:
+        raise FoxflowError("ESTATE", "a hook cannot ask a question")
+
+    def withdraw(self, key: str) -> None:
+        return
+
 
 def _entry(event: Event, hook: Hook, run_id: str, **more: Json) -> Envelope:
     entry = event.log_entry(run_id)

@@ -1,11 +1,13 @@
 """An attempt's view of the journal."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from foxflow.engine.pushing import push
 from foxflow.engine.scheduler.state import Attempt
+from foxflow.model.errors import FoxflowError
 from foxflow.model.events import Event, Kind
+from foxflow.model.language import Language, Snippet, dotted
 from foxflow.model.session import Session
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
@@ -17,6 +19,7 @@ class AttemptLedger:
     attempt: Attempt
     evaluator: Evaluator
     record: Callable[[Event], None]
+    committed_beyond: Callable[[int], Awaitable[None]]
 
     @property
     def cursor(self) -> Json:
@@ -50,3 +53,34 @@ class AttemptLedger:
     async def push(self, value: Json) -> Object:
         instance = self.attempt.instance
         return await push(instance.scope.run, instance.address, self.attempt.id, value, self.evaluator, self.record)
+
+    async def ask(self, key: str, question: Object) -> Object:
+        attempt, run = self.attempt, self.attempt.instance.scope.run
+        if key not in attempt.answers and not self._is_asking(key):
+            question = await self._admitted(question)
+            if attempt.inquiry or attempt.halt or attempt.instance.ended:
+                raise FoxflowError("ESTATE", "the attempt is ending, or has another question open")
+            self.record(attempt.event(Kind.NODE_WAITING, question, on="answer", key=key))
+        while key not in attempt.answers:
+            await self.committed_beyond(run.seq)
+        await self.committed_beyond(run.seq - 1)
+        return attempt.answers[key]._asdict()
+
+    def withdraw(self, key: str) -> None:
+        if self._is_asking(key):
+            self.record(self.attempt.event(Kind.ATTEMPT_WITHDREW, key=key))
+
+    def _is_asking(self, key: str) -> bool:
+        return self.attempt.inquiry is not None and self.attempt.inquiry.key == key
+
+    async def _admitted(self, question: Object) -> Object:
+        """In the shape of a gate's, and as sound: a gate's was checked with its flow."""
+        question = self.attempt.instance.scope.run.plan.config.limits.admit(question, "the question")
+        prompt, schema = question.get("prompt"), question.get("schema")
+        if not isinstance(prompt, str):
+            raise FoxflowError("EARG", "the prompt of a question should be text")
+        if schema is not None:
+            [reading] = await self.evaluator.inspect([Snippet(("schema",), Language.SCHEMA, schema)])
+            if reading.faults:
+                raise FoxflowError("EPARSE", "; ".join(f"{dotted(path)}: {fault}" for path, fault in reading.faults))
+        return {"prompt": prompt, "schema": schema, "preview": None}

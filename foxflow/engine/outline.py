@@ -14,7 +14,7 @@ def rows_of(run: Run, instances: Iterable[Instance], now: float) -> list[Object]
     asking: set[Instance] = set()
     heard: dict[Instance, float] = {}
     for attempt in run.attempts.values():
-        if attempt.waiting and attempt.instance.step.traits.asks:
+        if attempt.asks:
             asking.update(_upward(attempt.instance))
         elif attempt.lane == "process" and not attempt.instance.ended:
             at = attempt.heard_at or attempt.started_at

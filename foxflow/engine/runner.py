@@ -7,6 +7,7 @@ from functools import partial
 
 from foxflow.engine.actions import Actions
 from foxflow.engine.censor import censor
+from foxflow.engine.ledger import AttemptLedger
 from foxflow.engine.reuse.recall import Recaller
 from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, Recall, RunHook, Timer
 from foxflow.engine.scheduler.core import Decision, Scheduler
@@ -34,7 +35,7 @@ class Runner:
         self.finished = asyncio.Event()
         """Set once the run's last event is on disk."""
         self._scheduler = Scheduler(run, partial(censor, surroundings.mask))
-        self._actions = Actions(surroundings, self.record, Recaller(run.plan, surroundings, Journal(database)))
+        self._actions = Actions(surroundings, self._ledger_of, Recaller(run.plan, surroundings, Journal(database)))
         self._database = database
         self._journal = Journal(database)
         self._values = LargeValues(database, run.id)
@@ -60,6 +61,9 @@ class Runner:
             task.cancel()
         due = (each for each in self._tasks if self._has_environment.is_set() or isinstance(each, Timer))
         return min((at for command in due if (at := _needed_at(command)) is not None), default=None)
+
+    def _ledger_of(self, attempt: Attempt) -> AttemptLedger:
+        return AttemptLedger(attempt, self.surroundings.evaluator, self.record, self.committed_beyond)
 
     def _act(self, decision: Decision) -> None:
         if decision.events:

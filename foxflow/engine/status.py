@@ -6,7 +6,7 @@ from dataclasses import asdict
 from itertools import islice
 
 from foxflow.engine.scheduler.edges import verdict_of
-from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Run
 from foxflow.model.flow import Definition, Edge
 from foxflow.model.outcome import DEAD, Verdict
 from foxflow.model.usage import Usage
@@ -31,7 +31,7 @@ def describe_instance(instance: Instance, now: float) -> Object:
 
 def describe_run(run: Run) -> Object:
     """Without its nodes and edges."""
-    asking = (each for each in run.attempts.values() if each.waiting and each.instance.step.traits.asks)
+    asking = (each for each in run.attempts.values() if each.asks)
     return {
         "run_id": run.id,
         "run_state": run.state,
@@ -41,7 +41,7 @@ def describe_run(run: Run) -> Object:
         "budget": run.budget and asdict(run.budget),
         "retry_of": next(iter(run.plan.reuse.retried), None),
         "fork_of": run.plan.reuse.origin,
-        "gates": [{"node": each.instance.address, **each.question} for each in islice(asking, _MOST_GATES)],
+        "gates": [_gate(each) for each in islice(asking, _MOST_GATES)],
     }
 
 
@@ -59,6 +59,11 @@ def describe_draft(definition: Definition) -> Object:
         "edges": [_edge(edge, DEAD) for edge in definition.edges],
         "gates": [],
     }
+
+
+def _gate(attempt: Attempt) -> Object:
+    gate = {"node": attempt.instance.address, **attempt.question}
+    return gate | {"question": attempt.inquiry.number} if attempt.inquiry else gate
 
 
 def _edge(edge: Edge, verdict: Verdict) -> Object:
@@ -104,7 +109,8 @@ def _inside(instance: Instance, now: float, most_items: int) -> Object:
         return {"nodes": [_row(child, now, most_items) for child in instance.children]}
     if (attempt := instance.attempt) is None or instance.ended:
         return {}
-    silence = round((now - (attempt.heard_at or attempt.started_at)) * 1000) if attempt.lane == "process" else None
+    is_working = attempt.lane == "process" and not attempt.asks
+    silence = round((now - (attempt.heard_at or attempt.started_at)) * 1000) if is_working else None
     return {"latest": attempt.latest, "silent_ms": silence}
 
 
@@ -112,6 +118,8 @@ def _state(instance: Instance) -> NodeState:
     """What holds only waiting work is waiting itself."""
     if instance.state is not NodeState.RUNNING:
         return instance.state
+    if instance.attempt and instance.attempt.asks:
+        return NodeState.WAITING
     if instance.layer is Layer.WORK and not instance.attempt and instance.scope.run.state == "paused":
         return NodeState.IDLE  # between two attempts
     waiting = False

@@ -216,10 +216,11 @@ class Process:
     async def _watch(self, beyond: int | None, timeout: float | None) -> bool:
         """Says whether the bell rang."""
         news = await self.work.run.keeper.ask("watch", **self.identity(), beyond=beyond, timeout=timeout)
+        is_all_read = news["sizes"] == self.sizes  # what a new daemon has yet to read may explain the silence
         self.sizes, self.exit, self._silence = news["sizes"], news["exit"] and Exit(**news["exit"]), news["silence"]
         if self.work.ledger.has_pushed:  # it has nothing more to say, and `exit_grace` bounds its stay
             self.idle_timeout = None
-        if not self.exit and self.idle_timeout is not None and self._silence >= self.idle_timeout:
+        if is_all_read and not self.exit and self.idle_timeout is not None and self._silence >= self.idle_timeout:
             message = f"it printed nothing for {format_duration(self.idle_timeout)}; its `idle_timeout` sets this limit"
             raise FoxflowError("ETIMEOUT", message, {"terminal": plain(self.text("terminal", -_TAIL_BYTES)).strip()})
         rang, self._rings = news["rings"] > self._rings, news["rings"]

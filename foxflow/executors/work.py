@@ -61,6 +61,15 @@ class Ledger(Protocol):
 
     async def push(self, value: Json) -> Object: ...
 
+    async def ask(self, key: str, question: Object) -> Object:
+        """Put `{prompt, schema}` to a person, and give `{approved, comment, value}` once that is on disk.
+
+        A key is asked once in an attempt, however often this is called or canceled. Raises if the question is unsound.
+        """
+
+    def withdraw(self, key: str) -> None:
+        """Take a question away, if it is open."""
+
 
 @dataclass(slots=True)
 class Work:

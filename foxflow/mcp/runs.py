@@ -71,7 +71,8 @@ def wait_for_run(client: Client, arguments: Wait) -> Object:
 
     ended: see run_state, and call get_result for the output or the error.
     gate: only a person can answer. Tell them the question in `gates`, and the command
-      `foxflow flow answer RUN --node NODE --approve` (or --reject). Then wait with until_end.
+      `foxflow flow answer RUN --node NODE --approve` (or --reject), with `--question N` if it has a `question`.
+      Then wait with until_end.
     paused: tell the person the `reason`.
     push: an external agent node is waiting. Its prompt is in get_logs, and push_output gives its result.
     timeout: the run is still going. Call this again.

@@ -44,6 +44,7 @@ class Kind(StrEnum):
 
     ATTEMPT_SPENT = "attempt.spent"
     ATTEMPT_TURNED = "attempt.turned"
+    ATTEMPT_WITHDREW = "attempt.withdrew"
     ATTEMPT_STOPPING = "attempt.stopping"
     ATTEMPT_SETTLED = "attempt.settled"
 

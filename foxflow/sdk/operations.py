@@ -76,15 +76,19 @@ class Operations:
         return Request("flow.status", {"run": run}, gates_of)
 
     @operation
-    def approve(self, run: str, node: str, data: object = _OMITTED, *, comment: str | None = None) -> Request[None]:
-        """Let a gate pass its own data on, or `data` in its place."""
+    def approve(
+        self, run: str, node: str, data: object = _OMITTED, *, comment: str | None = None, question: int | None = None
+    ) -> Request[None]:
+        """Let a gate pass its own data on, or `data` in its place. `question` holds it to one of an agent's."""
         answer = {"approve": True} if data is _OMITTED else {"data": as_json(data, "the answer")}
-        return Request("flow.answer", {"run": run, "node": node, "comment": comment, **answer}, _nothing)
+        which = {"run": run, "node": node, "question": question}
+        return Request("flow.answer", {**which, "comment": comment, **answer}, _nothing)
 
     @operation
-    def reject(self, run: str, node: str, *, comment: str | None = None) -> Request[None]:
-        """Fail a gate with `EPOLICY`."""
-        return Request("flow.answer", {"run": run, "node": node, "comment": comment, "reject": True}, _nothing)
+    def reject(self, run: str, node: str, *, comment: str | None = None, question: int | None = None) -> Request[None]:
+        """Fail a gate with `EPOLICY`, or tell an agent no."""
+        which = {"run": run, "node": node, "question": question}
+        return Request("flow.answer", {**which, "comment": comment, "reject": True}, _nothing)
 
     @operation
     def push(self, run: str, node: str, data: object, *, attempt: str | None = None) -> Request[None]:

@@ -1,6 +1,6 @@
 """What the client's methods return. Fields may be added, so only foxflow constructs these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
@@ -45,8 +45,10 @@ class Gate:
 
     node: str
     prompt: str
-    schema: dict[str, Any] | None
+    schema: dict[str, Any] | bool | None
     preview: str | None
+    question: int | None = None
+    """Its number, if it is a running agent's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,10 +74,7 @@ def status_of(status: Object) -> Status:
 
 
 def gates_of(status: Object) -> list[Gate]:
-    return [
-        Gate(node=gate["node"], prompt=gate["prompt"], schema=gate["schema"], preview=gate["preview"])
-        for gate in status["gates"]
-    ]
+    return [Gate(**{field.name: gate.get(field.name) for field in fields(Gate)}) for gate in status["gates"]]
 
 
 def entry_of(entry: Object) -> LogEntry:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from foxflow.model.values import Object
 from foxflow.web.fields import value_of
 from foxflow.web.link import Link
-from foxflow.web.view import Query, required
+from foxflow.web.view import Query, number, required
 from foxflow.web.wording import url
 
 Action = Callable[[Link, str, Query], Awaitable[str | None]]
@@ -43,7 +43,8 @@ async def fork(link: Link, run: str, form: Query) -> str:
 async def answer(link: Link, run: str, form: Query) -> None:
     choice = required(form, "choice")
     verdict = {"data": value_of(form)} if choice == "data" else {"approve" if choice == "approve" else "reject": True}
-    await link.call("flow.answer", run=run, node=required(form, "node"), comment=form.get("comment") or None, **verdict)
+    which = {"run": run, "node": required(form, "node"), "question": number(form, "question") or None}
+    await link.call("flow.answer", **which, comment=form.get("comment") or None, **verdict)
 
 
 async def _begin(link: Link, method: str, **params: object) -> str:

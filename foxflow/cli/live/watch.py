@@ -42,7 +42,7 @@ class _Watcher:
         self._status: Object = client.call("flow.status", run=run_id)
         self._taken_at = time.monotonic()
         self._question: Question | None = None
-        self._announced: set[str] = set()
+        self._announced: list[Object] = []
         self._told_reason: str | None = None
         self._drawn: list[Text] = []
 
@@ -91,17 +91,18 @@ class _Watcher:
         if not (self._keyboard.present and out.is_interactive):
             self._question = None
             for gate in waiting:
-                if gate["node"] not in self._announced:
+                if gate not in self._announced:
                     gates.announce(self._run_id, gate)
-            self._announced = {gate["node"] for gate in waiting}
+            self._announced = waiting
         elif waiting and not self._question:
             self._question = Question(waiting[0])
             if not self._question.fits(*_room_for_question()):
                 say(gates.question(waiting[0]))  # whole, where it can be scrolled back to
 
     def _send(self, question: Question, answer: Object) -> None:
+        which = {"run": self._run_id, "node": question.gate["node"], "question": question.gate.get("question")}
         try:
-            runs.answered(self._client.call("flow.answer", run=self._run_id, node=question.gate["node"], **answer))
+            runs.answered(self._client.call("flow.answer", **which, **answer))
         except FoxflowError as error:
             if error.code not in ("EALREADY", "ESTATE"):  # which say that it is no longer asked
                 question.begin(f"{error.code} {error.message}")

@@ -15,7 +15,8 @@ def question(gate: Object) -> Text:
 
 
 def announce(run_id: str, gate: Object) -> None:
-    command = shlex.join(["foxflow", "flow", "answer", run_id, "--node", gate["node"]])
+    which = ["--question", str(gate["question"])] if "question" in gate else []
+    command = shlex.join(["foxflow", "flow", "answer", run_id, "--node", gate["node"], *which])
     say(question(gate))
     if gate["schema"] is None:
         say(f"  {command} --approve", Text("  # or --reject", "dim"))

@@ -74,6 +74,8 @@ def _aside(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
         case "attempt.spent":
             used = spending(Usage(**meta["usage"]).shown()) or "nothing"
             return "used", f"{used} in this turn" + (f", on {meta['model']}" if meta["model"] else "")
+        case "attempt.withdrew":
+            return "withdrew", "its question"
         case "attempt.turned":
             return "ended", "a turn" + (", with a result" if meta["pushed"] else "")
     return None

@@ -1,4 +1,4 @@
-"""`flow.answer`: a person's answer to a gate."""
+"""`flow.answer`: a person's answer to a gate, or to a running agent's question."""
 
 from dataclasses import dataclass, field
 
@@ -20,6 +20,8 @@ class Answer(OfRun):
     reject: bool = False
     data: Json = field(default_factory=lambda: _ABSENT)
     comment: str | None = None
+    question: int | None = None
+    """Which of an agent's questions it is for. Without this, the one that is open."""
 
 
 async def answer(call: Call, params: Answer) -> Object:
@@ -28,16 +30,17 @@ async def answer(call: Call, params: Answer) -> Object:
         raise FoxflowError("EARG", "give one of --approve, --reject and --data")
     run = await call.engine.state(await find_run(call.engine, params.run))
     gate = find_worker(run, params.node)
-    answers.ensure_asking(gate)
-    runner, schema = call.engine.runners[run.id], gate.step.policy.schema
-    value = run.plan.config.limits.admit(params.data, "the answer") if has_data else gate.data
+    attempt = answers.asker(gate, params.question)
+    runner, schema, inquiry = call.engine.runners[run.id], attempt.question["schema"], attempt.inquiry
+    unchanged = None if inquiry else gate.data
+    value = run.plan.config.limits.admit(params.data, "the answer") if has_data else unchanged
     if schema is not None and not params.reject:
         if not has_data:
             raise FoxflowError(
                 "EARG", f"node {gate.address!r} asks for a value; give it with --data", {"schema": schema}
             )
         await runner.surroundings.evaluator.check(schema, value, "the answer")
-        answers.ensure_asking(gate)  # the run has moved on in the meantime
+        answers.asker(gate, inquiry.number if inquiry else None)  # the run has moved on in the meantime
     facts = {"approved": not params.reject, "comment": params.comment}
     runner.record(gate.event(Kind.NODE_ANSWERED, None if params.reject else value, None, **facts))
     return {

@@ -4,13 +4,14 @@ import itertools
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NoReturn
 
 from foxflow.engine.actions import Actions
 from foxflow.engine.plan import Plan
 from foxflow.engine.reuse.recall import Recaller
 from foxflow.engine.scheduler.commands import Command, Execute, Finish, Interrupt, Timer
 from foxflow.engine.scheduler.core import Scheduler
-from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Run
 from foxflow.engine.store.journal import Journal
 from foxflow.executors.work import Surroundings
 from foxflow.model.events import Event, Kind
@@ -26,7 +27,7 @@ async def dry_run(plan: Plan, inputs: Json, surroundings: Surroundings, journal:
     plan = replace(plan, max_parallel=sys.maxsize, budget=None, hooks=None)
     run, clock = Run(surroundings.run_id, plan), itertools.count(_PAST_ANY_DELAY, _PAST_ANY_DELAY)
     scheduler, recaller = Scheduler(run), Recaller(plan, surroundings, journal)
-    actions = Actions(surroundings, lambda event: None, recaller)
+    actions = Actions(surroundings, _no_ledger, recaller)
     pending = list(
         scheduler.record([Event(Kind.RUN_STARTED, value=inputs, facts={"keeper": None})], next(clock)).issued
     )
@@ -35,6 +36,10 @@ async def dry_run(plan: Plan, inputs: Json, surroundings: Surroundings, journal:
         if outcome := await _rehearse(command, actions, recaller, surroundings.workspace.root):
             pending += scheduler.resolve(command, outcome, next(clock)).issued
     return [await _row(instance, recaller) for node in run.root.nodes.values() for instance in _shown(node)]
+
+
+def _no_ledger(attempt: Attempt) -> NoReturn:
+    raise AssertionError("a dry run executes no attempt")
 
 
 async def _rehearse(command: Command, actions: Actions, recaller: Recaller, root: str) -> Outcome | None:

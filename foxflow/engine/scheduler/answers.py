@@ -1,18 +1,24 @@
-"""Whether a gate takes an answer, and what the answer makes of it."""
+"""Whether a gate or an agent takes an answer, and what the answer makes of a gate."""
 
-from foxflow.engine.scheduler.state import Answer, Instance, NodeState
+from foxflow.engine.scheduler.state import Answer, Attempt, Instance, NodeState
 from foxflow.model.errors import Failure, FoxflowError, failure
 from foxflow.model.events import Event, Kind
 
 
-def ensure_asking(gate: Instance) -> None:
-    node = f"node {gate.address!r}"
-    if not gate.step.traits.asks:
+def asker(instance: Instance, question: int | None) -> Attempt:
+    """The attempt that takes an answer now. An agent's next question never takes one that names its last."""
+    node, attempt, traits = f"node {instance.address!r}", instance.attempt, instance.step.traits
+    if not (traits.asks or traits.converses):
         raise FoxflowError("ESTATE", f"{node} is not a gate; `foxflow flow status` lists the gates that are waiting")
-    if gate.answer or (gate.members and gate.state is NodeState.COMPLETED):
+    if traits.asks and (instance.answer or (instance.members and instance.state is NodeState.COMPLETED)):
         raise FoxflowError("EALREADY", f"{node} has been answered already")
-    if not (gate.attempt and gate.attempt.waiting) or gate.attempt.halt:
-        raise FoxflowError("ESTATE", f"{node} is {gate.state}, and is not asking now")
+    if not (attempt and attempt.asks) or attempt.halt:
+        raise FoxflowError("ESTATE", f"{node} is {instance.state}, and is not asking now")
+    if question not in (None, attempt.inquiry and attempt.inquiry.number):
+        raise FoxflowError(
+            "ESTATE", f"{node} is not asking question {question}; `foxflow flow status` shows what it is"
+        )
+    return attempt
 
 
 def conclusion(gate: Instance, answer: Answer) -> Event:

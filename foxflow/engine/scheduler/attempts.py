@@ -112,7 +112,9 @@ def _woke(attempt: Attempt, outcome: Outcome) -> list[Event]:
 
 def _deadline(attempt: Attempt) -> tuple[Command, ...]:
     timeout = attempt.instance.step.traits.timeout
-    return () if timeout is None else (Timer(attempt, _timed_out, attempt.started_at + timeout),)
+    if timeout is None or attempt.inquiry:
+        return ()
+    return (Timer(attempt, _timed_out, attempt.started_at + attempt.waited + timeout),)
 
 
 def _timed_out(attempt: Attempt, outcome: Outcome) -> list[Event]:

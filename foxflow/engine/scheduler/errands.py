@@ -26,7 +26,7 @@ def set_off(run: Run, event: Event) -> None:
 
 def _of_node(instance: Instance, event: Event) -> list[Hook]:
     hooks: list[Hook] = []
-    if event.kind is Kind.NODE_WAITING and instance.step.traits.asks:
+    if event.kind is Kind.NODE_WAITING and event.facts["on"] == "answer":
         hooks.append("on_gate")
     if (
         event.kind in _ENDINGS

@@ -6,7 +6,7 @@ A stored journal is folded by every later release, so nothing here may come to a
 from collections.abc import Callable, Iterable
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.scheduler import budgets, errands, halting, listening, recalls, sessions, tree
+from foxflow.engine.scheduler import budgets, errands, halting, inquiries, listening, recalls, sessions, tree
 from foxflow.engine.scheduler.state import Answer, Attempt, Instance, Layer, NodeState, Push, Run, Scope
 from foxflow.model.budget import Budget
 from foxflow.model.events import Event, Kind
@@ -164,8 +164,12 @@ def _repeating(instance: Instance, event: Event) -> None:
 
 def _answered(instance: Instance, event: Event) -> None:
     assert instance.attempt
-    instance.answer = Answer(event.facts["approved"], event.facts["comment"], event.value)
-    instance.scope.run.touch(instance.attempt)
+    answer = Answer(event.facts["approved"], event.facts["comment"], event.value)
+    if instance.attempt.inquiry:
+        inquiries.end(instance.attempt, event, answer)
+    else:
+        instance.answer = answer
+        instance.scope.run.touch(instance.attempt)
 
 
 def _push_kept(run: Run, event: Event) -> None:
@@ -220,6 +224,9 @@ def _progress(attempt: Attempt, event: Event) -> None:
 
 
 def _waiting(attempt: Attempt, event: Event) -> None:
+    if "key" in event.facts:
+        inquiries.begin(attempt, event)
+        return
     attempt.waiting, attempt.question, attempt.instance.state = True, event.value, NodeState.WAITING
     if (seconds := event.facts.get("seconds")) is not None:
         attempt.wakes_at = attempt.started_at + seconds
@@ -294,6 +301,7 @@ _ATTEMPT: dict[Kind, Callable[[Attempt, Event], None]] = {
     Kind.WORKTREE_COMMITTED: _worktree_changed,
     Kind.ATTEMPT_SPENT: budgets.charge,
     Kind.ATTEMPT_TURNED: _turned,
+    Kind.ATTEMPT_WITHDREW: inquiries.end,
     Kind.ATTEMPT_STOPPING: _attempt_stopping,
     Kind.ATTEMPT_SETTLED: _close,
 }

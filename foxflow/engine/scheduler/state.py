@@ -51,6 +51,15 @@ class Answer(NamedTuple):
     value: Json
 
 
+class Inquiry(NamedTuple):
+    """A running agent's question, while it is open."""
+
+    key: str
+    number: int
+    """The `seq` of the event that asked it, by which a person's answer can name it."""
+    at: float
+
+
 @dataclass(eq=False, slots=True)
 class Run:
     id: str
@@ -281,6 +290,11 @@ class Attempt:
     waiting: bool = False
     question: Json = None
     """What it says that it is waiting for."""
+    inquiry: Inquiry | None = None
+    answers: dict[str, Answer] = field(default_factory=dict)
+    """To its agent's questions, by key."""
+    waited: float = 0.0
+    """How long those were open, which does not count against its `timeout`."""
     latest: str | None = None
     """The last line of its progress."""
     wakes_at: float | None = None
@@ -288,6 +302,13 @@ class Attempt:
     """How far into its output the journal's progress entries have come."""
     halt: Failure | None = None
     ended: bool = False
+
+    @property
+    def asks(self) -> bool:
+        """Whether its `question` is one that is before a person."""
+        if self.inquiry:
+            return not (self.halt or self.instance.ended)
+        return self.waiting and self.instance.step.traits.asks
 
     def event(self, kind: Kind, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
         notes: Object = {"attempt_id": self.id, **facts}

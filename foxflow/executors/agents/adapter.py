@@ -82,7 +82,20 @@ class Failed(NamedTuple):
     status: int | None = None
 
 
-Note: TypeAlias = Began | Said | Called | Denied | Retrying | Spent | Failed
+class Asked(NamedTuple):
+    """A question for a person. Once it is answered, a line is typed into the agent's terminal.
+
+    The agent then finds `{approved, comment, value}` in `answer-KEY.json`, in the turn's `directory`.
+    """
+
+    key: str
+    """Letters, digits, `_` and `-`, and unique in the turn."""
+    prompt: str
+    schema: Object | bool | None = None
+    """Asks for a value, in place of a yes."""
+
+
+Note: TypeAlias = Began | Said | Called | Denied | Retrying | Spent | Failed | Asked
 
 
 class Adapter(ABC):

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 
 from foxflow.executors.agents import obstacles
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
+from foxflow.executors.agents.adapter import Adapter, Asked, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
+from foxflow.executors.agents.questions import Questions
 from foxflow.executors.agents.reply import Reply
 from foxflow.executors.narration import report, reported
 from foxflow.executors.process import Process
@@ -23,17 +24,21 @@ class Headless:
         self._adapter = adapter
         self._process = process
         self._reply = reply
+        self._questions = Questions(process, adapter.turn.directory)
         self._tail = deque[str](maxlen=_TAIL_ENTRIES)
 
     async def follow(self, on_spent: Callable[[], Awaitable[None]]) -> None:
         process, reply = self._process, self._reply
         async for offset, line in _lines(process):
-            before = reply.usage
-            self._take(self._notes(line), offset)
+            before, notes = reply.usage, list(self._notes(line))
+            self._take(notes, offset)
             if reply.usage != before:
                 await on_spent()
             if reply.obstacle and not process.exit:  # some CLIs would go on trying for minutes
                 await process.dismiss()
+            for note in notes:
+                if isinstance(note, Asked):
+                    await self._questions.put(note)
         self._take(self._adapter.finish(), process.sizes.get("terminal", 0) + 2)
         reply.terminal = "\n".join(self._tail)
         if not reply.obstacle and (obstacle := obstacles.in_message(reply.text or reply.terminal.rpartition("\n")[2])):
@@ -84,8 +89,9 @@ async def _lines(process: Process) -> AsyncIterator[tuple[int, str]]:
     """Each line, with the offset of its end. One that is longer than any value may be is dropped."""
     position, partial = 0, bytearray()
     longest = process.work.run.config.limits.value_size
-    while not process.exit:
-        await process.wait(for_output=True)
+    while not process.exit or position < process.sizes.get("terminal", 0):  # it may have exited during a question
+        if not process.exit:
+            await process.wait(for_output=True)
         size = process.sizes.get("terminal", 0)
         for offset, data in process.spool("terminal").chunks(position, size):
             *ends, rest = data.split(b"\n")
@@ -114,7 +120,7 @@ def _progress(note: Note | str) -> Object | None:
             kind, text = "retry", f"trying again: {reason}"
         case Failed(text):
             kind = "error"
-        case Spent():
+        case Spent() | Asked():
             return None
         case str(text):
             kind = "output"

@@ -99,6 +99,7 @@ class Child:
         """Type a line and Enter, once for each key. Gives the terminal's offset at that moment."""
         if key not in self._typed:
             self._typed[key] = self._spools["terminal"].size
+            self._heard_at = time.monotonic()  # until now it may have been waiting for this
             data = line.encode()
             if "terminal" in self._descriptors:
                 *_, local_modes, _, _, keys = termios.tcgetattr(self._descriptors["terminal"])
