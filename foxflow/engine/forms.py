@@ -58,7 +58,7 @@ def with_defaults(node: Node, defaults: Object) -> Object:
     with suppress(Invalid):  # it is reported when the node is checked
         shape: type = FORMS[node.kind].read(node.config)[0]
         keys.update(languages(shape) if node.kind in KINDS else ())
-    if "env" not in keys:
+    if "env" not in keys and node.kind != "emit":
         keys.discard("once")
     if node.kind in _NEVER_CACHED or any((defaults | node.config).get(key) for key in ("once", "worktree")):
         keys.discard("cache")

@@ -127,8 +127,8 @@ def _check_kind(checked: Checked, node: Node, kind: Form[object], config: Object
     if not problems:
         checked.problems += kind.review(config, site)
         traits = kind.traits(config, policy, site)
-        if policy.once and traits.lane != "process":
-            checked.problems.append(Problem(("once",), "is only for a node that starts a process"))
+        if policy.once and traits.lane != "process" and node.kind != "emit":
+            checked.problems.append(Problem(("once",), "is only for a node that starts a process, or an `emit`"))
         if policy.cache and traits.asks:
             checked.problems.append(Problem(("cache",), "is not for a gate, which has to be asked"))
         checked.step = Step(node.id, node.label, node.kind, config, policy, traits, checked.reads)

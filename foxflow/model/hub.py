@@ -16,6 +16,7 @@ BROKERS = {"redis": "redis", "rediss": "redis", "nats": "nats", "tls": "nats"}
 """For each URL scheme, the name of its module under `bus/hubs/`, which is also that of its extra."""
 
 _DAY = 86400.0
+_STORED = "which would be stored with each run; put it in a variable, and name that in `password_env`"
 
 
 def _name(text: str) -> str:
@@ -40,7 +41,9 @@ def _hub(written: Json) -> Json:
     """The message never quotes what was written, which may hold a password."""
     if written != DATABASE and not (isinstance(written, str) and _is_url(written)):
         forms = f'"{DATABASE}", redis://HOST[:PORT][/DB] or nats://HOST[:PORT] (rediss:// or tls:// for TLS)'
-        raise ValueError(f"should be {forms}, with any password percent-encoded")
+        raise ValueError(f"should be {forms}")
+    if urlsplit(written).password is not None:
+        raise ValueError(f"should hold no password, {_STORED}")
     return written
 
 
@@ -73,9 +76,14 @@ class HubSettings(Settings):
     patience: Duration = 30.0
     """How long an `emit` node goes on trying a hub that cannot be reached."""
 
+    def __post_init__(self) -> None:
+        url = urlsplit(self.hub)
+        if BROKERS.get(url.scheme) == "nats" and url.username and self.password_env is None:
+            raise ValueError(f"to NATS, a user without a password is a token, {_STORED}")
+
     @property
     def address(self) -> str:
-        """The URL without its credentials."""
+        """The URL without its user."""
         url = urlsplit(self.hub)
         return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
 

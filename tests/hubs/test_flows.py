@@ -107,6 +107,18 @@ def test_how_a_node_fails(fox):
     assert codes == {"unfit": "ESCHEMA", "misnamed": "EARG", "late": "ETIMEOUT", "shape": "ESCHEMA", "broken": "EPARSE"}
 
 
+def test_a_fork_does_not_publish_a_once_node_s_event_again(fox):
+    fox.run("""
+        nodes:
+          first: {kind: wait, duration: 0}
+          single: {kind: emit, needs: [first], event: n, input: single, once: true}
+          each: {kind: emit, needs: [single], event: n, input: each}
+    """)
+    fox.start("{name: g, nodes: {w: {kind: wait, event: n}}}")
+    fox.ok("flow", "fork", "f", "--from", "first", "--wait")
+    assert fox.ok("flow", "wait", "g")["output"] == "each"
+
+
 def test_validation(fox):
     flow = """
         nodes:
@@ -146,6 +158,8 @@ def test_a_request_that_is_sent_again_emits_once(fox):
         'events.hub = "amqp://:hunter2@127.0.0.1"',
         'events.hub = "redis://:hunter2/x@127.0.0.1"',
         'events.hub = "redis://127.0.0.1?password=hunter2"',
+        'events.hub = "redis://:hunter2@127.0.0.1"',
+        'events.hub = "nats://hunter2@127.0.0.1"',
         'events.url = "redis://:hunter2@127.0.0.1"',
     ],
 )

@@ -142,15 +142,7 @@ async def test_a_server_that_lost_its_data_leaves_no_reader_deaf(broker, tmp_pat
 
 @in_a_loop
 async def test_a_wrong_password_is_no_outage_and_is_not_shown(broker, tmp_path):
-    url = broker.settings["hub"].replace("default@", "default:hunter2@")
-    async with opened(broker, tmp_path, hub=url, password_env=None) as hub:
+    async with opened(broker, tmp_path, {"HUB_PASSWORD": "hunter2"}) as hub:
         with pytest.raises(FoxflowError, match=f"127.0.0.1:{broker.port} refused") as raised:
             await hub.publish("one", "a", None, patience=PATIENCE)
     assert "hunter2" not in str(raised.value)
-
-
-@in_a_loop
-async def test_a_password_in_the_url_is_decoded(broker, tmp_path):
-    url = broker.settings["hub"].replace("default@", "default:s3cr3t%2Fw0rd@")
-    async with opened(broker, tmp_path, {}, hub=url, password_env=None) as hub:
-        assert await hub.position()

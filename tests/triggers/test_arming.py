@@ -64,6 +64,9 @@ def test_only_apply_arms(rig):
     assert rig.triggers() == []
     assert [each["state"] for each in rig.call("flow.apply", file="f.yaml")["triggers"]] == ["armed", "armed"]
     assert yaml.safe_load(rig.call("flow.export", flow="f")["text"])["triggers"] == flow["triggers"]
+    assert [each["outdated"] for each in rig.triggers()] == [False, False]
+    rig.call("run", file=rig.fox.flow_file(flow | {"triggers": [YEARLY]}))
+    assert [each["outdated"] for each in rig.triggers()] == [True, True]
     rig.fox.fails("ENOTFOUND", "trigger", "disable", "f", "3")
     assert rig.apply() == rig.triggers() == []
 

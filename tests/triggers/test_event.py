@@ -1,7 +1,10 @@
 import os
 import signal
 
+import pytest
+
 from foxflow.daemon.triggers.post import LONGEST_QUEUE
+from tests.hubs.servers import PASSWORD, Server, configure
 from tests.workbench import eventually, is_alive
 
 GATED = {"hold": {"kind": "gate", "prompt": "Go on?", "when": "inputs.trigger.data == 0"}}
@@ -27,3 +30,31 @@ def test_each_event_fires_once_and_in_order_across_a_full_queue_and_a_crash(rig)
     rig.call("trigger.enable", flow="f")
     rig.call("event.emit", name="tick", data="last")
     assert rig.outputs(len(numbers) + 1) == [*numbers, "last"]
+
+
+@pytest.fixture
+def redis(tmp_path_factory):
+    server = Server("redis", tmp_path_factory.mktemp("redis"))
+    server.start()
+    yield server
+    server.stop()
+
+
+def test_a_broken_trigger_comes_back_with_its_hub_and_repeats_nothing(redis, rig):
+    from redis import Redis
+
+    configure(rig.fox, **redis.settings)
+    redis.stop()
+    [trigger] = rig.apply({"event": "tick"}, output="{{ inputs.trigger.data }}")
+    assert (trigger["state"], trigger["last_error"]["code"]) == ("broken", "EIO")
+    redis.start()
+    eventually(lambda: rig.triggers()[0]["state"] == "armed")
+    rig.call("event.emit", name="tick", data=1)
+    assert rig.outputs(1) == [1]
+
+    with Redis("127.0.0.1", redis.port, password=PASSWORD, protocol=2) as operator:
+        operator.execute_command("ACL", "SETUSER", "default", "-xrange")
+        rig.call("event.emit", name="tick", data=2)
+        eventually(lambda: rig.triggers()[0]["state"] == "broken")
+        operator.execute_command("ACL", "SETUSER", "default", "+xrange")
+    assert rig.outputs(2) == [1, 2]

@@ -52,7 +52,7 @@ class Broker(Hub):
 
 def password_for(settings: HubSettings, env: Mapping[str, str]) -> str | None:
     if (name := settings.password_env) is None:
-        return unquote(urlsplit(settings.hub).password or "") or None
+        return None
     if not env.get(name):
         raise FoxflowError("EARG", f"the variable {name} is not set; events.password_env names it for the hub")
     return env[name]

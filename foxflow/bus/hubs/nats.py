@@ -131,9 +131,9 @@ class NatsHub(Broker):
         try:
             await client.connect(
                 self._settings.address,
-                user=user if password else None,
+                user=user,
                 password=password if user else None,
-                token=None if user and password else user or password,
+                token=None if user else password,
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,

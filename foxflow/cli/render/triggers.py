@@ -15,6 +15,8 @@ def listing(data: Object) -> None:
         if error := trigger["last_error"]:
             place = f"{trigger['flow']} #{trigger['number']}, {_local(error['at'])}: "
             say(place, text(error["code"], "red"), " ", error["message"])
+    for flow in dict.fromkeys(trigger["flow"] for trigger in data["triggers"] if trigger["outdated"]):
+        say(f"{flow}: its `triggers` have changed since these were armed; `foxflow flow apply` arms the new ones")
 
 
 def _row(trigger: Object) -> list[Json]:

@@ -1,6 +1,7 @@
 """`trigger.list`, `trigger.enable` and `trigger.disable`."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfFlow
@@ -26,7 +27,7 @@ class Switch(OfFlow):
 async def list_triggers(call: Call, params: Listing) -> Object:
     flow_id = None if params.flow is None else (await call.engine.flows.get(params.flow)).id
     await call.triggers.ready()
-    return await _listing(call.triggers, flow_id)
+    return await _listing(call, flow_id)
 
 
 async def enable(call: Call, params: Switch) -> Object:
@@ -41,7 +42,7 @@ async def then_arm(call: Call, params: object, flow: Object) -> Object:
     """Whatever happens after the reply is seen by the flow's triggers."""
     await call.triggers.sync()
     await call.triggers.ready()
-    return flow | await _listing(call.triggers, flow["id"])
+    return flow | await _listing(call, flow["id"])
 
 
 async def then_disarm(call: Call, params: object, deleted: Object) -> Object:
@@ -60,16 +61,28 @@ async def _switch(call: Call, params: Switch, *, enabled: bool) -> Object:
     return {"id": flow.id, "name": flow.name}
 
 
-async def _listing(board: Switchboard, flow_id: str | None) -> Object:
-    return {"triggers": [await _described(board, trigger) for trigger in await board.store.all(flow_id)]}
+async def _listing(call: Call, flow_id: str | None) -> Object:
+    described = []
+    for _, group in groupby(await call.triggers.store.all(flow_id), key=lambda trigger: trigger.flow_id):
+        triggers = list(group)
+        outdated = await _are_outdated(call, triggers)
+        described += [await _described(call.triggers, trigger) | {"outdated": outdated} for trigger in triggers]
+    return {"triggers": described}
+
+
+async def _are_outdated(call: Call, triggers: list[Trigger]) -> bool:
+    """`run` stores a file's flow, and leaves its triggers as they were applied."""
+    if (flow := await call.engine.flows.find(triggers[0].flow_id)) is None:
+        return False
+    return bool((await call.engine.flows.settings(flow)).get("triggers") != [trigger.keys for trigger in triggers])
 
 
 async def _described(board: Switchboard, trigger: Trigger) -> Object:
     kind = next(kind for kind in SOURCES if kind in trigger.keys)
     last, queue = await board.store.latest(trigger.id), await board.store.queue(trigger.id)
     armed = board.armed.get(trigger.id)
-    post = armed.post if armed and armed.post.ready.is_set() and not armed.listening.done() else None
-    broken = armed is not None and armed.listening.done()
+    broken = armed is not None and armed.is_broken
+    post = armed.post if armed and armed.post.ready.is_set() and not broken else None
     return {
         "flow": trigger.flow_name,
         "number": trigger.number,

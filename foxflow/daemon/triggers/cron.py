@@ -40,10 +40,10 @@ def due(spec: CronTrigger, position: float, now: float) -> Due | None:
 
 class Clock:
     async def listen(self, spec: CronTrigger, post: Post) -> None:
-        position = post.trigger.position or post.trigger.armed_at
+        position = post.position or post.trigger.armed_at
         while (at := next_time(spec, position)) < math.inf:
             post.next_at = at
-            post.ready.set()
+            post.open()
             await sleep_until(at)
             if (latest := due(spec, position, time.time())) is None:
                 continue

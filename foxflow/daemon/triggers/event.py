@@ -13,12 +13,12 @@ class Subscriber:
     async def listen(self, spec: EventTrigger, post: Post) -> None:
         settings = read_config(Path(post.engine.workspace.root)).events
         async with post.engine.hubs.open(settings, os.environ) as hub:
-            identity, position = post.trigger.position or (None, "")
+            identity, position = post.position or (None, "")
             if identity != settings.identity:
                 position = await hub.position()
                 post.advance([settings.identity, position])
                 await post.engine.database.committed()
-            post.ready.set()
+            post.open()
             async with aclosing(hub.read(position, spec.event)) as emissions:
                 async for emission in emissions:
                     await post.room_in_queue()

@@ -24,7 +24,7 @@ class Source(Protocol):
     """A kind of trigger. A daemon makes one of each kind that it needs."""
 
     async def listen(self, spec: Any, post: "Post") -> None:
-        """Set `post.ready` once nothing more can be missed, and go on until canceled."""
+        """Call `post.open` once nothing more can be missed, and go on until canceled. It may be called again."""
 
 
 class QueueFullError(FoxflowError):
@@ -37,13 +37,28 @@ class Post:
         self.engine = engine
         self.ask = ask
         self.store = TriggerStore(engine.database)
+        self.position = trigger.position
+        """Where the source goes on from. The trigger's own is only where it stood when it was armed."""
         self.ready = asyncio.Event()
+        """Set once the source has either begun to listen or failed."""
+        self.fault: Failure | None = None
+        """Why the source is not listening."""
         self.next_at: float | None = None
         self.url: str | None = None
         self.is_held_up = False
         """The first in the queue is waiting for a run to end."""
         self._admitting = asyncio.Lock()
         self._change = asyncio.Event()
+
+    def open(self) -> None:
+        self.fault = None
+        self.ready.set()
+
+    def break_down(self, error: Failure) -> None:
+        if error != self.fault:
+            self.blame(error)
+        self.fault = error
+        self.ready.set()
 
     async def fire(self, facts: Object, *, position: Json = None, delivery: str | None = None) -> Firing:
         """Returns once the firing is on disk, with the position. A delivery that came before gives that firing."""
@@ -80,6 +95,7 @@ class Post:
         self.store.add(self.trigger.id, Firing(str(ULID()), at, "missed", None, None), None, None)
 
     def advance(self, position: Json) -> None:
+        self.position = position
         self.store.advance(self.trigger.id, position)
 
     def blame(self, error: Failure) -> None:

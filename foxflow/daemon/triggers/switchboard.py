@@ -1,6 +1,7 @@
 """Keeping what is armed the same as what the database says should be."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
@@ -13,6 +14,7 @@ from foxflow.daemon.triggers.table import make_source
 from foxflow.engine.engine import STANDBY, Engine
 
 _LONGEST_ARMING = 10.0
+_FIRST_DELAY, _LONGEST_DELAY = 0.25, 30.0
 
 
 class Armed(NamedTuple):
@@ -20,6 +22,10 @@ class Armed(NamedTuple):
     dispatcher: Dispatcher
     listening: asyncio.Task[None]
     dispatching: asyncio.Task[None]
+
+    @property
+    def is_broken(self) -> bool:
+        return self.post.fault is not None or self.listening.done()
 
     def serves(self, trigger: Trigger | None) -> bool:
         mine = self.post.trigger
@@ -57,7 +63,7 @@ class Switchboard:
                 return
             wanted = {trigger.id: trigger for trigger in await self.store.all() if trigger.enabled}
             for trigger_id, armed in list(self.armed.items()):
-                if armed.listening.done() or not armed.serves(wanted.get(trigger_id)):
+                if armed.is_broken or not armed.serves(wanted.get(trigger_id)):
                     await self._disarm(trigger_id)
             if wanted:
                 await self._engine.keeper.hold(STANDBY, {})
@@ -97,11 +103,24 @@ class Switchboard:
         await asyncio.wait([armed.listening, armed.dispatching])
 
     async def _listen(self, post: Post) -> None:
+        """EIO is the one fault that may pass by itself: a hub that is down, say, or a port that is taken."""
+        delay = _FIRST_DELAY
+        while True:
+            began = time.monotonic()
+            await self._listen_once(post)
+            if post.fault is None or post.fault["code"] != "EIO":
+                return
+            if time.monotonic() - began > _LONGEST_DELAY:
+                delay = _FIRST_DELAY
+            await asyncio.sleep(delay)
+            delay = min(2 * delay, _LONGEST_DELAY)
+
+    async def _listen_once(self, post: Post) -> None:
         try:
             await self._source(post.trigger.spec.kind).listen(post.trigger.spec, post)
         except Exception as error:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
-            post.blame(explained(error))
+            post.break_down(explained(error))
         finally:
             post.ready.set()

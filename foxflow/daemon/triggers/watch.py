@@ -89,7 +89,7 @@ async def _gather(spec: WatchTrigger, post: Post, burst: _Burst) -> None:
 
     deep = any("/" in glob or glob == "**" for glob in spec.watch)
     batches = awatch(root, watch_filter=wanted, debounce=200, recursive=deep, ignore_permission_denied=True)
-    post.ready.set()  # nobody sees this before `awatch` first waits, by when its watches are in place
+    post.open()  # nobody sees this before `awatch` first waits, by when its watches are in place
     try:
         async with aclosing(batches):
             async for batch in batches:

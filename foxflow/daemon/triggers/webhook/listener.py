@@ -33,7 +33,7 @@ class Listener:
         self._hooks[path] = Hook(spec, post, config.webhooks.per_minute, config.limits)
         try:
             post.url = await self._open(config.webhooks) + path
-            post.ready.set()
+            post.open()
             await asyncio.Event().wait()
         finally:
             await self._remove(path)
