@@ -22,6 +22,9 @@ _MOST_DEBOUNCES = 10
 _RECENT_RUNS = 16
 _CLOCK_TICK = 0.02
 """A file's times come from a coarse clock, which lags by up to this."""
+_OLDEST_IN_BATCH = 0.5
+
+_Span = tuple[float, float]
 
 
 def is_watched(spec: WatchTrigger, path: str) -> bool:
@@ -93,22 +96,29 @@ async def _gather(spec: WatchTrigger, post: Post, burst: _Burst) -> None:
     try:
         async with aclosing(batches):
             async for batch in batches:
-                times = await asyncio.to_thread(_changes, spec, root, batch, deep=deep)
+                times = await asyncio.to_thread(dated, spec, root, batch, time.time(), deep=deep)
                 spans = await _spans_of_runs(post) if times and not spec.while_running else []
-                for path, at in times.items():
-                    if not any(start - _CLOCK_TICK <= at <= end for start, end in spans):
+                for path, (earliest, latest) in times.items():
+                    if not any(start - _CLOCK_TICK <= latest and earliest <= end for start, end in spans):
                         burst.add(mend(path))
     except RuntimeError as error:  # as watchfiles reports a fault of the watcher itself
         raise FoxflowError("EIO", f"cannot watch the workspace: {error}") from error
 
 
-def _changes(spec: WatchTrigger, root: str, batch: Iterable[tuple[Change, str]], *, deep: bool) -> dict[str, float]:
-    """When each watched path changed. What is in a new directory may have come before the watch on it."""
+def dated(
+    spec: WatchTrigger, root: str, batch: Iterable[tuple[Change, str]], now: float, *, deep: bool
+) -> dict[str, _Span]:
+    """When each watched path changed. What is in a new directory may have come before the watch on it.
+
+    A removal is dated by its directory, which may have changed again since, so it is known only to within a batch.
+    """
     times = {}
     for change, reported in batch:
         for path in (reported, *(_inside(reported) if deep and change is Change.added else ())):
             if is_watched(spec, name := os.path.relpath(path, root)):
-                times[name] = max(_changed_at(Path(path)), _changed_at(Path(reported)))
+                at = max(_changed_at(Path(path)), _changed_at(Path(reported)))
+                earliest = at if os.path.lexists(path) else min(at, now - _OLDEST_IN_BATCH)
+                times[name] = (earliest, at)
     return times
 
 
@@ -117,7 +127,7 @@ def _inside(directory: str) -> Iterator[str]:
         yield from (os.path.join(parent, name) for name in names)
 
 
-async def _spans_of_runs(post: Post) -> list[tuple[float, float]]:
+async def _spans_of_runs(post: Post) -> list[_Span]:
     engine, flow_id = post.engine, post.trigger.flow_id
     runs = await engine.journal.summaries(flow_id, _RECENT_RUNS)
     spans = [(run.started_at, run.ended_at or time.time()) for run in runs]
