@@ -1,5 +1,6 @@
 """From Python's values and types to JSON, and back."""
 
+from hashlib import sha256
 from typing import Any, TypeVar
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -20,16 +21,22 @@ def as_json(value: object, what: str) -> Json:
 
 
 def schema_of(shape: Any, what: str) -> Object:
+    """An `$id` keeps its `$ref`s pointing at its own `$defs` when it is put inside another schema."""
     try:
-        return TypeAdapter(shape).json_schema()
+        schema = TypeAdapter(shape).json_schema()
     except PydanticUserError as error:
         raise FoxflowError("EARG", f"{what} has no JSON Schema: {error.message}") from None
+    if "$defs" in schema:
+        schema.setdefault("$id", f"urn:foxflow:{sha256(encode(schema).encode()).hexdigest()[:16]}")
+    return schema
 
 
 def read_as(shape: type[T], value: Json) -> T:
     """By way of JSON text, from which even a strict model takes a date or a tuple."""
     try:
         return TypeAdapter(shape).validate_json(encode(value))
+    except PydanticUserError as error:
+        raise FoxflowError("EARG", f"a result cannot be read as {shape!r}: {error.message}") from None
     except ValidationError as error:
         faults = "; ".join(f"{dotted(each['loc']) or 'the value'}: {each['msg']}" for each in error.errors())
         raise FoxflowError("ESCHEMA", f"the result does not fit {error.title}: {faults}") from None

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from foxflow.daemon.client import result_of
 from foxflow.model.values import Object
+from foxflow.sdk.conversion import as_json
 from foxflow.sdk.records import LogEntry, entry_of
 
 
 class LogCursor:
     def __init__(self, run: str, node: str | None, since: int, *, follow: bool) -> None:
-        self._params: Object = {"run": run, "node": node, "since": since, "follow": follow}
+        self._params: Object = as_json({"run": run, "node": node, "since": since, "follow": follow}, "the arguments")
         self.more = True
 
     def params(self) -> Object:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from operator import itemgetter
 from typing import Any, TypedDict, Unpack
 
@@ -9,7 +10,6 @@ from foxflow.executors.skills.function import ensure_not_importing
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
-from foxflow.sdk.conversion import as_json
 from foxflow.sdk.flow import Flow
 from foxflow.sdk.records import Gate, Result, Status, gates_of, status_of
 from foxflow.sdk.request import Request, coded, operation
@@ -52,11 +52,13 @@ class Operations:
     def start(self, flow: Flow | os.PathLike[str] | str, **options: Unpack[StartOptions]) -> Request[str]:
         """Store a flow and start it, and return the run's id. A string names a stored flow, or a run to resume."""
         if isinstance(flow, str):
+            if flow.endswith((".yaml", ".yml", ".json")) and os.path.isfile(flow):
+                raise FoxflowError("EARG", f"a string names a stored flow; to start the file, pass Path({flow!r})")
             return self._begin("flow.start", {"flow": flow, **_known(options)})
         return self._begin("run", {**_source(flow), "detach": True, **_known(options)})
 
     @operation
-    def wait(self, run: str, *, timeout: float | None = None) -> Request[Result]:
+    def wait(self, run: str, *, timeout: float | timedelta | None = None) -> Request[Result]:
         """The run's output, once it has ended. Raises `RunError` unless it completed. A timeout leaves it going."""
         return Request("flow.wait", {"run": run, "timeout": timeout}, lambda ended: Result(data=ended["output"]))
 
@@ -80,7 +82,7 @@ class Operations:
         self, run: str, node: str, data: object = _OMITTED, *, comment: str | None = None, question: int | None = None
     ) -> Request[None]:
         """Let a gate pass its own data on, or `data` in its place. `question` holds it to one of an agent's."""
-        answer = {"approve": True} if data is _OMITTED else {"data": as_json(data, "the answer")}
+        answer = {"approve": True} if data is _OMITTED else {"data": data}
         which = {"run": run, "node": node, "question": question}
         return Request("flow.answer", {**which, "comment": comment, **answer}, _nothing)
 
@@ -95,7 +97,7 @@ class Operations:
         """Give an agent node its result, which is on disk when this returns."""
         if attempt is None and (run, node) == (os.environ.get("FOXFLOW_RUN_ID"), os.environ.get("FOXFLOW_NODE_ID")):
             attempt = os.environ.get("FOXFLOW_ATTEMPT")
-        params = {"run": run, "node": node, "data": as_json(data, "the push"), "attempt": attempt}
+        params = {"run": run, "node": node, "data": data, "attempt": attempt}
         return Request("flow.output", params, _nothing)
 
     @operation
@@ -130,8 +132,7 @@ class Operations:
 
     def _begin(self, method: str, params: Object) -> Request[str]:
         ensure_not_importing()
-        plain = {key: as_json(value, key) for key, value in params.items()}
-        return Request(method, {**plain, "env": dict(self._env)}, itemgetter("run_id"), creates=method == "run")
+        return Request(method, {**params, "env": dict(self._env)}, itemgetter("run_id"), creates=method == "run")
 
 
 def _known(options: StartOptions) -> StartOptions:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import update_wrapper, wraps
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
 
 from foxflow.model.errors import FoxflowError, explain
 from foxflow.model.values import Json, Object
+from foxflow.sdk.conversion import as_json
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,6 +23,11 @@ class Request(Generic[T]):
     """Makes the caller's value of the RPC result."""
     creates: bool = False
     """It may be a workspace's first, and so makes the state directory."""
+
+    def plain(self) -> "Request[T]":
+        """With JSON for the caller's values. An environment is left alone, since its names need not be UTF-8."""
+        params = {key: value if key == "env" else as_json(value, f"`{key}`") for key, value in self.params.items()}
+        return replace(self, params=params)
 
 
 class _Blocking(Protocol):
@@ -38,10 +44,10 @@ class operation(Generic[P, T]):  # noqa: N801
     def __init__(self, describe: Callable[Concatenate[Any, P], Request[T]]) -> None:
         @wraps(describe)
         def blocking(client: _Blocking, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            return client._send(describe(client, *args, **kwargs))
+            return client._send(describe(client, *args, **kwargs).plain())
 
         async def awaiting(client: _Awaiting, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            return await client._send_async(describe(client, *args, **kwargs))
+            return await client._send_async(describe(client, *args, **kwargs).plain())
 
         self._blocking = blocking
         self._awaiting = update_wrapper(awaiting, describe)

@@ -220,6 +220,24 @@ def test_an_option_that_only_the_daemon_knows_is_refused(client):
     refused("EARG", lambda: client.fork("f", dry_run=True))
 
 
+def test_a_type_keeps_its_definitions_inside_a_written_schema(client):
+    flow = Flow("f")
+    flow.add("ask", "gate", schema={"type": "object", "properties": {"mine": Review, "theirs": list[Review]}})
+    until_waiting(client.logs(run := client.start(flow), follow=True), "ask")
+    error = refused("ESCHEMA", client.approve, run, "ask", {"theirs": [{"findings": [{"line": 1}]}]})
+    assert "$.theirs[0].findings[0]: lacks the required key 'seen'" in error.message
+    refused("ETIMEOUT", client.wait, run, timeout=timedelta(0))
+    client.approve(run, "ask", {"mine": Review(findings=[Finding(line=1, seen=date(2026, 1, 2))])})
+    assert client.wait(run).read_as(dict[str, Review])["mine"].findings[0].line == 1
+
+
+def test_a_mistaken_argument_has_a_code_and_a_remedy(fox, client):
+    assert "pass Path(" in refused("EARG", client.start, str(fox.write("f.yaml", ""))).message
+    assert "`run`" in refused("EARG", client.wait, Flow("f")).message
+    refused("EARG", list, client.logs(Flow("f")))
+    refused("EARG", foxflow.Result(data=1).read_as, Flow)
+
+
 def test_the_public_names_cost_nothing_until_they_are_used():
     heavy = "{'pydantic', 'asyncio', 'importlib.metadata'}"
     source = f"import sys, foxflow; foxflow.skill, foxflow.FoxflowError; print(sorted({heavy} & set(sys.modules)))"
