@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import sys
 import httpx
 import pytest
 
+from tests.fakes import FAKE_CLI, fake
 from tests.workbench import PATIENCE, command, held_until
 
 JQ = {"kind": "transform", "transform": "jq_filter", "filter": "."}
@@ -99,3 +101,11 @@ def test_a_missing_extra_gives_the_command_that_installs_it(fox):
     source = "import sys; sys.modules['starlette'] = None; from foxflow.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", source, "ui"], cwd=fox.root, env=fox.env, capture_output=True)
     assert "pip install '/path/to/foxflow[web]'" in json.loads(done.stdout)["error"]["message"]
+
+
+def test_no_replay_is_offered_for_a_headless_agent(fox, owner):
+    cli = shlex.join([sys.executable, str(FAKE_CLI), "fake"])
+    settings = fox.write("foxflow.toml", f"[agents.fake]\nlike = 'claude'\ncommand = {json.dumps(cli)}\n")
+    run = fox.ok("run", fox.flow_file({"name": "headless", "nodes": {"a": fake("push(1)", agent="fake")}}))["run_id"]
+    settings.unlink()
+    assert ">Full size</a>" in owner.get(f"/runs/{run}/panel?node=a").text

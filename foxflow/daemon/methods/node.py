@@ -49,6 +49,7 @@ async def node(call: Call, params: OfNode) -> Object:
         "result": _excerpt(instance.result) if instance.state is NodeState.COMPLETED else None,
         "printed": ending("\n".join(lines), _LONGEST_TEXT),
         "has_terminal": is_agent and instance.attempt_id is not None,
+        "headless": instance.headless,
         "history": _attempts(run.id, history),
     }
 

@@ -221,6 +221,7 @@ def _progress(attempt: Attempt, event: Event) -> None:
     attempt.cursor = event.facts.get("cursor", attempt.cursor)
     attempt.heard_at = event.at
     attempt.latest = event.value["text"].rstrip().rpartition("\n")[2][:_LATEST]
+    attempt.instance.headless = event.value.get("headless", attempt.instance.headless)
 
 
 def _waiting(attempt: Attempt, event: Event) -> None:

@@ -190,6 +190,8 @@ class Instance:
     attempt: Attempt | None = None
     attempt_id: str | None = None
     """That of its latest attempt, ended or not."""
+    headless: bool = False
+    """Its latest agent printed events, and drew no screen."""
     push: Push | None = None
     answer: Answer | None = None
     worktree: Object | None = None
