@@ -150,6 +150,8 @@ def _message(shape: type, path: KeyPath, error: ErrorDetails, others: Sequence[s
             return f"unknown key{suggest(str(path[-1]), known)}"
         case "value_error":
             return str(error["ctx"]["error"])
+        case "too_short" | "string_too_short" if error["ctx"]["min_length"] == 1:
+            return "should not be empty"
         case "dataclass_type" | "dict_type":
             expected = "should be an object"
         case _:

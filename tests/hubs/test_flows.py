@@ -53,6 +53,17 @@ def test_a_wait_outlasts_its_server_and_its_daemon(server, fox):
     assert not any(PASSWORD.encode() in path.read_bytes() for path in fox.root.glob(".foxflow/*.*"))
 
 
+def test_a_stopped_daemon_comes_back_for_a_wait(fox):
+    fox.start("nodes: {w: {kind: wait, event: go}}")
+    fox.reach(w="waiting")
+    pid = fox.ok("daemon", "status")["pid"]
+    fox.ok("daemon", "stop")
+    assert not is_alive(pid)
+    eventually(lambda: fox.ok("daemon", "status")["running"])
+    fox.ok("event", "emit", "go", "--data", "1")
+    assert fox.ok("flow", "wait", "f")["output"] == 1
+
+
 def test_two_workspaces_signal_each_other(broker, fox, other):
     configure(fox, **broker.settings)
     configure(other, **broker.settings)
