@@ -37,7 +37,7 @@ docs: .venv/ready
 
 .venv-demo/ready: PACKAGE = .
 .venv-bench/ready: PACKAGE = .[bench]
-.venv/ready: PACKAGE = .[test,lint]
+.venv/ready: PACKAGE = .[agent,test,lint]
 %/ready: pyproject.toml constraints.txt
 	@echo 'Installing foxflow into $*/'
 	@$(PYTHON) -m venv $*
@@ -47,6 +47,6 @@ docs: .venv/ready
 # Pin the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear .venv-pin
-	.venv-pin/bin/pip install --quiet --editable '.[test,lint,bench]'
+	.venv-pin/bin/pip install --quiet --editable '.[agent,test,lint,bench]'
 	.venv-pin/bin/pip freeze --exclude foxflow > constraints.txt
 	rm -r .venv-pin

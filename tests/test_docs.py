@@ -8,6 +8,7 @@ from typing import get_args
 import pytest
 
 from foxflow.daemon.methods.table import METHODS
+from foxflow.executors.agents.controls import Controls, ToolName
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.agents.table import ADAPTERS
 from foxflow.model.config import AgentEntry, Limits
@@ -27,6 +28,7 @@ NAMES = {
     "daemon.md": [*METHODS],
     "envelopes.md": [*get_args(Code), *Kind],
     "flows.md": [field.name for field in fields(Policy)],
+    "fox.md": [*(field.name for field in fields(Controls)), *get_args(ToolName)],
     "mcp.md": [field.name for field in fields(McpServer)],
     "worktrees.md": [field.name for field in fields(Worktree)],
 }

@@ -56,6 +56,7 @@ flow = click.Group(
             "flow": "app.flow",
             "init": "init.init",
             "run": "files.run",
+            "agent": "agent.agent",
             "validate": "files.validate",
             "test": "testing.test",
             "schema": "documents.schema",

@@ -6,10 +6,18 @@ from importlib.util import find_spec
 
 from foxflow.model.errors import FoxflowError
 
+_PACKAGES = {"agent": "pydantic_ai"}
+"""Any other extra's package has the extra's own name."""
+
+
+def lacking_extra(name: str, needed_by: str) -> str | None:
+    """How to install it, unless it is there. Its package is looked for, and not imported."""
+    if find_spec(_PACKAGES.get(name, name)):
+        return None
+    install = shlex.join([sys.executable, "-m", "pip", "install", f"/path/to/foxflow[{name}]"])
+    return f"{needed_by} needs the `{name}` extra; run `{install}`, or 'foxflow[{name}] @ git+URL' in place of the path"
+
 
 def require_extra(name: str, needed_by: str) -> None:
-    """The extra's package has the same name. It is looked for, and not imported."""
-    if find_spec(name) is None:
-        install = shlex.join([sys.executable, "-m", "pip", "install", f"/path/to/foxflow[{name}]"])
-        source = f"or 'foxflow[{name}] @ git+URL' in place of the path"
-        raise FoxflowError("ENOTFOUND", f"{needed_by} needs the `{name}` extra; run `{install}`, {source}")
+    if lack := lacking_extra(name, needed_by):
+        raise FoxflowError("ENOTFOUND", lack)

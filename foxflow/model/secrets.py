@@ -19,17 +19,21 @@ _CUT = re.compile(r"(…|\.\.\.)")
 """Where text was cut to length, by foxflow or by jq."""
 
 
+def sounds_secret(name: str) -> bool:
+    return _TELLING_NAME.search(name) is not None
+
+
 class Mask:
     def __init__(self, declared: Collection[str] = (), spellings: Iterable[str] = ()) -> None:
         self.spellings: list[str] = []
         """Longest first, so that a secret which begins with another is masked whole."""
         self.pattern: re.Pattern[str] | None = None
-        self._declared = declared
+        self.declared = declared
         self._add(spellings)
 
     def learn(self, env: Mapping[str, str]) -> None:
         for name, value in env.items():
-            if name in self._declared or (len(value) >= _SHORTEST and _TELLING_NAME.search(name)):
+            if name in self.declared or (len(value) >= _SHORTEST and sounds_secret(name)):
                 self._add(_spellings(value))
 
     def text(self, text: str) -> str:

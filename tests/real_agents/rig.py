@@ -36,6 +36,7 @@ class Setup:
     levels: tuple[str, ...] = ("read", "edit", "full")
     """Those that it can be held to."""
     full_refuses_root: bool = False
+    built_in: bool = False
     state: Callable[[Path], dict[str, str]] = lambda workspace: {}
     """Files in HOME that it keeps for itself, as they are once a person has answered its first-run questions."""
 
@@ -44,12 +45,13 @@ class Rig:
     def __init__(self, name: str, setup: Setup, fox: Workbench, model: ScriptedModel) -> None:
         self.name, self.setup, self.fox, self.model = name, setup, fox, model
         self._program, node = (_INSTALLED / name).absolute(), shutil.which("node")
-        if not (self._program.exists() and node):
-            pytest.skip(f"{name} is not installed for the tests; `make agents` installs it, given node and npm")
         self._bin = fox.home.with_name("bin")
         self._bin.mkdir()
-        (self._bin / name).symlink_to(self._program)
-        (self._bin / "node").symlink_to(node)
+        if not setup.built_in:
+            if not (self._program.exists() and node):
+                pytest.skip(f"{name} is not installed for the tests; `make agents` installs it, given node and npm")
+            (self._bin / name).symlink_to(self._program)
+            (self._bin / "node").symlink_to(node)
         self.settings = {fox.home / path: text for path, text in setup.home(model.url).items()}
         for path, text in self.settings.items():
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -47,6 +47,7 @@ class Script:
     steps: tuple[str | Call, ...] = ()
     final_text: str = "done"
     status: int = 200  # any other value fails every model request with it
+    retry_after: int | None = None  # the header of such a failure
     input_tokens: int = 100  # reported per request
     output_tokens: int = 20
 
@@ -312,7 +313,7 @@ class _Handler(BaseHTTPRequestHandler):
         if build is None:
             return self._fail(404)
         if script.status != 200:
-            return self._fail(script.status)
+            return self._fail(script.status, script.retry_after)
         reply = build(script, body)
         self.server.answered.append(request)
         if not (body.get("stream") or path.endswith(":streamGenerateContent")):
@@ -325,19 +326,21 @@ class _Handler(BaseHTTPRequestHandler):
             frames.append("data: [DONE]\n\n")
         return self._send(200, "text/event-stream", "".join(frames))
 
-    def _fail(self, status: int) -> None:
+    def _fail(self, status: int, retry_after: int | None = None) -> None:
         """Send one error document that is well formed in all four formats."""
         kind, name = _ERROR_NAMES.get(status, ("api_error", "INTERNAL"))
         error = {"type": kind, "code": status, "status": name, "message": f"scripted failure {status}"}
-        self._send_json(status, {"type": "error", "error": error})
+        headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
+        self._send(status, "application/json", json.dumps({"type": "error", "error": error}), headers)
 
     def _send_json(self, status: int, document: Json) -> None:
         self._send(status, "application/json", json.dumps(document))
 
-    def _send(self, status: int, content_type: str, text: str) -> None:
+    def _send(self, status: int, content_type: str, text: str, headers: dict[str, str] | None = None) -> None:
         payload = text.encode()
         self.send_response(status)
-        self.send_header("Content-Type", content_type)
+        for name, value in {"Content-Type": content_type, **(headers or {})}.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(payload)))
         self.end_headers()
         self.wfile.write(payload)

@@ -6,7 +6,8 @@ from tests.real_agents.rig import push
 from tests.real_agents.scripted_model import Script
 
 
-@pytest.mark.parametrize("rig", ["claude", "codex", "gemini", "opencode", "pi"], indirect=True)  # droid wants a login
+# droid wants a login.
+@pytest.mark.parametrize("rig", ["claude", "codex", "fox", "gemini", "opencode", "pi"], indirect=True)
 @pytest.mark.parametrize("level", ["read", "edit", "full"])
 def test_it_opens_on_the_prompt_and_pushes(rig, level):
     if level == "full" and rig.setup.full_refuses_root:

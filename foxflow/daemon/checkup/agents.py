@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from foxflow.daemon.checkup.finding import Finding
-from foxflow.executors.agents.roster import Cli, find_cli, names
+from foxflow.executors.agents.roster import Cli, find_cli, first_ready, names
 from foxflow.executors.agents.settings import EXTERNAL
 from foxflow.executors.terminal_text import plain
 from foxflow.model.config import FILE_NAME, Config
@@ -30,9 +30,7 @@ def survey(config: Config, env: Mapping[str, str], root: str) -> tuple[list[Obje
             findings.append(Finding("fault", "config", error.message, f"Correct {FILE_NAME}, or the plug-in."))
     with ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
         agents = list(threads.map(lambda cli: _describe(cli, env, root), clis))
-    default = config.agent or next(
-        (each["name"] for each in agents if each["path"] and each["name"] in names(config)), None
-    )
+    default = config.agent or first_ready((cli for cli in clis if cli.name in names(config)), env, root)
     agents = [agent | {"default": agent["name"] == default} for agent in agents]
     return agents, [*findings, *_findings(agents, default, config)]
 
@@ -43,7 +41,8 @@ def _known(config: Config) -> list[str]:
 
 def _findings(agents: list[Object], default: str | None, config: Config) -> Iterator[Finding]:
     if default is None:
-        yield Finding("warning", "agents", "no agent is installed", "Install one, or give agent nodes a `cli_cmd`.")
+        remedy = f"Install one, set `model` under [agents.fox] in {FILE_NAME}, or give agent nodes a `cli_cmd`."
+        yield Finding("warning", "agents", "no agent is ready", remedy)
     elif default not in (known := [*_known(config), EXTERNAL]):
         message = f"the default agent {default!r} is unknown{suggest(default, known)}"
         yield Finding("fault", "config", message, f"Correct `agent` in {FILE_NAME}.")
@@ -66,7 +65,7 @@ def _describe(cli: Cli, env: Mapping[str, str], root: str) -> Object:
         except (FoxflowError, OSError) as error:
             trouble = explain(error)["message"]
     packaged = cli.adapter.package if cli.adapter and not cli.entry.command else None
-    install = f"npm install -g {packaged}" if packaged else f"put {cli.command[0]} on PATH"
+    install = f"npm install -g {packaged}" if packaged else cli.lack() or f"put {cli.command[0]} on PATH"
     return {"name": cli.name, "path": path, "version": version, "trouble": trouble, "install": install}
 
 

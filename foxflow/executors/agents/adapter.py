@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypeAlias
 
-from foxflow.model.config import Level
+from foxflow.model.config import Config, Level
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
+
+PUSH_PREFIX = "foxflow flow output"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,15 @@ class Turn:
     """Where `Launch.files` are put."""
     mailbox: str
     """The directory that a `sandboxed` CLI has to be able to write to."""
+    pushes: bool = False
+    """The node waits for a push."""
+    schema: Object | bool | None = None
+    """What that push has to satisfy."""
+    controls: Object = field(default_factory=dict)
+    """The node's keys for a `controlled` CLI."""
+    config: Config = field(default_factory=Config)
+    secrets: Sequence[str] = ()
+    """The variables that the flow declares secret."""
 
 
 @dataclass(frozen=True)
@@ -107,10 +118,22 @@ class Adapter(ABC):
     resumes: ClassVar[bool] = True
     sandboxed: ClassVar[bool] = False
     """Its commands may be refused the socket, so it gets a mailbox."""
+    controlled: ClassVar[bool] = False
+    """It heeds every one of the `Controls`. A node that gives any to another CLI is refused."""
+    has_default_model: ClassVar[bool] = True
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
         self._counted = turn.spent
+
+    @classmethod
+    def command(cls) -> list[str]:
+        return [cls.program]
+
+    @classmethod
+    def lack(cls) -> str | None:
+        """What it needs besides its program and does not have, and how to get that."""
+        return None
 
     @classmethod
     def objection(cls, permissions: Level, allow: Sequence[str]) -> str | None:

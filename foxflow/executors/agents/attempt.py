@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from foxflow.executors.agents.controls import controls_in
 from foxflow.executors.agents.conversation import Conversation
 from foxflow.executors.agents.prompt import compose
 from foxflow.executors.agents.results import PUSHED, obtain
@@ -76,5 +77,7 @@ def _clis(agent: Agent, work: Work) -> list[Cli]:
         clis = [find_cli(name, work.run.config) for name in (named if isinstance(named, list) else [named])]
     for cli in clis:
         if agent.permissions != USUAL_LEVEL and (objection := cli.objection(agent.permissions, agent.allow)):
+            raise FoxflowError("EPOLICY", objection)
+        if objection := next(filter(None, map(cli.objection_to_control, controls_in(vars(agent)))), None):
             raise FoxflowError("EPOLICY", objection)
     return clis

@@ -10,11 +10,17 @@ from foxflow.model.front_matter import read_front_matter
 _SHELVES = (".agents/agents", ".claude/agents")
 
 
+def role_files(workspace: Path, env: Mapping[str, str]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for root in filter(None, (workspace, home_of(env))):
+        for file in (file for shelf in _SHELVES for file in sorted(root.glob(f"{shelf}/*.md"))):
+            found.setdefault(file.stem, file)
+    return found
+
+
 def role_text(role: str, workspace: Path, env: Mapping[str, str]) -> str:
     """The body of the role file with this name, else the role itself. The name is never joined to a path."""
-    roots = filter(None, (workspace, home_of(env)))
-    files = (file for root in roots for shelf in _SHELVES for file in sorted(root.glob(f"{shelf}/*.md")))
-    if file := next((file for file in files if file.stem == role), None):
+    if file := role_files(workspace, env).get(role):
         return read_front_matter(file)[1].strip()
     return f"Your role: {role}"
 
@@ -23,5 +29,9 @@ def skill_text(name: str, workspace: Path, env: Mapping[str, str]) -> str:
     skill: Skill = find_skill(name, workspace, home_of(env))
     if skill.path is None:
         raise FoxflowError("EARG", f"{name!r} is built in, and has no instructions for an agent; use a `skill` node")
+    return instructions_of(skill)
+
+
+def instructions_of(skill: Skill) -> str:
     where = f"The paths that it mentions are under {skill.path}."
-    return "\n\n".join(filter(None, [f"## The skill `{name}`", skill.description, where, skill.instructions]))
+    return "\n\n".join(filter(None, [f"## The skill `{skill.name}`", skill.description, where, skill.instructions]))

@@ -8,6 +8,7 @@ from pathlib import Path
 from foxflow.executors.agents import roster
 from foxflow.executors.agents.attempt import run_agent
 from foxflow.executors.agents.briefing import role_text, skill_text
+from foxflow.executors.agents.controls import controls_in
 from foxflow.executors.agents.settings import EXTERNAL, Agent, ShellVerified
 from foxflow.executors.command import template_in_shell
 from foxflow.executors.kind import Kind, Site
@@ -108,6 +109,13 @@ def _cli_problems(clis: list[roster.Cli], config: Object, site: Site) -> Iterato
     for cli in clis if level and not has_template([level, allow]) else ():
         if objection := cli.objection(level, allow):
             yield Problem(("permissions",), objection, "EPOLICY")
+    for key in controls_in(config):
+        if objection := next(filter(None, (cli.objection_to_control(key) for cli in clis)), None):
+            yield Problem((key,), objection, "EPOLICY")
+    for cli in clis[1 if "model" in config else 0 :] if site.starting else ():
+        if cli.lacks_model():
+            remedy = f"name one on a node where it comes first, or under [agents.{cli.name}] in foxflow.toml"
+            yield Problem(("model",), f"{cli.name} has no default model; {remedy}")
     if site.starting and clis and not any(_may_be_installed(cli, config, site) for cli in clis):
         key = "cli_cmd" if "cli_cmd" in config else "agent"
         yield Problem((key,), "; ".join(cli.absence() for cli in clis), "ENOTFOUND")
@@ -117,7 +125,7 @@ def _may_be_installed(cli: roster.Cli, config: Object, site: Site) -> bool:
     """A program that is given by a relative path may be made by an earlier node."""
     program = cli.command[0]
     unknowable = "PATH" in config.get("env", {}) or (os.sep in program and not os.path.isabs(program))
-    return unknowable or cli.locate(site.env, str(site.workspace)) is not None
+    return (unknowable and not cli.lack()) or cli.locate(site.env, str(site.workspace)) is not None
 
 
 def _briefing_problems(config: Object, site: Site) -> Iterator[Problem]:

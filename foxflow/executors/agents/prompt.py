@@ -5,12 +5,12 @@ import re
 import shlex
 from pathlib import Path
 
+from foxflow.executors.agents.adapter import PUSH_PREFIX
 from foxflow.executors.agents.briefing import role_text, skill_text
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.work import Work
 from foxflow.model.values import Json
 
-PUSH_PREFIX = "foxflow flow output"
 _INLINE_DATA = 20_000
 
 

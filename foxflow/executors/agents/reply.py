@@ -11,7 +11,7 @@ from foxflow.model.usage import Usage
 from foxflow.model.values import Object, ending
 
 _PREFIX_WORDS = 2
-_PLAIN_WORD = re.compile(r"[\w./=+-]+")
+_PLAIN_WORD = re.compile(r"[\w./=+-]+(?::[\w./=+-]+)*")
 
 
 @dataclass

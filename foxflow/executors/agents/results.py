@@ -1,11 +1,9 @@
 """Getting a result out of an agent, in each output mode."""
 
-import json
-import re
-from collections.abc import Iterator
-
+from foxflow.executors.agents.adapter import PUSH_PREFIX
 from foxflow.executors.agents.conversation import Conversation
-from foxflow.executors.agents.prompt import PUSH_PREFIX, how_to_push
+from foxflow.executors.agents.final_message import json_in
+from foxflow.executors.agents.prompt import how_to_push
 from foxflow.executors.agents.reply import Reply
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.work import Work
@@ -15,8 +13,6 @@ from foxflow.model.values import Json
 PUSHED = object()
 """In place of a result that the engine has already."""
 _NOTHING = object()
-
-_FENCE = re.compile(r"^[ \t]*```+[ \t]*(?:json\w?)?[ \t]*\r?\n\s*", re.MULTILINE | re.IGNORECASE)
 
 
 async def obtain(
@@ -44,7 +40,7 @@ async def _reported(conversation: Conversation, reply: Reply, work: Work, standi
             return PUSHED
         _ensure_sound(conversation, reply)
         flaw = ""
-        for value in _json_in(reply.text) if is_headless else ():
+        for value in json_in(reply.text) if is_headless else ():
             if (fault := await _schema_fault(value, work)) is None:
                 return value
             flaw = flaw or f", and the final message cannot stand for one: {fault}"
@@ -72,15 +68,3 @@ async def _schema_fault(value: Json, work: Work) -> str | None:
     except FoxflowError as error:
         return error.message
     return None
-
-
-def _json_in(message: str) -> Iterator[Json]:
-    """The whole message, or each fenced part, last first. A string may hold ```, so the parser finds the end."""
-    text, decoder = message.strip(), json.JSONDecoder()
-    for start in (0, *reversed([fence.end() for fence in _FENCE.finditer(text)])):
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            continue
-        if text[end : end + 200].lstrip().startswith("```") if start else end == len(text):
-            yield value

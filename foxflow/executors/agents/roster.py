@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from foxflow.executors.agents.adapter import Adapter
@@ -24,11 +24,22 @@ class Cli:
     entry: AgentEntry
 
     def locate(self, env: Mapping[str, str], cwd: str) -> str | None:
+        if self.lack():
+            return None
         path = os.pathsep.join(os.path.join(cwd, directory) for directory in os.get_exec_path(env))
         program = self.command[0]
         return shutil.which(os.path.join(cwd, program) if os.sep in program else program, path=path)
 
+    def lack(self) -> str | None:
+        return self.adapter.lack() if self.adapter and not self.entry.command else None
+
+    def lacks_model(self) -> bool:
+        """Unless a node names one."""
+        return bool(self.adapter and not self.adapter.has_default_model and not self.entry.model)
+
     def absence(self) -> str:
+        if lack := self.lack():
+            return lack
         package = self.adapter.package if self.adapter and not self.entry.command else None
         remedy = f"; `npm install -g {package}` installs it" if package else ""
         return f"{self.command[0]!r} is not installed, or is not on PATH{remedy}"
@@ -40,6 +51,11 @@ class Cli:
         if permissions == "full" or permissions in self.entry.permissions:
             return None
         return f"foxflow cannot hold {self.name} to `{permissions}`; give its flags under [agents] in foxflow.toml"
+
+    def objection_to_control(self, key: str) -> str | None:
+        if self.adapter and self.adapter.controlled:
+            return None
+        return f"{self.name} would ignore `{key}`, which is only for the built-in agent; use `agent: fox`"
 
 
 def names(config: Config) -> list[str]:
@@ -62,7 +78,7 @@ def find_cli(name: str, config: Config) -> Cli:
         return Cli(name, split_command(entry.command), adapter, entry)
     if adapter is None:
         raise FoxflowError("EARG", f"foxflow.toml: agents.{name} needs a `command`")
-    return Cli(name, [adapter.program], adapter, entry)
+    return Cli(name, adapter.command(), adapter, entry)
 
 
 def own_cli(cli_cmd: str) -> Cli:
@@ -70,9 +86,13 @@ def own_cli(cli_cmd: str) -> Cli:
     return Cli(os.path.basename(command[0]), command, None, AgentEntry(cli_cmd))
 
 
+def first_ready(clis: Iterable[Cli], env: Mapping[str, str], workspace: str) -> str | None:
+    return next((cli.name for cli in clis if not cli.lacks_model() and cli.locate(env, workspace)), None)
+
+
 def default_agent(config: Config, env: Mapping[str, str], workspace: str) -> str:
-    installed = (name for name in names(config) if find_cli(name, config).locate(env, workspace))
-    if name := config.agent or next(installed, None):
+    if name := config.agent or first_ready((find_cli(name, config) for name in names(config)), env, workspace):
         return name
-    remedy = f"install one of {', '.join(ADAPTERS)}, or give the node a `cli_cmd`"
+    vendors = ", ".join(name for name, adapter in ADAPTERS.items() if adapter.package)
+    remedy = f"install one of {vendors}, or give the node `agent: fox` and a `model`, or a `cli_cmd`"
     raise FoxflowError("ENOTFOUND", f"no agent is named, and none is installed; {remedy}")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
+from foxflow.executors.agents.controls import Controls, controls_in
 from foxflow.executors.process import ProcessSettings
 from foxflow.model.config import Level
 from foxflow.model.language import Language, Settings
@@ -37,7 +38,7 @@ def _prefix(text: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Agent(ProcessSettings):
+class Agent(Controls, ProcessSettings):
     agent: Annotated[str | Annotated[list[str], Field(min_length=1)] | None, Language.VALUE] = None
     cli_cmd: Annotated[str | None, Language.LITERAL] = None
     model: Annotated[str | None, Language.TEXT] = None
@@ -64,6 +65,8 @@ class Agent(ProcessSettings):
             raise ValueError("give `prompt` or `prompt_file`, not both")
         if self.agent == EXTERNAL and (self.output_mode != "push" or self.verify or self.session):
             raise ValueError("an external agent can only push; leave out `output_mode`, `verify` and `session`")
+        if self.agent == EXTERNAL and (controls := controls_in(vars(self))):
+            raise ValueError(f"foxflow does not run an external agent; leave out `{'`, `'.join(controls)}`")
         if self.cli_cmd is not None:
             split_command(self.cli_cmd)
 

@@ -2,11 +2,11 @@
 
 import os
 
-from foxflow.executors.agents.adapter import Launch, Turn
+from foxflow.executors.agents.adapter import PUSH_PREFIX, Launch, Turn
+from foxflow.executors.agents.controls import controls_in
 from foxflow.executors.agents.headless import Headless
 from foxflow.executors.agents.mailbox import Mailbox
 from foxflow.executors.agents.program import Program, as_argument, with_prompt
-from foxflow.executors.agents.prompt import PUSH_PREFIX
 from foxflow.executors.agents.reply import Reply
 from foxflow.executors.agents.roster import Cli
 from foxflow.executors.agents.settings import Agent
@@ -32,9 +32,7 @@ class Speaker:
         path = processes.env["FOXFLOW_PROMPT_FILE"] = processes.file(os.path.join(directory, "prompt.md"), prompt)
         mailbox, adapter = Mailbox(processes.work), None
         if cli.adapter:
-            allow = [PUSH_PREFIX, *agent.allow]
-            how = (self.model, agent.permissions, allow, session, spent, processes.cwd, processes.env)
-            adapter = cli.adapter(Turn(*how, directory, mailbox.directory))
+            adapter = cli.adapter(self._describe(session, spent, directory, mailbox))
             launch = adapter.headless() if self.is_headless else adapter.interactive(as_argument(prompt, path))
         else:
             launch = Launch(with_prompt([*cli.command, *self._flags()], prompt, path)[1:])
@@ -58,6 +56,26 @@ class Speaker:
         else:
             await Program(process, reply).follow(whole=agent.output_mode == "session_summary")
         self._read_exit(process, reply)
+
+    def _describe(self, session: str | None, spent: Usage, directory: str, mailbox: Mailbox) -> Turn:
+        agent, work = self._agent, self._processes.work
+        pushes = agent.output_mode == "push"
+        return Turn(
+            model=self.model,
+            permissions=agent.permissions,
+            allow=[PUSH_PREFIX, *agent.allow],
+            session=session,
+            spent=spent,
+            cwd=self._processes.cwd,
+            env=self._processes.env,
+            directory=directory,
+            mailbox=mailbox.directory,
+            pushes=pushes,
+            schema=work.policy.schema if pushes else None,
+            controls=controls_in(vars(agent)),
+            config=work.run.config,
+            secrets=list(work.run.mask.declared),
+        )
 
     def _flags(self) -> list[str]:
         entry = self.cli.entry

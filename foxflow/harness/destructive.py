@@ -1,0 +1,50 @@
+"""Commands that plainly destroy work. This catches a model's accident; it does not stop one that hides its intent."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import dropwhile, groupby
+from pathlib import Path
+
+_OPERATORS = "();|&`\n"
+_PREAMBLE = re.compile(r"sudo|doas|env|command|exec|nohup|time|xargs|then|do|[{!]|-.*|\w+=.*")
+_GIT = r"git(?: -[Cc] \S+| -\S+)*"
+_HARMS = {
+    rf"{_GIT} reset\b.* --hard\b": "discards uncommitted work",
+    rf"{_GIT} clean\b.* (?:-[a-zA-Z]*f|--force)": "deletes untracked files",
+    rf"{_GIT} (?:checkout|restore)(?: --)? \.$": "discards uncommitted work",
+    rf"{_GIT} push\b.* (?:-[a-z]*f[a-z]*|--force|--mirror|--delete|[+:]\S+)(?: |$)": "overwrites a remote's history",
+    r"(?:mkfs[.\w]*|wipefs|fdisk)(?: |$)|dd .*\bof=/dev/(?!null\b|std)": "overwrites a disk",
+    r"(?:shutdown|reboot|halt|poweroff)(?: |$)": "stops the machine",
+}
+_RECURSIVE = re.compile(r"-[a-zA-Z]*[rR][a-zA-Z]*|--recursive")
+
+
+def harm_of(line: str, cwd: Path) -> str | None:
+    for program, *arguments in _commands(line):
+        spelled = " ".join([name := os.path.basename(program), *arguments])
+        if harm := next((harm for pattern, harm in _HARMS.items() if re.match(pattern, spelled)), None):
+            return harm
+        is_sweeping = name in ("rm", "chmod", "chown") and any(map(_RECURSIVE.fullmatch, arguments))
+        if is_sweeping and not all(_is_a_part(word, cwd) for word in arguments if not word.startswith("-")):
+            return "sweeps through the whole working directory, its repository, or what is outside it"
+    return None
+
+
+def _commands(line: str) -> Iterator[list[str]]:
+    """Each command's words, from its program on."""
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=_OPERATORS)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
+    try:
+        tokens = list(lexer)
+    except ValueError:  # a here-document or a comment may hold an odd quote
+        tokens = re.findall(rf"[{_OPERATORS}]|[^\s{_OPERATORS}]+", line)
+    for is_operator, words in groupby(tokens, lambda token: bool(token) and not token.strip(_OPERATORS)):
+        if not is_operator and (command := list(dropwhile(_PREAMBLE.fullmatch, words))):
+            yield command
+
+
+def _is_a_part(word: str, cwd: Path) -> bool:
+    path = Path(os.path.normpath(cwd / word.removesuffix("*")))
+    return not word.startswith(("~", "$")) and cwd in path.parents and path != cwd / ".git"

@@ -1,0 +1,52 @@
+"""From a model's name to its client, and from the client's errors to foxflow's."""
+
+import os
+
+from pydantic_ai.exceptions import AgentRunError, ModelConnectionError, ModelHTTPError, UsageLimitExceeded, UserError
+from pydantic_ai.models import Model, infer_model, parse_model_id
+from pydantic_ai.providers import infer_provider_class
+
+from foxflow.model.errors import FoxflowError
+from foxflow.model.values import as_text
+
+
+def find_model(name: str | None) -> Model:
+    if not name:
+        raise FoxflowError("EARG", "fox has no model; name one, or set `model` under [agents.fox] in foxflow.toml")
+    try:
+        if (endpoint := os.environ.get("OPENAI_BASE_URL")) and not _names_a_provider(name):
+            return _served_at(endpoint, name)
+        return infer_model(name if ":" in name else f"openai:{name}")
+    except (UserError, ImportError) as error:
+        reason = str(error).partition(" or pass it via ")[0]  # the rest is advice for a programmer
+        raise FoxflowError("EARG", f"cannot use the model {name!r}: {reason}") from None
+
+
+def _names_a_provider(name: str) -> bool:
+    """Ollama's own names have a colon too, as in `qwen3:8b`."""
+    try:
+        infer_provider_class(parse_model_id(name)[0] or "")
+    except ValueError:
+        return False
+    return True
+
+
+def _served_at(endpoint: str, name: str) -> Model:
+    # The SDK takes a second to import, which another provider's users should not wait for.
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    provider = OpenAICompatibleProvider("endpoint", base_url=endpoint, api_key=os.environ.get("OPENAI_API_KEY"))
+    return OpenAIChatModel(name, provider=provider)
+
+
+def explained(error: AgentRunError | UserError, model: Model, max_turns: int) -> FoxflowError:
+    match error:
+        case UsageLimitExceeded():
+            return FoxflowError("ELIMIT", f"the model was not done after the {max_turns} requests of `max_turns`")
+        case ModelHTTPError(status_code=status, body=body):
+            said = body.get("message", body) if isinstance(body, dict) else body
+            return FoxflowError("EAGENT", f"{model.model_name} answered {status}: {as_text(said)}", {"status": status})
+        case ModelConnectionError():
+            return FoxflowError("EAGENT", f"cannot reach {model.base_url}: {error}")
+    return FoxflowError("EAGENT", str(error))

@@ -1,0 +1,1 @@
+"""What the model can call. A tool does its work; `policy.py` has decided whether it may."""

@@ -1,0 +1,59 @@
+"""`foxflow agent`, by hand."""
+
+import pexpect
+
+from tests.cli.terminal import Terminal
+from tests.harness.den import call
+from tests.real_agents.scripted_model import Script
+from tests.workbench import FOXFLOW, eventually, is_alive
+
+
+def test_in_a_pipe_it_takes_one_turn_and_prints_an_envelope(rig):
+    rig.model.script = Script(("touch made", call("report", result=3)))
+    data = rig.fox.ok("agent", "--model", "scripted", "--schema", {"type": "integer"}, stdin="Count.")
+    assert (data["result"], data["usage"]["input_tokens"], rig.heard("Count.")) == (3, 200, True)
+    assert not (rig.fox.root / "made").exists()
+
+
+def test_bad_options(fox):
+    assert "tools[1]" in fox.fails("EARG", "agent", "--tools", "read,fly", "Hello.")["message"]
+    assert "--schema" in fox.fails("EARG", "agent", "--schema", {"type": 1}, "Hello.")["message"]
+
+
+def test_a_conversation_at_a_terminal(rig):
+    fox = rig.fox
+    fox.write("a.py", "x = 1\n")
+    rig.model.script = Script(
+        (
+            call("edit", path="a.py", old="1", new="2"),
+            "echo '[red]as text' \x1b[8m; touch approved",
+            call("ask", question="How many?", schema={"type": "integer"}),
+        ),
+        "It is **done**.\x1b]0;title\x07&#27;[8m",
+    )
+    arguments = ["agent", "--model", "scripted", "Change it."]
+    with pexpect.spawn(
+        str(FOXFLOW), arguments, cwd=fox.root, env=fox.env | {"TERM": "xterm"}, dimensions=(24, 100), encoding="utf-8"
+    ) as child:
+        terminal = Terminal(child)
+        terminal.shows(r"(?s)edit a\.py.*-x = 1.*\+x = 2.*echo '\[red\]as text' \\x1b\[8m; touch approved")
+        terminal.answer(("Allow it?", "y"), ("Answer?", "y"), ("answer", "7"), ("Comment", ""))
+        terminal.shows(r"(?s)It is done\..*480 tokens.*>\Z")
+        assert ((fox.root / "approved").exists(), rig.heard('"answer":7')) == (True, True)
+
+        rig.model.script = Script(("echo $$ > pid; exec sleep 86399",))
+        child.send("Wait.\r")
+        terminal.answer(("Allow it?", "y"))
+        command = int(fox.line("pid"))
+        child.sendintr()
+        terminal.shows(r"(?s)interrupted.*>\Z")
+        eventually(lambda: not is_alive(command))
+
+        rig.model.script = Script(final_text="Still here.")
+        child.send("And now?\r")
+        terminal.shows(r"(?s)Still here\..*>\Z")
+        assert all(text in rig.model.requests[-1].text for text in ("Change it.", "Wait.", "And now?"))
+        child.sendeof()
+        assert terminal.end() == 0
+    assert "foxflow agent --resume" in terminal.raw
+    assert [code for code in ("\x1b[8m", "\x1b]0;") if code in terminal.raw] == []

@@ -1,0 +1,66 @@
+import os
+
+import pytest
+
+from foxflow.executors.agents.adapter import Began, Retrying, Said, Spent
+from tests.harness.den import call
+from tests.real_agents.rig import KEY
+from tests.real_agents.scripted_model import Script
+
+
+@pytest.mark.parametrize(
+    ("name", "sent", "path"),
+    [
+        ("qwen3:8b", "qwen3:8b", "/v1/chat/completions"),
+        ("openai:gpt-6.1-sol", "gpt-6.1-sol", "/v1/responses"),
+        ("anthropic:claude-sonnet-5-5", "claude-sonnet-5-5", "/v1/messages"),
+        (
+            "google:gemini-3.5-flash-lite",
+            "gemini-3.5-flash-lite",
+            "/v1beta/models/gemini-3.5-flash-lite:streamGenerateContent",
+        ),
+    ],
+)
+def test_each_provider_streams_a_turn_with_a_tool(den, name, sent, path):
+    url = den.model.url
+    os.environ.update(ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY=KEY, GOOGLE_GEMINI_BASE_URL=url, GOOGLE_API_KEY=KEY)
+    den.write("note", "a heron")
+    den.calls(call("read", path="note"), model=name)
+    assert [request.path.partition("?")[0] for request in den.model.requests] == [path, path]
+    assert den.heard("a heron")
+    assert (den.streamed, den.told(Said), den.told(Began)[0].model) == ("done", [Said("done")], sent)
+    spent = [note.usage for note in den.told(Spent)]
+    assert [(usage.input_tokens, usage.output_tokens) for usage in spent] == [(100, 20), (100, 20)]
+    assert all(usage.known_cost_usd > 0 for usage in spent) == (name != sent)
+
+
+def test_a_model_that_cannot_be_used_is_named_before_any_request(den):
+    assert "[agents.fox]" in den.fails("EARG", model=None).message
+    assert "ANTHROPIC_API_KEY" in den.fails("EARG", model="anthropic:claude-sonnet-5-5").message
+    del os.environ["OPENAI_BASE_URL"]
+    assert "antropic:claude" in den.fails("EARG", model="antropic:claude").message
+    assert not den.model.requests
+
+
+def test_a_request_is_sent_again_when_the_server_says(den):
+    scripts = iter([Script(status=429, retry_after=0), Script(status=503), Script()])
+    den.model.script = lambda request: next(scripts)
+    assert den.turn() == "done"
+    assert [note.status for note in den.told(Retrying)] == [429, 503]
+
+
+@pytest.mark.parametrize(("status", "retry_after", "requests"), [(429, 0, 5), (429, 3600, 1), (401, None, 1)])
+def test_it_gives_up_on_what_waiting_will_not_mend(den, status, retry_after, requests):
+    den.model.script = Script(status=status, retry_after=retry_after)
+    error = den.fails("EAGENT")
+    assert (error.message, error.details) == (
+        f"scripted answered {status}: scripted failure {status}",
+        {"status": status},
+    )
+    assert (len(den.model.requests), len(den.told(Retrying))) == (requests, requests - 1)
+
+
+def test_max_turns(den):
+    den.model.script = Script(tuple(call("list", glob=str(number)) for number in range(9)))
+    assert "3 requests of `max_turns`" in den.fails("ELIMIT", max_turns=3).message
+    assert len(den.model.requests) == 3

@@ -1,0 +1,117 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from foxflow.executors.agents.adapter import Denied
+from foxflow.harness.audience import Answer
+from foxflow.harness.destructive import harm_of
+from tests.harness.den import call
+
+
+@pytest.mark.parametrize("level", ["edit", "full"])
+def test_file_tools_are_held_to_the_workspace(den, level):
+    (den.home / "diary").write_text("a heron")
+    (den.root / "link").symlink_to(den.home)
+    returns = den.calls(
+        call("read", path="../home/diary"),
+        call("read", path="link/diary"),
+        call("list", path="link"),
+        call("search", pattern="her", path=str(den.home)),
+        call("edit", path="link/diary", old="a", new="b"),
+        call("write", path=".git/hooks/pre-commit", content=""),
+        call("search", pattern="her"),
+        permissions=level,
+    )
+    assert [each.failed for each in returns] == [True] * 6 + [False]
+    assert len(den.told(Denied)) == 6
+    assert not den.heard("a heron")
+
+
+def test_an_allowed_command_carries_nothing_else_through(den):
+    riders = ("true; touch by-list", "true $(touch by-substitution)", "true > by-redirection")
+    den.calls("true now", *riders, call("write", path="by-tool", content=""), permissions="read", allow=["true"])
+    assert den.told(Denied) == [*(Denied("shell", rider) for rider in riders), Denied("write")]
+    assert not list(den.root.glob("by-*"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rm -rf .",
+        "rm -fr *",
+        "rm -r ../other",
+        "make && sudo /bin/rm --recursive ~",
+        'rm -rf "$HOME"',
+        "rm -rf .git",
+        "# it's fine\nchmod -R 777 /",
+        "git -C part reset --hard HEAD~1",
+        "git clean -xfd",
+        "git checkout -- .",
+        "git push -f origin main",
+        "git push origin +main",
+        "echo $(mkfs.ext4 disk)",
+    ],
+)
+def test_what_is_plainly_destructive(line):
+    assert harm_of(line, Path("/project"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["rm -rf build dist/*", "rm -r *.egg-info", "chmod -R 755 bin", "git push origin fix-it", "echo 'a; rm -rf .'", ""],
+)
+def test_what_is_not(line):
+    assert harm_of(line, Path("/project")) is None
+
+
+def test_a_destructive_command_needs_full_whatever_is_allowed(den):
+    work = den.write("work", "")
+    [refused] = den.calls("rm -rf *", allow=["rm"], approval="ask")
+    assert ("needs `permissions: full`" in refused.output, work.exists(), den.questions) == (True, True, [])
+    den.calls("rm -rf *", permissions="full")
+    assert not work.exists()
+
+
+def test_a_person_decides_what_would_be_denied(den):
+    den.answers = [Answer(True), Answer(False, "Use make.")]
+    returns = den.calls("true", "touch approved", "touch rejected", allow=["true"], approval="ask")
+    assert [each.failed for each in returns] == [False, False, True]
+    assert [path.name for path in den.root.glob("*ed")] == ["approved"]
+    assert "touch approved" in den.questions[0][0]
+    assert den.heard("Use make.")
+
+
+def test_it_asks_its_own_question(den):
+    schema = {"enum": ["red", "blue"]}
+    den.answers = [Answer(True, None, "blue"), Answer(False, "You decide.")]
+    steps = (call("ask", question="Colour?", schema=each) for each in (schema, None, {"type": "colour"}))
+    answered, declined, unsound = den.calls(*steps, approval="ask")
+    assert den.questions == [("Colour?", schema), ("Colour?", {"type": "string"})]
+    assert json.loads(answered.output)["answer"] == "blue"
+    assert (declined.failed, "You decide." in declined.output) == (True, True)
+    assert "not a valid JSON Schema" in unsound.output
+
+
+def test_hooks_see_each_call_and_the_first_can_refuse(den):
+    steps = (call("write", path=name, content="$(touch run)") for name in ("locked", "open"))
+    before = "if grep -q locked; then echo hands off >&2; exit 1; fi"
+    refused, written = den.calls(
+        *steps, before_tool=before, after_tool=["sh", "-c", "cat >> audit; echo untidy; exit 1"]
+    )
+    assert (refused.failed, "hands off" in refused.output) == (True, True)
+    assert (written.failed, "untidy" in written.output) == (False, True)
+    assert {path.name for path in den.root.glob("[!.]*")} == {"open", "audit"}
+    assert json.loads((den.root / "audit").read_text()) == {
+        "hook": "after_tool",
+        "tool": "write",
+        "input": {"path": "open", "content": "$(touch run)"},
+        "output": "Wrote open.",
+        "failed": False,
+    }
+
+
+@pytest.mark.parametrize("keys", [{"before_tool": ["./gone"]}, {"before_tool": "sleep 86399", "hook_timeout": 0.1}])
+def test_a_broken_hook_lets_nothing_through(den, keys):
+    [refused] = den.calls("touch made", permissions="full", **keys)
+    assert (refused.failed, (den.root / "made").exists()) == (True, False)

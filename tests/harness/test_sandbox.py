@@ -1,0 +1,32 @@
+import os
+
+import pytest
+
+from tests.real_agents.rig import KEY
+
+
+@pytest.mark.usefixtures("bubblewrap")
+def test_a_command_has_its_directory_and_no_network_or_secrets(den):
+    den.write(".git/config", "")
+    os.environ["DATABASE"] = "made-up-address"
+    steps = ("touch inside", f"touch {den.home}/outside", "touch .git/hook", "touch .foxflow/state")
+    connect = f"true > /dev/tcp/127.0.0.1/{den.model.server_port}"
+    *returns, variables = den.calls(*steps, connect, "env", permissions="full", sandbox=True, secrets=["DATABASE"])
+    assert [each.failed for each in returns] == [False, True, True, True, True]
+    assert ((den.root / "inside").exists(), (den.home / "outside").exists()) == (True, False)
+    assert [text in variables.output for text in ("LANG=", KEY, "made-up-address")] == [True, False, False]
+    assert den.calls(connect, permissions="full") == [("[It printed nothing.]", False)]
+
+
+@pytest.mark.usefixtures("bubblewrap")
+def test_at_read_even_an_allowed_command_writes_nothing(den):
+    [touched] = den.calls("touch inside", permissions="read", allow=["touch"], sandbox=True)
+    assert "Read-only file system" in touched.output
+
+
+def test_without_a_working_sandbox_nothing_starts(den):
+    os.environ["PATH"] = str(den.root)
+    assert "install the package `bubblewrap`" in den.fails("ENOTFOUND", sandbox=True).message
+    den.write("bwrap", "#!/bin/sh\necho no user namespaces >&2; exit 1").chmod(0o700)
+    assert "no user namespaces" in den.fails("EPOLICY", sandbox=True).message
+    assert not den.model.requests

@@ -1,0 +1,44 @@
+from foxflow.executors.agents.adapter import Denied, Said, Spent
+from tests.harness.den import call, offered
+from tests.real_agents.scripted_model import Script
+
+
+def by_prompt(scripts):
+    """Each agent follows the script under its own prompt."""
+    return lambda request: scripts[next(each for each in request.body["messages"] if each["role"] == "user")["content"]]
+
+
+def test_a_role_works_with_fewer_tools_and_its_usage_is_added(den):
+    den.write(".agents/agents/scout.md", "---\ndescription: Finds birds.\n---\nLook closely.\n")
+    den.write("note", "a heron")
+    den.model.script = by_prompt(
+        {
+            "Do the work.": Script((call("task", role="scout", prompt="Look."),)),
+            "Look.": Script((call("read", path="note"),), "One bird."),
+        }
+    )
+    assert den.turn() == "done"
+    first, child, _, last = den.model.requests
+    assert ("scout: Finds birds." in first.text, "Look closely." in first.text) == (True, False)
+    assert ("Look closely." in child.text, offered(child)) == (True, {"read", "list", "search"})
+    assert ("One bird." in last.text, "a heron" in last.text) == (True, False)
+    assert sum(note.usage.input_tokens for note in den.told(Spent)) == 400
+    assert den.told(Said) == [Said("done")]
+    den.fails("ELIMIT", max_turns=3)
+
+
+def test_it_gains_no_tool_or_permission_and_goes_two_deep(den):
+    def onward(prompt):
+        return Script((call("task", role="helper", prompt=prompt, tools=["task", "shell", "write"]),))
+
+    den.model.script = by_prompt({"Do the work.": onward("1"), "1": onward("2"), "2": Script(("touch made",))})
+    den.turn(tools=["task", "shell"])
+    assert [offered(request) for request in den.model.requests[:3]] == [{"task", "shell"}, {"task", "shell"}, {"shell"}]
+    assert den.told(Denied) == [Denied("shell", "touch made")]
+
+
+def test_one_that_overruns_is_stopped_and_its_parent_goes_on(den):
+    task = call("task", role="helper", prompt="Wait.", tools=["shell"], timeout=0.5)
+    den.model.script = by_prompt({"Do the work.": Script((task,)), "Wait.": Script(("sleep 86399",))})
+    assert den.turn(allow=["sleep"]) == "done"
+    assert den.heard("the sub-agent was stopped after")

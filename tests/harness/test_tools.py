@@ -1,0 +1,99 @@
+import os
+
+from tests.harness.den import call, offered
+from tests.workbench import eventually, is_alive
+
+
+def test_files_are_written_edited_found_and_read(den):
+    returns = den.calls(
+        call("write", path="src/a.py", content="one\r\ntwo\r\ntwo\r\n"),
+        call("edit", path="src/a.py", old="one", new="é"),
+        call("edit", path="src/a.py", old="two", new="2", everywhere=True),
+        call("list"),
+        call("list", glob="**/*.py"),
+        call("search", pattern="^(é|x)", glob="*.py"),
+        call("read", path="src/a.py", start=2, count=1),
+    )
+    assert (den.root / "src/a.py").read_bytes() == "é\r\n2\r\n2\r\n".encode()
+    outputs = [each.output for each in returns[3:]]
+    assert outputs == ["src/", "src/a.py", "./src/a.py:1:é\r\n", "2\r\n\n[Lines 2 to 2 of 3.]"]
+
+
+def test_a_mistake_goes_back_to_the_model(den):
+    den.write("twice", "a a")
+    den.write("binary", "\0")
+    os.mkfifo(den.root / "pipe")
+    mistakes = [
+        (call("edit", path="twice", old="a", new="b"), "2 times"),
+        (call("edit", path="twice", old="", new="b"), "is not in twice"),
+        (call("read", path="gone"), "there is no file"),
+        (call("read", path="binary"), "not text"),
+        (call("read", path="pipe"), "a pipe"),
+        (call("read", path="a\0b"), "null"),
+        (call("write", path="pipe", content=""), "not a file"),
+        (call("list", path="twice"), "Not a directory"),
+        (call("search", pattern="("), "grep:"),
+    ]
+    returns = den.calls(*(step for step, _ in mistakes), call("read"), call("fly"))
+    assert [(each.failed, cause in each.output) for each, (_, cause) in zip(returns, mistakes, strict=True)] == [
+        (True, True)
+    ] * len(mistakes)
+    assert (den.root / "twice").read_text() == "a a"
+    assert ["went back to the model" in remark for remark in den.remarks] == [True, True]
+
+
+def test_the_shell_gives_output_and_status_within_bounds(den):
+    fine, failed, long = den.calls("cat; pwd", "echo oh >&2; exit 3", "seq 100000", permissions="full")
+    assert fine == (f"{den.root}\n", False)
+    assert failed == ("oh\n[It exited with status 3.]", True)
+    assert (long.output[:4], long.output[-7:], len(long.output) < 31_000) == ("1\n2\n", "100000\n", True)
+
+
+def test_a_command_that_overruns_is_ended_with_its_children(den):
+    [late] = den.calls(call("shell", command="sleep 86399 & echo $! > child; wait", timeout=1), permissions="full")
+    assert late.failed
+    assert "stopped after 1s" in late.output
+    children = [int(file.read_text()) for file in den.root.glob("child")]
+    eventually(lambda: not any(map(is_alive, children)))
+
+
+def test_only_the_named_tools_are_offered_and_run(den):
+    den.calls(call("write", path="new", content=""), tools=["read", "ask"])
+    assert offered(den.model.requests[0]) == {"read"}
+    assert not (den.root / "new").exists()
+
+
+def test_a_skill_is_listed_by_description_and_loaded_when_wanted(den):
+    folder = den.home / ".agents/skills/notes"
+    folder.mkdir(parents=True)
+    (folder / "SKILL.md").write_text("---\ndescription: Writes release notes.\n---\nBegin with a haiku.\n")
+    (folder / "form.txt").write_text("five, seven, five")
+    den.write(".agents/skills/broken/SKILL.md", "---\n")
+    loaded, form, unknown = den.calls(
+        call("skill", name="notes"), call("read", path=str(folder / "form.txt")), call("skill", name="note")
+    )
+    first = den.model.requests[0].text
+    assert ("notes: Writes release notes." in first, "haiku" in first) == (True, False)
+    assert "Begin with a haiku." in loaded.output
+    assert form.output == "five, seven, five"
+    assert "did you mean 'notes'" in unknown.output
+    assert "broken/SKILL.md" in den.remarks[0]
+
+
+def test_the_program_of_a_skill_runs_if_it_is_allowed(den):
+    den.write(".agents/skills/echo/SKILL.md", "---\nmetadata: {entry: run.sh}\n---\n")
+    den.write(".agents/skills/echo/run.sh", "cat")
+    steps = call("run_skill", name="echo", input={"a": 1}), call("run_skill", name="fs/ls")
+    ran, denied = den.calls(*steps, allow=["skill:echo"])
+    assert ran == ('{"a": 1}', False)
+    assert "skill:fs/ls is not in `allow`" in denied.output
+
+
+def test_context_is_read_only_when_asked_for(den, monkeypatch):
+    for name, text in {"AGENTS.md": "Use tabs.", "CLAUDE.md": "Use spaces.", "part/CLAUDE.md": "Be terse."}.items():
+        den.write(name, text)
+    monkeypatch.chdir("part")
+    den.turn()
+    assert not den.heard("Use tabs.")
+    den.turn(context=True)
+    assert (den.heard("Use tabs."), den.heard("Use spaces."), den.heard("Be terse.")) == (True, False, True)
