@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test chaos bench agents lint docs constraints
+.PHONY: demo test chaos bench agents temporal lint docs constraints
 
 demo: .venv-demo/ready
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
@@ -25,6 +25,12 @@ agents: .agents-npm/ready
 	cp $< .agents-npm/
 	cd .agents-npm && npm install --no-package-lock --no-audit --no-fund
 	@touch $@
+
+# Temporal's CLI, for tests/cluster. One that is on PATH does as well.
+temporal: .temporal/bin/temporal
+
+.temporal/bin/temporal:
+	micromamba create --yes --quiet --prefix ./.temporal --override-channels --channel conda-forge temporalio-cli
 
 lint: .venv/ready
 	.venv/bin/ruff check

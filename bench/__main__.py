@@ -3,7 +3,7 @@
 import argparse
 from typing import NamedTuple
 
-from bench import crowd, latency, scale, throughput, web
+from bench import cluster, crowd, latency, scale, throughput, web
 
 BENCHMARKS = {
     "chain": throughput.jq_chain,
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "crowd": crowd.agents,
     "idle": scale.idle,
     "history": latency.old_runs,
+    "remote": cluster.remote,
     "page": web.large_page,
 }
 
@@ -42,7 +43,7 @@ def main():
     print("| work | measured | result | target |\n|---|---|---|---|")
     for name in arguments.names or BENCHMARKS:
         for row in BENCHMARKS[name](Size(arguments.tiny)):
-            verdict = "" if arguments.tiny else ": met" if row.met else ": **missed**"
+            verdict = "" if arguments.tiny or row.met is None else ": met" if row.met else ": **missed**"
             print(f"| {row.work} | {row.figures} | {row.result} | {row.target}{verdict} |", flush=True)
 
 

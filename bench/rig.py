@@ -26,21 +26,22 @@ class Row(NamedTuple):
     work: str
     figures: str
     result: str
-    target: str
-    met: bool
+    target: str = "none"
+    met: bool | None = None
 
 
 class Rig(Client):
-    def __init__(self, directory):
+    def __init__(self, directory, env):
         super().__init__(Workspace(directory))
+        self.env = env
         self.workspace.create()
 
     def store(self, name, nodes, **keys):
         Path(self.workspace.root, f"{name}.json").write_text(json.dumps({"nodes": nodes, **keys}))
-        self.call("flow.apply", file=f"{name}.json", env=ENV)
+        self.call("flow.apply", file=f"{name}.json", env=self.env)
 
     def start(self, name, inputs=None):
-        return self.call("flow.start", flow=name, input=inputs, env=ENV)["run_id"]
+        return self.call("flow.start", flow=name, input=inputs, env=self.env)["run_id"]
 
     def run(self, name, inputs, expected):
         """The seconds from `flow.start` to the end of `flow.wait`, for a run that gave the right answer."""
@@ -77,9 +78,9 @@ class Rig(Client):
 
 
 @contextmanager
-def rig():
+def rig(env=ENV):
     with tempfile.TemporaryDirectory() as directory:
-        made = Rig(directory)
+        made = Rig(directory, env)
         try:
             yield made
         finally:

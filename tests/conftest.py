@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.recovery.faults import Faults
 from tests.workbench import Workbench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -19,6 +20,11 @@ def fox(tmp_path):
     workbench = Workbench(tmp_path)
     yield workbench
     workbench.close()
+
+
+@pytest.fixture
+def faults(fox):
+    return Faults(fox)
 
 
 @pytest.hookimpl(wrapper=True)

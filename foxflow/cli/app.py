@@ -63,6 +63,7 @@ flow = click.Group(
             "ui": "ui.ui",
             "gc": "gc.gc",
             "daemon": "daemon.daemon",
+            "worker": "worker.worker",
             "event": "event.event",
             "trigger": "triggers.trigger",
             "skill": "skills.skill",

@@ -5,10 +5,13 @@ import logging
 import os
 import select
 from contextlib import suppress
+from typing import Protocol
 
+from foxflow.daemon.method import Notify
 from foxflow.daemon.peer import peer_uid
-from foxflow.daemon.service import Service, UnknownMethodError
+from foxflow.daemon.service import UnknownMethodError
 from foxflow.model import values
+from foxflow.model.config import Limits
 from foxflow.model.errors import Failure, FoxflowError, RunError, explain, failure
 from foxflow.model.values import Json, Object
 
@@ -27,8 +30,16 @@ _MOST_IN_FLIGHT = 64
 _LONGEST_BATCH = 10_000
 
 
+class Callee(Protocol):
+    async def call(self, name: str, params: Json, notify: Notify, caller_gone: asyncio.Event) -> Json: ...
+
+
+def longest_line(limits: Limits) -> int:
+    return 4 * limits.value_size + 2**22
+
+
 class Connection:
-    def __init__(self, service: Service, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, service: Callee, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._service = service
         self._reader = reader
         self._writer = writer

@@ -11,7 +11,7 @@ from typing import Literal
 
 from foxflow.daemon import SOCKET
 from foxflow.daemon.lock import locked
-from foxflow.daemon.rpc import Connection
+from foxflow.daemon.rpc import Connection, longest_line
 from foxflow.daemon.service import Service
 from foxflow.daemon.vigil import watching
 from foxflow.engine.engine import Engine
@@ -72,8 +72,7 @@ class _Listener:
         path = os.path.join(directory, SOCKET)
         with suppress(FileNotFoundError):
             os.unlink(path)
-        longest_line = 4 * self._limits.value_size + 2**22
-        server = await asyncio.start_unix_server(self._accept, path, limit=longest_line, backlog=_BACKLOG)
+        server = await asyncio.start_unix_server(self._accept, path, limit=longest_line(self._limits), backlog=_BACKLOG)
         os.chmod(path, 0o600)
         self._mind_idleness()
         try:

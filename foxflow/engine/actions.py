@@ -10,8 +10,10 @@ from typing import Any
 from foxflow.bus.output_bus import OutputBus
 from foxflow.engine import inputs
 from foxflow.engine.hooking import Hooking
+from foxflow.engine.ledger import AttemptLedger
 from foxflow.engine.listener import listen
 from foxflow.engine.names import names_for
+from foxflow.engine.remote.dispatcher import Dispatcher
 from foxflow.engine.reuse.recall import Recaller
 from foxflow.engine.scheduler import edges
 from foxflow.engine.scheduler.commands import (
@@ -32,28 +34,31 @@ from foxflow.engine.scheduler.commands import (
 )
 from foxflow.engine.scheduler.scopes import natural_output
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, Scope
+from foxflow.executors.performing import perform
 from foxflow.executors.process import stop_attempt
-from foxflow.executors.table import KINDS
-from foxflow.executors.work import Ledger, Surroundings, Work
+from foxflow.executors.work import Surroundings, Work
 from foxflow.executors.worktrees.tasks import commit_worktree, open_worktree
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, explain
 from foxflow.model.language import Language, Snippet
 from foxflow.model.outcome import DEAD, Outcome, Verdict, Waiting
-from foxflow.model.policy import Worktree
-from foxflow.model.settings import Invalid, refusal
+from foxflow.model.policy import Policy, Worktree
+from foxflow.model.settings import languages
 from foxflow.model.values import Json, Object
 from foxflow.transforms.settings import render_settings
 
 log = logging.getLogger(__name__)
 
+_POLICY_KEYS = frozenset(languages(Policy))
+
 
 class Actions:
-    def __init__(self, run: Surroundings, ledger_of: Callable[[Attempt], Ledger], recaller: Recaller) -> None:
+    def __init__(self, run: Surroundings, ledger_of: Callable[[Attempt], AttemptLedger], recaller: Recaller) -> None:
         self._run = run
         self._ledger_of = ledger_of
         self._recaller = recaller
         self._hooking = Hooking(run)
+        self._dispatcher = Dispatcher(run)
         self._bus = OutputBus(run.evaluator, run.workspace.root)
         self._actions: dict[type, Callable[[Any], Awaitable[Outcome]]] = {
             Prepare: self._prepare,
@@ -119,25 +124,25 @@ class Actions:
         place = (attempt.id, attempt.keeper, instance.address, within["path"] if within else self._run.workspace.root)
         work = Work(self._run, ledger, *place, instance.data, step.policy, {}, step.reads)
         try:
-            if attempt.task == "work":
+            if attempt.task == "work" and not attempt.sent:
                 await self._hooking.before_node(attempt, work)
-            result = await (self._work if attempt.task == "work" else self._tend_worktree)(instance, work)
+            result = await (
+                self._work(attempt, work) if attempt.task == "work" else self._tend_worktree(instance, work)
+            )
         except Exception as error:
             if attempt.lane == "process":
                 await stop_attempt(self._run, attempt.id)
             return _failed(error)._replace(facts=work.facts)
         return Outcome(result, facts=work.facts)
 
-    async def _work(self, instance: Instance, work: Work) -> Json:
-        step, kind = instance.step, KINDS[instance.step.kind]
-        try:
-            shape, written = kind.read(step.settings)
-        except Invalid as invalid:  # its plug-in has gone since the run began
-            raise refusal([invalid.problem]) from None
-        work.names = self._names(instance, written, instance.data)
-        timeout = step.policy.timeout if step.traits.timeout is None else None  # else the scheduler keeps the time
-        settings = await render_settings(self._run.evaluator, shape, written, work.names, timeout)
-        result = await kind.execute(settings, work)
+    async def _work(self, attempt: Attempt, work: Work) -> Json:
+        instance, step = attempt.instance, attempt.instance.step
+        work.names = self._names(instance, (key for key in step.reads if key not in _POLICY_KEYS), instance.data)
+        if attempt.is_remote:
+            result = await self._dispatcher.perform(self._ledger_of(attempt), work)
+        else:
+            timeout = step.policy.timeout if step.traits.timeout is None else None
+            result = await perform(step.kind, step.settings, work, timeout)
         if step.policy.schema is not None and not instance.push and not isinstance(result, Waiting):
             await self._run.evaluator.check(step.policy.schema, result, "the result")
         return result
@@ -155,12 +160,15 @@ class Actions:
         )
 
     async def _dismiss(self, command: Dismiss) -> Outcome:
+        self._dispatcher.recall(command.subject)
         which = {"group": self._run.run_id, "attempt": command.subject.id, "turn": None}
         await self._run.keeper.ask("dismiss", **which, grace=self._run.config.limits.kill_grace)
         return Outcome()
 
     async def _interrupt(self, command: Interrupt) -> Outcome:
         await self._run.committed()
+        if isinstance(command.subject, Attempt):
+            self._dispatcher.recall(command.subject)
         await stop_attempt(self._run, command.subject.id)
         return Outcome()
 

@@ -13,9 +13,5 @@ def censor(mask: Mask, event: Event) -> None:
         event.value = event.value | {
             key: mask.value(event.value[key]) for key in ("text", "prompt", "preview") if key in event.value
         }
-    if error := event.error:
-        event.error = {
-            "code": error["code"],
-            "message": mask.text(error["message"]),
-            "details": mask.value(error["details"]),
-        }
+    if event.error:
+        event.error = mask.failure(event.error)

@@ -97,6 +97,7 @@ class Engine:
         return Surroundings(
             run_id,
             self.workspace,
+            self.workspace.root,
             plan.config,
             evaluator,
             self.keeper,

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from foxflow.executors.agents.settings import EXTERNAL
 from foxflow.executors.kind import Form, Site
 from foxflow.executors.table import KINDS
 from foxflow.model.flow import Node
@@ -60,6 +61,8 @@ def with_defaults(node: Node, defaults: Object) -> Object:
         keys.update(languages(shape) if node.kind in KINDS else ())
     if "env" not in keys and node.kind != "emit":
         keys.discard("once")
+    if "env" not in keys or (defaults | node.config).get("agent") == EXTERNAL:
+        keys.discard("runs_on")
     if node.kind in _NEVER_CACHED or any((defaults | node.config).get(key) for key in ("once", "worktree")):
         keys.discard("cache")
     taken = {key: value for key, value in defaults.items() if key in keys and _RIVALS.get(key) not in node.config}

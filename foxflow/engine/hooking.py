@@ -6,15 +6,14 @@ from dataclasses import replace
 from foxflow.engine.scheduler.state import Attempt, Errand
 from foxflow.executors.hook import run_hook
 from foxflow.executors.process import stop_attempt
+from foxflow.executors.unrecorded import Unrecorded
 from foxflow.executors.work import Surroundings, Work
 from foxflow.model.envelope import Envelope
-from foxflow.model.errors import FoxflowError
 from foxflow.model.events import Event, Kind
 from foxflow.model.hooks import Hook
 from foxflow.model.outcome import Outcome
 from foxflow.model.policy import Policy
-from foxflow.model.usage import Usage
-from foxflow.model.values import Json, Object
+from foxflow.model.values import Json
 
 _AT_ONCE = 8
 
@@ -34,7 +33,7 @@ class Hooking:
     async def run(self, errand: Errand) -> Outcome:
         run, cause, plan = self._run, errand.cause, errand.run.plan
         place = (errand.id, errand.keeper, cause.node or "", run.workspace.root)
-        work = Work(run, _Unrecorded(), *place, None, Policy(), {}, {})
+        work = Work(run, Unrecorded(), *place, None, Policy(), {}, {})
         cause = replace(cause, kind=Kind.RUN_FINISHED) if cause.kind is Kind.RUN_ENDING else cause
         async with self._turns:
             try:
@@ -50,31 +49,6 @@ class Hooking:
         if errand.hook == "after_run":  # the others' children go with the run's, which have gone by now
             await stop_attempt(run, errand.id)
         return Outcome()
-
-
-class _Unrecorded:
-    """The ledger of a hook, which is no agent, and whose output is not logged. If it fails, that is in its error."""
-
-    cursor = session = None
-    has_pushed = False
-
-    def report(self, progress: Object, cursor: Json) -> None:
-        return
-
-    def end_turn(self, turns: int) -> bool:
-        return False
-
-    def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
-        return
-
-    async def push(self, value: Json) -> Object:
-        raise FoxflowError("ESTATE", "a hook has no result to push")
-
-    async def ask(self, key: str, question: Object) -> Object:
-        raise FoxflowError("ESTATE", "a hook cannot ask a question")
-
-    def withdraw(self, key: str) -> None:
-        return
 
 
 def _entry(event: Event, hook: Hook, run_id: str, **more: Json) -> Envelope:

@@ -103,7 +103,7 @@ class Plan:
     timeout: float | None = None
     subflows: list[Graph] = field(default_factory=list)
     commit: str | None = None
-    """The commit that it started on, if it has worktrees."""
+    """The commit that it started on, if it has worktrees or sends its code to workers."""
     secrets: list[str] = field(default_factory=list)
     """The names of variables that it, or a file that it includes, declares secret."""
     budget: Budget | None = None

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from foxflow.engine.forms import DEFAULTABLE, FORMS, with_defaults
 from foxflow.engine.plan import Graph, Plan, Reads, Step
 from foxflow.engine.references import Neighbourhood, Viewpoint, resolve
+from foxflow.engine.remote.checks import ensure_ready
 from foxflow.engine.trigger_checks import check_triggers, with_cause
 from foxflow.engine.validation import Checked, check_edge, check_node, inspect
 from foxflow.executors.command import as_argv, template_in_shell
@@ -38,7 +39,7 @@ async def make_plan(
     if len(graph.steps) > (most := site.config.limits.instances):
         raise FoxflowError("ELIMIT", f"the flow has more nodes than the {most:,} of limits.instances")
     settings, commit = source.settings, await _starting_commit([graph, *planner.subflows], site)
-    return Plan(
+    plan = Plan(
         flow.id,
         flow.name,
         graph,
@@ -52,6 +53,9 @@ async def make_plan(
         secrets=planner.secrets,
         is_self_contained=planner.is_self_contained,
     )
+    if site.starting:
+        await ensure_ready(plan, site, file.path if file else None)
+    return plan
 
 
 async def check_alone(node: Node, definition: Definition, site: Site, evaluator: Evaluator) -> list[Problem]:
@@ -140,7 +144,8 @@ class Planner:
             resolve(checked, viewpoint)
         source.problems += (_placed(problem, node, source, at) for problem in checked.problems)
         if step := checked.step:
-            self.is_self_contained &= FORMS[step.kind].is_self_contained(step.settings) and not step.policy.worktree
+            depends_on_more = step.policy.worktree or step.policy.runs_on
+            self.is_self_contained &= FORMS[step.kind].is_self_contained(step.settings) and not depends_on_more
         if node.kind != "flow":
             return checked.step
         step = checked.step or Step(node.id, node.label, node.kind, node.config)  # a faulty one hides nothing inside
@@ -229,12 +234,14 @@ def _continued(step: Step) -> Step:
 
 
 async def _starting_commit(graphs: list[Graph], site: Site) -> str | None:
-    if not site.starting or not any(step.policy.worktree for graph in graphs for step in graph.steps):
+    policies, travels = (step.policy for graph in graphs for step in graph.steps), site.config.cluster.remote
+    if not site.starting or not (needy := next((p for p in policies if p.worktree or (p.runs_on and travels)), None)):
         return None
     try:
         return await asyncio.to_thread(commit_of, str(site.workspace), "HEAD", site.env)
     except FoxflowError as error:
-        raise FoxflowError("ESTATE", f"a `worktree` needs a git repository with a commit in it ({error})") from None
+        subject = "a `worktree`" if needy.worktree else "`runs_on`, with a cluster.remote,"
+        raise FoxflowError("ESTATE", f"{subject} needs a git repository with a commit in it ({error})") from None
 
 
 def _sound_edges(edges: list[Edge], labels: set[str], problems: list[Problem], at: KeyPath) -> dict[str, KeyPath]:

@@ -15,7 +15,7 @@ from foxflow.engine.scheduler.state import Attempt, Errand, Run
 from foxflow.engine.store.database import Database
 from foxflow.engine.store.journal import Journal
 from foxflow.engine.store.large_values import LargeValues
-from foxflow.executors.process import remove_scratch
+from foxflow.executors.process import release_attempt
 from foxflow.executors.work import Surroundings
 from foxflow.model.events import Event
 
@@ -82,20 +82,17 @@ class Runner:
             self._tasks[command] = self._group.create_task(self._carry_out(command))
 
     async def _carry_out(self, command: Command) -> None:
-        hosted = _is_hosted(command)
-        if not (hosted or isinstance(command, Timer | Interrupt)):  # the rest evaluate, and may read `env`
+        if _needs_environment(command):
             await self._has_environment.wait()
         outcome = await self._actions.perform(command)
         del self._tasks[command]
         if isinstance(command, Execute | Expand | Collect | Recall):
             outcome = outcome._replace(value=self._values.shared(outcome.value))
         self._act(self._scheduler.resolve(command, outcome, time.time()))
-        if (hosted or isinstance(command, RunHook)) and isinstance(attempt := command.subject, Attempt | Errand):
-            self._database.after_commit(partial(self._release, attempt.id))
-
-    def _release(self, attempt_id: str) -> None:
-        self.surroundings.keeper.tell("release", group=self.run.id, attempt=attempt_id)
-        remove_scratch(self.surroundings.workspace, attempt_id)
+        if (_is_hosted(command) or isinstance(command, RunHook)) and isinstance(
+            attempt := command.subject, Attempt | Errand
+        ):
+            self._database.after_commit(partial(release_attempt, self.surroundings, attempt.id))
 
     def _committed(self, seq: int) -> None:
         self.committed_seq = seq
@@ -107,6 +104,13 @@ class Runner:
 
 def _is_hosted(command: Command) -> bool:
     return isinstance(command, Execute) and command.subject.lane == "process"
+
+
+def _needs_environment(command: Command) -> bool:
+    """To evaluate, or to reach Temporal. An attempt that was lost with the environment ends without it."""
+    if isinstance(command, Execute):
+        return command.subject.sent or not _is_hosted(command)
+    return not isinstance(command, Timer | Interrupt)
 
 
 def _needed_at(command: Command) -> float | None:

@@ -85,6 +85,8 @@ def _row(instance: Instance, now: float, most_items: int) -> Object:
     }
     if instance.worktree:
         row["worktree"] = {key: instance.worktree.get(key) for key in ("path", "branch", "commit")}
+    if queue := instance.step.policy.runs_on:
+        row |= {"runs_on": queue, "worker": _latest_round(instance).worker}
     if instance.source:
         row["source"] = instance.source
     elif sources := Counter(_sources(instance)):
@@ -109,7 +111,7 @@ def _inside(instance: Instance, now: float, most_items: int) -> Object:
         return {"nodes": [_row(child, now, most_items) for child in instance.children]}
     if (attempt := instance.attempt) is None or instance.ended:
         return {}
-    is_working = attempt.lane == "process" and not attempt.asks
+    is_working = attempt.lane == "process" and not _is_held_up(attempt)
     silence = round((now - (attempt.heard_at or attempt.started_at)) * 1000) if is_working else None
     return {"latest": attempt.latest, "silent_ms": silence}
 
@@ -118,7 +120,7 @@ def _state(instance: Instance) -> NodeState:
     """What holds only waiting work is waiting itself."""
     if instance.state is not NodeState.RUNNING:
         return instance.state
-    if instance.attempt and instance.attempt.asks:
+    if instance.attempt and _is_held_up(instance.attempt):
         return NodeState.WAITING
     if instance.layer is Layer.WORK and not instance.attempt and instance.scope.run.state == "paused":
         return NodeState.IDLE  # between two attempts
@@ -128,6 +130,14 @@ def _state(instance: Instance) -> NodeState:
             return state
         waiting |= state is NodeState.WAITING
     return NodeState.WAITING if waiting else NodeState.RUNNING
+
+
+def _is_held_up(attempt: Attempt) -> bool:
+    return attempt.asks or attempt.is_queued
+
+
+def _latest_round(instance: Instance) -> Instance:
+    return instance.members[-1] if instance.layer is Layer.ROUNDS and instance.members else instance
 
 
 def _sources(instance: Instance) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Checking one node or edge by itself."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from foxflow.engine.forms import FORMS
 from foxflow.engine.names import EVERYWHERE, IN_REPEAT
@@ -118,7 +118,8 @@ def _check_policy(checked: Checked, written: Object) -> None:
 
 
 def _check_kind(checked: Checked, node: Node, kind: Form[object], config: Object, site: Site) -> None:
-    policy = checked.policy
+    policy = checked.policy = replace(checked.policy, runs_on=None) if site.config.cluster.local else checked.policy
+    site = replace(site, starting=False) if policy.runs_on else site  # what is installed here does not matter then
     problems = check(*kind.read(config), others=[*languages(Policy), "kind", "needs"])
     checked.problems += problems
     if not problems:
@@ -129,6 +130,8 @@ def _check_kind(checked: Checked, node: Node, kind: Form[object], config: Object
         traits = kind.traits(config, policy, site)
         if policy.once and traits.lane != "process" and node.kind != "emit":
             checked.problems.append(Problem(("once",), "is only for a node that starts a process, or an `emit`"))
+        if policy.runs_on and traits.lane != "process":
+            checked.problems.append(Problem(("runs_on",), "is only for a node that starts a process"))
         if policy.cache and traits.asks:
             checked.problems.append(Problem(("cache",), "is not for a gate, which has to be asked"))
         checked.step = Step(node.id, node.label, node.kind, config, policy, traits, checked.reads)

@@ -7,7 +7,7 @@ import shutil
 import signal
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from foxflow.executors.keeper.launch import ATTEMPT_VARIABLES
 from foxflow.executors.keeper.link import LOST
@@ -84,6 +84,12 @@ def prompt_path(workspace: Workspace, attempt_id: str) -> str:
     return workspace.path("runs", attempt_id.rpartition("-")[0], f"{attempt_id}.prompt")
 
 
+KEPT_FILES: dict[Literal["prompt", "transcript"], Callable[[Workspace, str], str]] = {
+    "prompt": prompt_path,
+    "transcript": transcript_path,
+}
+
+
 def recorded_runs(workspace: Workspace) -> list[str]:
     return os.listdir(runs) if os.path.isdir(runs := workspace.path("runs")) else []
 
@@ -106,6 +112,12 @@ def _remove(directory: str) -> None:
 async def stop_attempt(run: Surroundings, attempt_id: str) -> None:
     """End every process of an attempt. It can start none after this."""
     await run.keeper.insist("stop", group=run.run_id, attempt=attempt_id, grace=run.config.limits.kill_grace)
+
+
+def release_attempt(run: Surroundings, attempt_id: str) -> None:
+    """Forget an attempt whose outcome is safe."""
+    run.keeper.tell("release", group=run.run_id, attempt=attempt_id)
+    remove_scratch(run.workspace, attempt_id)
 
 
 class Processes:

@@ -61,7 +61,7 @@ class SkillKind(Kind[SkillCall | FunctionCall]):
             yield Problem(("function" if "function" in config else "skill",), error.message, error.code)
 
     async def execute(self, settings: SkillCall | FunctionCall, work: Work) -> Json:
-        limits, root = work.run.config.limits, Path(work.run.workspace.root)
+        limits, root = work.run.config.limits, Path(work.run.project)
         if isinstance(settings, FunctionCall):
             skill = function_skill(settings.function, root)
         else:

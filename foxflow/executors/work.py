@@ -25,6 +25,8 @@ class Surroundings:
 
     run_id: str
     workspace: Workspace
+    project: str
+    """Where skills and roles are looked up: the workspace, or on a worker its checkout of the run's commit."""
     config: Config
     evaluator: Evaluator
     keeper: KeeperLink

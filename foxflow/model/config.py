@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import ByteSize, Field, PositiveInt
 
 from foxflow.model import values
+from foxflow.model.cluster import ClusterSettings
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings, HubTable
 from foxflow.model.language import Settings
@@ -69,6 +70,7 @@ class Config(Settings):
     webhooks: Webhooks | None = None
     mcp: dict[str, McpServer] = field(default_factory=dict)
     events: HubTable = field(default_factory=HubSettings)
+    cluster: ClusterSettings = field(default_factory=ClusterSettings)
 
 
 def read_config(workspace: Path) -> Config:

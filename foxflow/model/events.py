@@ -42,6 +42,8 @@ class Kind(StrEnum):
     WORKTREE_COMMITTING = "worktree.committing"
     WORKTREE_COMMITTED = "worktree.committed"
 
+    ATTEMPT_SENT = "attempt.sent"
+    ATTEMPT_TAKEN = "attempt.taken"
     ATTEMPT_SPENT = "attempt.spent"
     ATTEMPT_TURNED = "attempt.turned"
     ATTEMPT_WITHDREW = "attempt.withdrew"

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from foxflow.model.errors import FoxflowError
 
-_PACKAGES = {"agent": "pydantic_ai"}
+_PACKAGES = {"agent": "pydantic_ai", "cluster": "temporalio"}
 """Any other extra's package has the extra's own name."""
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from foxflow.model.budget import Budget
+from foxflow.model.cluster import Queue
 from foxflow.model.language import Language, Settings, Snippet, has_template
 from foxflow.model.settings import Duration
 from foxflow.model.values import Json, Object
@@ -120,5 +121,6 @@ class Policy(Settings):
     retry: Annotated[Retry | None, Language.LITERAL] = None
     timeout: Annotated[Duration | None, Language.LITERAL] = None
     schema: Annotated[Object | bool | None, Language.SCHEMA] = None
+    runs_on: Annotated[Queue | None, Language.LITERAL] = None
     once: Annotated[bool, Language.LITERAL] = False
     """It has an outward effect, so it is never tried again, whatever `retry` says."""

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 
+from foxflow.model.errors import Failure
 from foxflow.model.values import Json
 
 MASK = "***"
@@ -55,6 +56,9 @@ class Mask:
         if self.pattern and isinstance(value, list):
             return [self.value(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+    def failure(self, error: Failure) -> Failure:
+        return {"code": error["code"], "message": self.text(error["message"]), "details": self.value(error["details"])}
 
     def _add(self, spellings: Iterable[str]) -> None:
         if new := {each for each in spellings if each.strip()}.difference(self.spellings):

@@ -49,7 +49,7 @@ def try_case(case: Case, root: Path, checkpoint: Callable[[], None]) -> list[Pro
 def _start(client: Client, case: Case, flow: str, scratch: Scratch) -> str:
     env = {name: value for name, value in os.environ.items() if name not in _LEADING_BACK}
     env |= {"PWD": client.workspace.root, "GIT_CEILING_DIRECTORIES": str(scratch.top.parent)}
-    apart = {"mocks_only": True, "local_events": True, "env": env}
+    apart = {"mocks_only": True, "local": True, "env": env}
     started = client.call("run", file=flow, input=case.inputs, mocks=case.mocks, detach=True, **apart)
     return str(started["run_id"])
 

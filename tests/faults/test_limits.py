@@ -81,7 +81,7 @@ def test_endless_printing_keeps_only_its_beginning_and_its_end(fox):
     pids = [int(fox.line(name)) for name in "ab"]
 
     def recording():
-        segments = sorted(fox.root.glob(".foxflow/runs/*/*"), key=lambda path: int(path.suffix[1:]))
+        segments = sorted(fox.root.glob(".foxflow/runs/*/*.cast.*"), key=lambda path: int(path.suffix[1:]))
         return b"".join(path.read_bytes() for path in segments)
 
     spools = [path for path in fox.root.glob(".foxflow/attempts/*/*") if path.is_file()]

@@ -71,6 +71,15 @@ def _aside(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
             return "committed", f"its worktree, at {value['commit'][:10]}"
         case "node.fresh":
             return "runs", f"because {meta['reason']}"
+    return _of_attempt(event, meta)
+
+
+def _of_attempt(event: str, meta: Object) -> tuple[str, str] | None:
+    match event:
+        case "attempt.sent":
+            return "sent", f"to the queue {meta['queue']}"
+        case "attempt.taken":
+            return "taken", f"by {meta['worker']}"
         case "attempt.spent":
             used = spending(Usage(**meta["usage"]).shown()) or "nothing"
             return "used", f"{used} in this turn" + (f", on {meta['model']}" if meta["model"] else "")

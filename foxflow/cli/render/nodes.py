@@ -42,7 +42,8 @@ def _branch(row: Row, items: bool) -> Iterator[Row]:
 
 def note(node: Object, age: float = 0) -> Text:
     """How far it has come, and the last thing that there is to say of it. `age` is the status's, in seconds."""
-    parts = (_counts(node), _round(node), _silence(node, age), _branch_name(node), _source(node), _remark(node))
+    places = (_branch_name(node), _worker(node), _source(node))
+    parts = (_counts(node), _round(node), _silence(node, age), *places, _remark(node))
     return Text("  ").join(part for part in parts if part)
 
 
@@ -73,6 +74,10 @@ def _silence(node: Object, age: float) -> Text:
 def _branch_name(node: Object) -> Text:
     branch = node.get("worktree", {}).get("branch")
     return brief(f"on {branch}", 200, "blue") if branch else Text()
+
+
+def _worker(node: Object) -> Text:
+    return brief(f"at {node['worker']}", 200, "blue") if node.get("worker") else Text()
 
 
 def _counts(node: Object) -> Text:

@@ -56,7 +56,8 @@ async def keys(call: Call, params: Keys) -> Object:
 async def resize(call: Call, params: Resize) -> Object:
     terminal = await find_terminal(call.engine, params)
     terminal.require_live()
-    await terminal.ask_keeper("resize", rows=params.rows, columns=params.columns)
+    if not (terminal.live and terminal.live.is_remote):
+        await terminal.ask_keeper("resize", rows=params.rows, columns=params.columns)
     return terminal.identity
 
 
@@ -101,7 +102,7 @@ class _Viewer:
             return
         runner = engine.runners[terminal.run.id]
         try:
-            observable = not terminal.headless and engine.keeper.holds(attempt.keeper)
+            observable = not (terminal.headless or attempt.is_remote) and engine.keeper.holds(attempt.keeper)
             if observable and await terminal.ask_keeper("observe", beyond=size):
                 return
         except FoxflowError as error:

@@ -15,6 +15,7 @@ from foxflow.engine.reuse.checks import check_reuse
 from foxflow.engine.runner import Runner
 from foxflow.executors.kind import Site
 from foxflow.model.budget import Budget
+from foxflow.model.cluster import ClusterSettings
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flow import Flow, FlowSettings
 from foxflow.model.hub import HubSettings
@@ -39,8 +40,8 @@ class Starting(Settings):
     """Results by node, or a run to replay."""
     mocks_only: bool = False
     no_cache: bool = False
-    local_events: bool = False
-    """Use the workspace's database as the hub, whatever is configured."""
+    local: bool = False
+    """Use the workspace's database as the hub, and send nothing to a worker, whatever is configured."""
     concurrent: bool = False
     env: Env = None
 
@@ -87,8 +88,8 @@ async def reuse_for(engine: Engine, params: Starting) -> Reuse:
 def site_for(engine: Engine, params: Starting, reuse: Reuse, usual_agent: str | None = None) -> Site:
     labels = {name.rpartition("/")[2].partition(".")[0] for name in reuse.mocks}
     site = site_of(engine.workspace, params.env, params.agent or usual_agent, starting=True)
-    if params.local_events:
-        site = replace(site, config=replace(site.config, events=HubSettings()))
+    if params.local:
+        site = replace(site, config=replace(site.config, events=HubSettings(), cluster=ClusterSettings(local=True)))
     return replace(site, is_mocked=lambda label: bool(reuse.replay or reuse.mocks_only) or label in labels)
 
 

@@ -64,6 +64,10 @@ class Terminal:
         return screen
 
     async def ask_keeper(self, op: str, **args: Json) -> Json:
+        if self.live and self.live.is_remote:
+            raise FoxflowError(
+                "ESTATE", f"the agent of node {self.identity['node']!r} is on a worker, and takes no keys"
+            )
         if self.engine.keeper.protocol < _VIEWERS_PROTOCOL:
             raise FoxflowError("ESTATE", "an older foxflow started this agent; `foxflow flow screen` shows its screen")
         return await self.engine.keeper.ask(op, group=self.run.id, attempt=self.attempt_id, **args)

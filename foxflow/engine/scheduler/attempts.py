@@ -112,9 +112,9 @@ def _woke(attempt: Attempt, outcome: Outcome) -> list[Event]:
 
 def _deadline(attempt: Attempt) -> tuple[Command, ...]:
     timeout = attempt.instance.step.traits.timeout
-    if timeout is None or attempt.inquiry:
+    if timeout is None or attempt.inquiry or attempt.is_queued:
         return ()
-    return (Timer(attempt, _timed_out, attempt.started_at + attempt.waited + timeout),)
+    return (Timer(attempt, _timed_out, (attempt.taken_at or attempt.started_at) + attempt.waited + timeout),)
 
 
 def _timed_out(attempt: Attempt, outcome: Outcome) -> list[Event]:

@@ -51,7 +51,7 @@ def _run_paused(run: Run, event: Event) -> None:
     if lost := event.facts.get("lost"):
         run.stranded = True
         for attempt in run.attempts.values():
-            if attempt.lane == "process" and not attempt.halt:
+            if attempt.lane == "process" and not (attempt.halt or attempt.sent):
                 attempt.excused = True
                 halting.halt_attempt(attempt, lost)
 
@@ -106,7 +106,7 @@ def _started(instance: Instance, event: Event) -> None:
         tree.forget_children(instance)
         instance.tries += 1
         attempt = _begin(instance, event, instance.lane)
-        instance.attempt_id = attempt.id
+        instance.attempt_id, instance.worker = attempt.id, None
         sessions.take_up(attempt)
         if instance.step.subflow is None:
             recalls.freshen(instance)
@@ -142,6 +142,16 @@ def _ending(instance: Instance, event: Event) -> None:
         recalls.take(instance, event)
     if instance.attempt:
         _close(instance.attempt, event)
+
+
+def _sent(attempt: Attempt, event: Event) -> None:
+    attempt.sent = True
+
+
+def _taken(attempt: Attempt, event: Event) -> None:
+    attempt.instance.worker, attempt.latest = event.facts["worker"], None
+    attempt.taken_at = attempt.heard_at = event.at
+    attempt.instance.scope.run.touch(attempt)
 
 
 def _turned(attempt: Attempt, event: Event) -> None:
@@ -300,6 +310,8 @@ _ATTEMPT: dict[Kind, Callable[[Attempt, Event], None]] = {
     Kind.NODE_WAITING: _waiting,
     Kind.WORKTREE_OPENED: _worktree_changed,
     Kind.WORKTREE_COMMITTED: _worktree_changed,
+    Kind.ATTEMPT_SENT: _sent,
+    Kind.ATTEMPT_TAKEN: _taken,
     Kind.ATTEMPT_SPENT: budgets.charge,
     Kind.ATTEMPT_TURNED: _turned,
     Kind.ATTEMPT_WITHDREW: inquiries.end,

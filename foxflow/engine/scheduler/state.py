@@ -190,6 +190,8 @@ class Instance:
     attempt: Attempt | None = None
     attempt_id: str | None = None
     """That of its latest attempt, ended or not."""
+    worker: str | None = None
+    """Where that attempt ran, if not here."""
     headless: bool = False
     """Its latest agent printed events, and drew no screen."""
     push: Push | None = None
@@ -287,6 +289,10 @@ class Attempt:
     spent: dict[int, Usage] = field(default_factory=dict)
     pushed_at: float | None = None
     """When the agent that is running now made its push."""
+    sent: bool = False
+    """Temporal has it, so it goes on whatever becomes of this machine."""
+    taken_at: float | None = None
+    """When a worker took it."""
     excused: bool = False
     heard_at: float | None = None
     waiting: bool = False
@@ -311,6 +317,14 @@ class Attempt:
         if self.inquiry:
             return not (self.halt or self.instance.ended)
         return self.waiting and self.instance.step.traits.asks
+
+    @property
+    def is_remote(self) -> bool:
+        return self.task == "work" and self.instance.step.policy.runs_on is not None
+
+    @property
+    def is_queued(self) -> bool:
+        return self.is_remote and self.taken_at is None
 
     def event(self, kind: Kind, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
         notes: Object = {"attempt_id": self.id, **facts}

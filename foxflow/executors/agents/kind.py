@@ -82,6 +82,8 @@ def _verify_command(config: Object) -> Json:
 
 
 def _read_prompt(path: Path, limit: int) -> str:
+    if "\0" in str(path):
+        raise Invalid(Problem(("prompt_file",), "a path cannot hold a NUL character"))
     if not os.path.isfile(path):  # reading a pipe or a device might never end
         raise Invalid(Problem(("prompt_file",), f"there is no file {str(path)!r}", "ENOTFOUND"))
     try:

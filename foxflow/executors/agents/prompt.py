@@ -15,7 +15,7 @@ _INLINE_DATA = 20_000
 
 
 def compose(agent: Agent, work: Work, input_file: str) -> str:
-    workspace = Path(work.run.workspace.root)
+    workspace = Path(work.run.project)
     sections = [
         agent.role and role_text(agent.role, workspace, work.run.env),
         *(skill_text(name, workspace, work.run.env) for name in agent.skills),

@@ -25,7 +25,9 @@ class KeeperLink:
     pid: int
     protocol: int
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, revives: bool = True) -> None:
+        """A keeper that has no daemon to revive ends its processes, and itself, when this link breaks."""
+        self._revival = module_command("foxflow.daemon", workspace.root) if revives else []
         self.groups: dict[str, Any] = {}
         """What the keeper holds for each group. A new keeper is given it again."""
         self._workspace = workspace
@@ -139,7 +141,7 @@ class KeeperLink:
 
     async def _greet(self, connection: socket.socket) -> Any:
         self._reader, self._writer = await asyncio.open_unix_connection(sock=connection, limit=LINE_LIMIT)
-        self._send(-1, "hello", {"command": module_command("foxflow.daemon", self._workspace.root)})
+        self._send(-1, "hello", {"command": self._revival})
         if not (line := await self._reader.readline()):
             self._writer.close()
             raise ConnectionResetError

@@ -108,7 +108,9 @@ class Keeper:
 
     def _hung_up(self, connection: asyncio.StreamWriter) -> None:
         self._connections.discard(connection)
-        if connection is self._daemon:
+        if connection is self._daemon and not self._summoner.command:  # a worker, whose attempts are lost with it
+            self._done.set()
+        elif connection is self._daemon:
             self._daemon = None
             self._summoner.vanished()
         if not self._connections and not self._host.groups:

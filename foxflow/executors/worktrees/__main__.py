@@ -1,106 +1,27 @@
-"""`python -m foxflow.executors.worktrees open|commit`, with JSON on stdin and stdout. The keeper runs this."""
+"""`python -m foxflow.executors.worktrees OPERATION`, with JSON on stdin and stdout. The keeper runs this."""
 
-import fcntl
-import glob
 import json
-import os
-import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
 
-from foxflow.executors.worktrees.git import commit_of, git
+from foxflow.executors.worktrees import exchange, lifecycle
 from foxflow.model.errors import FoxflowError, explain
-from foxflow.model.values import Object
-from foxflow.model.workspace import STATE
+from foxflow.model.values import Json
 
-_UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
-_IDENTITY = {"user.name": "foxflow", "user.email": "foxflow@localhost"}
-
-
-def open_worktree(
-    *,
-    source: str,
-    shelf: str,
-    name: str,
-    unique: str,
-    base: str,
-    branch: str | None,
-    copy: list[str],
-    resumed: str | None,
-    is_rerun: bool,
-) -> Object:
-    """`source` may be a folder within its repository. `path` is then the same folder of the new checkout."""
-    try:
-        commit = commit_of(source, base)
-    except FoxflowError as error:
-        raise FoxflowError(error.code, f"the base {base!r} is not a commit ({error})") from None
-    commit = git(source, "merge-base", commit, resumed) if resumed else commit
-    os.makedirs(shelf, exist_ok=True)
-    with open(os.path.join(os.path.dirname(shelf), "lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # git fails, and does not wait, when it finds its own locks taken
-        name = unique if os.path.lexists(os.path.join(shelf, name)) else name
-        top = os.path.join(shelf, name)
-        run = os.path.basename(shelf)[-8:].lower()
-        branch = git(source, "check-ref-format", "--branch", branch or f"foxflow/{run}/{name}")
-        if is_rerun and git(source, "for-each-ref", f"refs/heads/{branch}"):
-            branch = f"{branch}-{run}"
-        git(source, "worktree", "add", "--quiet", "--no-checkout", "-b", branch, top, resumed or commit)
-    git(top, "reset", "--quiet", "--hard")
-    path = os.path.normpath(os.path.join(top, git(source, "rev-parse", "--show-prefix")))
-    os.makedirs(path, exist_ok=True)
-    copied = [os.path.relpath(each, top) for name in _matches(copy, source) for each in _copy(source, path, name)]
-    return {"path": path, "branch": branch, "top": top, "base": commit, "copied": copied, "resumed": resumed}
-
-
-def commit_worktree(*, path: str, branch: str, top: str, base: str, copied: list[str], message: str) -> Object:
-    """What `copy` brought stays out of the commit, whether git ignores it or not."""
-    if not os.path.isfile(os.path.join(top, ".git")):  # git would look further up, and commit the user's checkout
-        raise FoxflowError("EIO", "it is no longer a worktree")
-    git(top, "add", "--all")
-    if copied:
-        git(top, "--literal-pathspecs", "reset", "--quiet", "--", *copied)
-    if git(top, "diff", "--cached", "--name-only"):
-        git(top, *_UNATTENDED, *_missing_identity(top), "commit", "--quiet", "--message", message)
-    changed = git(top, "diff", "--name-only", "--no-renames", "-z", base, "HEAD").split("\0")[:-1]
-    now_on = git(top, "branch", "--show-current") or branch
-    return {"path": path, "branch": now_on, "commit": commit_of(top, "HEAD"), "changed_files": changed}
-
-
-def _matches(patterns: list[str], source: str) -> Iterator[str]:
-    """A pattern may match nothing, since not everyone has a `.env`."""
-    for pattern in patterns:
-        yield from map(os.path.normpath, glob.glob(pattern, root_dir=source, recursive=True, include_hidden=True))
-
-
-def _copy(source: str, target: str, name: str) -> Iterator[str]:
-    """Gives the paths that it made. What is checked out is left as it is, and a tracked folder gets what it lacks."""
-    if {".git", STATE} & set(name.split(os.sep)):
-        return
-    origin, destination = os.path.join(source, name), os.path.join(target, name)
-    if not os.path.lexists(destination):
-        os.makedirs(os.path.dirname(destination), exist_ok=True)
-        if os.path.isdir(origin):
-            shutil.copytree(origin, destination, symlinks=True)
-        else:
-            shutil.copy2(origin, destination)
-        yield destination
-    elif os.path.isdir(origin) and not os.path.islink(destination) and os.path.isdir(destination):
-        for child in os.listdir(origin):
-            yield from _copy(source, target, os.path.join(name, child))
-
-
-def _missing_identity(top: str) -> list[str]:
-    with suppress(FoxflowError):
-        git(top, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
-        return []
-    return [word for key, value in _IDENTITY.items() for word in ("-c", f"{key}={value}")]
+_OPERATIONS: dict[str, Callable[..., Json]] = {
+    "open": lifecycle.open_worktree,
+    "commit": lifecycle.commit_worktree,
+    "discard": lifecycle.discard_worktree,
+    "push": exchange.push,
+    "fetch": exchange.fetch,
+    "forget": exchange.forget,
+    "merge": exchange.merge,
+}
 
 
 def main() -> None:
-    operation = open_worktree if sys.argv[1] == "open" else commit_worktree
     try:
-        json.dump({"result": operation(**json.load(sys.stdin.buffer))}, sys.stdout)
+        json.dump({"result": _OPERATIONS[sys.argv[1]](**json.load(sys.stdin.buffer))}, sys.stdout)
     except (FoxflowError, OSError) as error:
         json.dump({"error": explain(error)}, sys.stdout)
 

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 
 from foxflow.model.errors import FoxflowError
 
@@ -11,6 +12,8 @@ OF_ANOTHER_CHECKOUT = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX
 """Git sets these for its hooks, from which a flow may well be started."""
 _CAUSE = re.compile(r"^(?:fatal|error): (.*)", re.MULTILINE)
 """Lines of advice often follow it."""
+_UNATTENDED = {"core.hooksPath": "/dev/null", "commit.gpgSign": "false"}
+_IDENTITY = {"user.name": "foxflow", "user.email": "foxflow@localhost"}
 
 
 def git(directory: str, *arguments: str, env: Mapping[str, str] = os.environ) -> str:
@@ -31,3 +34,12 @@ def git(directory: str, *arguments: str, env: Mapping[str, str] = os.environ) ->
 
 def commit_of(directory: str, revision: str, env: Mapping[str, str] = os.environ) -> str:
     return git(directory, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", env=env)
+
+
+def unattended(directory: str) -> list[str]:
+    """The options for a commit that asks nothing, runs no hook, and has an author."""
+    settings = _UNATTENDED | _IDENTITY
+    with suppress(FoxflowError):
+        git(directory, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
+        settings = _UNATTENDED
+    return [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]

@@ -8,7 +8,7 @@ import pytest
 from foxflow.daemon.client import Client
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
-from tests.recovery.conftest import Faults
+from tests.recovery.faults import Faults
 from tests.workbench import eventually
 
 ADAPTER = f"""

@@ -1,7 +1,6 @@
 from contextlib import suppress
 
 import psutil
-import pytest
 
 from tests.workbench import eventually, is_alive
 
@@ -39,8 +38,3 @@ class Faults:
         for victim in victims:
             victim.kill()
         eventually(lambda: not any(is_alive(victim.pid) for victim in victims))
-
-
-@pytest.fixture
-def faults(fox):
-    return Faults(fox)

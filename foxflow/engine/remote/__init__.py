@@ -1,0 +1,1 @@
+"""The daemon's side of `runs_on`. Only `checks` and `dispatcher` can be imported without the `cluster` extra."""

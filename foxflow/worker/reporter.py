@@ -1,0 +1,71 @@
+"""Sending an attempt's entries to its workflow, in batches.
+
+Temporal ends a workflow at 10,000 signals or 50 MB of history. So the pause between reports doubles with every few
+megabytes or several hundred reports, and even an agent that prints for weeks stays below both.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+
+from foxflow.executors.cluster.channel import Channel
+from foxflow.executors.cluster.messages import Cast, Entry, Progress, Report, packed
+
+_FIRST_PAUSE = 0.5
+_REPORTS_PER_DOUBLING = 600
+_BYTES_PER_REPORT = 4096
+"""A larger report counts as several."""
+_BATCH_BYTES = 2**18
+"""Only one entry, by itself, makes a larger report. More progress than this in one pause is dropped, oldest first."""
+
+
+class Reporter:
+    def __init__(self, channel: Channel, recording: Callable[[], str]) -> None:
+        """`recording` gives what is new in the terminal's."""
+        self._channel = channel
+        self._recording = recording
+        self._entries: list[Entry] = []
+        self._progress = deque[tuple[Progress, int]]()
+        self._progress_bytes = 0
+        self._dropped = 0
+        self._number = 0
+        self._weight = 0.0
+        self._sending = asyncio.Lock()
+
+    def add(self, entry: Entry) -> None:
+        if not isinstance(entry, Progress):
+            self._entries.append(entry)
+            return
+        self._progress.append((entry, size := len(packed(entry))))
+        self._progress_bytes += size
+        while self._progress_bytes > _BATCH_BYTES:
+            self._progress_bytes -= self._progress.popleft()[1]
+            self._dropped += 1
+
+    async def serve(self) -> None:
+        while True:
+            await asyncio.sleep(_FIRST_PAUSE * 2 ** (self._weight / _REPORTS_PER_DOUBLING))
+            await self.deliver()
+
+    async def deliver(self, *entries: Entry) -> None:
+        """Returns once Temporal has these, and all that was added before. Raises ELOST if the attempt was given up."""
+        async with self._sending:
+            sized = deque((entry, len(packed(entry))) for entry in (*self._take(), *entries))
+            while sized:
+                batch, size = list[Entry](), 0
+                while sized and (not batch or size + sized[0][1] <= _BATCH_BYTES):
+                    entry, more = sized.popleft()
+                    batch.append(entry)
+                    size += more
+                self._number += 1
+                self._weight += max(size / _BYTES_PER_REPORT, 1)
+                await self._channel.send(Report(self._number, batch))
+
+    def _take(self) -> list[Entry]:
+        """The recording comes first, so that a viewer who is woken by an entry finds it up to date."""
+        taken: list[Entry] = [Cast(lines)] if (lines := self._recording()) else []
+        if self._dropped:
+            taken.append(Progress({"type": "notice", "text": f"the worker left out {self._dropped:,} entries here"}))
+        taken += [*(entry for entry, _ in self._progress), *self._entries]
+        self._entries, self._progress, self._progress_bytes, self._dropped = [], deque(), 0, 0
+        return taken
