@@ -9,6 +9,7 @@ from typing import Any
 
 from foxflow.bus.output_bus import OutputBus
 from foxflow.engine import inputs
+from foxflow.engine.foresight import Foresight
 from foxflow.engine.hooking import Hooking
 from foxflow.engine.ledger import AttemptLedger
 from foxflow.engine.listener import listen
@@ -59,6 +60,7 @@ class Actions:
         self._recaller = recaller
         self._hooking = Hooking(run)
         self._dispatcher = Dispatcher(run)
+        self._foresight = Foresight(run.evaluator, run.workspace.root)
         self._bus = OutputBus(run.evaluator, run.workspace.root)
         self._actions: dict[type, Callable[[Any], Awaitable[Outcome]]] = {
             Prepare: self._prepare,
@@ -137,6 +139,8 @@ class Actions:
 
     async def _work(self, attempt: Attempt, work: Work) -> Json:
         instance, step = attempt.instance, attempt.instance.step
+        if step.traits.pure and (foreseen := await self._foresight.outcome(instance)):
+            return foreseen.value
         work.names = self._names(instance, (key for key in step.reads if key not in _POLICY_KEYS), instance.data)
         if attempt.is_remote:
             result = await self._dispatcher.perform(self._ledger_of(attempt), work)

@@ -30,7 +30,8 @@ class TransformKind(Kind[Transform]):
         return self.read(config)[0].pure
 
     def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
-        return Traits("compute")  # the evaluator keeps the time, so that waiting for one does not count
+        """It has no timeout here: the evaluator keeps the time, so that waiting for one does not count."""
+        return Traits("compute", pure=self.read(config)[0].pure)
 
     def review(self, config: Object, site: Site) -> Iterator[Problem]:
         shape, settings = self.read(config)

@@ -14,6 +14,8 @@ class Traits:
     """How long an attempt may take, with the kind's default filled in."""
     pushes: Literal["none", "attempt", "anytime"] = "none"
     """Whether `flow output` gives its result: from a running attempt, or even before the run reaches it."""
+    pure: bool = False
+    """Whether it is a transform with no effect."""
     asks: bool = False
     """Whether `flow answer` gives its result."""
     listens: bool = False

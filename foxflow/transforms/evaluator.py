@@ -14,10 +14,12 @@ from foxflow.transforms.wire import Job
 
 _RENDER = "foxflow.transforms.rendering:render"
 _APPLY = "foxflow.transforms.applying:apply"
+_APPLY_IN_TURN = "foxflow.transforms.applying:apply_in_turn"
 _CHECK = "foxflow.transforms.schemas:check"
 _INSPECT = "foxflow.transforms.inspecting:inspect"
 
 _INSPECTED_AT_ONCE = 100
+_QUICKLY = 1.0
 
 
 class Evaluator:
@@ -42,6 +44,12 @@ class Evaluator:
     async def transform(self, transform: Transform, data: Json, context: Context, timeout: float | None = None) -> Json:
         arguments = (transform, data, Context(context.root, dict(context.env)), *self._bounds)
         return await self._run(_APPLY, arguments, "the transform", timeout, pure=transform.pure)
+
+    async def transform_quickly(self, transforms: list[Transform], data: Json, root: str) -> list[Json]:
+        """The first few results of a chain of pure transforms that read no variable."""
+        arguments, timeout = (transforms, data, Context(root, {}), *self._bounds), min(self._timeout, _QUICKLY)
+        results: list[Json] = await self._run(_APPLY_IN_TURN, arguments, "a chain of transforms", timeout)
+        return results
 
     async def check(self, schema: Json, value: Json, what: str) -> None:
         """Raise `ESCHEMA`, with each path at fault, unless the value fits the schema."""
