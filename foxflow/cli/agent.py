@@ -37,7 +37,7 @@ _COUNT = click.IntRange(min=1)
 def agent(session: Session, prompt: str | None, assignment: Path | None, events: bool, **options: Json) -> Json:
     """Work with fox, the built-in coding agent. Away from a terminal it takes one turn, on PROMPT or else stdin."""
     require_extra("agent", "fox")
-    from foxflow.cli.chat import assignments, modes
+    from foxflow.cli.chat import assignments
 
     workspace, in_person = session.workspace, session.reporter.for_person and sys.stdin.isatty() and not events
     if assignment:
@@ -45,6 +45,8 @@ def agent(session: Session, prompt: str | None, assignment: Path | None, events:
     else:
         schema = options["schema"] and read_json("--schema", options["schema"], workspace)
         assigned = assignments.make_assignment(options | {"schema": schema}, workspace, in_person=in_person)
+    from foxflow.cli.chat import modes  # it takes seconds to import, so a mistaken option is reported first
+
     if in_person:
         return modes.chat(assigned, workspace, prompt and mend(prompt))
     prompt = mend(prompt) if prompt else sys.stdin.buffer.read().decode("utf-8", "replace")

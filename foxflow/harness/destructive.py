@@ -28,7 +28,7 @@ def harm_of(line: str, cwd: Path) -> str | None:
             return harm
         is_sweeping = name in ("rm", "chmod", "chown") and any(map(_RECURSIVE.fullmatch, arguments))
         if is_sweeping and not all(_is_a_part(word, cwd) for word in arguments if not word.startswith("-")):
-            return "sweeps through the whole working directory, its repository, or what is outside it"
+            return "reaches the whole working directory, its .git, or beyond it"
     return None
 
 

@@ -47,9 +47,9 @@ class Job:
     @contextmanager
     def off_the_clock(self) -> Iterator[None]:
         """The time that a person takes to answer is not held against a sub-agent."""
-        clock = asyncio.get_running_loop().time
-        began = clock()
+        loop = asyncio.get_running_loop()
+        began = loop.time()
         yield
         for deadline in self.deadlines:
             if (when := deadline.when()) is not None:
-                deadline.reschedule(when + clock() - began)
+                deadline.reschedule(when + loop.time() - began)

@@ -52,7 +52,7 @@ def _to_command(call: Called, command: str, job: Job) -> Objection | None:
     if job.assignment.permissions == "full":
         return None
     if harm := harm_of(command, job.cwd):
-        return Objection(f"it {harm}, which needs `permissions: full`", Denied(f"`{command}`"), final=True)
+        return Objection(f"it {harm}, and so needs `permissions: full`", Denied(f"`{command}`"), final=True)
     reason = Guard(_GUARDED, allow, None).fault(*call) if allow else "no command is in `allow`"
     return Objection(reason, Denied(call.tool, command)) if reason else None
 

@@ -2,7 +2,7 @@
 
 from pydantic_ai import RunContext
 from pydantic_ai.capabilities import AbstractCapability, ValidatedToolArgs, WrapToolExecuteHandler
-from pydantic_ai.exceptions import ToolFailed, ToolFailedError
+from pydantic_ai.exceptions import ToolFailed, ToolFailedError, ToolRetryError
 from pydantic_ai.messages import ToolCallPart, ToolReturnPart
 from pydantic_ai.tools import ToolDefinition
 
@@ -16,8 +16,8 @@ from foxflow.model.errors import FoxflowError, explain
 from foxflow.model.values import mend
 
 _LONGEST_OUTPUT = 30_000
-_MISTAKES = (FoxflowError, OSError, ValueError, ToolFailedError)
-"""What a call's arguments can cause, and the model can therefore mend."""
+_MISTAKES = (FoxflowError, OSError, ValueError, ToolFailedError, ToolRetryError)
+"""What fails one call and not the turn: the model is told, and may mend it."""
 
 
 class Supervision(AbstractCapability[Job]):

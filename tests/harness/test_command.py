@@ -1,23 +1,45 @@
 """`foxflow agent`, by hand."""
 
-import pexpect
+import json
 
+import pexpect
+import pytest
+from click.testing import CliRunner
+
+from foxflow.cli.app import foxflow
 from tests.cli.terminal import Terminal
 from tests.harness.den import call
 from tests.real_agents.scripted_model import Script
 from tests.workbench import FOXFLOW, eventually, is_alive
 
 
-def test_in_a_pipe_it_takes_one_turn_and_prints_an_envelope(rig):
-    rig.model.script = Script(("touch made", call("report", result=3)))
-    data = rig.fox.ok("agent", "--model", "scripted", "--schema", {"type": "integer"}, stdin="Count.")
-    assert (data["result"], data["usage"]["input_tokens"], rig.heard("Count.")) == (3, 200, True)
-    assert not (rig.fox.root / "made").exists()
+def piped(*arguments, stdin=""):
+    """The envelope of the command, run in this process."""
+    done = CliRunner().invoke(foxflow, ["agent", "--model", "scripted", *arguments], stdin, catch_exceptions=False)
+    return json.loads(done.stdout)
 
 
-def test_bad_options(fox):
-    assert "tools[1]" in fox.fails("EARG", "agent", "--tools", "read,fly", "Hello.")["message"]
-    assert "--schema" in fox.fails("EARG", "agent", "--schema", {"type": 1}, "Hello.")["message"]
+def test_in_a_pipe_it_takes_one_turn_and_prints_an_envelope(den):
+    den.model.script = Script(("touch made", call("report", result=3)))
+    data = piped("--schema", '{"type": "integer"}', stdin="Count.")["data"]
+    assert (data["result"], data["usage"]["input_tokens"], (den.root / "made").exists()) == (3, 200, False)
+    den.model.script = Script()
+    assert piped("--resume", data["session"], "Go on.")["data"]["message"] == "done"
+    assert "Count." in den.model.requests[-1].text
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "code", "cause"),
+    [
+        ("--tools", "read,fly", "EARG", "tools[1]"),
+        ("--allow", "git *", "EARG", "no wildcard"),
+        ("--schema", '{"type": 1}', "EARG", "not a valid JSON Schema"),
+        ("--schema", '{"type": "integer"}', "EAGENT", "it said: done"),
+    ],
+)
+def test_failures_have_a_code_and_a_cause(den, option, value, code, cause):
+    error = piped(option, value, "Hello.")["error"]
+    assert (error["code"], cause in error["message"]) == (code, True)
 
 
 def test_a_conversation_at_a_terminal(rig):
@@ -55,5 +77,5 @@ def test_a_conversation_at_a_terminal(rig):
         assert all(text in rig.model.requests[-1].text for text in ("Change it.", "Wait.", "And now?"))
         child.sendeof()
         assert terminal.end() == 0
-    assert "foxflow agent --resume" in terminal.raw
+    assert "foxflow agent --model scripted --resume" in terminal.raw
     assert [code for code in ("\x1b[8m", "\x1b]0;") if code in terminal.raw] == []

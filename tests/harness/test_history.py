@@ -48,6 +48,15 @@ def test_the_conversation_is_summarised_at_four_fifths_of_the_window(den):
     assert [text in den.model.requests[-1].text for text in ("Two birds.", "one heron")] == [True, False]
 
 
+def test_it_is_summarised_too_when_the_server_says_that_it_is_too_long(den):
+    steps = Script((call("list"), call("list", glob="*.py")))
+    too_long = Script(status=400, complaint="This model's maximum context length is 4096 tokens.")
+    scripts = iter([steps, steps, too_long, Script(final_text="Nothing yet."), Script()])
+    den.model.script = lambda request: next(scripts)
+    assert den.turn() == "done"
+    assert "Nothing yet." in den.model.requests[-1].text
+
+
 def test_repetition_is_pointed_out_once_and_then_ends_the_turn(den):
     den.model.script = Script((call("list"), call("read", path="gone")) * 9)
     assert "repeating" in den.fails("ELIMIT").message

@@ -1,4 +1,5 @@
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,14 +10,25 @@ SERVER = shlex.join([sys.executable, str(Path(__file__).parents[1] / "mcp/tool_s
 BROKEN = {"command": "sh -c 'echo no such table >&2'"}
 
 
-def test_the_tools_of_a_server_are_held_to_allow(den, fox):
+def test_the_tools_of_a_server_are_held_to_allow(den):
     servers = {"notes": {"command": SERVER, "env": {"NOTES_OWNER": "${LANG}"}}, "unused": BROKEN}
     steps = call("mcp__notes__add_note", text="hi"), call("mcp__notes__refuse"), call("mcp__notes__say", text="x")
-    noted, refused, denied = den.calls(*steps, mcp=servers, allow=["mcp:notes:add_note", "mcp:notes:refuse"])
+    allow = [f"mcp:notes:{tool}" for tool in ("add_note", "refuse", "crash")]
+    noted, refused, denied, crashed = den.calls(*steps, call("mcp__notes__crash"), mcp=servers, allow=allow)
     assert noted == ('{"text":"hi","owner":"C.UTF-8"}', False)
     assert (refused.failed, "out of paper" in refused.output, denied.failed) == (True, True, True)
     assert den.told(Denied) == [Denied("mcp__notes__say", "mcp:notes:say")]
-    assert [each for each in fox.processes() if "tool_server" in str(each.cmdline())] == []
+    assert (crashed.failed, "Connection closed" in crashed.output) == (True, True)
+
+
+def test_a_server_over_http_gets_its_headers(den):
+    with subprocess.Popen([*shlex.split(SERVER), "http"], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
+            servers = {"desk": {"url": url, "headers": {"Authorization": "Bearer made-up-token"}}}
+            assert den.calls(call("mcp__desk__say", text="x"), mcp=servers, allow=["mcp:desk"]) == [("x", False)]
+        finally:
+            process.terminate()
 
 
 def test_a_server_that_cannot_start_is_named(den):

@@ -1,4 +1,7 @@
+import asyncio
+
 from foxflow.executors.agents.adapter import Denied, Said, Spent
+from foxflow.harness.audience import Answer
 from tests.harness.den import call, offered
 from tests.real_agents.scripted_model import Script
 
@@ -35,6 +38,19 @@ def test_it_gains_no_tool_or_permission_and_goes_two_deep(den):
     den.turn(tools=["task", "shell"])
     assert [offered(request) for request in den.model.requests[:3]] == [{"task", "shell"}, {"task", "shell"}, {"shell"}]
     assert den.told(Denied) == [Denied("shell", "touch made")]
+
+
+def test_the_time_that_a_person_takes_does_not_count(den):
+    def approve_tomorrow(call, objection):
+        loop = asyncio.get_running_loop()
+        loop.time = lambda today=loop.time: today() + 86400
+        return Answer(True)
+
+    task = call("task", role="helper", prompt="Make it.", tools=["shell"])
+    den.model.script = by_prompt({"Do the work.": Script((task,)), "Make it.": Script(("touch made",), "Made.")})
+    den.approve = approve_tomorrow
+    den.turn(approval="ask")
+    assert den.returns[-1] == ("Made.", False)
 
 
 def test_one_that_overruns_is_stopped_and_its_parent_goes_on(den):

@@ -1,6 +1,7 @@
 """The conversation at a terminal. Ctrl-C ends a turn or clears the line, and Ctrl-D ends the conversation."""
 
 import asyncio
+import shlex
 from pathlib import Path
 
 from foxflow.cli.chat.keys import on_interrupt, typed
@@ -14,10 +15,10 @@ from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 
 
-async def reply_once(assignment: Assignment, workspace: Workspace, prompt: str) -> None:
+async def reply_once(assignment: Assignment, workspace: Workspace, prompt: str) -> str | Result:
     screen = Screen(can_ask=False)
     async with converse(assignment, workspace, screen) as conversation:
-        await _reply(conversation, screen, prompt)
+        return await _reply(conversation, screen, prompt)
 
 
 async def keep_replying(assignment: Assignment, workspace: Workspace, prompt: str | None) -> None:
@@ -29,7 +30,8 @@ async def keep_replying(assignment: Assignment, workspace: Workspace, prompt: st
             await _reply_unless_interrupted(conversation, screen, prompt)
             prompt, has_spoken = None, True
         if has_spoken:
-            console.say(console.text(f"To go on: foxflow agent --resume {conversation.session}", "dim"))
+            again = ["foxflow", "agent", "--model", str(assignment.model), "--resume", conversation.session]
+            console.say(console.text(f"To go on: {shlex.join(again)}", "dim"))
 
 
 def _greet(assignment: Assignment) -> None:
@@ -64,9 +66,10 @@ async def _reply_unless_interrupted(conversation: Conversation, screen: Screen, 
             console.error(error.failure)
 
 
-async def _reply(conversation: Conversation, screen: Screen, prompt: str) -> None:
+async def _reply(conversation: Conversation, screen: Screen, prompt: str) -> str | Result:
     with screen.working():
         outcome = await conversation.say(prompt)
     if isinstance(outcome, Result):
         console.value(outcome.value)
     console.say(console.text(console.spending(screen.usage.shown()), "dim"))
+    return outcome

@@ -13,8 +13,8 @@ from foxflow.harness.audience import Audience
 from foxflow.harness.conversation import Conversation
 from foxflow.harness.events import Events
 from foxflow.harness.result import Result
-from foxflow.model.errors import explain
-from foxflow.model.values import Json, encode
+from foxflow.model.errors import FoxflowError, explain
+from foxflow.model.values import Json, encode, ending
 from foxflow.model.workspace import Workspace
 
 
@@ -35,10 +35,11 @@ def once(assignment: Assignment, workspace: Workspace, prompt: str, *, shown: bo
     if shown:
         from foxflow.cli.chat.loop import reply_once
 
-        asyncio.run(reply_once(assignment, workspace, prompt))
+        _ensure_result(assignment, asyncio.run(reply_once(assignment, workspace, prompt)))
         return PRINTED
     tally = Tally()
     conversation, outcome = asyncio.run(_one_turn(assignment, workspace, tally, prompt))
+    _ensure_result(assignment, outcome)
     given = {"result": outcome.value} if isinstance(outcome, Result) else {"message": outcome}
     return {**given, "session": conversation.session, "usage": tally.usage.shown()}
 
@@ -48,6 +49,11 @@ def chat(assignment: Assignment, workspace: Workspace, prompt: str | None) -> Js
 
     asyncio.run(keep_replying(assignment, workspace, prompt))
     return PRINTED
+
+
+def _ensure_result(assignment: Assignment, outcome: str | Result) -> None:
+    if assignment.schema is not None and not isinstance(outcome, Result):
+        raise FoxflowError("EAGENT", f"the model gave no result that fits --schema; it said: {ending(outcome, 300)}")
 
 
 async def _one_turn(

@@ -33,13 +33,13 @@ class Screen(Tally):
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        try:
-            with self._live:
+        with self._live:
+            try:
                 yield
-        finally:
-            if self._draft:
-                self.tell(Said(self._draft))
-            self._calls = []
+            finally:
+                self._calls = []
+                if self._draft.strip():  # it was cut short
+                    self.tell(Said(self._draft))
 
     def tell(self, note: Note) -> None:
         match note:
@@ -91,7 +91,7 @@ class Screen(Tally):
 
     def _unfinished(self) -> RenderableType:
         """Only the end of a long message, because what has scrolled off the screen cannot be drawn again."""
-        if draft := self._draft:
+        if draft := self._draft.strip():
             lines = out.render_lines(Padding(_markdown(draft), (1, 0, 0, 0)), pad=False)
             return SegmentLines(lines[2 - out.height :], new_lines=True)
         latest = [panels.heading(call, out.width) for call, _ in self._calls[-1:]]

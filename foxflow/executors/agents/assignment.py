@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from foxflow.executors.agents.controls import Controls
+from foxflow.executors.agents.prefix import Prefix
 from foxflow.model.config import Level
 from foxflow.model.mcp_server import McpServer
 from foxflow.model.values import Object
@@ -12,7 +13,7 @@ from foxflow.model.values import Object
 class Assignment(Controls):
     model: str | None = None
     permissions: Level = "edit"
-    allow: list[str] = field(default_factory=list)
+    allow: list[Prefix] = field(default_factory=list)
     session: str | None = None
     schema: Object | bool | None = None
     pushes: bool = False

@@ -1,12 +1,12 @@
 """The keys of an `agent` node."""
 
-import shlex
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt
 
 from foxflow.executors.agents.controls import Controls, controls_in
+from foxflow.executors.agents.prefix import Prefix
 from foxflow.executors.process import ProcessSettings
 from foxflow.model.config import Level
 from foxflow.model.language import Language, Settings
@@ -29,14 +29,6 @@ def _long_form(written: Json) -> Json:
     return {"run": written} if isinstance(written, str | list) else written
 
 
-def _prefix(text: str) -> str:
-    """Each CLI has its own pattern language, in which these would let more through than was meant."""
-    if not text.strip() or not text.isprintable() or set(text) & set("*?(),;&|`$<>"):
-        raise ValueError(f"{text!r} should be the first words of a command, such as `npm test`, with no wildcard")
-    shlex.split(text)  # raises at a quote that is left open
-    return " ".join(text.split())
-
-
 @dataclass(frozen=True, kw_only=True)
 class Agent(Controls, ProcessSettings):
     agent: Annotated[str | Annotated[list[str], Field(min_length=1)] | None, Language.VALUE] = None
@@ -48,7 +40,7 @@ class Agent(Controls, ProcessSettings):
     output_mode: Annotated[Literal["push", "session_summary", "ask"], Language.LITERAL] = "push"
     ask: Annotated[str, Language.TEXT] = "What is the result of your work? Reply with the result alone."
     permissions: Level = USUAL_LEVEL
-    allow: list[Annotated[str, AfterValidator(_prefix)]] = field(default_factory=list)
+    allow: list[Prefix] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
     session: Annotated[str | None, Language.LITERAL] = None
     verify: Annotated[
