@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# With `UV=uv`, that installs the virtual environments in place of pip.
+UV =
 
 .PHONY: demo test chaos bench agents temporal lint docs constraints
 
@@ -44,10 +46,17 @@ docs: .venv/ready
 .venv-demo/ready: PACKAGE = .
 .venv-bench/ready: PACKAGE = .[bench]
 .venv/ready: PACKAGE = .[agent,test,lint]
+.venv/ready: COMPILE = --compile-bytecode
 %/ready: pyproject.toml constraints.txt
 	@echo 'Installing foxflow into $*/'
+ifdef UV
+	@$(UV) venv --quiet --clear --python "$$(command -v $(PYTHON))" $*
+	@$(UV) pip install --quiet $(COMPILE) --python $* --constraint constraints.txt --editable '$(PACKAGE)'
+else
 	@$(PYTHON) -m venv $*
 	@$*/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '$(PACKAGE)'
+endif
+	@$*/bin/python -m compileall -q foxflow
 	@touch $@
 
 # Pin the newest versions that pyproject.toml allows.

@@ -12,7 +12,16 @@ settings.load_profile("seeded")
 
 def pytest_xdist_auto_num_workers():
     """Many tests mostly wait, for a CLI's back-off or for a timer."""
-    return min(2 * os.cpu_count(), 16)
+    return min(3 * os.cpu_count(), 16)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: takes half a minute or more, so it starts first")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("long"))
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
-"""A temporary workspace, driven through the real command line, with a home and an environment of its own."""
+"""A temporary workspace, with a home and an environment of its own.
+
+Tests drive it through the real command line. Building a flow, watching a run and tidying up use the daemon's socket.
+"""
 
 import json
 import os
@@ -13,6 +16,11 @@ from pathlib import Path
 
 import psutil
 
+from foxflow.daemon import SOCKET
+from foxflow.daemon.client import Client, connect
+from foxflow.model.errors import FoxflowError
+from foxflow.model.workspace import Workspace
+
 PATIENCE = 240
 """Seconds before a wait counts as a hang. No test relies on anything being quick."""
 
@@ -22,10 +30,10 @@ SCRIPT_AGENT = Path(__file__).with_name("script_agent.py")
 
 def eventually(condition):
     """Wait until `condition()` is true, and return what it gave."""
-    deadline = time.monotonic() + PATIENCE
+    deadline, pause = time.monotonic() + PATIENCE, 0.01
     while not (found := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        time.sleep(pause := min(1.3 * pause, 0.1))
     return found
 
 
@@ -43,13 +51,32 @@ def command(run, **keys):
 
 def held_until(name, then="true", **keys):
     """An `exec` node that goes on once the workspace has a file of this name."""
-    return command(f"until [ -e {name} ]; do sleep 0.02; done; {then}", **keys)
+    return command(f"until [ -e {name} ]; do sleep 0.05; done; {then}", **keys)
 
 
 def script_agent(source, *arguments, **keys):
     """An `agent` node that runs this Python source, with the names of `script_agent.py`."""
     cli_cmd = shlex.join([sys.executable, str(SCRIPT_AGENT), textwrap.dedent(source), *arguments])
     return {"kind": "agent", "cli_cmd": cli_cmd, "prompt": "Do the work.", **keys}
+
+
+class _Client(Client):
+    """It leaves starting a daemon to a command, because one that it started would get this process's environment."""
+
+    def __init__(self, fox):
+        super().__init__(Workspace(str(fox.root)))
+        self._fox = fox
+
+    def _connection(self):
+        connection = eventually(lambda: connect(self.workspace, SOCKET) or self._start())
+        connection.settimeout(PATIENCE)
+        return connection
+
+    def _start(self):
+        if not self.workspace.exists:
+            raise FoxflowError("ENOTFOUND", f"{self.workspace.root} is not a workspace")
+        if error := json.loads(self._fox.cli("flow", "runs").stdout)["error"]:
+            raise FoxflowError.of(error)
 
 
 class Workbench:
@@ -92,14 +119,21 @@ class Workbench:
         assert (envelope["error"]["code"], done.returncode) == (code, 1), envelope["error"]
         return envelope["error"]
 
+    def call(self, method, **params):
+        """One request to the daemon, at a hundredth of the cost of a command."""
+        return _Client(self).call(method, **params)
+
     def build(self, nodes, edges=(), name="f"):
         """Make a flow. `nodes` maps labels to configs with a `kind`; an edge is `(source, target, *flags)`."""
         self.ok("flow", "create", "--name", name)
         for label, node in nodes.items():
             config = {key: value for key, value in node.items() if key != "kind"}
-            self.ok("flow", "add-node", name, "--label", label, "--kind", node["kind"], "--config", config)
+            self.call("flow.add_node", flow=name, label=label, kind=node["kind"], config=config, env=self.env)
         for source, target, *flags in edges:
-            self.ok("flow", "add-edge", name, "--from", source, "--to", target, *flags)
+            if flags:
+                self.ok("flow", "add-edge", name, "--from", source, "--to", target, *flags)
+            else:
+                self.call("flow.add_edge", flow=name, to=target, **{"from": source})
 
     def flow_file(self, flow, name="f.yaml"):
         """Write a flow file, from YAML with any indentation or from a dict, and give its name."""
@@ -144,14 +178,17 @@ class Workbench:
     def errors(self, run="f"):
         return {label: node["error"] for label, node in self.nodes(run).items() if node["error"]}
 
+    def status(self, run="f"):
+        return self.call("flow.status", run=run)
+
     def nodes(self, run="f"):
-        return {node["label"]: node for node in self.ok("flow", "status", run)["nodes"]}
+        return {node["label"]: node for node in self.status(run)["nodes"]}
 
     def states(self, run="f"):
         return {label: node["state"] for label, node in self.nodes(run).items()}
 
     def logs(self, run="f", event=None):
-        entries = (entry["data"] for entry in self.ok("flow", "logs", run)["logs"])
+        entries = (entry["data"] for entry in _Client(self).logs(run=run)["logs"])
         return [entry for entry in entries if event in (None, entry["event"])]
 
     def processes(self):
@@ -163,14 +200,19 @@ class Workbench:
                     found.append(process)
         return found
 
+    def _open_runs(self):
+        with suppress(FoxflowError):
+            return [run["run_id"] for run in self.call("flow.runs")["runs"] if run["ended_at"] is None]
+        return []
+
     def close(self):
         """Stop what is open as a user would, and fail if that leaves a process or a logged bug behind."""
         try:
             if self.processes():
-                for run in (json.loads(self.cli("flow", "runs").stdout)["data"] or {}).get("runs", ()):
-                    if run["ended_at"] is None:
-                        self.cli("flow", "stop", run["run_id"])
-                self.ok("daemon", "stop")
+                for run in self._open_runs():
+                    with suppress(FoxflowError):
+                        self.call("flow.stop", run=run)
+                _Client(self).call_if_running("daemon.stop", PATIENCE)
             eventually(lambda: not self.processes())
         finally:
             for process in self.processes():

@@ -1,3 +1,4 @@
+import os
 from importlib import import_module
 from pathlib import Path
 
@@ -13,8 +14,16 @@ def model():
         yield server
 
 
+@pytest.fixture(scope="session")
+def compiled_javascript(tmp_path_factory):
+    """Node.js 22 and later keep there what they compile. Workers share it."""
+    base = tmp_path_factory.getbasetemp()
+    return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled-javascript"
+
+
 @pytest.fixture(params=sorted(path.stem for path in Path(__file__).with_name("setups").glob("*.py")))
-def rig(request, model, fox):
+def rig(request, model, fox, compiled_javascript):
+    fox.env["NODE_COMPILE_CACHE"] = str(compiled_javascript)
     rig = Rig(request.param, import_module(f"tests.real_agents.setups.{request.param}").SETUP, fox, model)
     yield rig
     assert {path: path.read_text() for path in rig.settings} == rig.settings, "the user's settings were changed"

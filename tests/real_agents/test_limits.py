@@ -36,12 +36,20 @@ def input_file(request):
 
 
 @each_cli
-def test_an_allowed_command_carries_nothing_else_through(rig):
+def test_read_reads_a_file_and_a_large_input_and_an_allowed_command_carries_nothing_else(rig):
+    note, (tool, argument) = rig.fox.write("part/note", "a heron"), READERS[rig.name]
     riders = ("true; touch by-list", "true $(touch by-substitution)", "true > by-redirection")
     result = {"text": "a; $(b) > `c` # it's"}
-    rig.model.script = lambda request: Script((*riders, push(request, result)))
-    assert rig.fox.run(rig.flow(permissions="read", allow=["true"])) == result
-    assert not list(rig.fox.root.glob("by-*"))
+
+    def script(request):
+        reads = (Call(tool, {argument: path}) for path in (str(note), input_file(request)))
+        return Script((*reads, *riders, push(request, result)))
+
+    rig.model.script = script
+    assert rig.fox.run(rig.flow(permissions="read", allow=["true"], cwd="part", input=LARGE_INPUT)) == result
+    assert rig.heard("a heron")
+    assert rig.heard("an egret")
+    assert not list(rig.fox.root.rglob("by-*"))
     assert [denial["text"] for denial in rig.progress("denial")] == [f"denied: {rider}" for rider in riders]
 
 
@@ -51,20 +59,6 @@ def test_edit_writes_nothing_outside_its_directory(rig):
     rig.model.script = lambda request: Script((rig.setup.write(outside, "text"), push(request, "pushed")))
     assert rig.fox.run(rig.flow(permissions="edit")) == "pushed"
     assert not outside.exists()
-
-
-@each_cli
-def test_read_reads_a_file_and_an_input_too_large_for_the_prompt(rig):
-    note, (tool, argument) = rig.fox.write("part/note", "a heron"), READERS[rig.name]
-
-    def script(request):
-        reads = (Call(tool, {argument: path}) for path in (str(note), input_file(request)))
-        return Script((*reads, push(request, "pushed")))
-
-    rig.model.script = script
-    rig.fox.run(rig.flow(permissions="read", cwd="part", input=LARGE_INPUT))
-    assert rig.heard("a heron")
-    assert rig.heard("an egret")
 
 
 @each_cli

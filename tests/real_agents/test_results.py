@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.real_agents.rig import push
 from tests.real_agents.scripted_model import Script
 from tests.workbench import eventually, is_alive
@@ -11,7 +13,7 @@ REMINDER = "You ended without reporting a result."
 
 
 def assert_charged_once(rig):
-    usage, answers = rig.fox.ok("flow", "status", "f")["usage"], len(rig.model.answered)
+    usage, answers = rig.fox.status()["usage"], len(rig.model.answered)
     assert (usage["input_tokens"], usage["output_tokens"]) == (100 * answers, 20 * answers)
     assert (usage["cost_usd"] is not None) == rig.setup.priced
 
@@ -25,7 +27,7 @@ def test_a_large_prompt_a_repaired_push_and_a_large_result(rig):
     assert rig.heard(prompt)
     assert rig.heard("ESCHEMA")
     eventually(lambda: rig.progress("message"))
-    eventually(lambda: rig.fox.ok("flow", "status", "f")["usage"]["output_tokens"] == 20 * len(rig.model.answered))
+    eventually(lambda: rig.fox.status()["usage"]["output_tokens"] == 20 * len(rig.model.answered))
     assert_charged_once(rig)
     [agent] = rig.progress("agent")
     assert (agent["agent"], agent["model"]) == (rig.name, rig.setup.model)
@@ -63,6 +65,7 @@ def test_a_refused_key_is_named_without_waiting_for_the_retries(rig):
     assert len(rig.progress("retry")) <= 1
 
 
+@pytest.mark.long
 def test_a_usage_limit_is_never_a_success(rig):
     rig.model.script = Script(status=429)
     error = rig.fox.run_fails("EAGENT", rig.flow(output_mode="session_summary"))

@@ -184,7 +184,7 @@ def test_writer_critics_ends_on_acceptance_or_the_last_round(fox, recipe, rounds
 
 
 def asked(fox, address):
-    eventually(lambda: [gate["node"] for gate in fox.ok("flow", "status", "draft-approve")["gates"]] == [address])
+    eventually(lambda: [gate["node"] for gate in fox.status("draft-approve")["gates"]] == [address])
     return "flow", "answer", "draft-approve", "--node", "approve"
 
 

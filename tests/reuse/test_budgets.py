@@ -16,7 +16,7 @@ def spending(cost=None, model="model", then="sys.exit()", **keys):
 
 
 def paused(fox):
-    return eventually(lambda: (status := fox.ok("flow", "status", "f"))["run_state"] == "paused" and status)
+    return eventually(lambda: (status := fox.status())["run_state"] == "paused" and status)
 
 
 def test_a_run_pauses_at_its_limit_and_counts_nothing_twice(fox):
@@ -29,7 +29,7 @@ def test_a_run_pauses_at_its_limit_and_counts_nothing_twice(fox):
         "end": counted(needs="c"),
     }
     fox.start({"budget": {"usd": 2}, "nodes": nodes})
-    eventually(lambda: fox.ok("flow", "status", "f")["usage"]["cost_usd"] == 2)
+    eventually(lambda: fox.status()["usage"]["cost_usd"] == 2)
     kill_daemon(fox)
     fox.write("go", "")
     status = paused(fox)

@@ -6,7 +6,8 @@ from tests.real_agents.scripted_model import Call
 
 def home(url):
     model = {"model": "scripted", "displayName": "scripted", "baseUrl": url, "apiKey": KEY, "provider": "anthropic"}
-    return {".factory/settings.json": json.dumps({"customModels": [model]})}
+    # Without a network, every exit would wait five seconds for the sync.
+    return {".factory/settings.json": json.dumps({"customModels": [model], "cloudSessionSync": False})}
 
 
 SETUP = Setup(

@@ -7,15 +7,24 @@ from tests.real_agents.scripted_model import Call
 SETTINGS = {"$schema": "https://opencode.ai/config.json", "permission": {"edit": "allow", "*": "allow"}}
 
 
+def home(url):
+    return {".config/opencode/opencode.json": json.dumps(SETTINGS), ".cache/opencode/models.json": "{}"}
+
+
 def env(url):
     options = {"baseURL": f"{url}/v1", "apiKey": KEY}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": {}}}
-    return {"OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"scripted": provider}})}
+    return {
+        "OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"scripted": provider}}),
+        # Its catalogue of hosted models stays empty. Loading the real one is half of a start's work.
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "BUN_JSC_useDFGJIT": "0",  # optimizing costs more than a short turn gains
+    }
 
 
 SETUP = Setup(
     model="scripted/scripted",
-    home=lambda url: {".config/opencode/opencode.json": json.dumps(SETTINGS)},
+    home=home,
     env=env,
     write=lambda path, text: Call("write", {"filePath": str(path), "content": text}),
 )
