@@ -1,6 +1,9 @@
 """`foxflow worker`."""
 
+import os
+import sys
 import time
+from functools import partial
 
 import click
 
@@ -27,16 +30,21 @@ def worker(session: Session, queue: str, slots: int, name: str | None) -> Json:
     from foxflow.model.cluster import checked_queue
     from foxflow.worker.serving import serve
 
-    def say(text: str) -> None:
-        if session.reporter.for_person:
-            print_text(f"{time.strftime('%H:%M:%S')}  {text}\n")
-        else:
-            print_json(envelope("worker", {"text": text}, at=time.time(), status="progress"))
-
     try:
         checked_queue(queue)
     except ValueError as error:
         raise FoxflowError("EARG", f"--queue {error}") from None
     raise_descriptor_limit()
-    uvloop.run(serve(session.workspace, queue, slots, name, say))
+    uvloop.run(serve(session.workspace, queue, slots, name, partial(_say, session)))
     return PRINTED
+
+
+def _say(session: Session, text: str) -> None:
+    try:
+        if session.reporter.for_person:
+            print_text(f"{time.strftime('%H:%M:%S')}  {text}\n")
+        else:
+            print_json(envelope("worker", {"text": text}, at=time.time(), status="progress"))
+    except OSError:  # its terminal or reader has gone, which must not cost an attempt
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())

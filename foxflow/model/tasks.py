@@ -8,7 +8,10 @@ from typing import Any
 
 @asynccontextmanager
 async def beside(*companions: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.TaskGroup]:
-    """They are canceled when the block ends. If one fails, the block is, and the first error is raised as it is."""
+    """The companions are canceled when the block ends, and tasks that it adds to the group are waited for.
+
+    If any of them fails, the block is canceled, and the first error is raised as it is.
+    """
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(companion) for companion in companions]

@@ -1,7 +1,5 @@
 """One attempt on a worker, from the job to the last report."""
 
-import asyncio
-import json
 import logging
 import os
 import time
@@ -11,22 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
-from temporalio import activity
-
-from foxflow import __version__
 from foxflow.executors.cluster.channel import Channel
 from foxflow.executors.cluster.connection import VARIABLES
-from foxflow.executors.cluster.messages import Ended, Job, Kept, Report, Taken, ensure_fits, packed
+from foxflow.executors.cluster.messages import Ended, Job, Kept, Taken, ensure_fits, packed
 from foxflow.executors.keeper.spool import Spool
 from foxflow.executors.performing import perform
 from foxflow.executors.process import KEPT_FILES, recording_path, release_attempt, stop_attempt, transcript_path
+from foxflow.executors.terminal_text import plain
 from foxflow.executors.work import Surroundings, Work
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure, FoxflowError, explain, failure
 from foxflow.model.secrets import Mask
-from foxflow.model.settings import load
 from foxflow.model.tasks import beside
-from foxflow.model.values import ending
+from foxflow.model.values import ending, shortened
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.worker.checkout import Checkout
 from foxflow.worker.ledger import RelayLedger
@@ -36,41 +31,8 @@ from foxflow.worker.tail import Tail
 
 log = logging.getLogger(__name__)
 
-HEARTBEAT = 1.0
-"""Temporal's reply to a heartbeat is how a worker learns of a stop."""
 _KEPT_CHARACTERS = 100_000
-
-
-async def carry_out(station: Station, data: bytes) -> None:
-    """The activity. A request to cancel it stops the attempt's processes, and the ending is still reported."""
-    attempt_id = str(activity.info().workflow_id)
-    channel = Channel(station.client, attempt_id, lambda fault: station.say(f"{fault}; trying again"))
-    try:
-        job = load(Job, json.loads(data))
-    except FoxflowError as error:
-        message = f"the worker {station.name} has foxflow {__version__}, which cannot read this attempt ({error})"
-        await channel.send(Report(1, [Taken(station.name), Ended(None, failure("ESTATE", message), {})]))
-        return
-    async with station.holding(job.run_id), beside(_beat()):
-        duty = station.duties[attempt_id] = Duty(station, job, channel)
-        serving = asyncio.create_task(duty.serve())
-        try:
-            await asyncio.shield(serving)
-        except asyncio.CancelledError:
-            details = activity.cancellation_details()
-            is_requested = bool(details and details.cancel_requested)
-            await duty.abort(None if is_requested else failure("ELOST", "Temporal gave the attempt up"))
-            await serving
-            if is_requested:
-                raise
-        finally:
-            del station.duties[attempt_id]
-
-
-async def _beat() -> None:
-    while True:
-        activity.heartbeat()
-        await asyncio.sleep(HEARTBEAT / 2)
+_SAID_CHARACTERS = 200
 
 
 class Duty:
@@ -93,19 +55,19 @@ class Duty:
 
     async def serve(self) -> None:
         station, began, subject = self._station, time.monotonic(), f"{self.job.address} of {self.job.run_id}"
+        is_reported = False
         try:
             await self._reporter.deliver(Taken(station.name))
             station.say(f"{subject} started")
             async with beside(self._reporter.serve(), self.ledger.dismiss_lingerers()):
-                ended = await self._with_code(await self._outcome())
-                await self._reporter.deliver(*self._kept(), self._sendable(ended))
-            how = f"failed with {ended.error['code']}" if ended.error else "completed"
-            station.say(f"{subject} {how} after {format_duration(round(time.monotonic() - began, 1))}")
+                ended = self._sendable(await self._with_code(await self._outcome()))
+                await self._reporter.deliver(*self._kept(), ended)
+            is_reported = True
+            station.say(f"{subject} {_account(ended, time.monotonic() - began)}")
         except FoxflowError as error:
-            await self.abort(None)
             station.say(f"{subject} was given up: {error.message}")
         finally:
-            await self._tidy()
+            await self._tidy(is_reported=is_reported)
 
     async def _outcome(self) -> Ended:
         job, value, error = self.job, None, None
@@ -147,13 +109,24 @@ class Duty:
                 text = Path(path_of(self._run.workspace, self.job.attempt_id)).read_text("utf-8")
                 yield Kept(file, ending(text, _KEPT_CHARACTERS))
 
-    async def _tidy(self) -> None:
-        release_attempt(self._run, self.job.attempt_id)
+    async def _tidy(self, *, is_reported: bool) -> None:
+        attempt_id = self.job.attempt_id
+        if not is_reported:
+            await stop_attempt(self._run, attempt_id)
+        release_attempt(self._run, attempt_id)
         try:
-            if self._checkout:
-                await self._checkout.remove()
+            if self._checkout and (path := await self._checkout.leave(is_reported=is_reported)):
+                self._station.say(f"the work of {attempt_id} stays in {path}")
         except FoxflowError as error:
-            self._station.say(f"could not remove the checkout of {self.job.attempt_id}: {error.message}")
+            self._station.say(f"could not remove the checkout of {attempt_id}: {error.message}")
+
+
+def _account(ended: Ended, seconds: float) -> str:
+    after = f"after {format_duration(round(seconds, 1))}"
+    if not ended.error:
+        return f"completed {after}"
+    cause = shortened(" ".join(plain(ended.error["message"]).split()), _SAID_CHARACTERS)
+    return f"failed {after}: {ended.error['code']} {cause}"
 
 
 def _surroundings(station: Station, job: Job) -> Surroundings:

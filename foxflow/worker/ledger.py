@@ -51,12 +51,15 @@ class RelayLedger:
             await self._run.evaluator.check(job.policy.schema, pushed.value, "the result")
         if self.has_pushed and self.pushed and not same(self.pushed.value, pushed.value):
             raise FoxflowError("EALREADY", f"node {job.address!r} already has a different result")
+        goes_ahead = not job.traits.verifies and not (job.code and job.code.worktree)
         if not self.has_pushed:
             self.pushed = pushed
             self._turn_ended.clear()
             self._has_pushed.set()
-            if not job.traits.verifies and not (job.code and job.code.worktree):
-                await self._reporter.deliver(pushed)
+            if goes_ahead:
+                self._reporter.add(pushed)
+        if goes_ahead:  # a repeat, too, is acknowledged only once Temporal has the first
+            await self._reporter.deliver()
         return {"run_id": job.run_id, **job.ids, "ok": True}
 
     async def ask(self, key: str, question: Object) -> Object:

@@ -6,7 +6,7 @@ megabytes or several hundred reports, and even an agent that prints for weeks st
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from foxflow.executors.cluster.channel import Channel
 from foxflow.executors.cluster.messages import Cast, Entry, Progress, Report, packed
@@ -28,6 +28,7 @@ class Reporter:
         self._progress = deque[tuple[Progress, int]]()
         self._progress_bytes = 0
         self._dropped = 0
+        self._outbox = deque[Report]()
         self._number = 0
         self._weight = 0.0
         self._sending = asyncio.Lock()
@@ -48,18 +49,28 @@ class Reporter:
             await self.deliver()
 
     async def deliver(self, *entries: Entry) -> None:
-        """Returns once Temporal has these, and all that was added before. Raises ELOST if the attempt was given up."""
+        """Returns once Temporal has these, and all that was added before. Raises ELOST if the attempt was given up.
+
+        If it is canceled, the next call sends what it had left, under the same numbers.
+        """
+        self._entries += entries
         async with self._sending:
-            sized = deque((entry, len(packed(entry))) for entry in (*self._take(), *entries))
-            while sized:
-                batch, size = list[Entry](), 0
-                while sized and (not batch or size + sized[0][1] <= _BATCH_BYTES):
-                    entry, more = sized.popleft()
-                    batch.append(entry)
-                    size += more
-                self._number += 1
-                self._weight += max(size / _BYTES_PER_REPORT, 1)
-                await self._channel.send(Report(self._number, batch))
+            self._outbox += self._reports(self._take())
+            while self._outbox:
+                await self._channel.send(self._outbox[0])
+                self._outbox.popleft()
+
+    def _reports(self, entries: list[Entry]) -> Iterator[Report]:
+        sized = deque((entry, len(packed(entry))) for entry in entries)
+        while sized:
+            batch, size = list[Entry](), 0
+            while sized and (not batch or size + sized[0][1] <= _BATCH_BYTES):
+                entry, more = sized.popleft()
+                batch.append(entry)
+                size += more
+            self._number += 1
+            self._weight += max(size / _BYTES_PER_REPORT, 1)
+            yield Report(self._number, batch)
 
     def _take(self) -> list[Entry]:
         """The recording comes first, so that a viewer who is woken by an entry finds it up to date."""

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shutil
-import signal
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -25,8 +24,9 @@ from foxflow.model.errors import FoxflowError, failure
 from foxflow.model.tasks import beside
 from foxflow.model.workspace import Workspace
 from foxflow.transforms.pool import EvaluatorPool
+from foxflow.worker.activity import HEARTBEAT, carry_out
 from foxflow.worker.desk import Desk
-from foxflow.worker.duty import HEARTBEAT, carry_out
+from foxflow.worker.signals import Signals
 from foxflow.worker.station import Station
 
 _STICKINESS = timedelta(seconds=2)
@@ -34,12 +34,9 @@ _STICKINESS = timedelta(seconds=2)
 
 
 async def serve(workspace: Workspace, queue: str, slots: int, name: str | None, say: Callable[[str], None]) -> None:
-    """The first SIGINT or SIGTERM lets its attempts finish, and the second ends them as lost."""
     _ensure_vacant(workspace)
     client, name = await connect(os.environ), name or f"{socket.gethostname()}:{os.path.basename(workspace.root)}"
-    signals = asyncio.Queue[None]()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
+    signals = Signals()
     async with _occupying(workspace, client, name, say) as station:
 
         @activity.defn(name=ATTEMPT)
@@ -63,19 +60,17 @@ async def serve(workspace: Workspace, queue: str, slots: int, name: str | None, 
             max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT),
             graceful_shutdown_timeout=timedelta(days=3650),
         )
-        async with workflows, beside() as tasks:
-            async with attempts:
-                where = f"{client.service_client.config.target_host}, namespace {client.namespace}"
-                say(f"{name} is on the queue {queue} ({where}), with {slots} {'slot' if slots == 1 else 'slots'}")
-                await signals.get()
-                impatience = tasks.create_task(_end_on_second_signal(station, signals))
-            impatience.cancel()
+        async with workflows, beside(_abort_when_told(station, signals)), attempts:
+            where = f"{client.service_client.config.target_host}, namespace {client.namespace}"
+            say(f"{name} is on the queue {queue} ({where}), with {slots} {'slot' if slots == 1 else 'slots'}")
+            await signals.finish.wait()
+            if count := len(station.duties):
+                say(f"taking nothing more, and finishing {count} running; Ctrl-C or SIGTERM again ends that work")
 
 
-async def _end_on_second_signal(station: Station, signals: asyncio.Queue[None]) -> None:
-    if count := len(station.duties):
-        station.say(f"taking nothing more, and finishing {count} running; Ctrl-C or SIGTERM again ends that work")
-    await signals.get()
+async def _abort_when_told(station: Station, signals: Signals) -> None:
+    await signals.abort.wait()
+    station.say("ending what is running; Ctrl-C or SIGTERM again exits without reporting it")
     lost = failure("ELOST", f"the worker {station.name} was told to stop at once", worker=station.name)
     await asyncio.gather(*(duty.abort(lost) for duty in station.duties.values()))
 

@@ -1,6 +1,7 @@
 """What all of a worker's attempts share."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -18,6 +19,8 @@ from foxflow.transforms.pool import EvaluatorPool
 if TYPE_CHECKING:
     from foxflow.worker.duty import Duty
 
+_COMPLAINT_PAUSE = 60.0
+
 
 @dataclass
 class Station:
@@ -30,6 +33,13 @@ class Station:
     duties: dict[str, "Duty"] = field(default_factory=dict)
     """By attempt id."""
     _holders: Counter[str] = field(default_factory=Counter)
+    _next_complaint: float = 0.0
+
+    def complain(self, outage: str) -> None:
+        """Every attempt meets the same outage, and again each time that it tries."""
+        if (now := time.monotonic()) >= self._next_complaint:
+            self._next_complaint = now + _COMPLAINT_PAUSE
+            self.say(f"{outage}; trying again")
 
     @asynccontextmanager
     async def holding(self, run_id: str) -> AsyncIterator[None]:

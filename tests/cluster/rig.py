@@ -16,11 +16,12 @@ class Worker(Workbench):
         self.env |= cluster.server.env | {"SHARED": str(cluster.fox.root), "WORKER": name}
         self.queue = cluster.queue
 
-    def launch(self, *flags):
+    def launch(self, *flags, is_heard):
         with self.log.open("w") as log:
-            options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": subprocess.STDOUT}
+            options = {"stdin": subprocess.DEVNULL, "stdout": log if is_heard else subprocess.PIPE, "stderr": log}
             self.process = self.spawn("worker", "--queue", self.queue, "--name", self.name, *flags, **options)
-        return self
+        if not is_heard:
+            self.process.stdout.close()
 
     def says(self, text):
         eventually(lambda: text in self.log.read_text() or self.process.poll() is not None)
@@ -44,14 +45,14 @@ class Cluster:
         self.workers = {}
         fox.env |= server.env | {"SHARED": str(fox.root)}
 
-    def add(self, *names, slots=2, clone=None, env=None):
+    def add(self, *names, slots=2, clone=None, env=None, is_heard=True):
         for name in names:
             worker = self.workers[name] = Worker(self, name)
             worker.env |= env or {}
             if clone:
                 subprocess.run(["git", "clone", "-q", clone, worker.root], env=worker.env, check=True)
-            worker.launch("--slots", str(slots))
-        for name in names:
+            worker.launch("--slots", str(slots), is_heard=is_heard)
+        for name in names if is_heard else ():
             self.workers[name].says("is on the queue")
         return self.workers[names[0]]
 
@@ -70,8 +71,14 @@ class Cluster:
     def release(self):
         self.fox.write("go", "")
 
-    def progress(self):
-        return [entry["envelope"]["data"]["text"] for entry in self.fox.logs("f", "node.progress")]
+    def logged(self, text, count=1):
+        """Wait until the run's log has this text so often. One follower costs far less than asking again and again."""
+        path = self.base / "followed"
+        with path.open("w") as file, self.fox.spawn("flow", "logs", "f", "--follow", stdout=file) as follower:
+            try:
+                eventually(lambda: sum(text in line for line in path.read_text().splitlines()) >= count)
+            finally:
+                follower.kill()
 
     def close(self):
         self.release()
@@ -83,3 +90,9 @@ def held(then="true", **keys):
     """It notes its start in the daemon's workspace, and goes on once that has a file named `go`."""
     note = 'echo "$FOXFLOW_NODE_ID ${WORKER:-home} $$" >> "$SHARED/starts"'
     return command(f'{note}; until [ -e "$SHARED/go" ]; do sleep 0.1; done; {then}', **keys)
+
+
+def publish(git, *paths):
+    git("add", *paths)
+    git("-c", "user.name=Fox", "-c", "user.email=fox@example.com", "commit", "-qm", "More")
+    git("push", "-q", "origin", "HEAD")

@@ -21,8 +21,9 @@ def test_an_agent_is_watched_and_repairs_its_push(cluster, fox):
     fox.limits(exit_grace=0.1)
     cluster.add("one", env={"MODEL_KEY": "the-workers-own"})
     fox.start(cluster.flow({"it": script_agent(REPAIRING, schema=SCHEMA)}))
-    eventually(lambda: "thinking with ***" in cluster.progress())
-    assert (fox.nodes()["it"]["worker"], fox.nodes()["it"]["latest"]) == ("one", "thinking with ***")
+    cluster.logged("thinking with ***")
+    node = fox.nodes()["it"]
+    assert (node["worker"], node["latest"]) == ("one", "thinking with ***")
     assert fox.cli("flow", "screen", "f", "--node", "it").stdout.strip() == "thinking with ***"
     cluster.release()
     assert fox.ok("flow", "wait", "f")["output"] == {"n": 7, "refused": ["ESCHEMA", "ELIMIT"]}
@@ -64,7 +65,7 @@ def test_a_question_and_usage_come_home_and_the_answer_goes_back(cluster, fox, f
     fox.write("site/asking.py", f"from foxflow.plugin import Spent, Usage\n{spending}")
     cluster.add("one", env={"PYTHONPATH": fox.env["PYTHONPATH"]}).write("asker.py", ASKER)
     fox.start(cluster.flow({"a": asker("say(ask('n', 'How many?', dict(type='integer'))['value'])")}))
-    eventually(lambda: fox.ok("flow", "status", "f")["gates"])
+    cluster.logged("node.waiting")
     faults.kill_daemon()
     fox.ok("flow", "answer", "f", "--node", "a", "--data", 3)
     assert fox.ok("flow", "wait", "f")["output"]["summary"] == "3"
@@ -72,10 +73,10 @@ def test_a_question_and_usage_come_home_and_the_answer_goes_back(cluster, fox, f
     assert (usage["input_tokens"], usage["output_tokens"], usage["cost_usd"]) == (5, 7, 0.25)
 
 
-def test_stop_and_timeout_end_remote_processes(cluster, fox):
-    cluster.add("one")
+def test_stop_and_timeout_end_remote_processes_though_nobody_reads_the_worker(cluster, fox):
+    cluster.add("one", is_heard=False)
     fox.start(cluster.flow({"slow": held(timeout="3s", allow_failure=True), "stopped": held()}))
-    fox.reach(slow="errored")
+    cluster.logged("node.errored")
     pids = {
         address: int(pid)
         for address, _, pid in eventually(lambda: "stopped" in str(cluster.starts()) and cluster.starts())
@@ -87,16 +88,15 @@ def test_stop_and_timeout_end_remote_processes(cluster, fox):
 
 
 def test_a_wait_for_a_worker_is_explained_and_is_not_timed(cluster, fox):
-    def latest():
-        return sorted(str(node.get("latest")) for node in fox.nodes().values())
-
     fox.start(cluster.flow({"it": held(timeout="1s")}))
-    eventually(lambda: latest()[0].startswith("no worker is on the queue"))
-    assert fox.states() == {"it": "waiting"}
+    cluster.logged("no worker is on the queue")
+    node = fox.nodes()["it"]
+    assert (node["state"], node["latest"][:9]) == ("waiting", "no worker")
     fox.ok("flow", "stop", "f")
     cluster.add("one", slots=1)
     fox.start(cluster.flow({"a": held(), "b": held()}))
-    eventually(lambda: latest()[1].startswith("waiting for a free slot"))
+    cluster.logged("waiting for a free slot")
+    cluster.logged("attempt.taken")
     assert sorted(fox.states().values()) == ["running", "waiting"]
     cluster.release()
     fox.ok("flow", "wait", "f")

@@ -1,27 +1,7 @@
 """Code travels by git."""
 
-import pytest
-
-from tests.fakes import repository
+from tests.cluster.rig import publish
 from tests.workbench import command
-
-
-@pytest.fixture
-def git(fox, tmp_path):
-    git = repository(fox)
-    fox.write(".gitignore", ".env\n")
-    fox.write("foxflow.toml", '[cluster]\nremote = "origin"\n')
-    git("init", "-q", "--bare", str(tmp_path / "origin.git"))
-    git("remote", "add", "origin", str(tmp_path / "origin.git"))
-    publish(git, ".gitignore")
-    git("--git-dir", str(tmp_path / "origin.git"), "symbolic-ref", "HEAD", git("symbolic-ref", "HEAD"))
-    return git
-
-
-def publish(git, *paths):
-    git("add", *paths)
-    git("-c", "user.name=Fox", "-c", "user.email=fox@example.com", "commit", "-qm", "More")
-    git("push", "-q", "origin", "HEAD")
 
 
 def test_workers_get_the_runs_commit_and_branches_come_back(cluster, fox, git, tmp_path):
@@ -63,11 +43,19 @@ def test_workers_get_the_runs_commit_and_branches_come_back(cluster, fox, git, t
 
 
 def test_changes_that_conflict_are_kept_on_the_remote(cluster, fox, git, tmp_path):
+    """The remote refuses one push, and the run's workspace is a folder of its repository, unlike the worker's."""
     cluster.add("one", clone=tmp_path / "origin.git")
+    hiccup = tmp_path / "origin.git/hooks/pre-receive"
+    hiccup.write_text("#!/bin/sh\n! mkdir refused-once\n")
+    hiccup.chmod(0o755)
     meet = 'touch "$MET/$SIDE"; until [ -e "$MET/a" ] && [ -e "$MET/b" ]; do sleep 0.1; done; echo "$SIDE" > same'
     steps = {side: command(meet, env={"SIDE": side, "MET": str(tmp_path)}) for side in "ab"}
-    error = fox.run_fails("EEXEC", cluster.flow({"both": {"kind": "flow", "nodes": steps, "worktree": True}}))
-    assert "another node changed same meanwhile" in error["message"]
+    flow = cluster.flow({"both": {"kind": "flow", "nodes": steps, "worktree": True}})
+    fox.write("inner/foxflow.toml", '[cluster]\nremote = "origin"\n')
+    (fox.root / "foxflow.toml").unlink()
+    fox.root /= "inner"
+    error = fox.run_fails("EEXEC", flow)
+    assert "another node changed inner/same meanwhile" in error["message"]
     assert git("ls-remote", "origin", "refs/foxflow/*/back").split()[1] in error["message"]
 
 

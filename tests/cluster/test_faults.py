@@ -42,9 +42,9 @@ def test_nothing_starts_twice_when_the_daemon_dies_and_then_its_machine(cluster,
     cluster.add("one", "two")
     fox.start(cluster.flow({"each": FAN_OUT["each"] | {"run": f"echo hello >&2; {FAN_OUT['each']['run']}"}}))
     assert {worker for _, worker, _ in cluster.started(4)} == {"one", "two"}
-    eventually(lambda: cluster.progress().count("hello") == 4)
+    cluster.logged('"hello"', 4)
     faults.kill_daemon()
-    eventually(lambda: len(fox.logs("f", "attempt.sent")) == 6)
+    cluster.logged("attempt.sent", 6)
     faults.reboot()
     assert fox.ok("flow", "status", "f")["run_state"] == "paused"
     run = fox.ok("flow", "start", "f")["run_id"]
@@ -62,27 +62,29 @@ def test_results_wait_for_a_server_that_restarts(cluster, fox, server):
     try:
         cluster.release()
         eventually(lambda: not any(map(is_alive, pids)))
-        eventually(lambda: any("cannot be reached" in text for text in cluster.progress()))
+        cluster.logged("cannot be reached")
         assert "Connection refused" in fox.run_fails("EIO", cluster.flow(FAN_OUT), "--concurrent")["message"]
     finally:
         server.start()
     assert assert_as_at_home(cluster) == [f"each.{index}" for index in range(6)]
 
 
-def test_a_late_result_is_ignored(cluster, fox):
-    fox.write("foxflow.toml", '[cluster]\nworker_timeout = "8s"\n')
-    frozen = cluster.add("frozen", slots=1)
-    fox.start(cluster.flow({"it": held('echo "$WORKER"', retry={"max_attempts": 5, "delay": 0})}))
+def test_a_late_result_is_ignored_and_its_files_are_kept(cluster, fox, git, tmp_path):
+    fox.write("foxflow.toml", '[cluster]\nremote = "origin"\nworker_timeout = "8s"\n')
+    frozen = cluster.add("frozen", slots=1, clone=tmp_path / "origin.git")
+    signing = held('echo "$WORKER" | tee signed', worktree=True, retry={"max_attempts": 5, "delay": 0})
+    fox.start(cluster.flow({"it": signing}))
     [[_, _, pid]] = cluster.started(1)
     frozen.process.send_signal(signal.SIGSTOP)
     try:
-        cluster.add("fresh")
+        cluster.add("fresh", clone=tmp_path / "origin.git")
         cluster.release()
         assert fox.ok("flow", "wait", "f")["output"] == "fresh"
     finally:
         frozen.process.send_signal(signal.SIGCONT)
     assert not is_alive(int(pid))
-    frozen.says("was given up")
+    frozen.says("stays in")
+    assert [each.read_text() for each in frozen.root.glob(".foxflow/worktrees/*/it/signed")] == ["frozen\n"]
     assert fox.results() == {"it": "fresh"}
 
 
@@ -91,12 +93,13 @@ def test_a_worker_finishes_what_it_has_unless_it_is_told_twice(cluster, fox, sig
     worker = cluster.add("one")
     fox.start(cluster.flow({"first": held("echo done"), "second": held(needs="first")}))
     [[_, _, pid]] = cluster.started(1)
-    worker.process.terminate()
+    worker.process.send_signal(signal.SIGTERM if signals == 2 else signal.SIGHUP)
     worker.says("finishing 1 running")
     if signals == 2:
         worker.process.terminate()
         assert "told to stop at once" in fox.fails("ELOST", "flow", "wait", "f")["message"]
     else:
         cluster.release()
-        fox.reach(first="completed", second="waiting")
+        cluster.logged("attempt.sent", 2)
+        assert fox.states() == {"first": "completed", "second": "waiting"}
     assert (worker.process.wait(), is_alive(int(pid)), len(cluster.starts())) == (0, False, 1)

@@ -32,12 +32,12 @@ class Dispatcher:
         if (key := frozenset(self._run.env.items())) not in self._clients:
             self._clients[key] = await connect(self._run.env, lazily=True)
         attempt = ledger.attempt
-        loan = Loan(attempt, work, self._committing)
+        follower = Follower(attempt, work, self._clients[key], self._recalls[attempt.id], ledger.record)
         try:
-            follower = Follower(attempt, work, self._clients[key], self._recalls[attempt.id], ledger.record)
-            if not attempt.sent:
-                await follower.send(await loan.job())
-            return await loan.settle(await follower.follow())
+            async with Loan(attempt, work, self._committing) as loan:
+                if not attempt.sent:
+                    await follower.send(await loan.job())
+                return await loan.settle(await follower.follow())
         finally:
             del self._recalls[attempt.id]
 

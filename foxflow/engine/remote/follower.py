@@ -46,9 +46,14 @@ class Follower:
         self._record(self._attempt.event(Kind.ATTEMPT_SENT, queue=self._queue))
 
     async def follow(self) -> Ended:
+        """If this fails, the worker is made to give up too, or it would work beside the node's next attempt."""
         try:
             async with beside(self._heed_recall()) as tasks:
                 return await self._read(tasks)
+        except Exception:
+            if not self._recalled.is_set():
+                await self._unless_ended(self._channel.terminate())
+            raise
         finally:
             self._explain(None)
 
@@ -87,7 +92,7 @@ class Follower:
 
     async def _heed_recall(self) -> None:
         await self._recalled.wait()
-        await self._unless_ended(self._channel.terminate() if self._attempt.is_queued else self._channel.cancel())
+        await self._unless_ended(self._channel.recall())
 
     async def _unless_ended(self, call: Awaitable[None]) -> None:
         """If it has ended, the history is about to say how."""

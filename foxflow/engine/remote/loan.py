@@ -3,13 +3,16 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Self
 
 from foxflow.engine.scheduler.state import Attempt, Instance
 from foxflow.executors.cluster.messages import Code, Ended, Job
 from foxflow.executors.cluster.transit import aside, ref_for, with_remote
 from foxflow.executors.process import Processes, ProcessSettings, transcript_path
 from foxflow.executors.work import Work
+from foxflow.executors.worktrees.git import git
 from foxflow.executors.worktrees.tasks import commit_all, commit_message, operate
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings
@@ -26,6 +29,17 @@ class Loan:
         self._plan = attempt.instance.scope.run.plan
         self._worktree = attempt.instance.within
         self._message = commit_message(self._plan.flow_name, work)
+        self._out = ref_for(attempt.id, "out")
+        self._spare_refs = [self._out] if self._worktree and attempt.sent else []
+        """Those that hold nothing which is not here as well. An earlier daemon may have pushed one."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """If it is canceled, the attempt goes on under the next daemon, and still needs its refs."""
+        if self._spare_refs and not isinstance(error, asyncio.CancelledError):
+            await self._forget(self._spare_refs)
 
     async def job(self) -> Job:
         work, step, session = self._work, self._attempt.instance.step, self._attempt.session
@@ -55,43 +69,43 @@ class Loan:
     async def settle(self, ended: Ended) -> Json:
         """The files of an attempt that failed come back too, as they would have stayed here."""
         self._work.facts.update(ended.facts)
-        if self._worktree:
-            async with aside(self._work) as processes:
-                await self._take_back(ended, processes)
-                await self._tidy(processes)
+        if ended.commit:
+            ref = ref_for(self._work.attempt_id, "back")
+            try:
+                await aside(self._work, partial(self._merge, ended.commit))
+            except FoxflowError as error:
+                message = f"could not bring the worker's changes back: {error.message}; the remote has them as {ref}"
+                details = {"ref": ref, "result": ended.value, "error": ended.error}
+                raise FoxflowError(error.code, message, details) from None
+            self._spare_refs.append(ref)
         if ended.error:
             raise FoxflowError.of(ended.error)
         return ended.value
 
     async def _code(self) -> Code:
+        run = self._work.run
+        folder = await asyncio.to_thread(git, run.workspace.root, "rev-parse", "--show-prefix", env=run.env)
         if self._worktree is None:
-            return Code(str(self._plan.commit))
+            return Code(str(self._plan.commit), folder=folder)
         processes = Processes(self._work, ProcessSettings())
         async with self._committing:
             commit = (await commit_all(processes, self._worktree, self._message))["commit"]
         if commit != self._plan.commit:
-            await with_remote(processes, "push", commit=commit, ref=ref_for(self._work.attempt_id, "out"))
+            await with_remote(processes, "push", commit=commit, ref=self._out)
+            self._spare_refs.append(self._out)
         settings = replace(_worktree_settings(self._attempt.instance), base=None, branch=self._worktree["branch"])
-        return Code(commit, settings, self._message)
+        return Code(commit, settings, self._message, folder)
 
-    async def _take_back(self, ended: Ended, processes: Processes) -> None:
+    async def _merge(self, commit: str, processes: Processes) -> None:
         assert self._worktree
-        if ended.commit is None:
-            return
-        try:
-            await with_remote(processes, "fetch", commit=ended.commit)
-            async with self._committing:
-                await commit_all(processes, self._worktree, self._message)
-                await operate(processes, "merge", top=self._worktree["top"], commit=ended.commit, message=self._message)
-        except FoxflowError as error:
-            ref = ref_for(self._work.attempt_id, "back")
-            message = f"could not bring the worker's changes back: {error.message}; the remote has them as {ref}"
-            raise FoxflowError(error.code, message, {"ref": ref, "result": ended.value, "error": ended.error}) from None
+        await with_remote(processes, "fetch", commit=commit)
+        async with self._committing:
+            await commit_all(processes, self._worktree, self._message)
+            await operate(processes, "merge", top=self._worktree["top"], commit=commit, message=self._message)
 
-    async def _tidy(self, processes: Processes) -> None:
-        refs = [ref_for(self._work.attempt_id, "out"), ref_for(self._work.attempt_id, "back")]
+    async def _forget(self, refs: list[str]) -> None:
         try:
-            await with_remote(processes, "forget", refs=refs)
+            await aside(self._work, lambda processes: with_remote(processes, "forget", refs=refs))
         except FoxflowError as error:
             notice = {"type": "notice", "text": f"{' and '.join(refs)} may be left on the remote: {error.message}"}
             self._work.ledger.report(notice, self._work.ledger.cursor)

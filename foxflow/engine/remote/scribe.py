@@ -35,9 +35,8 @@ class Scribe:
             case Spending(turn, agent, model, usage):
                 ledger.spend(turn, agent, model, usage)
             case Pushed(value):
-                with suppress(
-                    FoxflowError
-                ):  # it is being stopped, or a person has pushed; the ending has the value too
+                # It is refused if the attempt is being stopped, or a person has pushed. The ending has the value too.
+                with suppress(FoxflowError):
                     await ledger.push(value)
             case Asking(key):
                 ledger.withdraw(key)

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import TypeVar
 
 from temporalio.api.common.v1 import Payload
+from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import Client
 from temporalio.common import RawValue, WorkflowIDReusePolicy
@@ -23,6 +24,7 @@ from foxflow.model.settings import load
 T = TypeVar("T")
 
 _PAUSE = 1.0
+_QUEUED = PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
 _REFUSALS = (
     RPCStatusCode.INVALID_ARGUMENT,
     RPCStatusCode.UNAUTHENTICATED,
@@ -67,9 +69,16 @@ class Channel:
         name, data = REPORT if isinstance(message, Report) else ANSWER, _raw(packed(message))
         await self._insist(lambda: self._handle.signal(name, data))
 
-    async def cancel(self) -> None:
-        """The worker is told, and reports how the attempt ended."""
-        await self._insist(self._handle.cancel)
+    async def recall(self) -> None:
+        """A worker that has the attempt is told, and reports how it ended. Otherwise there is nobody to wait for.
+
+        The server is asked which it is, since a daemon that was away has yet to read that a worker took it.
+        """
+        description = await self._insist(self._handle.describe)
+        if any(each.state != _QUEUED for each in description.raw_description.pending_activities):
+            await self._insist(self._handle.cancel)
+        else:
+            await self.terminate()
 
     async def terminate(self) -> None:
         """This needs no worker. One that has the attempt finds out with its next heartbeat."""

@@ -13,7 +13,7 @@ from foxflow.model.session import Session
 from foxflow.model.settings import adapter
 from foxflow.model.traits import Traits
 from foxflow.model.usage import Usage
-from foxflow.model.values import Json, Object
+from foxflow.model.values import Json, Object, encode, mend
 
 _AS_IT_IS = GetPydanticSchema(lambda _, schema_of: schema_of(Object | None))
 """Before Python 3.12, pydantic reads no `typing.TypedDict`."""
@@ -25,6 +25,8 @@ class Code(Settings):
     worktree: Worktree | None = None
     """If there is one, what the attempt changes comes back."""
     message: str = ""
+    folder: str = ""
+    """Where the run's workspace is in its repository."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,7 +138,8 @@ class Answer:
 def packed(message: Job | Report | Entry | Answer) -> bytes:
     """A job leaves out its defaults, so that an older worker takes any job that uses nothing new."""
     shape: type = type(message)
-    return adapter(shape).dump_json(message, exclude_defaults=isinstance(message, Job), by_alias=True)
+    fields = adapter(shape).dump_python(message, exclude_defaults=isinstance(message, Job), by_alias=True)
+    return mend(encode(fields)).encode()
 
 
 def ensure_fits(size: int, what: str, config: Config) -> None:

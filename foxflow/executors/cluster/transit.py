@@ -2,10 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 from foxflow.executors.process import Processes, ProcessSettings, release_attempt, stop_attempt
 from foxflow.executors.unrecorded import Unrecorded
@@ -14,6 +13,8 @@ from foxflow.executors.worktrees.tasks import operate
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json
+
+T = TypeVar("T")
 
 
 def ref_for(attempt_id: str, way: Literal["out", "back"]) -> str:
@@ -31,15 +32,19 @@ async def with_remote(processes: Processes, operation: Literal["push", "fetch", 
         raise FoxflowError("ETIMEOUT", message) from None
 
 
-@asynccontextmanager
-async def aside(work: Work) -> AsyncIterator[Processes]:
-    """Processes that can start even though the attempt has been stopped, or its keeper replaced."""
-    name, keeper = f"{work.attempt_id}x{os.urandom(4).hex()}", work.run.keeper.instance
-    errand = replace(work, ledger=Unrecorded(), attempt_id=name, keeper_instance=keeper, turns_taken=0)
-    try:
-        yield Processes(errand, ProcessSettings(cwd=work.run.workspace.root))
-    except FoxflowError:
-        await stop_attempt(work.run, name)
-        raise
-    finally:
-        release_attempt(work.run, name)
+async def aside(work: Work, errand: Callable[[Processes], Awaitable[T]]) -> T:
+    """Run processes that can start even though the attempt has been stopped.
+
+    An errand that is lost with its keeper is run again, since paid work may depend on it.
+    """
+    while True:
+        name, keeper = f"{work.attempt_id}x{os.urandom(4).hex()}", work.run.keeper.instance
+        own = replace(work, ledger=Unrecorded(), attempt_id=name, keeper_instance=keeper, turns_taken=0)
+        try:
+            return await errand(Processes(own, ProcessSettings(cwd=work.run.workspace.root)))
+        except FoxflowError as error:
+            await stop_attempt(work.run, name)
+            if error.code != "ELOST":
+                raise
+        finally:
+            release_attempt(work.run, name)

@@ -1,13 +1,16 @@
 """Moving commits between machines, by way of a remote. Each operation is safe to repeat."""
 
+import time
 from contextlib import suppress
 
 from foxflow.executors.worktrees.git import commit_of, git, unattended
 from foxflow.model.errors import FoxflowError
 
+_PAUSES = (1, 5)
+
 
 def push(*, repository: str, remote: str, commit: str, ref: str) -> None:
-    git(repository, "push", "--quiet", "--no-follow-tags", remote, f"+{commit}:{ref}")
+    _patiently(repository, "push", "--quiet", "--no-follow-tags", remote, f"+{commit}:{ref}")
 
 
 def fetch(*, repository: str, remote: str, commit: str) -> None:
@@ -15,7 +18,7 @@ def fetch(*, repository: str, remote: str, commit: str) -> None:
     with suppress(FoxflowError):
         git(repository, "rev-list", "--quiet", "--objects", commit, "--not", "--all")
         return
-    git(repository, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", remote, commit)
+    _patiently(repository, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", remote, commit)
 
 
 def forget(*, repository: str, remote: str, refs: list[str]) -> None:
@@ -31,3 +34,13 @@ def merge(*, top: str, commit: str, message: str) -> None:
             raise
         git(top, "merge", "--abort")
         raise FoxflowError("EEXEC", f"another node changed {', '.join(conflicts.splitlines())} meanwhile") from None
+
+
+def _patiently(repository: str, *arguments: str) -> None:
+    """Git does not tell a passing fault from a lasting one, and to give up may cost an attempt's work."""
+    for pause in _PAUSES:
+        with suppress(FoxflowError):
+            git(repository, *arguments)
+            return
+        time.sleep(pause)
+    git(repository, *arguments)
