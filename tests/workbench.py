@@ -65,6 +65,7 @@ class _Client(Client):
 
     def __init__(self, fox):
         super().__init__(Workspace(str(fox.root)))
+        self.workspace.state = fox.mount_namespace + self.workspace.state
         self._fox = fox
 
     def _connection(self):
@@ -80,6 +81,9 @@ class _Client(Client):
 
 
 class Workbench:
+    mount_namespace = ""
+    """The way to the daemon's files, if it has mounts that this process lacks."""
+
     def __init__(self, base):
         self.root = base / "workspace"
         self.home = base / "home"

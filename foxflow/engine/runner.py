@@ -82,6 +82,7 @@ class Runner:
             self._tasks[command] = self._group.create_task(self._carry_out(command))
 
     async def _carry_out(self, command: Command) -> None:
+        has_processes = _is_hosted(command) or isinstance(command, RunHook)  # an outcome changes an attempt's lane
         if _needs_environment(command):
             await self._has_environment.wait()
         outcome = await self._actions.perform(command)
@@ -89,9 +90,7 @@ class Runner:
         if isinstance(command, Execute | Expand | Collect | Recall):
             outcome = outcome._replace(value=self._values.shared(outcome.value))
         self._act(self._scheduler.resolve(command, outcome, time.time()))
-        if (_is_hosted(command) or isinstance(command, RunHook)) and isinstance(
-            attempt := command.subject, Attempt | Errand
-        ):
+        if has_processes and isinstance(attempt := command.subject, Attempt | Errand):
             self._database.after_commit(partial(release_attempt, self.surroundings, attempt.id))
 
     def _committed(self, seq: int) -> None:

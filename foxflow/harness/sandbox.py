@@ -39,7 +39,7 @@ def _mounts(job: Job) -> Iterator[str]:
     for hidden in _WITH_SOCKETS:
         yield from ("--tmpfs", hidden)
     skills = (str(skill.path) for skill in job.skills.values() if skill.path)
-    for needed in (sys.prefix, *foxflow.__path__, *skills, workspace.root):
+    for needed in (sys.base_prefix, sys.prefix, *foxflow.__path__, *skills, workspace.root):
         yield from _bind("--ro-bind", needed)
     yield from _bind("--ro-bind" if job.assignment.permissions == "read" else "--bind", job.cwd)
     # These hold programs that run outside. A worktree is itself inside the state directory.

@@ -41,6 +41,7 @@ def disk(fox, tmp_path):
         (state := fox.root / ".foxflow").mkdir()
         disk = Disk(holder.pid, state)
         disk.mount("size=4m")
+        fox.mount_namespace = f"/proc/{holder.pid}/root"
         inside = tmp_path / "foxflow"
         words = [*disk.enter, "env", f"--chdir={fox.root}", str(workbench.FOXFLOW)]
         inside.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
