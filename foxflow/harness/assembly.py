@@ -74,7 +74,8 @@ def _warnings_to(audience: Audience) -> Iterator[None]:
 
 
 def _job(assignment: Assignment, workspace: Workspace, audience: Audience, model: Model) -> Job:
-    skills, broken = list_skills(Path(workspace.root), home_of(os.environ))
+    project = Path(assignment.project or workspace.root)
+    skills, broken = list_skills(project, home_of(os.environ))
     for failure in broken:
         audience.remark(f"a skill is left out: {failure['message']}")
     tools = frozenset(get_args(ToolName) if assignment.tools is None else assignment.tools)
@@ -82,6 +83,7 @@ def _job(assignment: Assignment, workspace: Workspace, audience: Audience, model
         assignment=assignment,
         audience=audience,
         workspace=workspace,
+        project=project,
         cwd=Path.cwd(),
         skills={skill.name: skill for skill in skills},
         window=assignment.context_window or model.context_window or _USUAL_WINDOW,

@@ -46,7 +46,7 @@ def _skills(job: Job) -> str | None:
 
 
 def _roles(job: Job) -> str | None:
-    files = role_files(Path(job.workspace.root), os.environ) if "task" in job.tools else {}
+    files = role_files(job.project, os.environ) if "task" in job.tools else {}
     lines = [f"- {name}: {_description(file)}" for name, file in files.items()]
     return "\n".join(["## Roles for `task`", *lines]) if lines else None
 
@@ -63,7 +63,8 @@ def _context(job: Job) -> Iterator[str]:
     if not job.assignment.context:
         return
     folders = [job.cwd, *job.cwd.parents]
-    tops = (each for each in folders if each == Path(job.workspace.root) or (each / ".git").exists())
-    for folder in reversed(folders[: folders.index(next(tops, job.cwd)) + 1]):
+    otherwise = job.project if job.project in folders else job.cwd
+    top = next((each for each in folders if (each / ".git").exists()), otherwise)
+    for folder in reversed(folders[: folders.index(top) + 1]):
         if file := next((folder / name for name in _CONTEXT_FILES if (folder / name).is_file()), None):
             yield f"## The project's instructions, from {file}\n\n{read_file(file).decode('utf-8-sig', 'replace')}"

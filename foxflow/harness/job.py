@@ -27,6 +27,8 @@ class Job:
     assignment: Assignment
     audience: Audience
     workspace: Workspace
+    project: Path
+    """Where skills and roles are looked up: the workspace, or on a worker its checkout of the run's commit."""
     cwd: Path
     skills: Mapping[str, Skill]
     window: int

@@ -1,6 +1,7 @@
 import os
 
 from tests.harness.den import call, offered
+from tests.real_agents.scripted_model import Script
 from tests.workbench import eventually, is_alive
 
 
@@ -97,3 +98,19 @@ def test_context_is_read_only_when_asked_for(den, monkeypatch):
     assert not den.heard("Use tabs.")
     den.turn(context=True)
     assert (den.heard("Use tabs."), den.heard("Use spaces."), den.heard("Be terse.")) == (True, False, True)
+
+
+def test_a_checkout_has_its_own_skills_roles_and_context(den, monkeypatch):
+    top = ".foxflow/worktrees/one"
+    for folder, bird in {".": "heron", f"{top}/part": "egret"}.items():
+        den.write(f"{folder}/.agents/skills/notes/SKILL.md", f"---\ndescription: skill of {bird}\n---\n")
+        den.write(f"{folder}/.agents/agents/scout.md", f"---\ndescription: role of {bird}\n---\nbody of {bird}\n")
+        den.write(f"{folder}/AGENTS.md", f"context of {bird}")
+    den.write(f"{top}/.git", "")
+    den.write(f"{top}/AGENTS.md", "top of egret")
+    monkeypatch.chdir(f"{top}/part")
+    scripts = iter([Script((call("task", role="scout", prompt="Look."),))])
+    den.model.script = lambda request: next(scripts, Script())
+    den.turn(project=os.getcwd(), context=True)
+    assert all(den.heard(f"{what} of egret") for what in ("skill", "role", "body", "context", "top"))
+    assert not den.heard("heron")

@@ -14,6 +14,8 @@ class Assignment(Controls):
     model: str | None = None
     permissions: Level = "edit"
     allow: list[Prefix] = field(default_factory=list)
+    project: str | None = None
+    """Where skills and roles are looked up, if not in the workspace."""
     session: str | None = None
     schema: Object | bool | None = None
     pushes: bool = False

@@ -3,7 +3,6 @@
 import asyncio
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -40,7 +39,7 @@ async def task(
     granted = job.tools & (_USUAL_TOOLS if tools is None else set(tools))
     if len(job.deadlines) + 1 == _DEEPEST:
         granted -= {"task"}
-    instructions = role_text(role, Path(job.workspace.root), os.environ)
+    instructions = role_text(role, job.project, os.environ)
     try:
         async with asyncio.timeout(timeout) as deadline:
             narrower = replace(job, role=instructions, tools=granted, deadlines=(*job.deadlines, deadline), aside=True)
