@@ -7,26 +7,29 @@ from tests.workbench import eventually, is_alive
 
 def test_files_are_written_edited_found_and_read(den):
     returns = den.calls(
-        call("write", path="src/a.py", content="one\r\ntwo\r\ntwo\r\n"),
-        call("edit", path="src/a.py", old="one", new="é"),
+        call("write", path="src/a.py", content="\ufeffone\r\nnil\r\ntwo\r\ntwo\r\n"),
+        call("edit", path="src/a.py", old="one\nnil", new="1\né"),
         call("edit", path="src/a.py", old="two", new="2", everywhere=True),
         call("list"),
         call("list", glob="**/*.py"),
-        call("search", pattern="^(é|x)", glob="*.py"),
-        call("read", path="src/a.py", start=2, count=1),
+        call("search", pattern="^(é|x)", glob="**/*.py"),
+        call("read", path="src/a.py", start=3, count=1),
     )
-    assert (den.root / "src/a.py").read_bytes() == "é\r\n2\r\n2\r\n".encode()
+    assert (den.root / "src/a.py").read_bytes() == "\ufeff1\r\né\r\n2\r\n2\r\n".encode()
     outputs = [each.output for each in returns[3:]]
-    assert outputs == ["src/", "src/a.py", "./src/a.py:1:é\r\n", "2\r\n\n[Lines 2 to 2 of 3.]"]
+    assert outputs == ["src/", "src/a.py", "./src/a.py:2:é\r\n", "2\r\n\n[Lines 3 to 3 of 4.]"]
 
 
 def test_a_mistake_goes_back_to_the_model(den):
     den.write("twice", "a a")
     den.write("binary", "\0")
+    (den.root / "latin").write_bytes(b"caf\xe9")
     os.mkfifo(den.root / "pipe")
     mistakes = [
         (call("edit", path="twice", old="a", new="b"), "2 times"),
         (call("edit", path="twice", old="", new="b"), "is not in twice"),
+        (call("edit", path="latin", old="caf", new="thé"), "not UTF-8"),
+        (call("write", path="latin", content="caf\ufffd!"), "not UTF-8"),
         (call("read", path="gone"), "there is no file"),
         (call("read", path="binary"), "not text"),
         (call("read", path="pipe"), "a pipe"),
@@ -34,6 +37,7 @@ def test_a_mistake_goes_back_to_the_model(den):
         (call("write", path="pipe", content=""), "not a file"),
         (call("list", path="twice"), "Not a directory"),
         (call("search", pattern="("), "grep:"),
+        (call("search", pattern="a", glob="src/*.py"), "as `path`"),
     ]
     returns = den.calls(*(step for step, _ in mistakes), call("read"), call("fly"))
     assert [(each.failed, cause in each.output) for each, (_, cause) in zip(returns, mistakes, strict=True)] == [

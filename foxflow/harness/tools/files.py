@@ -1,5 +1,6 @@
 """Reading, finding and changing files."""
 
+import re
 from pathlib import Path
 
 from pydantic import PositiveInt
@@ -38,6 +39,9 @@ def list_(ctx: RunContext[Job], path: str = ".", glob: str = "*") -> str:
 
 async def search(ctx: RunContext[Job], pattern: str, path: str = ".", glob: str = "*") -> str:
     """Find the lines that match an extended regular expression, in the files under `path` whose names match `glob`."""
+    glob = glob.removeprefix("**/")
+    if "/" in glob or "{" in glob:  # grep would find nothing, and not say why
+        raise FoxflowError("EARG", "`glob` is one pattern for names, such as `*.py`; give the folder as `path`")
     filters = [f"--include={glob}", *(f"--exclude-dir={name}" for name in _UNSEARCHED)]
     done = await run_program(["grep", "-rnHIE", *filters, "-e", pattern, "--", path], ctx.deps.cwd, _SEARCH_SECONDS)
     if done.exit_code > 1 and not done.stdout:
@@ -50,6 +54,8 @@ def write(ctx: RunContext[Job], path: str, content: str) -> str:
     file = ctx.deps.cwd / path
     if file.exists() and not file.is_file():
         raise FoxflowError("EARG", f"{path} is not a file")
+    if "\N{REPLACEMENT CHARACTER}" in content and file.exists() and not _is_utf8(read_file(file)):
+        raise FoxflowError("EARG", f"{path} is not UTF-8, and this would lose what `read` could not show; use `edit`")
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(content.encode())
     return f"Wrote {path}."
@@ -59,6 +65,10 @@ def edit(ctx: RunContext[Job], path: str, old: str, new: str, everywhere: bool =
     """Replace the exact text `old` with `new`. It has to be in the file just once, unless `everywhere` is set."""
     file = ctx.deps.cwd / path
     content = _content(file)
+    if not (old + new).isascii() and not _is_utf8(content):
+        raise FoxflowError("EARG", f"{path} is not UTF-8, so `old` and `new` have to be ASCII")
+    if "\r" not in old and content.count(b"\r\n") == content.count(b"\n") > 0:  # models write LF, whatever they read
+        old, new = (re.sub(r"\r?\n", "\r\n", text) for text in (old, new))
     places = content.count(old.encode()) if old else 0
     if places == 0:
         raise FoxflowError("EARG", f"`old` is not in {path}; read the file, and copy the text exactly")
@@ -72,3 +82,11 @@ def _content(file: Path) -> bytearray:
     if not file.exists():
         raise FoxflowError("ENOTFOUND", f"there is no file {file}")
     return read_file(file)
+
+
+def _is_utf8(content: bytearray) -> bool:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
