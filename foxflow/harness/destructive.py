@@ -7,14 +7,17 @@ from collections.abc import Iterator
 from itertools import dropwhile, groupby
 from pathlib import Path
 
+from foxflow.model.workspace import STATE
+
 _OPERATORS = "();|&`\n"
 _PREAMBLE = re.compile(r"sudo|doas|env|command|exec|nohup|time|xargs|then|do|[{!]|-.*|\w+=.*")
 _GIT = r"git(?: -[Cc] \S+| -\S+)*"
 _HARMS = {
     rf"{_GIT} reset\b.* --hard\b": "discards uncommitted work",
     rf"{_GIT} clean\b.* (?:-[a-zA-Z]*f|--force)": "deletes untracked files",
-    rf"{_GIT} (?:checkout|restore)(?: --)? \.$": "discards uncommitted work",
-    rf"{_GIT} push\b.* (?:-[a-z]*f[a-z]*|--force|--mirror|--delete|[+:]\S+)(?: |$)": "overwrites a remote's history",
+    rf"{_GIT} (?:checkout|restore(?! --staged (?:-- )?\S+$))\b.* \./?$": "discards uncommitted work",
+    rf"{_GIT} (?:checkout|switch)\b.* (?:-f|--force|--discard-changes)(?: |$)": "discards uncommitted work",
+    rf"{_GIT} push\b.* (?:-[a-z]*[df]|--force|--mirror|--delete|[+:]\S)": "overwrites a remote's history",
     r"(?:mkfs[.\w]*|wipefs|fdisk)(?: |$)|dd .*\bof=/dev/(?!null\b|std)": "overwrites a disk",
     r"(?:shutdown|reboot|halt|poweroff)(?: |$)": "stops the machine",
 }
@@ -28,7 +31,7 @@ def harm_of(line: str, cwd: Path) -> str | None:
             return harm
         is_sweeping = name in ("rm", "chmod", "chown") and any(map(_RECURSIVE.fullmatch, arguments))
         if is_sweeping and not all(_is_a_part(word, cwd) for word in arguments if not word.startswith("-")):
-            return "reaches the whole working directory, its .git, or beyond it"
+            return f"reaches the whole working directory, its .git or {STATE}, or beyond it"
     return None
 
 
@@ -46,5 +49,8 @@ def _commands(line: str) -> Iterator[list[str]]:
 
 
 def _is_a_part(word: str, cwd: Path) -> bool:
-    path = Path(os.path.normpath(cwd / word.removesuffix("*")))
-    return not word.startswith(("~", "$")) and cwd in path.parents and path != cwd / ".git"
+    """A link is followed on the way, but not at the end: `rm -r link` removes only the link."""
+    folder, name = os.path.split(word.removesuffix("*"))
+    path = Path(os.path.normpath(os.path.join(os.path.realpath(cwd / folder), name)))
+    is_inside = not word.startswith(("~", "$")) and cwd in path.parents
+    return is_inside and path.relative_to(cwd).parts[0] not in (".git", STATE)

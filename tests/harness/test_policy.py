@@ -43,11 +43,15 @@ def test_an_allowed_command_carries_nothing_else_through(den):
         "rm -r ../other",
         "make && sudo /bin/rm --recursive ~",
         'rm -rf "$HOME"',
-        "rm -rf .git",
+        "rm -rf .git/objects",
+        "rm -rf .foxflow",
         "# it's fine\nchmod -R 777 /",
         "git -C part reset --hard HEAD~1",
         "git clean -xfd",
-        "git checkout -- .",
+        "git checkout HEAD -- .",
+        "git restore --staged --worktree .",
+        "git checkout -f main",
+        "git push --force-with-lease",
         "git push -f origin main",
         "git push origin +main",
         "echo $(mkfs.ext4 disk)",
@@ -59,10 +63,15 @@ def test_what_is_plainly_destructive(line):
 
 @pytest.mark.parametrize(
     "line",
-    ["rm -rf build dist/*", "rm -r *.egg-info", "chmod -R 755 bin", "git push origin fix-it", "echo 'a; rm -rf .'", ""],
+    ["rm -rf build dist/*", "rm -r *.egg-info", "chmod -R 755 bin", "git push origin fix-it", "git restore --staged .", "echo 'a; rm -rf .'", ""],
 )
 def test_what_is_not(line):
     assert harm_of(line, Path("/project")) is None
+
+
+def test_a_link_is_a_part_and_what_it_leads_to_is_not(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path.parent)
+    assert [bool(harm_of(f"rm -rf {word}", tmp_path)) for word in ("link", "link/", "link/*")] == [False, True, True]
 
 
 def test_a_destructive_command_needs_full_whatever_is_allowed(den):
