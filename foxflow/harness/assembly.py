@@ -25,9 +25,10 @@ from foxflow.harness.instructions import instructions_for
 from foxflow.harness.job import Job, Record
 from foxflow.harness.models import find_model
 from foxflow.harness.narration import Narration, retries
-from foxflow.harness.policy import could_call
+from foxflow.harness.policy import could_call, is_granted
 from foxflow.harness.supervision import Supervision
 from foxflow.harness.tools.table import own_tools
+from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 
 pydantic_ai.BANNER_ENABLED = False  # and with it a check for updates, over the network
@@ -52,7 +53,12 @@ async def converse(assignment: Assignment, workspace: Workspace, audience: Audie
             if could_call(name, job):
                 from foxflow.harness.tools.mcp import connected
 
-                toolsets.append(await stack.enter_async_context(connected(name, server, workspace.root)))
+                try:
+                    toolsets.append(await stack.enter_async_context(connected(name, server, workspace.root)))
+                except FoxflowError as error:
+                    if is_granted(name, job):
+                        raise
+                    audience.remark(f"a server is left out: {error.message}")
         agent = Agent(
             model,
             name="fox",

@@ -42,9 +42,13 @@ def objection_to(call: Called, job: Job) -> Objection | None:
 
 def could_call(server: str, job: Job) -> bool:
     """Whether any tool of this MCP server might be permitted."""
-    assignment = job.assignment
-    is_named = any(each.split(":")[:2] == ["mcp", server] for each in assignment.allow)
-    return "mcp" in job.tools and (is_named or assignment.permissions == "full" or assignment.approval == "ask")
+    return "mcp" in job.tools and (is_granted(server, job) or job.assignment.approval == "ask")
+
+
+def is_granted(server: str, job: Job) -> bool:
+    """Whether any tool of this MCP server is permitted without a question."""
+    is_named = any(each.split(":")[:2] == ["mcp", server] for each in job.assignment.allow)
+    return is_named or job.assignment.permissions == "full"
 
 
 def _to_command(call: Called, command: str, job: Job) -> Objection | None:

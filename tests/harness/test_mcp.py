@@ -36,3 +36,5 @@ def test_a_server_that_cannot_start_is_named(den):
     assert all(part in error.message for part in ("'notes'", "no such table"))
     assert "TOKEN" in den.fails("EARG", mcp={"notes": {"url": "${TOKEN}"}}, permissions="full").message
     assert not den.model.requests
+    assert den.turn(mcp={"notes": {"url": "${TOKEN}"}}, approval="ask") == "done"
+    assert "TOKEN" in den.remarks[0]
