@@ -49,7 +49,8 @@ def agent(session: Session, prompt: str | None, assignment: Path | None, events:
 
     if in_person:
         return modes.chat(assigned, workspace, prompt and mend(prompt))
-    prompt = mend(prompt) if prompt else sys.stdin.buffer.read().decode("utf-8", "replace")
+    piped = "" if prompt and sys.stdin.isatty() else sys.stdin.buffer.read().decode("utf-8", "replace")
+    prompt = "\n\n".join(filter(None, [mend(prompt or ""), piped]))
     if not prompt.strip():
         raise click.UsageError("Give a PROMPT, as an argument or on stdin.")
     if assignment and events:

@@ -24,8 +24,8 @@ def test_in_a_pipe_it_takes_one_turn_and_prints_an_envelope(den):
     data = piped("--schema", '{"type": "integer"}', stdin="Count.")["data"]
     assert (data["result"], data["usage"]["input_tokens"], (den.root / "made").exists()) == (3, 200, False)
     den.model.script = Script()
-    assert piped("--resume", data["session"], "Go on.")["data"]["message"] == "done"
-    assert "Count." in den.model.requests[-1].text
+    assert piped("--resume", data["session"], "Go on.", stdin="A diff.")["data"]["message"] == "done"
+    assert all(text in den.model.requests[-1].text for text in ("Count.", "Go on.\n\nA diff."))
 
 
 @pytest.mark.parametrize(
