@@ -1,7 +1,10 @@
 """Running a program for a tool or a hook. One that is cut short is ended with its whole process group."""
 
+import asyncio
 import os
-from collections.abc import Mapping, Sequence
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -11,13 +14,14 @@ from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 
 _WITH_STDIN = ("/bin/sh", "-c", 'exec "$@" < "$0"')
+_ENDING = (signal.SIGHUP, signal.SIGTERM)
 
 
 async def run_program(
     argv: Sequence[str], cwd: Path, timeout: float, *, stdin: str = "", env: Mapping[str, str] | None = None
 ) -> CommandResult:
     backend = LocalWorkspaceBackend(cwd, env={**os.environ, **(env or {})})
-    with NamedTemporaryFile("w", encoding="utf-8", errors="replace") as file:
+    with _never_orphaned(), NamedTemporaryFile("w", encoding="utf-8", errors="replace") as file:
         file.write(stdin)
         file.flush()
         try:
@@ -27,3 +31,30 @@ async def run_program(
             raise FoxflowError("ETIMEOUT", message.strip()) from None
         except WorkspaceError as error:
             raise FoxflowError("EEXEC", str(error)) from None
+
+
+@contextmanager
+def _never_orphaned() -> Iterator[None]:
+    """A signal that would end fox ends the block first, since it does not reach a program in a session of its own.
+
+    An attempt's programs are left to the keeper, which gives them time to tidy up.
+    """
+    task, loop = asyncio.current_task(), asyncio.get_running_loop()
+    assert task
+    fatal = [] if "FOXFLOW_ATTEMPT" in os.environ else [n for n in _ENDING if signal.getsignal(n) == signal.SIG_DFL]
+    caught: list[int] = []
+
+    def put_off(number: int, _: object) -> None:
+        if not caught:
+            loop.call_soon_threadsafe(task.cancel)
+        caught.append(number)
+
+    for number in fatal:
+        signal.signal(number, put_off)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+        if caught:
+            signal.raise_signal(caught[0])

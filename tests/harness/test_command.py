@@ -1,6 +1,8 @@
 """`foxflow agent`, by hand."""
 
 import json
+import signal
+import subprocess
 
 import pexpect
 import pytest
@@ -40,6 +42,17 @@ def test_in_a_pipe_it_takes_one_turn_and_prints_an_envelope(den):
 def test_failures_have_a_code_and_a_cause(den, option, value, code, cause):
     error = piped(option, value, "Hello.")["error"]
     assert (error["code"], cause in error["message"]) == (code, True)
+
+
+def test_its_command_ends_with_it(rig):
+    rig.model.script = Script(("echo $$ > pid; exec sleep 86399",))
+    argv = [FOXFLOW, "agent", "--model", "scripted", "--permissions", "full", "Wait."]
+    with subprocess.Popen(argv, cwd=rig.fox.root, env=rig.fox.env, stdin=subprocess.DEVNULL) as process:
+        try:
+            command = int(rig.fox.line("pid"))
+        finally:
+            process.terminate()
+    assert (process.returncode, is_alive(command)) == (-signal.SIGTERM, False)
 
 
 def test_a_conversation_at_a_terminal(rig):

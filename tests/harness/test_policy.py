@@ -63,7 +63,15 @@ def test_what_is_plainly_destructive(line):
 
 @pytest.mark.parametrize(
     "line",
-    ["rm -rf build dist/*", "rm -r *.egg-info", "chmod -R 755 bin", "git push origin fix-it", "git restore --staged .", "echo 'a; rm -rf .'", ""],
+    [
+        "rm -rf build dist/*",
+        "rm -r *.egg-info",
+        "chmod -R 755 bin",
+        "git push origin fix-it",
+        "git restore --staged .",
+        "echo 'a; rm -rf .'",
+        "",
+    ],
 )
 def test_what_is_not(line):
     assert harm_of(line, Path("/project")) is None
