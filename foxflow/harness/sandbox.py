@@ -22,7 +22,8 @@ _PATIENCE = 30
 def confined(argv: Sequence[str], job: Job) -> Sequence[str]:
     if not job.assignment.sandbox:
         return argv
-    return ["bwrap", *_ISOLATION, *_SYSTEM, *_mounts(job), *_variables(job), "--chdir", str(job.cwd), "--", *argv]
+    bubblewrap = ["bwrap", *_ISOLATION, *_SYSTEM, *_mounts(job), "--chdir", str(job.cwd), "--"]
+    return ["/usr/bin/env", *_variables(job), *bubblewrap, *argv]
 
 
 async def ensure_available(job: Job) -> None:
@@ -57,7 +58,8 @@ def _bind(how: str, path: str | Path) -> tuple[str, ...]:
 
 
 def _variables(job: Job) -> Iterator[str]:
+    """For `env`. With bubblewrap's `--unsetenv`, they could still be read in /proc/1/environ."""
     for name in os.environ:
         if sounds_secret(name) or name in job.assignment.secrets:
-            yield from ("--unsetenv", name)
-    yield from ("--setenv", "TMPDIR", "/tmp")
+            yield from ("-u", name)
+    yield "TMPDIR=/tmp"

@@ -11,7 +11,8 @@ def test_a_command_has_its_directory_and_no_network_or_secrets(den):
     os.environ["DATABASE"] = "made-up-address"
     steps = ("touch inside", f"touch {den.home}/outside", "touch .git/hook", "touch .foxflow/state")
     connect = f"true > /dev/tcp/127.0.0.1/{den.model.server_port}"
-    *returns, variables = den.calls(*steps, connect, "env", permissions="full", sandbox=True, secrets=["DATABASE"])
+    show = "env; cat /proc/1/environ"
+    *returns, variables = den.calls(*steps, connect, show, permissions="full", sandbox=True, secrets=["DATABASE"])
     assert [each.failed for each in returns] == [False, True, True, True, True]
     assert ((den.root / "inside").exists(), (den.home / "outside").exists()) == (True, False)
     assert [text in variables.output for text in ("LANG=", KEY, "made-up-address")] == [True, False, False]
