@@ -1,6 +1,7 @@
 """From a model's name to its client, and from the client's errors to foxflow's."""
 
 import os
+from urllib.parse import urlsplit
 
 from pydantic_ai.exceptions import AgentRunError, ModelConnectionError, ModelHTTPError, UsageLimitExceeded, UserError
 from pydantic_ai.models import Model, infer_model, parse_model_id
@@ -9,16 +10,22 @@ from pydantic_ai.providers import infer_provider_class
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import as_text
 
+_EXAMPLE = "http://localhost:11434/v1"
+
 
 def find_model(name: str | None) -> Model:
     if not name:
         raise FoxflowError("EARG", "fox has no model; name one, or set `model` under [agents.fox] in foxflow.toml")
+    endpoint = os.environ.get("OPENAI_BASE_URL")
     try:
-        if (endpoint := os.environ.get("OPENAI_BASE_URL")) and not _names_a_provider(name):
+        if endpoint and not _names_a_provider(name):
             return _served_at(endpoint, name)
         return infer_model(name if ":" in name else f"openai:{name}")
     except (UserError, ImportError) as error:
         reason = str(error).partition(" or pass it via ")[0]  # the rest is advice for a programmer
+        if not endpoint and not _names_a_provider(name):
+            cause = "it names no known provider" if ":" in name else reason
+            reason = f"{cause}; for a server of your own, set OPENAI_BASE_URL, as in {_EXAMPLE}"
         raise FoxflowError("EARG", f"cannot use the model {name!r}: {reason}") from None
 
 
@@ -31,7 +38,17 @@ def _names_a_provider(name: str) -> bool:
     return True
 
 
+def _is_url(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 def _served_at(endpoint: str, name: str) -> Model:
+    if not _is_url(endpoint):
+        raise FoxflowError("EARG", f"OPENAI_BASE_URL should be a URL, as in {_EXAMPLE}")
     # The SDK takes a second to import, which another provider's users should not wait for.
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider

@@ -37,7 +37,9 @@ def test_each_provider_streams_a_turn_with_a_tool(den, name, sent, path):
 def test_a_model_that_cannot_be_used_is_named_before_any_request(den):
     assert "[agents.fox]" in den.fails("EARG", model=None).message
     assert "ANTHROPIC_API_KEY" in den.fails("EARG", model="anthropic:claude-sonnet-5-5").message
-    del os.environ["OPENAI_BASE_URL"]
+    for endpoint in ("127.0.0.1/v1", "http://127.0.0.1:port", ""):
+        os.environ["OPENAI_BASE_URL"] = endpoint
+        assert "OPENAI_BASE_URL" in den.fails("EARG", model="qwen3:8b").message
     assert "antropic:claude" in den.fails("EARG", model="antropic:claude").message
     assert not den.model.requests
 
