@@ -69,8 +69,8 @@ class Runner:
         if decision.events:
             self._journal.append(self.run, decision.events, self._values)
             self._database.after_commit(partial(self._committed, self.run.seq))
-            if self.run.ended_at is not None:
-                self._database.hurry()
+            if self.run.ended_at is not None or any(map(_is_hosted, decision.issued)):
+                self._database.hurry()  # so the commit that a process needs goes on while it is prepared
         if self.run.stranded and not self.run.halt:
             self._has_environment.clear()
         else:

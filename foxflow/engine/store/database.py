@@ -18,7 +18,8 @@ from foxflow.engine.store.transaction import Writes, connection_class
 from foxflow.model.errors import Failure, FoxflowError
 
 _LONGEST_LAG = 0.02
-_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
+_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA wal_autocheckpoint=128;"
+"""A short WAL is soon reused, and syncing what was overwritten takes a third as long as syncing what was appended."""
 
 
 class DamagedError(FoxflowError):

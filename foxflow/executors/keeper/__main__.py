@@ -20,6 +20,7 @@ def main() -> None:
     set_brand(None)
     for inherited in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         signal.signal(inherited, signal.SIG_DFL)  # children would go on ignoring what `nohup` or `&` ignored
+    bytes(2**20)  # once glibc has freed a block this large, it stops mapping fresh pages for each of asyncio's reads
     listener = socket.socket(fileno=int(sys.argv[2]))
     listener.set_inheritable(False)
     asyncio.run(Keeper(Workspace(sys.argv[1])).serve(listener))
