@@ -35,7 +35,7 @@ _COUNT = click.IntRange(min=1)
 @click.option("--events", is_flag=True, hidden=True)
 @click.version_option(__version__, message="%(version)s", hidden=True)
 def agent(session: Session, prompt: str | None, assignment: Path | None, events: bool, **options: Json) -> Json:
-    """Work with fox, the built-in coding agent. Away from a terminal it takes one turn, on PROMPT or else stdin."""
+    """Work with fox, the built-in coding agent. Away from a terminal it takes one turn, on PROMPT and stdin."""
     require_extra("agent", "fox")
     from foxflow.cli.chat import assignments
 

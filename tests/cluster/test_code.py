@@ -1,6 +1,9 @@
 """Code travels by git."""
 
+import pytest
+
 from tests.cluster.rig import publish
+from tests.real_agents.scripted_model import Call, Script, ScriptedModel
 from tests.workbench import command
 
 
@@ -69,3 +72,16 @@ def test_work_that_workers_could_not_see_is_refused(cluster, fox, git):
     fox.write("foxflow.toml", "")
     assert "needs git to reach a worker" in fox.run_fails("ESTATE", flow)["message"]
     assert fox.ok("flow", "runs")["runs"] == []
+
+
+def test_fox_takes_skills_roles_and_instructions_from_the_runs_commit(cluster, fox, git, tmp_path):
+    pytest.importorskip("pydantic_ai", reason="the `agent` extra is not installed")
+    with ScriptedModel(Script((Call("report", {"result": 1}),))) as model:
+        cluster.add("one", clone=tmp_path / "origin.git", env={"OPENAI_BASE_URL": f"{model.url}/v1"})
+        fox.write(".agents/skills/wade/SKILL.md", "---\ndescription: a heron\n---\n")
+        fox.write(".agents/agents/scout.md", "---\ndescription: an egret\n---\n")
+        fox.write("AGENTS.md", "a bittern")
+        publish(git, ".agents", "AGENTS.md")
+        agent = {"kind": "agent", "agent": "fox", "model": "scripted", "prompt": "Look.", "context": True}
+        assert fox.run(cluster.flow({"it": agent})) == 1
+    assert all(bird in model.requests[0].text for bird in ("a heron", "an egret", "a bittern"))

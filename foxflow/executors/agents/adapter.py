@@ -39,6 +39,8 @@ class Turn:
     config: Config = field(default_factory=Config)
     secrets: Sequence[str] = ()
     """The variables that the flow declares secret."""
+    project: str | None = None
+    """Where skills and roles are looked up."""
 
 
 @dataclass(frozen=True)

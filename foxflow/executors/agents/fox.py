@@ -69,6 +69,7 @@ class Fox(Adapter):
             model=turn.model,
             permissions=turn.permissions,
             allow=list(turn.allow),
+            project=turn.project,
             session=turn.session,
             schema=turn.schema,
             pushes=turn.pushes,

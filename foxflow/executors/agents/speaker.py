@@ -75,6 +75,7 @@ class Speaker:
             controls=controls_in(vars(agent)),
             config=work.run.config,
             secrets=list(work.run.mask.declared),
+            project=work.run.project,
         )
 
     def _flags(self) -> list[str]:
