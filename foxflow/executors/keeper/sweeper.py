@@ -13,6 +13,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import chain
 
 import psutil
 
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _PAUSE = 0.02
 """Nothing portable tells of the end of a process that is not one's child, so this is the one place that looks again."""
+_unless_gone_or_foreign = partial(suppress, psutil.Error, OSError)
 
 
 @dataclass(eq=False)
@@ -35,12 +38,34 @@ class _Sweep:
     beyond_reach: set[psutil.Process] = field(default_factory=set)
 
 
-@dataclass
 class _Census:
-    alive: set[psutil.Process] = field(default_factory=set)
-    children: defaultdict[int, list[psutil.Process]] = field(default_factory=lambda: defaultdict(list))
-    branded: defaultdict[int | None, list[psutil.Process]] = field(default_factory=lambda: defaultdict(list))
-    marked: defaultdict[str, list[psutil.Process]] = field(default_factory=lambda: defaultdict(list))
+    """One look at the process table. Most find nothing to end, and never have to read who is whose child."""
+
+    def __init__(self, workspace: str) -> None:
+        self._everyone: list[psutil.Process] = []
+        self.branded = defaultdict[int | None, list[psutil.Process]](list)
+        self.marked = defaultdict[str, list[psutil.Process]](list)
+        for pid in set(psutil.pids()) - {os.getpid()}:
+            with _unless_gone_or_foreign():
+                self._everyone.append(process := psutil.Process(pid))
+                self.branded[brand_of(process)].append(process)
+                env = process.environ()
+                if env.get("FOXFLOW_WORKSPACE") == workspace and "FOXFLOW_ATTEMPT" in env:
+                    self.marked[env["FOXFLOW_ATTEMPT"]].append(process)
+
+    @cached_property
+    def children(self) -> defaultdict[int, list[psutil.Process]]:
+        """Those that are alive, by their parent's pid."""
+        children = defaultdict[int, list[psutil.Process]](list)
+        for process in self._everyone:
+            with _unless_gone_or_foreign():
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    children[process.ppid()].append(process)
+        return children
+
+    @cached_property
+    def alive(self) -> set[psutil.Process]:
+        return set(chain.from_iterable(self.children.values()))
 
 
 class Sweeper:
@@ -66,7 +91,7 @@ class Sweeper:
 
     async def serve(self) -> None:
         while await self._wanted.wait():
-            census = self._census()
+            census = _Census(self._workspace)
             for sweep in list(self._sweeps):
                 if not _signal_members(sweep, census):
                     self._sweeps.remove(sweep)
@@ -75,21 +100,6 @@ class Sweeper:
                 await asyncio.sleep(_PAUSE)
             else:
                 self._wanted.clear()
-
-    def _census(self) -> _Census:
-        census = _Census()
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):  # it has just ended, or is someone else's
-                process = psutil.Process(pid)
-                if pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
-                    continue
-                census.alive.add(process)
-                census.children[process.ppid()].append(process)
-                census.branded[brand_of(process)].append(process)
-                env = process.environ()
-                if env.get("FOXFLOW_WORKSPACE") == self._workspace and "FOXFLOW_ATTEMPT" in env:
-                    census.marked[env["FOXFLOW_ATTEMPT"]].append(process)
-        return census
 
 
 def _signal_members(sweep: _Sweep, census: _Census) -> bool:
