@@ -12,7 +12,7 @@ MB = 1e6
 def items(size):
     def measure(fox, count):
         fox.store("f", {"each": jq(". + 1", for_each="data")})
-        return medians(size.pick(3, 1), partial(fox.run, "f", list(range(count)), list(range(1, count + 1))))[0]
+        return fox.run("f", list(range(count)), list(range(1, count + 1)))
 
     yield _growth("items", size, measure)
 
@@ -46,12 +46,15 @@ def idle(size):
 
 
 def _growth(what, size, measure):
-    few, seconds = size.pick(10_000, 5), []
-    for count in (few, 10 * few):
+    def first_run(count):
         with rig() as fox:
-            seconds.append(measure(fox, count))
-            peak = sum(_proc(f"/proc/{process.pid}/status", "VmHWM") for process in fox.processes()) * 1024 / MB
-    ratio = seconds[1] / seconds[0]
+            seconds = measure(fox, count)
+            peaks.append(sum(_proc(f"/proc/{process.pid}/status", "VmHWM") for process in fox.processes()) * 1024 / MB)
+        return seconds
+
+    few, peaks = size.pick(10_000, 5), []
+    seconds = medians(size.repeats, partial(first_run, few), partial(first_run, 10 * few))
+    ratio, peak = seconds[1] / seconds[0], max(peaks)
     figures = f"{ms(seconds[1])} against {ms(seconds[0])}"
     return Row(
         f"{10 * few:,} {what} against {few:,}",
