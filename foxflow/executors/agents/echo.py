@@ -2,6 +2,9 @@
 
 from foxflow.executors.terminal_text import plain
 
+_COMPARED = 256
+"""On a busy machine the kernel drops parts of a long echo, though never its beginning."""
+
 
 def without_echo(before: str, typed: str, after: str) -> str:
     """`after` as plain text, less the echo of `typed` and a return of the prompt at which `before` ended."""
@@ -16,4 +19,4 @@ def without_echo(before: str, typed: str, after: str) -> str:
 
 def _ink(line: str) -> str:
     """A line editor wraps its echo with spaces and carriage returns of its own."""
-    return "".join(plain(line.replace("\r", "")).split())
+    return "".join(plain(line.replace("\r", "")).split())[:_COMPARED]

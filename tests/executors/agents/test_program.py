@@ -76,6 +76,11 @@ def test_a_reply_has_neither_the_echo_nor_the_next_prompt(before, after, reply):
     assert without_echo(before, "Is it done?", after) == reply
 
 
+def test_a_long_echo_is_known_though_its_middle_is_lost():
+    question = " ".join(map(str, range(5000)))
+    assert without_echo("", question, f"{question[:4000]}{question[-4000:]}\r\nyes\r\n") == "yes"
+
+
 def test_how_an_agent_fails(fox):
     fox.write("not-a-program", "\0").chmod(0o700)
     fox.build(
