@@ -38,7 +38,7 @@ def test_the_tree_follows_fan_outs_loops_and_sub_flows(fox, run):
     fox.write("go1", "")
     terminal.shows(r"each +running.*█+░+ 1/3 done, 2 running\n●   each\.1 +running")
     terminal.shows(r"cycle +running.*round 1/2\n●   inner +running +([2-9]|\d\d)s  \[bold\]hi\[red\]")
-    assert re.search(r"each +exec +running.*1/3 done", status := shown(fox, "status"))
+    assert re.search(r"each +exec +running.*1/3 done.*\n  each\.1 +exec +running", status := shown(fox, "status"))
     assert re.search(r"round 1/2 *\n  inner .*\[bold\]hi", status)
     for name in ("go", "go2", "go3"):
         fox.write(name, "")

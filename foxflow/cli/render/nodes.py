@@ -25,19 +25,19 @@ class Row(NamedTuple):
         return Text("  " * len(self.above)) + brief(self.name, 200)
 
 
-def rows(nodes: list[Object], *, items: bool) -> Iterator[Row]:
-    """Each node, followed by those of its sub-flow and, with `items`, by the active items of its fan-out."""
+def rows(nodes: list[Object]) -> Iterator[Row]:
+    """Each node, followed by those of its sub-flow and by the active items of its fan-out."""
     for node in nodes:
-        yield from _branch(Row(node, node["label"]), items)
+        yield from _branch(Row(node, node["label"]))
 
 
-def _branch(row: Row, items: bool) -> Iterator[Row]:
+def _branch(row: Row) -> Iterator[Row]:
     yield row
     above = (*row.above, row.node["address"])
     for node in row.node.get("nodes", ()):
-        yield from _branch(Row(node, node["label"], above, row.in_item), items)
-    for item in row.node.get("active", ()) if items else ():
-        yield from _branch(Row(item, item["address"].rpartition("/")[2], above, in_item=True), items)
+        yield from _branch(Row(node, node["label"], above, row.in_item))
+    for item in row.node.get("active", ()):
+        yield from _branch(Row(item, item["address"].rpartition("/")[2], above, in_item=True))
 
 
 def note(node: Object, age: float = 0) -> Text:

@@ -56,7 +56,7 @@ def status(run: Object) -> None:
     if run["reason"]:
         say(text(run["reason"], "yellow"))
     say()
-    table(("NODE", "KIND", "STATE", "ATTEMPTS", "TIME", "NOTE"), map(_cells, nodes.rows(run["nodes"], items=False)))
+    table(("NODE", "KIND", "STATE", "ATTEMPTS", "TIME", "NOTE"), map(_cells, nodes.rows(run["nodes"])))
     for gate in run["gates"][:_MOST_GATES]:
         say()
         gates.announce(run["run_id"], gate)

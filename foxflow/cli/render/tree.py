@@ -19,7 +19,7 @@ def final(status: Object) -> None:
 
 def lines(status: Object, age: float, width: int, height: int) -> list[Text]:
     """At most `height` lines, none wider than `width`. `age` is the seconds since the status was taken."""
-    every = list(rows(status["nodes"], items=True))
+    every = list(rows(status["nodes"]))
     shown = every if len(every) < height else _most_telling(every, height - 2)
     column = min(max((row.title.cell_len for row in shown), default=0), max(width // 3, 8))
     drawn = [_heading(status), *(_line(row, age, column) for row in shown)]
