@@ -23,9 +23,18 @@ class Terminal:
             self.stream.feed(new)
         return "\n".join(line.rstrip() for line in self.screen.display).rstrip()
 
+    def scrollback(self):
+        lines = (
+            "".join(line[column].data for column in range(self.screen.columns)) for line in self.screen.history.top
+        )
+        return "".join(f"{line.rstrip()}\n" for line in lines)
+
     def shows(self, pattern):
+        """A command's last words may have scrolled it off the screen before it was seen there."""
         try:
-            eventually(lambda: re.search(pattern, self.text()))
+            eventually(
+                lambda: re.search(pattern, self.text()) or (self.child.eof() and re.search(pattern, self.scrollback()))
+            )
         except AssertionError:
             pytest.fail(f"no {pattern!r} in:\n{self.text()}")
 
