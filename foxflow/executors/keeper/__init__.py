@@ -8,4 +8,3 @@ PROTOCOL = 2
 """Raised whenever an operation is added or changed. A daemon adopts any keeper that is not newer than itself."""
 
 SOCKET = "keeper.sock"
-LINE_LIMIT = 64 * 2**20

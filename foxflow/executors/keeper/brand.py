@@ -9,33 +9,23 @@ import hashlib
 import os
 import resource
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
 import psutil
+
+NO_BRAND = resource.RLIM_INFINITY
+_CAN_BRAND = sys.platform == "linux" and resource.getrlimit(psutil.RLIMIT_LOCKS)[1] == NO_BRAND
+"""If someone has lowered the ceiling, the other marks have to do."""
 
 
 def brand_for(workspace: str, attempt: str) -> int:
     return int.from_bytes(hashlib.blake2b(os.fsencode(f"{attempt} {workspace}"), digest_size=8).digest()) >> 2
 
 
-def brand_of(process: psutil.Process) -> int | None:
-    return resource.prlimit(process.pid, psutil.RLIMIT_LOCKS)[0] if sys.platform == "linux" else None
+def brand_of(pid: int) -> int | None:
+    return resource.prlimit(pid, psutil.RLIMIT_LOCKS)[0] if sys.platform == "linux" else None
 
 
 def set_brand(brand: int | None) -> None:
-    """This process's own. A daemon or a keeper drops any that it has inherited."""
-    if sys.platform == "linux":
-        _, ceiling = resource.getrlimit(psutil.RLIMIT_LOCKS)
-        with suppress(ValueError):  # someone has lowered the ceiling, and the other marks have to do
-            resource.setrlimit(psutil.RLIMIT_LOCKS, (ceiling if brand is None else brand, ceiling))
-
-
-@contextmanager
-def branding(brand: int) -> Iterator[None]:
-    """Children that are started in this block have it."""
-    set_brand(brand)
-    try:
-        yield
-    finally:
-        set_brand(None)
+    """This process's own, and so that of the children which it starts from now on. A daemon or a keeper has none."""
+    if _CAN_BRAND:
+        resource.setrlimit(psutil.RLIMIT_LOCKS, (NO_BRAND if brand is None else brand, NO_BRAND))

@@ -35,8 +35,7 @@ class Child:
         self._silent_terminal: int | None = None
         self._typed: dict[str, int] = {}
         self._typing = asyncio.Lock()
-        self._output = asyncio.Event()
-        self._exited = asyncio.Event()
+        self._watchers: dict[asyncio.Future[dict[str, Any]], int | None] = {}
 
     def began(self, pid: int, descriptors: dict[str, int], path: str, limit: int, recording: Recording | None) -> None:
         self.pid, self._descriptors, self._recording = pid, descriptors, recording
@@ -51,7 +50,7 @@ class Child:
         def ring() -> None:
             os.read(bell, _READ_SIZE)
             self._rings += 1
-            self._output.set()
+            self._tell_watchers()
             on_ring()
 
         with suppress(FileNotFoundError):
@@ -80,20 +79,17 @@ class Child:
             os.close(self._bell)
         how = {"stopped": self.stopped, "dismissed": self.dismissed and not self.stopped}
         self.exit = {"code": code, "error": error, "lost_output": self._lost_output, **how}
-        self._output.set()
-        self._exited.set()
+        self._tell_watchers()
 
-    async def watch(self, beyond: int | None, timeout: float | None) -> dict[str, Any]:
-        """Wait for the exit, for the timeout, or for more than `beyond` bytes of output and rings of its bell."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                if beyond is None:
-                    await self._exited.wait()
-                elif self.exit is None and sum(spool.size for spool in self._spools.values()) + self._rings <= beyond:
-                    self._output.clear()
-                    await self._output.wait()
-        sizes = {stream: spool.size for stream, spool in self._spools.items()}
-        return {"sizes": sizes, "rings": self._rings, "silence": time.monotonic() - self._heard_at, "exit": self.exit}
+    def watch(self, beyond: int | None, timeout: float | None) -> asyncio.Future[dict[str, Any]]:
+        """How it stands at its exit, at the timeout, or after more than `beyond` bytes of output and rings."""
+        loop = asyncio.get_running_loop()
+        self._watchers[news := loop.create_future()] = beyond
+        if timeout is not None:
+            timer = loop.call_later(timeout, self._tell, news)
+            news.add_done_callback(lambda _: timer.cancel())
+        self._tell_watchers()
+        return news
 
     async def type_line(self, key: str, line: str) -> int:
         """Type a line and Enter, once for each key. Gives the terminal's offset at that moment."""
@@ -145,7 +141,22 @@ class Child:
                 self._recording.write(data)
         except OSError as error:
             self._lost_output = error.strerror
-        self._output.set()
+        self._tell_watchers()
+
+    def _tell_watchers(self) -> None:
+        heard = sum(spool.size for spool in self._spools.values()) + self._rings
+        for news, beyond in list(self._watchers.items()):
+            if self.exit or news.done() or (beyond is not None and heard > beyond):
+                self._tell(news)
+
+    def _tell(self, news: asyncio.Future[dict[str, Any]]) -> None:
+        self._watchers.pop(news, None)
+        if not news.done():
+            sizes, silence = (
+                {name: spool.size for name, spool in self._spools.items()},
+                time.monotonic() - self._heard_at,
+            )
+            news.set_result({"sizes": sizes, "rings": self._rings, "silence": silence, "exit": self.exit})
 
     def _close(self, stream: str) -> None:
         descriptor = self._descriptors.pop(stream)

@@ -1,14 +1,17 @@
-"""The keeper's groups, attempts and children. Every operation is safe to repeat."""
+"""The keeper's groups, attempts and children. Every operation is safe to repeat.
+
+One that starts or ends processes takes effect as it is called, and not once it is awaited, so none overtakes another.
+"""
 
 import asyncio
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from foxflow.executors.keeper import spawn
-from foxflow.executors.keeper.brand import brand_for, branding
+from foxflow.executors.keeper.brand import brand_for, set_brand
 from foxflow.executors.keeper.child import Child
 from foxflow.executors.keeper.recording import Recording
 from foxflow.executors.keeper.sweeper import Sweeper
@@ -46,16 +49,16 @@ class Host:
         attempts = (attempt for group in self.groups.values() for attempt in group.attempts.values())
         return any(all(child.exit for child in attempt.turns.values()) for attempt in attempts)
 
-    async def hold(self, group: str, value: Any) -> None:
+    def hold(self, group: str, value: Any) -> None:
         self.groups.setdefault(group, _Group(value)).value = value
 
-    async def drop(self, group: str) -> None:
+    def drop(self, group: str) -> None:
         for attempt in list(self.groups[group].attempts) if group in self.groups else ():
-            await self.release(group, attempt)
+            self.release(group, attempt)
         self.groups.pop(group, None)
         self._attempts_changed.set()
 
-    async def start(self, group: str, attempt: str, turn: int, process: dict[str, Any]) -> None:
+    def start(self, group: str, attempt: str, turn: int, process: dict[str, Any]) -> None:
         owner = self.groups[group]
         record = owner.attempts.setdefault(attempt, _Attempt())
         if turn in record.turns:
@@ -67,16 +70,18 @@ class Host:
             child.ended(None)
             return
         try:
-            with branding(brand_for(self._workspace, attempt)):
-                self._spawn(child, record, **process)
+            set_brand(brand_for(self._workspace, attempt))
+            self._spawn(child, record, **process)
         except Exception as error:  # whatever it is, a child without an exit would be waited for forever
             child.ended(None, _reason(error))
+        finally:
+            set_brand(None)
 
-    async def watch(self, group: str, attempt: str, turn: int, beyond: int | None, timeout: float | None) -> Any:
-        return await self._child(group, attempt, turn).watch(beyond, timeout)
+    def watch(self, group: str, attempt: str, turn: int, beyond: int | None, timeout: float | None) -> Awaitable[Any]:
+        return self._child(group, attempt, turn).watch(beyond, timeout)
 
-    async def type_line(self, group: str, attempt: str, turn: int, key: str, line: str) -> int:
-        return await self._child(group, attempt, turn).type_line(key, line)
+    def type_line(self, group: str, attempt: str, turn: int, key: str, line: str) -> Awaitable[int]:
+        return self._child(group, attempt, turn).type_line(key, line)
 
     async def observe(self, group: str, attempt: str, beyond: int) -> bool:
         """Wait for an attempt's recording, begun or not, to grow beyond an offset. False if it will grow no more."""
@@ -103,27 +108,27 @@ class Host:
             recording.resize(rows, columns)
             self._latest(group, attempt).resize(rows, columns)
 
-    async def stop(self, group: str, attempt: str, grace: float) -> None:
-        """Returns once all of the attempt's processes are gone, even those that an earlier keeper started."""
+    def stop(self, group: str, attempt: str, grace: float) -> Awaitable[None]:
+        """Done once all of the attempt's processes are gone, even those that an earlier keeper started."""
         self.groups[group].closed.add(attempt)
-        await self._sweep(group, [attempt], attempt.__eq__, grace)
+        return self._sweep(group, [attempt], attempt.__eq__, grace)
 
-    async def dismiss(self, group: str, attempt: str, turn: int | None, grace: float) -> None:
+    def dismiss(self, group: str, attempt: str, turn: int | None, grace: float) -> Awaitable[None] | None:
         """End what the latest turn started, and leave the attempt open. Naming an earlier turn does nothing."""
         record = self.groups[group].attempts.get(attempt)
-        if record and turn in (None, latest := max(record.turns)):
-            child = record.turns[latest]
-            child.dismissed = child.exit is None
-            await self.sweeper.sweep(
-                [child.pid] if child.pid and child.dismissed else [], [attempt], attempt.__eq__, grace
-            )
+        if not record or turn not in (None, latest := max(record.turns)):
+            return None
+        child = record.turns[latest]
+        child.dismissed = child.exit is None
+        pids = [child.pid] if child.pid and child.dismissed else []
+        return self.sweeper.sweep(pids, [attempt], attempt.__eq__, grace)
 
-    async def sweep(self, group: str, grace: float) -> None:
+    def sweep(self, group: str, grace: float) -> Awaitable[None]:
         """The same for every attempt that the group ever had. An attempt's id begins with its group's."""
         known = {*self.groups[group].attempts, *self.groups[group].closed}
-        await self._sweep(group, known, lambda name: name.rpartition("-")[0] == group, grace)
+        return self._sweep(group, known, lambda name: name.rpartition("-")[0] == group, grace)
 
-    async def release(self, group: str, attempt: str) -> None:
+    def release(self, group: str, attempt: str) -> None:
         """Forget an attempt whose outcome is in the journal."""
         if owner := self.groups.get(group):
             owner.closed.add(attempt)
@@ -170,7 +175,7 @@ class Host:
         text: str | None = None,
     ) -> None:
         """A process gets a terminal if, and only if, it is to be recorded."""
-        if any("\0" in text for text in (*argv, *env, *env.values())):
+        if "\0" in "".join([*argv, *env, *env.values()]):
             raise ValueError("an argument or a variable holds a NUL character")
         attempt.takes_keys = bool(recording) and stdin is None
         if bell:
@@ -183,13 +188,13 @@ class Host:
         child.began(pid, descriptors, spool, spool_limit, attempt.recording if recording else None)
         self._living[pid] = child
 
-    async def _sweep(self, group: str, known: Iterable[str], claims: Callable[[str], bool], grace: float) -> None:
+    def _sweep(self, group: str, known: Iterable[str], claims: Callable[[str], bool], grace: float) -> Awaitable[None]:
         attempts = self.groups[group].attempts
         running = [child for name in attempts if claims(name) for child in attempts[name].turns.values()]
         running = [child for child in running if child.exit is None]
         for child in running:
             child.stopped = True
-        await self.sweeper.sweep([child.pid for child in running if child.pid], known, claims, grace)
+        return self.sweeper.sweep([child.pid for child in running if child.pid], known, claims, grace)
 
 
 def _reason(error: Exception) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import json
 import os
 import socket
 import subprocess
@@ -11,8 +10,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from foxflow.executors.keeper import LINE_LIMIT, PROTOCOL, SOCKET
+from foxflow.executors.keeper import PROTOCOL, SOCKET
 from foxflow.executors.keeper.launch import launch, module_command
+from foxflow.executors.keeper.wire import Wire
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 
@@ -59,11 +59,8 @@ class KeeperLink:
 
     async def serve(self, on_replaced: Callable[[], None]) -> None:
         while True:
-            with suppress(ConnectionError):
-                while (line := await self._reader.readline()).endswith(b"\n"):
-                    self._deliver(json.loads(line))
+            await asyncio.shield(self._wire.closed)
             self._up.clear()
-            self._writer.close()
             for reply in self._replies.values():
                 if not reply.done():
                     reply.set_exception(FoxflowError("ELOST", LOST))
@@ -117,20 +114,17 @@ class KeeperLink:
         """Say goodbye, once `serve` has been canceled. A keeper that holds nothing exits."""
         if self._up.is_set():
             with suppress(ConnectionError):
-                self._send(-1, "goodbye", {"wake_at": wake_at})
-                while (line := await self._reader.readline()) and json.loads(line)["id"] != -1:
-                    pass
-                self._writer.close()
-                await self._writer.wait_closed()
+                await self._exchange("goodbye", wake_at=wake_at)
+                self._wire.close()
+                await asyncio.shield(self._wire.closed)
         if self._child and not self.groups:
             with suppress(subprocess.TimeoutExpired):  # a client is still talking to it; it exits after that
                 await asyncio.to_thread(self._child.wait, 2)
 
     def _send(self, request: int | None, op: str, args: dict[str, Any]) -> None:
-        if not self._writer.is_closing():
-            self._writer.write(json.dumps({"id": request, "op": op, "args": args}).encode() + b"\n")
+        self._wire.send({"id": request, "op": op, "args": args})
 
-    def _deliver(self, message: dict[str, Any]) -> None:
+    def _deliver(self, wire: Wire, message: dict[str, Any]) -> None:
         reply = self._replies.get(message["id"])
         if reply is None or reply.done():
             return
@@ -140,12 +134,21 @@ class KeeperLink:
             reply.set_result(message["result"])
 
     async def _greet(self, connection: socket.socket) -> Any:
-        self._reader, self._writer = await asyncio.open_unix_connection(sock=connection, limit=LINE_LIMIT)
-        self._send(-1, "hello", {"command": self._revival})
-        if not (line := await self._reader.readline()):
-            self._writer.close()
+        loop = asyncio.get_running_loop()
+        _, self._wire = await loop.create_unix_connection(lambda: Wire(self._deliver), sock=connection)
+        return await self._exchange("hello", command=self._revival)
+
+    async def _exchange(self, op: str, **args: Any) -> Any:
+        """`ask`, while `serve` is not there to notice that the keeper has gone."""
+        reply = self._replies[request := next(self._ids)] = asyncio.get_running_loop().create_future()
+        try:
+            self._send(request, op, args)
+            await asyncio.wait([reply, self._wire.closed], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            del self._replies[request]
+        if not reply.done():
             raise ConnectionResetError
-        return json.loads(line)["result"]
+        return reply.result()
 
     def _start(self) -> socket.socket:
         """The socket is bound and connected to first, so there is nothing to wait or poll for."""

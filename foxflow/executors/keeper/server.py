@@ -1,24 +1,24 @@
 """The keeper's socket and its lifetime.
 
-A request is one line, `{"id", "op", "args"}`, and its reply is `{"id", "result"}` or `{"id", "error"}`. Requests begin
-in the order in which they were sent. The operations are the three of `Keeper`, and those of `Host` listed below.
+A request is one line, `{"id", "op", "args"}`, and its reply is `{"id", "result"}` or `{"id", "error"}`. The operations
+are the three of `Keeper`, and those of `Host` listed below. Each is called as its request arrives, and gives its result
+or, if it has to wait, something to await.
 """
 
 import asyncio
-import json
 import logging
 import os
 import shutil
 import signal
 import socket
-from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from foxflow.executors.keeper import LINE_LIMIT, PROTOCOL
+from foxflow.executors.keeper import PROTOCOL
 from foxflow.executors.keeper.host import Host
 from foxflow.executors.keeper.summoner import Summoner
+from foxflow.executors.keeper.wire import Wire
 from foxflow.model.errors import explain
 from foxflow.model.workspace import Workspace
 
@@ -36,17 +36,22 @@ class Keeper:
         self._instance = os.urandom(8).hex()
         self._summoner = Summoner(workspace)
         self._host = Host(workspace.root, on_news=self._summoner.needed)
-        self._connections: set[asyncio.StreamWriter] = set()
-        self._conversations: set[asyncio.Task[None]] = set()
-        self._daemon: asyncio.StreamWriter | None = None
+        self._operations: dict[str, Callable[..., Any]] = {
+            **{name: getattr(self._host, name) for name in (*_HOSTED, *_HOSTED_FOR_VIEWERS)},
+            "goodbye": self._goodbye,
+            "summon": self._summoner.summon,
+        }
+        self._connections: dict[Wire, set[asyncio.Future[Any]]] = {}
+        """Each with the answers that it is waiting for."""
+        self._daemon: Wire | None = None
         self._done = asyncio.Event()
 
     async def serve(self, listener: socket.socket) -> None:
         """Returns when nobody is connected and no group is held. If it must go sooner, it ends its processes first."""
         loop = asyncio.get_running_loop()
-        loop.add_signal_handler(signal.SIGCHLD, self._host.reap)
+        signal.signal(signal.SIGCHLD, lambda *_: loop.call_soon_threadsafe(self._host.reap))  # uvloop refuses this one
         loop.add_signal_handler(signal.SIGTERM, self._done.set)
-        server = await asyncio.start_unix_server(self._accept, sock=listener, limit=LINE_LIMIT)
+        server = await loop.create_unix_server(self._accept, sock=listener)
         async with asyncio.TaskGroup() as tasks:
             sweeping = tasks.create_task(self._host.sweeper.serve())
             reviving = tasks.create_task(self._revive())
@@ -57,8 +62,9 @@ class Keeper:
                 connection.close()
             await asyncio.gather(*(self._host.sweep(group, _LAST_GRACE) for group in self._host.groups))
             sweeping.cancel()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
-    async def _hello(self, connection: asyncio.StreamWriter, command: list[str]) -> dict[str, Any]:
+    def _hello(self, connection: Wire, command: list[str]) -> dict[str, Any]:
         """A daemon takes over. Whatever its predecessor had sent, and is not yet read, is discarded."""
         if self._daemon:
             self._daemon.close()
@@ -66,7 +72,7 @@ class Keeper:
         self._summoner.arrived(command)
         return {"protocol": PROTOCOL, "instance": self._instance, "pid": os.getpid(), "groups": self._host.holdings()}
 
-    async def _goodbye(self, wake_at: float | None) -> None:
+    def _goodbye(self, wake_at: float | None) -> None:
         """The daemon is leaving on purpose. It is started again at `wake_at`, or when a process exits."""
         self._daemon = None
         self._summoner.left(wake_at)
@@ -83,31 +89,38 @@ class Keeper:
             elif self._host.groups:
                 await self._summoner.revive()
 
-    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """A task of asyncio's own making would log a traceback if the keeper's exit canceled it."""
-        conversation = asyncio.create_task(self._converse(reader, writer))
-        self._conversations.add(conversation)
-        conversation.add_done_callback(self._conversations.discard)
+    def _accept(self) -> Wire:
+        connection = Wire(self._begin)
+        self._connections[connection] = set()
+        connection.closed.add_done_callback(lambda _: self._hung_up(connection))
+        return connection
 
-    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        hosted = (*_HOSTED, *_HOSTED_FOR_VIEWERS)
-        operations: dict[str, Callable[..., Awaitable[Any]]] = {name: getattr(self._host, name) for name in hosted}
-        operations |= {"hello": partial(self._hello, writer), "goodbye": self._goodbye, "summon": self._summoner.summon}
-        self._connections.add(writer)
-        answers: set[asyncio.Task[None]] = set()
+    def _begin(self, connection: Wire, request: dict[str, Any]) -> None:
+        op, args = request["op"], request["args"]
         try:
-            with closing(writer), suppress(ConnectionError):
-                while (line := await reader.readline()).endswith(b"\n") and not writer.is_closing():
-                    answer = asyncio.create_task(_answer(operations, json.loads(line), writer))
-                    answers.add(answer)
-                    answer.add_done_callback(answers.discard)
-        finally:
-            for answer in answers:
-                answer.cancel()
-            self._hung_up(writer)
+            result = self._hello(connection, **args) if op == "hello" else self._operations[op](**args)
+        except Exception as error:
+            _refuse(connection, request, error)
+            return
+        if hasattr(result, "__await__"):
+            self._connections[connection].add(answer := asyncio.ensure_future(result))
+            answer.add_done_callback(partial(self._finish, connection, request))
+        else:
+            _reply(connection, request, result=result)
 
-    def _hung_up(self, connection: asyncio.StreamWriter) -> None:
-        self._connections.discard(connection)
+    def _finish(self, connection: Wire, request: dict[str, Any], answer: asyncio.Future[Any]) -> None:
+        if connection in self._connections:
+            self._connections[connection].remove(answer)
+        if answer.cancelled():
+            return
+        if isinstance(error := answer.exception(), Exception):
+            _refuse(connection, request, error)
+        else:
+            _reply(connection, request, result=answer.result())
+
+    def _hung_up(self, connection: Wire) -> None:
+        for answer in self._connections.pop(connection):
+            answer.cancel()
         if connection is self._daemon and not self._summoner.command:  # a worker, whose attempts are lost with it
             self._done.set()
         elif connection is self._daemon:
@@ -117,13 +130,11 @@ class Keeper:
             self._done.set()
 
 
-async def _answer(
-    operations: dict[str, Callable[..., Awaitable[Any]]], request: dict[str, Any], writer: asyncio.StreamWriter
-) -> None:
-    try:
-        reply = {"result": await operations[request["op"]](**request["args"])}
-    except Exception as error:
-        log.exception("%s failed", request["op"])
-        reply = {"error": explain(error)}
-    if request["id"] is not None and not writer.is_closing():
-        writer.write(json.dumps({"id": request["id"], **reply}).encode() + b"\n")
+def _refuse(connection: Wire, request: dict[str, Any], error: Exception) -> None:
+    log.error("%s failed", request["op"], exc_info=error)
+    _reply(connection, request, error=explain(error))
+
+
+def _reply(connection: Wire, request: dict[str, Any], **outcome: Any) -> None:
+    if request["id"] is not None:
+        connection.send({"id": request["id"], **outcome})

@@ -6,8 +6,8 @@ import shlex
 import shutil
 import signal
 import subprocess
+import traceback
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 import pexpect
@@ -16,17 +16,25 @@ import pexpect
 def on_pipes(
     argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str | None, text: str | None
 ) -> tuple[int, dict[str, int]]:
-    (stdout, out), (stderr, err) = os.pipe(), os.pipe()
-    with ExitStack() as theirs, ExitStack() as on_failure:
-        for descriptor in (out, err):
-            theirs.callback(os.close, descriptor)
-        for descriptor in (stdout, stderr):
-            on_failure.callback(os.close, descriptor)
-        theirs.callback(os.close, source := os.open(stdin, os.O_RDONLY) if stdin else _pipe_of(text or ""))
-        child = subprocess.Popen(argv, cwd=cwd, env=env, stdin=source, stdout=out, stderr=err, start_new_session=True)
-        on_failure.pop_all()
+    """No descriptor of the keeper's survives an `exec`, so there are none for `Popen` to look for and close."""
+    theirs = [os.open(stdin, os.O_RDONLY) if stdin else _pipe_of(text or "")]
+    ours: dict[str, int] = {}
+    try:
+        for stream in ("stdout", "stderr"):
+            ours[stream], sink = os.pipe()
+            theirs.append(sink)
+        source, out, err = theirs
+        child = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=source, stdout=out, stderr=err, start_new_session=True, close_fds=False
+        )
+    except Exception:
+        theirs += ours.values()
+        raise
+    finally:
+        for descriptor in theirs:
+            os.close(descriptor)
     child.returncode = 0  # or Popen would try to reap it too
-    return child.pid, {"stdout": stdout, "stderr": stderr}
+    return child.pid, ours
 
 
 def in_terminal(
@@ -39,7 +47,7 @@ def in_terminal(
         if stdin is not None:
             os.dup2(os.open(stdin, os.O_RDONLY), 0)
 
-    os.close(os.open(cwd, os.O_DIRECTORY))  # pexpect leaks a terminal for each start that fails after its fork
+    os.close(os.open(cwd, os.O_DIRECTORY))  # a failure after the fork is slow, and names no file
     program, keeper = _locate(argv[0], cwd, env), os.getpid()
     try:
         child: Any = pexpect.spawn(
@@ -49,6 +57,9 @@ def in_terminal(
             dimensions=dimensions,
             preexec_fn=prepare,
         )
+    except Exception as error:
+        traceback.clear_frames(error.__traceback__)  # pexpect's hold the terminal open, and it would be inherited
+        raise
     finally:
         if os.getpid() != keeper:
             os._exit(127)

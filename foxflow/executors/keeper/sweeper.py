@@ -8,9 +8,10 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -18,7 +19,7 @@ from itertools import chain
 
 import psutil
 
-from foxflow.executors.keeper.brand import brand_for, brand_of
+from foxflow.executors.keeper.brand import NO_BRAND, brand_for, brand_of
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ class _Sweep:
     brands: set[int]
     kill_at: float
     roots: list[psutil.Process]
-    done: asyncio.Event = field(default_factory=asyncio.Event)
+    done: asyncio.Future[None] = field(default_factory=asyncio.Future)
     signalled: set[psutil.Process] = field(default_factory=set)
     beyond_reach: set[psutil.Process] = field(default_factory=set)
 
@@ -42,13 +43,15 @@ class _Census:
     """One look at the process table. Most find nothing to end, and never have to read who is whose child."""
 
     def __init__(self, workspace: str) -> None:
-        self._everyone: list[psutil.Process] = []
+        self._pids = set(psutil.pids()) - {os.getpid()}
         self.branded = defaultdict[int | None, list[psutil.Process]](list)
         self.marked = defaultdict[str, list[psutil.Process]](list)
-        for pid in set(psutil.pids()) - {os.getpid()}:
+        for pid in self._pids:
             with _unless_gone_or_foreign():
-                self._everyone.append(process := psutil.Process(pid))
-                self.branded[brand_of(process)].append(process)
+                if _is_plainly_unmarked(pid):
+                    continue
+                process = psutil.Process(pid)
+                self.branded[brand_of(pid)].append(process)
                 env = process.environ()
                 if env.get("FOXFLOW_WORKSPACE") == workspace and "FOXFLOW_ATTEMPT" in env:
                     self.marked[env["FOXFLOW_ATTEMPT"]].append(process)
@@ -57,9 +60,9 @@ class _Census:
     def children(self) -> defaultdict[int, list[psutil.Process]]:
         """Those that are alive, by their parent's pid."""
         children = defaultdict[int, list[psutil.Process]](list)
-        for process in self._everyone:
+        for pid in self._pids:
             with _unless_gone_or_foreign():
-                if process.status() != psutil.STATUS_ZOMBIE:
+                if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
                     children[process.ppid()].append(process)
         return children
 
@@ -76,9 +79,9 @@ class Sweeper:
         self._sweeps: set[_Sweep] = set()
         self._wanted = asyncio.Event()
 
-    async def sweep(
+    def sweep(
         self, children: Iterable[int], attempts: Iterable[str], claims: Callable[[str], bool], grace: float
-    ) -> None:
+    ) -> Awaitable[None]:
         """TERM, then KILL after `grace`. `children` are not yet reaped, so their pids can be trusted.
 
         `claims` also recognises attempts that are not among `attempts`, because an earlier keeper had them.
@@ -87,7 +90,7 @@ class Sweeper:
         sweep = _Sweep(claims, brands, time.monotonic() + grace, [psutil.Process(pid) for pid in children])
         self._sweeps.add(sweep)
         self._wanted.set()
-        await sweep.done.wait()
+        return asyncio.shield(sweep.done)  # it goes on though whoever asked for it hangs up
 
     async def serve(self) -> None:
         while await self._wanted.wait():
@@ -95,11 +98,19 @@ class Sweeper:
             for sweep in list(self._sweeps):
                 if not _signal_members(sweep, census):
                     self._sweeps.remove(sweep)
-                    sweep.done.set()
+                    sweep.done.set_result(None)
             if self._sweeps:
                 await asyncio.sleep(_PAUSE)
             else:
                 self._wanted.clear()
+
+
+def _is_plainly_unmarked(pid: int) -> bool:
+    """Nearly all processes are, and this says so in a fraction of the time that psutil takes."""
+    if sys.platform != "linux" or brand_of(pid) != NO_BRAND:
+        return False
+    with open(f"/proc/{pid}/environ", "rb", buffering=0) as environ:
+        return b"FOXFLOW_ATTEMPT=" not in environ.read()
 
 
 def _signal_members(sweep: _Sweep, census: _Census) -> bool:

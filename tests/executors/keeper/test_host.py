@@ -3,7 +3,9 @@
 import asyncio
 import os
 import shutil
+import sys
 
+import psutil
 import pytest
 
 from foxflow.executors.keeper.link import KeeperLink
@@ -34,9 +36,9 @@ def converse(fox, monkeypatch):
     shutil.rmtree(workspace.socket_directory())
 
 
-async def run(fox, link, attempt, **changes):
-    """Start a process that counts its starts, and give its exit."""
-    process = {
+def description(fox, attempt, **changes):
+    """Of a process that counts its starts."""
+    return {
         "argv": ["sh", "-c", "echo started >> starts; exit 7"],
         "cwd": str(fox.root),
         "env": {"PATH": os.defpath},
@@ -44,9 +46,13 @@ async def run(fox, link, attempt, **changes):
         "spool": str(fox.root / attempt),
         "spool_limit": 1024,
         "recording": None,
-    }
+    } | changes
+
+
+async def run(fox, link, attempt, **changes):
+    """Start a process, and give its exit."""
     identity = {"group": "run", "attempt": attempt, "turn": 0}
-    await link.ask("start", **identity, process=process | changes)
+    await link.ask("start", **identity, process=description(fox, attempt, **changes))
     return (await link.ask("watch", **identity, beyond=None, timeout=None))["exit"]
 
 
@@ -70,5 +76,52 @@ def test_a_process_that_cannot_start_has_an_exit_that_says_why(fox, converse):
             ended = await run(fox, link, attempt, argv=["true", "x" * 2**22], recording=host)
             assert ended["code"] is None
             assert "Argument list too long" in ended["error"]
+
+    converse(conversation)
+
+
+def test_a_start_does_not_overtake_the_stop_that_was_sent_just_before_it(fox, converse):
+    async def conversation(link):
+        keeper = psutil.Process(link.pid)
+        keeper.suspend()  # so that it reads both at once
+        link.tell("stop", group="run", attempt="run-1", grace=0)
+        link.tell("start", group="run", attempt="run-1", turn=0, process=description(fox, "run-1"))
+        keeper.resume()
+        assert (await run(fox, link, "run-1"))["code"] is None
+
+    converse(conversation)
+    assert not (fox.root / "starts").exists()
+
+
+def test_a_process_inherits_no_descriptor_of_the_keepers(fox, converse):
+    list_open = "import os; print(*(fd for fd in range(256) if os.path.exists(f'/dev/fd/{fd}')))"
+
+    async def conversation(link):
+        recording = {"path": str(fox.root / "terminal.cast"), "limit": 1024}
+        for attempt, host in [("run-1", None), ("run-2", recording)]:
+            process = description(fox, attempt, argv=["sleep", "600"], recording=host, bell=str(fox.root / attempt))
+            await link.ask("start", group="run", attempt=attempt, turn=0, process=process)
+        await run(fox, link, "run-3", argv=["true", "x" * 2**22], recording=recording)
+        await run(fox, link, "run-4", argv=[sys.executable, "-c", list_open], spool=str(fox.root / "listing"))
+        await link.ask("sweep", group="run", grace=0)
+
+    converse(conversation)
+    assert fox.line("listing.stdout.0") == "0 1 2"
+
+
+def test_a_watch_ends_at_its_timeout_at_new_output_and_at_the_exit(fox, converse):
+    script = "until [ -e print ]; do sleep 0.02; done; printf ab; until [ -e leave ]; do sleep 0.02; done"
+
+    async def conversation(link):
+        identity = {"group": "run", "attempt": "run-1", "turn": 0}
+        await link.ask("start", **identity, process=description(fox, "run-1", argv=["sh", "-c", script]))
+        output, ending = (
+            asyncio.create_task(link.ask("watch", **identity, beyond=beyond, timeout=None)) for beyond in (0, None)
+        )
+        assert (await link.ask("watch", **identity, beyond=0, timeout=0.01))["sizes"] == {"stdout": 0, "stderr": 0}
+        fox.write("print", "")
+        assert ((await output)["sizes"]["stdout"], ending.done()) == (2, False)
+        fox.write("leave", "")
+        assert (await ending)["exit"]["code"] == 0
 
     converse(conversation)

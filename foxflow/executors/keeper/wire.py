@@ -1,0 +1,42 @@
+"""One end of a connection to the keeper: a JSON message a line, each handed over the moment that it arrives."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any, cast
+
+_LINE_LIMIT = 64 * 2**20
+_parse = json.JSONDecoder().raw_decode
+"""`json.loads` without its search for white space, of which a line has none."""
+
+
+class Wire(asyncio.Protocol):
+    def __init__(self, on_message: Callable[["Wire", Any], None]) -> None:
+        self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._on_message = on_message
+        self._unfinished = bytearray()
+
+    def send(self, message: Any) -> None:
+        """It is dropped if the connection is closing."""
+        if not self._transport.is_closing():
+            self._transport.write(f"{json.dumps(message)}\n".encode())
+
+    def close(self) -> None:
+        """What was sent is still delivered. What was not yet handed over is discarded."""
+        self._transport.close()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        self._unfinished += data
+        if b"\n" in data:
+            *lines, self._unfinished = self._unfinished.split(b"\n")
+            for line in lines:
+                if not self._transport.is_closing():
+                    self._on_message(self, _parse(line.decode())[0])
+        elif len(self._unfinished) > _LINE_LIMIT:
+            raise ValueError(f"a message to or from the keeper is over {_LINE_LIMIT:,} bytes")
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set_result(None)
