@@ -2,6 +2,9 @@
 
 `write` only queues, and takes no time. Whatever was queued without an `await` in between is committed together or not
 at all. A commit begins at once when something waits for it, and otherwise soon, so that pure steps share one.
+
+Commits are made in SQLite's thread, so that a slow disk holds nothing else up. A brief one is made on the event loop,
+since the way to that thread and back would take as long again.
 """
 
 import asyncio
@@ -14,7 +17,7 @@ from typing import Any, Self
 import aiosqlite
 
 from foxflow.engine.store.migrations import migrate
-from foxflow.engine.store.transaction import Writes, connection_class
+from foxflow.engine.store.transaction import Writer, Writes
 from foxflow.model.errors import Failure, FoxflowError
 
 _LONGEST_LAG = 0.02
@@ -36,12 +39,14 @@ def decoding(what: str) -> Iterator[None]:
 
 
 class Database:
-    def __init__(self, path: str, writer: aiosqlite.Connection, reader: aiosqlite.Connection, pending: Writes) -> None:
+    def __init__(
+        self, path: str, writer: Writer, in_thread: aiosqlite.Connection, reader: aiosqlite.Connection
+    ) -> None:
         self._path = path
         self._inode = os.stat(path).st_ino
         self._writer = writer
+        self._in_thread = in_thread
         self._reader = reader
-        self._pending = pending
         self._queue: Writes = []
         self._callbacks: list[Callable[[], None]] = []
         self._queued = asyncio.Event()
@@ -56,17 +61,17 @@ class Database:
     @classmethod
     @asynccontextmanager
     async def open(cls, path: str) -> AsyncIterator[Self]:
-        pending: Writes = []
         async with AsyncExitStack() as stack:
             with _translated(path):
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-                writer = await stack.enter_async_context(aiosqlite.connect(path, factory=connection_class(pending)))
+                writer = Writer(path)
+                in_thread = await stack.enter_async_context(aiosqlite.Connection(lambda: writer, iter_chunk_size=64))
                 if not os.path.getsize(path):  # this writes, and an old file may be a newer foxflow's
-                    await writer.executescript("PRAGMA auto_vacuum=FULL")
-                await writer.executescript(_PRAGMAS)
-                await migrate(writer)
+                    await in_thread.executescript("PRAGMA auto_vacuum=FULL")
+                await in_thread.executescript(_PRAGMAS)
+                await migrate(in_thread)
                 reader = await stack.enter_async_context(aiosqlite.connect(path))
-            yield cls(path, writer, reader, pending)
+            yield cls(path, writer, in_thread, reader)
 
     def write(self, statement: str, row: Sequence[Any]) -> None:
         self._begin()
@@ -150,12 +155,16 @@ class Database:
     async def _commit(self, queue: Writes) -> None:
         shrinking, self._shrinking = self._shrinking, False
         with _translated(self._path):
-            self._check_in_place()
-            self._pending += queue
-            await self._writer.commit()
-            if shrinking:
-                await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
-            self._check_in_place()
+            self._writer.pending = queue
+            try:
+                if self._writer.will_be_brief:
+                    self._writer.commit()
+                else:
+                    await self._in_thread.commit()
+                if shrinking:
+                    await self._in_thread.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self._check_in_place()
         self.commits += 1
         self._news.set()
 

@@ -1,30 +1,44 @@
-"""A queue of writes as one transaction, carried out in one visit to SQLite's thread.
+"""A queue of writes as one transaction, carried out in one call.
 
 Each `await` of aiosqlite's is a hop between threads, and each statement lets go of the GIL, which a busy event loop is
 slow to hand back. So rows for the same table share statements.
 """
 
+import math
 import sqlite3
+import time
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, TypeAlias
 
 Writes: TypeAlias = list[tuple[str, list[Sequence[Any]]]]
 
-_ROWS_AT_ONCE = (256, 16, 1)
+_ROWS_AT_ONCE = (256, 16, 2, 1)
+_FEW_ROWS, _BRIEF = 16, 0.002
 
 
-def connection_class(pending: Writes) -> type[sqlite3.Connection]:
-    """A connection whose `commit` first carries out, and empties, `pending`."""
+class Writer(sqlite3.Connection):
+    """A connection whose `commit` first carries out, and empties, `pending`. Any one thread at a time may use it."""
 
-    class Writer(sqlite3.Connection):
-        def commit(self) -> None:
-            for statement, rows in pending:
+    def __init__(self, path: str) -> None:
+        super().__init__(path, check_same_thread=False)
+        self.pending: Writes = []
+        self._last_took = math.inf
+
+    @property
+    def will_be_brief(self) -> bool:
+        """Whether a few rows are pending, for a disk that was quick last time. One `DELETE` can reach any number."""
+        reach = sum(math.inf if statement.startswith("DELETE") else len(rows) for statement, rows in self.pending)
+        return reach <= _FEW_ROWS and self._last_took < _BRIEF
+
+    def commit(self) -> None:
+        if self.pending:
+            began = time.monotonic()
+            self.execute("BEGIN")  # as statements these two stay prepared, which sqlite3's own do not
+            for statement, rows in self.pending:
                 _execute(self, statement, rows)
-            pending.clear()
-            super().commit()
-
-    return Writer
+            self.execute("COMMIT")
+            self.pending, self._last_took = [], time.monotonic() - began
 
 
 def _execute(connection: sqlite3.Connection, statement: str, rows: list[Sequence[Any]]) -> None:
