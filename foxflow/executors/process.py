@@ -19,7 +19,7 @@ from foxflow.executors.worktrees.git import OF_ANOTHER_CHECKOUT
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, Settings
-from foxflow.model.values import Json
+from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,8 @@ def scratch_directory(workspace: Workspace, attempt_id: str) -> str:
 
 
 def remove_scratch(workspace: Workspace, attempt_id: str) -> None:
-    _remove(scratch_directory(workspace, attempt_id))
+    if os.access(directory := scratch_directory(workspace, attempt_id), os.F_OK):  # a silent command has none
+        _remove(directory)
 
 
 def recording_path(workspace: Workspace, run_id: str, attempt_id: str) -> str:
@@ -126,7 +127,9 @@ class Processes:
     def __init__(self, work: Work, settings: ProcessSettings) -> None:
         root = work.run.workspace.root
         self.work = work
-        self.cwd = os.path.normpath(os.path.join(work.root, os.path.expanduser(settings.cwd or "")))
+        self.cwd = work.root
+        if settings.cwd:
+            self.cwd = os.path.normpath(os.path.join(work.root, os.path.expanduser(settings.cwd)))
         self.directory = scratch_directory(work.run.workspace, work.attempt_id)
         self.env = {name: value for name, value in work.run.env.items() if name not in _NOT_INHERITED}
         self.env |= {"PWD": self.cwd, **settings.env}
@@ -161,15 +164,12 @@ class Processes:
         bell: Bell | None = None,
     ) -> "Process":
         """Its input is the file `stdin`, or `text`. A short text fits in a pipe, which saves making a file."""
-        run, limits = self.work.run, self.work.run.config.limits
+        run = self.work.run
         if text is not None and len(text) > _PIPED_CHARACTERS:
             stdin, text = self.file(f"stdin-{self.turns}", text), None
         await run.committed()
-        process = self._latest = Process(
-            self.work, self.turns, argv[0], os.path.join(self.directory, str(self.turns)), bell
-        )
+        process = self._latest = Process(self.work, self.turns, argv[0], f"{self.directory}/{self.turns}", bell)
         self.turns += 1
-        recording = {"path": recording_path(run.workspace, run.run_id, self.work.attempt_id)}
         description = {
             "argv": argv,
             "cwd": self.cwd,
@@ -178,9 +178,7 @@ class Processes:
             "text": text,
             "spool": process.spool_path,
             "spool_limit": process.spool_limit,
-            "recording": {**recording, "limit": limits.recording_size, "secrets": run.mask.spellings}
-            if terminal
-            else None,
+            "recording": self._recording() if terminal else None,
             "bell": bell and bell.path,
         }
         run.keeper.tell("start", **process.identity(), process=description)
@@ -189,6 +187,11 @@ class Processes:
     async def dismiss_latest(self) -> None:
         if self._latest:
             await self._latest.dismiss()
+
+    def _recording(self) -> Object:
+        run = self.work.run
+        path = recording_path(run.workspace, run.run_id, self.work.attempt_id)
+        return {"path": path, "limit": run.config.limits.recording_size, "secrets": run.mask.spellings}
 
 
 class Process:
@@ -254,7 +257,8 @@ class Process:
 
     def text(self, stream: str, start: int = 0) -> str:
         """What it has printed from an offset on, or, from a negative one, the end of it."""
-        size = self.sizes.get(stream, 0)
+        if not (size := self.sizes.get(stream, 0)):
+            return ""
         text = self.spool(stream).read(max(size + start, 0) if start < 0 else start, size).decode("utf-8", "replace")
         return "…" + text.lstrip("\ufffd") if -size < start < 0 else text
 
