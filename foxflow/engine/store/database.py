@@ -3,8 +3,8 @@
 `write` only queues, and takes no time. Whatever was queued without an `await` in between is committed together or not
 at all. A commit begins at once when something waits for it, and otherwise soon, so that pure steps share one.
 
-Commits are made in SQLite's thread, so that a slow disk holds nothing else up. A brief one is made on the event loop,
-since the way to that thread and back would take as long again.
+Commits are made in SQLite's thread, and pure work goes on meanwhile. One that promises to be brief is made on the event
+loop, since the way to that thread and back would take as long again. A disk that turns slow holds the loop up once.
 """
 
 import asyncio
@@ -155,16 +155,15 @@ class Database:
     async def _commit(self, queue: Writes) -> None:
         shrinking, self._shrinking = self._shrinking, False
         with _translated(self._path):
+            self._check_in_place()
             self._writer.pending = queue
-            try:
-                if self._writer.will_be_brief:
-                    self._writer.commit()
-                else:
-                    await self._in_thread.commit()
-                if shrinking:
-                    await self._in_thread.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
-            finally:
-                self._check_in_place()
+            if self._writer.will_be_brief:
+                self._writer.commit()
+            else:
+                await self._in_thread.commit()
+            if shrinking:
+                await self._in_thread.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._check_in_place()
         self.commits += 1
         self._news.set()
 

@@ -9,16 +9,19 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from itertools import chain
+from operator import length_hint
 from typing import Any, TypeAlias
 
 Writes: TypeAlias = list[tuple[str, list[Sequence[Any]]]]
 
 _ROWS_AT_ONCE = (256, 16, 2, 1)
-_FEW_ROWS, _BRIEF = 16, 0.002
+_BRIEF_ROWS = 16
+_BRIEF_BYTES = 2**16
+_BRIEF_SECONDS = 0.002
 
 
 class Writer(sqlite3.Connection):
-    """A connection whose `commit` first carries out, and empties, `pending`. Any one thread at a time may use it."""
+    """A connection whose `commit` carries out `pending` as one transaction. Any one thread at a time may use it."""
 
     def __init__(self, path: str) -> None:
         super().__init__(path, check_same_thread=False)
@@ -27,9 +30,11 @@ class Writer(sqlite3.Connection):
 
     @property
     def will_be_brief(self) -> bool:
-        """Whether a few rows are pending, for a disk that was quick last time. One `DELETE` can reach any number."""
+        """Whether little is pending, for a disk that was quick last time. One `DELETE` can reach any number of rows."""
         reach = sum(math.inf if statement.startswith("DELETE") else len(rows) for statement, rows in self.pending)
-        return reach <= _FEW_ROWS and self._last_took < _BRIEF
+        if reach > _BRIEF_ROWS or self._last_took >= _BRIEF_SECONDS:
+            return False
+        return sum(sum(map(length_hint, row)) for _, rows in self.pending for row in rows) <= _BRIEF_BYTES
 
     def commit(self) -> None:
         if self.pending:

@@ -16,6 +16,8 @@ _READ_SIZE = 2**16
 _DRAIN_READS = 64
 """More than a pipe or a terminal holds. A background child that never stops printing cannot delay the exit."""
 _LINE_PIECE = 512
+_ONE_MORE_TURN = 0.001
+"""uvloop runs timers before it reads. After a busy spell, output that is still unread would pass for silence."""
 
 
 class Child:
@@ -86,7 +88,7 @@ class Child:
         loop = asyncio.get_running_loop()
         self._watchers[news := loop.create_future()] = beyond
         if timeout is not None:
-            timer = loop.call_later(timeout, self._tell, news)
+            timer = loop.call_later(timeout, loop.call_later, _ONE_MORE_TURN, self._tell, news)
             news.add_done_callback(lambda _: timer.cancel())
         self._tell_watchers()
         return news
@@ -152,10 +154,8 @@ class Child:
     def _tell(self, news: asyncio.Future[dict[str, Any]]) -> None:
         self._watchers.pop(news, None)
         if not news.done():
-            sizes, silence = (
-                {name: spool.size for name, spool in self._spools.items()},
-                time.monotonic() - self._heard_at,
-            )
+            sizes = {stream: spool.size for stream, spool in self._spools.items()}
+            silence = time.monotonic() - self._heard_at
             news.set_result({"sizes": sizes, "rings": self._rings, "silence": silence, "exit": self.exit})
 
     def _close(self, stream: str) -> None:

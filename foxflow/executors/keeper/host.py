@@ -1,6 +1,6 @@
 """The keeper's groups, attempts and children. Every operation is safe to repeat.
 
-One that starts or ends processes takes effect as it is called, and not once it is awaited, so none overtakes another.
+Each picks its process, and starts or ends it, as it is called and not once it is awaited. So none overtakes another.
 """
 
 import asyncio
@@ -93,16 +93,16 @@ class Host:
         await recording.wait_beyond(beyond)
         return True
 
-    async def press(self, group: str, attempt: str, keys: str, stroke: str | None) -> bool:
+    def press(self, group: str, attempt: str, keys: str, stroke: str | None) -> Awaitable[bool] | bool:
         """Type into the latest turn's terminal, once for each `stroke`. False if that is not the turn's stdin."""
         if not self._recording(group, attempt) or not (record := self.groups[group].attempts[attempt]).takes_keys:
             return False
-        if stroke is None or stroke not in record.strokes:
-            record.strokes.append(stroke)
-            await self._latest(group, attempt).send(keys.encode())
-        return True
+        if stroke is not None and stroke in record.strokes:
+            return True
+        record.strokes.append(stroke)
+        return _pressed(self._latest(group, attempt), keys)
 
-    async def resize(self, group: str, attempt: str, rows: int, columns: int) -> None:
+    def resize(self, group: str, attempt: str, rows: int, columns: int) -> None:
         """Later turns start at this size too."""
         if recording := self._recording(group, attempt):
             recording.resize(rows, columns)
@@ -195,6 +195,11 @@ class Host:
         for child in running:
             child.stopped = True
         return self.sweeper.sweep([child.pid for child in running if child.pid], known, claims, grace)
+
+
+async def _pressed(child: Child, keys: str) -> bool:
+    await child.send(keys.encode())
+    return True
 
 
 def _reason(error: Exception) -> str:

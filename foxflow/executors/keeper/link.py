@@ -59,7 +59,9 @@ class KeeperLink:
 
     async def serve(self, on_replaced: Callable[[], None]) -> None:
         while True:
-            await asyncio.shield(self._wire.closed)
+            cause = await asyncio.shield(self._wire.closed)
+            if cause and not isinstance(cause, ConnectionError):  # the keeper lives, so its processes are not lost
+                raise cause
             self._up.clear()
             for reply in self._replies.values():
                 if not reply.done():

@@ -49,7 +49,8 @@ class Keeper:
     async def serve(self, listener: socket.socket) -> None:
         """Returns when nobody is connected and no group is held. If it must go sooner, it ends its processes first."""
         loop = asyncio.get_running_loop()
-        signal.signal(signal.SIGCHLD, lambda *_: loop.call_soon_threadsafe(self._host.reap))  # uvloop refuses this one
+        # uvloop's `add_signal_handler` refuses this signal.
+        signal.signal(signal.SIGCHLD, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(self._host.reap))
         loop.add_signal_handler(signal.SIGTERM, self._done.set)
         server = await loop.create_unix_server(self._accept, sock=listener)
         async with asyncio.TaskGroup() as tasks:
@@ -62,7 +63,6 @@ class Keeper:
                 connection.close()
             await asyncio.gather(*(self._host.sweep(group, _LAST_GRACE) for group in self._host.groups))
             sweeping.cancel()
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
     def _hello(self, connection: Wire, command: list[str]) -> dict[str, Any]:
         """A daemon takes over. Whatever its predecessor had sent, and is not yet read, is discarded."""

@@ -28,7 +28,8 @@ def on_pipes(
             argv, cwd=cwd, env=env, stdin=source, stdout=out, stderr=err, start_new_session=True, close_fds=False
         )
     except Exception:
-        theirs += ours.values()
+        for descriptor in ours.values():
+            os.close(descriptor)
         raise
     finally:
         for descriptor in theirs:
@@ -58,7 +59,7 @@ def in_terminal(
             preexec_fn=prepare,
         )
     except Exception as error:
-        traceback.clear_frames(error.__traceback__)  # pexpect's hold the terminal open, and it would be inherited
+        traceback.clear_frames(error.__traceback__)  # pexpect's frames hold the terminal open for the next child
         raise
     finally:
         if os.getpid() != keeper:

@@ -35,16 +35,17 @@ def test_a_commit_that_fails_stores_nothing(writer, tmp_path):
     assert stored(tmp_path) == []
 
 
-def test_only_a_few_rows_for_a_disk_known_to_be_quick_count_as_brief(writer, monkeypatch):
-    def is_brief(statement, count):
-        writer.pending = [(statement, [(n,) for n in range(count)])]
+def test_only_a_few_short_rows_for_a_disk_known_to_be_quick_count_as_brief(writer, monkeypatch):
+    def is_brief(statement, count, text=""):
+        writer.pending = [(statement, [(f"{n}{text}",) for n in range(count)])]
         return writer.will_be_brief
 
-    monkeypatch.setattr(transaction, "_BRIEF", 3600)
+    monkeypatch.setattr(transaction, "_BRIEF_SECONDS", 3600)
     assert not is_brief(INSERT, 1)
     writer.commit()
     assert is_brief(INSERT, 16)
     assert not is_brief(INSERT, 17)
+    assert not is_brief(INSERT, 1, "x" * 2**20)
     assert not is_brief("DELETE FROM numbers WHERE n > ?", 1)
-    monkeypatch.setattr(transaction, "_BRIEF", 0)
+    monkeypatch.setattr(transaction, "_BRIEF_SECONDS", 0)
     assert not is_brief(INSERT, 1)

@@ -4,13 +4,14 @@ import asyncio
 import os
 import shutil
 import sys
+from contextlib import contextmanager
 
 import psutil
 import pytest
 
 from foxflow.executors.keeper.link import KeeperLink
 from foxflow.model.workspace import Workspace
-from tests.workbench import PATIENCE
+from tests.workbench import PATIENCE, eventually
 
 
 @pytest.fixture
@@ -34,6 +35,17 @@ def converse(fox, monkeypatch):
 
     yield lambda conversation: asyncio.run(linked(conversation))
     shutil.rmtree(workspace.socket_directory())
+
+
+@contextmanager
+def read_at_once(link):
+    """The keeper finds all that is sent in this block in one read."""
+    keeper = psutil.Process(link.pid)
+    keeper.suspend()
+    try:
+        yield
+    finally:
+        keeper.resume()
 
 
 def description(fox, attempt, **changes):
@@ -82,11 +94,9 @@ def test_a_process_that_cannot_start_has_an_exit_that_says_why(fox, converse):
 
 def test_a_start_does_not_overtake_the_stop_that_was_sent_just_before_it(fox, converse):
     async def conversation(link):
-        keeper = psutil.Process(link.pid)
-        keeper.suspend()  # so that it reads both at once
-        link.tell("stop", group="run", attempt="run-1", grace=0)
-        link.tell("start", group="run", attempt="run-1", turn=0, process=description(fox, "run-1"))
-        keeper.resume()
+        with read_at_once(link):
+            link.tell("stop", group="run", attempt="run-1", grace=0)
+            link.tell("start", group="run", attempt="run-1", turn=0, process=description(fox, "run-1"))
         assert (await run(fox, link, "run-1"))["code"] is None
 
     converse(conversation)
@@ -125,3 +135,42 @@ def test_a_watch_ends_at_its_timeout_at_new_output_and_at_the_exit(fox, converse
         assert (await ending)["exit"]["code"] == 0
 
     converse(conversation)
+
+
+def test_output_that_a_busy_keeper_has_yet_to_read_is_not_silence(fox, converse):
+    """Opening a FIFO for a process's stdin keeps the keeper busy for as long as the test likes."""
+    script = "until [ -e print ]; do sleep 0.02; done; printf ab; echo > printed; sleep 600"
+    os.mkfifo(fifo := fox.root / "fifo")
+
+    async def conversation(link):
+        identity = {"group": "run", "attempt": "run-1", "turn": 0}
+        await link.ask("start", **identity, process=description(fox, "run-1", argv=["sh", "-c", script]))
+        with read_at_once(link):
+            watching = asyncio.create_task(link.ask("watch", **identity, beyond=0, timeout=0.01))
+            await asyncio.sleep(0)
+            process = description(fox, "run-2", stdin=str(fifo), bell=str(fox.root / "bell"))
+            link.tell("start", **identity | {"turn": 1}, process=process)
+        eventually((fox.root / "bell").exists)
+        fox.write("print", "")
+        fox.line("printed")
+        fifo.open("w").close()
+        news = await watching
+        await link.ask("sweep", group="run", grace=0)
+        assert news["sizes"]["stdout"] == 2
+
+    converse(conversation)
+
+
+def test_keys_go_to_the_turn_that_was_the_latest_when_they_were_sent(fox, converse):
+    async def conversation(link):
+        recording = {"path": str(fox.root / "terminal.cast"), "limit": 2**16}
+        attempt, reader = {"group": "run", "attempt": "run-1"}, ["sh", "-c", "read line; echo $line > heard"]
+        await run(fox, link, "run-1", recording=recording)
+        with read_at_once(link):
+            link.tell("press", **attempt, keys="early\r", stroke=None)
+            link.tell("start", **attempt, turn=1, process=description(fox, "turn-1", argv=reader, recording=recording))
+        await link.ask("press", **attempt, keys="late\r", stroke=None)
+        await link.ask("watch", **attempt, turn=1, beyond=None, timeout=None)
+
+    converse(conversation)
+    assert fox.line("heard") == "late"
