@@ -69,8 +69,7 @@ def scratch_directory(workspace: Workspace, attempt_id: str) -> str:
 
 
 def remove_scratch(workspace: Workspace, attempt_id: str) -> None:
-    if os.access(directory := scratch_directory(workspace, attempt_id), os.F_OK):  # a silent command has none
-        _remove(directory)
+    _remove(scratch_directory(workspace, attempt_id))
 
 
 def recording_path(workspace: Workspace, run_id: str, attempt_id: str) -> str:
@@ -168,7 +167,9 @@ class Processes:
         if text is not None and len(text) > _PIPED_CHARACTERS:
             stdin, text = self.file(f"stdin-{self.turns}", text), None
         await run.committed()
-        process = self._latest = Process(self.work, self.turns, argv[0], f"{self.directory}/{self.turns}", bell)
+        process = self._latest = Process(
+            self.work, self.turns, argv[0], os.path.join(self.directory, str(self.turns)), bell
+        )
         self.turns += 1
         description = {
             "argv": argv,

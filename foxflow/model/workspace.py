@@ -32,7 +32,7 @@ class Workspace:
         return cls(directory)
 
     def path(self, *parts: str) -> str:
-        return "/".join((self.state, *parts))
+        return os.path.join(self.state, *parts)
 
     def mailbox(self, attempt_id: str) -> str:
         return self.path("attempts", attempt_id, "mail")

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from typing import Any, cast
 
 _LINE_LIMIT = 64 * 2**20
-_parse = json.JSONDecoder().raw_decode
-"""`json.loads` without its search for white space, of which a line has none."""
 
 
 class Wire(asyncio.Protocol):
@@ -41,7 +39,7 @@ class Wire(asyncio.Protocol):
             *lines, self._unfinished = self._unfinished.split(b"\n")
             for line in lines:
                 if not self._is_unwanted:
-                    self._on_message(self, _parse(line.decode())[0])
+                    self._on_message(self, json.loads(line))
         elif len(self._unfinished) > _LINE_LIMIT:
             raise ValueError(f"a message to or from the keeper is over {_LINE_LIMIT:,} bytes")
 
