@@ -12,13 +12,12 @@ from foxflow.executors.table import KINDS
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import has_template
 from foxflow.model.outcome import Outcome
-from foxflow.model.policy import Policy
+from foxflow.model.policy import USUAL_POLICY
 from foxflow.model.settings import Invalid, load
 from foxflow.model.values import Json
 from foxflow.transforms.evaluator import Evaluator
 
 _LONGEST_CHAIN = 64
-_USUAL = Policy()
 
 
 class Foresight:
@@ -63,4 +62,4 @@ def _chain(instance: Instance) -> Iterator[Instance]:
 def _is_plain(instance: Instance) -> bool:
     """A transform whose result follows from its data alone."""
     step = instance.step
-    return step.traits.pure and not step.reads and step.policy == _USUAL and not has_template(step.settings)
+    return step.traits.pure and not step.reads and step.policy == USUAL_POLICY and not has_template(step.settings)

@@ -12,7 +12,7 @@ from foxflow.model.envelope import Envelope
 from foxflow.model.events import Event, Kind
 from foxflow.model.hooks import Hook
 from foxflow.model.outcome import Outcome
-from foxflow.model.policy import Policy
+from foxflow.model.policy import USUAL_POLICY
 from foxflow.model.values import Json
 
 _AT_ONCE = 8
@@ -33,7 +33,7 @@ class Hooking:
     async def run(self, errand: Errand) -> Outcome:
         run, cause, plan = self._run, errand.cause, errand.run.plan
         place = (errand.id, errand.keeper, cause.node or "", run.workspace.root)
-        work = Work(run, Unrecorded(), *place, None, Policy(), {}, {})
+        work = Work(run, Unrecorded(), *place, None, USUAL_POLICY, {}, {})
         cause = replace(cause, kind=Kind.RUN_FINISHED) if cause.kind is Kind.RUN_ENDING else cause
         async with self._turns:
             try:

@@ -11,12 +11,11 @@ from foxflow.executors.transform import find_transform
 from foxflow.model.errors import suggest
 from foxflow.model.flow import Edge, Node, label_fault
 from foxflow.model.language import Language, Reading, Reference, Snippet
-from foxflow.model.policy import Cache, Policy, Worktree
+from foxflow.model.policy import USUAL_POLICY, Cache, Policy, Worktree
 from foxflow.model.settings import Invalid, Problem, check, languages, load, snippets
 from foxflow.model.values import Object
 from foxflow.transforms.evaluator import Evaluator
 
-_USUAL = Policy()
 _STAND_INS: Object = {"for_each": [], "worktree": {}, "repeat": {"max": 1}}
 _TAKEN = {*EVERYWHERE, *IN_REPEAT, "index", "worktree"}
 
@@ -29,7 +28,7 @@ class Checked:
     snippets: list[Snippet] = field(default_factory=list)
     references: list[Reference] = field(default_factory=list)
     reads: Reads = field(default_factory=dict)
-    policy: Policy = _USUAL
+    policy: Policy = USUAL_POLICY
     step: Step | None = None
     is_continued: bool = False
     """Some node goes on with its conversation."""

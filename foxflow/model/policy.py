@@ -124,3 +124,6 @@ class Policy(Settings):
     runs_on: Annotated[Queue | None, Language.LITERAL] = None
     once: Annotated[bool, Language.LITERAL] = False
     """It has an outward effect, so it is never tried again, whatever `retry` says."""
+
+
+USUAL_POLICY = Policy()
