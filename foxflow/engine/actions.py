@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import asdict
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from foxflow.bus.output_bus import OutputBus
 from foxflow.engine import inputs
@@ -14,6 +15,7 @@ from foxflow.engine.hooking import Hooking
 from foxflow.engine.ledger import AttemptLedger
 from foxflow.engine.listener import listen
 from foxflow.engine.names import names_for
+from foxflow.engine.plan import Step
 from foxflow.engine.remote.dispatcher import Dispatcher
 from foxflow.engine.reuse.recall import Recaller
 from foxflow.engine.scheduler import edges
@@ -35,7 +37,7 @@ from foxflow.engine.scheduler.commands import (
 )
 from foxflow.engine.scheduler.scopes import natural_output
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, Scope
-from foxflow.executors.performing import perform
+from foxflow.executors.performing import Performer
 from foxflow.executors.process import stop_attempt
 from foxflow.executors.work import Surroundings, Work
 from foxflow.executors.worktrees.tasks import commit_worktree, open_worktree
@@ -51,6 +53,8 @@ from foxflow.transforms.settings import render_settings
 log = logging.getLogger(__name__)
 
 _POLICY_KEYS = frozenset(languages(Policy))
+_performers = WeakKeyDictionary[Step, Performer]()
+"""Each lasts as long as its plan, which may serve many runs."""
 
 
 class Actions:
@@ -141,12 +145,13 @@ class Actions:
         instance, step = attempt.instance, attempt.instance.step
         if step.traits.pure and (foreseen := await self._foresight.outcome(instance)):
             return foreseen.value
-        work.names = self._names(instance, (key for key in step.reads if key not in _POLICY_KEYS), instance.data)
+        if step.reads:
+            work.names = self._names(instance, (key for key in step.reads if key not in _POLICY_KEYS), instance.data)
         if attempt.is_remote:
             result = await self._dispatcher.perform(self._ledger_of(attempt), work)
         else:
             timeout = step.policy.timeout if step.traits.timeout is None else None
-            result = await perform(step.kind, step.settings, work, timeout)
+            result = await _performer(step).perform(work, timeout)
         if step.policy.schema is not None and not instance.push and not isinstance(result, Waiting):
             await self._run.evaluator.check(step.policy.schema, result, "the result")
         return result
@@ -212,6 +217,12 @@ class Actions:
     def _names(self, instance: Instance, keys: Iterable[str], data: Json) -> Object:
         reads = (name for key in keys for name in instance.step.reads.get(key, ()))
         return names_for(reads, instance.scope, instance, data, self._run.env)
+
+
+def _performer(step: Step) -> Performer:
+    if (performer := _performers.get(step)) is None:
+        performer = _performers[step] = Performer(step.kind, step.settings)
+    return performer
 
 
 def _failed(error: Exception) -> Outcome:

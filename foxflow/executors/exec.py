@@ -36,6 +36,7 @@ class Shell(Exec):
 
 class ExecKind(Kind[Exec]):
     shapes = (Exec, Shell)
+    reuses_settings = True
 
     def read(self, config: Object) -> tuple[type[Exec], Object]:
         return Shell if isinstance(config.get("run"), str) else Exec, config

@@ -57,6 +57,9 @@ class Form(ABC, Generic[S]):
 
 
 class Kind(Form[S]):
+    reuses_settings = False
+    """Whether settings without templates may be loaded once for all runs. A plug-in's may read a file as they load."""
+
     @abstractmethod
     async def execute(self, settings: S, work: Work) -> Json | Waiting:
         """Carry out one attempt. Raises `FoxflowError`.

@@ -13,7 +13,7 @@ from foxflow.executors.cluster.channel import Channel
 from foxflow.executors.cluster.connection import VARIABLES
 from foxflow.executors.cluster.messages import Ended, Job, Kept, Taken, ensure_fits, packed
 from foxflow.executors.keeper.spool import Spool
-from foxflow.executors.performing import perform
+from foxflow.executors.performing import Performer
 from foxflow.executors.process import KEPT_FILES, recording_path, release_attempt, stop_attempt, transcript_path
 from foxflow.executors.terminal_text import plain
 from foxflow.executors.work import Surroundings, Work
@@ -76,9 +76,8 @@ class Duty:
                 path = Path(transcript_path(self._run.workspace, job.session.attempt))
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(job.transcript, "utf-8")
-            value = await perform(
-                job.kind, job.settings, await self._checkout.enter() if self._checkout else self._work
-            )
+            work = await self._checkout.enter() if self._checkout else self._work
+            value = await Performer(job.kind, job.settings).perform(work)
         except Exception as cause:
             if not isinstance(cause, FoxflowError | OSError):
                 log.exception("an attempt failed")

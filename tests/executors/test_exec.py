@@ -25,6 +25,20 @@ def test_what_a_command_is_given(fox):
     }
 
 
+def test_each_run_and_item_has_its_own_values_whether_or_not_the_keys_are_templates(fox):
+    fox.build(
+        {
+            "plain": command('echo "$(cat) $FOXFLOW_RUN_ID"', for_each="data"),
+            "in_argv": command(["echo", "{{ item }}"], for_each="data"),
+            "in_env": command('echo "$WORD"', env={"WORD": "{{ item }}"}, for_each="data"),
+        }
+    )
+    for words in (["a", "b"], ["c", "d"]):
+        run = fox.ok("flow", "start", "f", "--input", words, "--wait")
+        plain = [f"{word} {run['run_id']}" for word in words]
+        assert run["output"] == {"plain": plain, "in_argv": words, "in_env": words}
+
+
 def test_how_output_is_read(fox):
     cases = {
         "object": ("auto", '{"a": 1}\\n', {"a": 1}),

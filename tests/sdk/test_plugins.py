@@ -29,6 +29,14 @@ class Misreading(Adapter):
     def read(self, event): yield event["type"]
 """
 
+READING = """
+from pathlib import Path
+from typing import Annotated
+from pydantic import AfterValidator
+
+def contents(data, file: Annotated[str, AfterValidator(lambda path: Path(path).read_text())]): return file
+"""
+
 
 @pytest.fixture
 def install(fox, client, monkeypatch):
@@ -76,6 +84,14 @@ def test_the_manuals_plug_in_adds_all_three_kinds(fox, client, install):
     assert "did you mean 'acme'" in refusal(client, agent("acne"))
     listed = fox.ok("skill", "list")["skills"][-1]
     assert (listed["name"], listed["description"]) == ("acme/title", "Capitalise each word.")
+
+
+def test_a_plug_ins_settings_are_loaded_for_each_run(fox, client, install):
+    install("reading", {"foxflow.transforms": {"contents": "reading:contents"}}, {"reading.py": READING})
+    fox.build({"a": transform("contents", file=str(fox.write("note", "")))})
+    for text in ("one", "two"):
+        fox.write("note", text)
+        assert fox.ok("flow", "start", "f", "--wait")["output"] == text
 
 
 def test_a_broken_plug_in_fails_only_what_uses_it(fox, client, install):
