@@ -146,10 +146,12 @@ class Child:
         self._tell_watchers()
 
     def _tell_watchers(self) -> None:
-        heard = sum(spool.size for spool in self._spools.values()) + self._rings
         for news, beyond in list(self._watchers.items()):
-            if self.exit or news.done() or (beyond is not None and heard > beyond):
+            if self.exit or news.done() or (beyond is not None and self._heard() > beyond):
                 self._tell(news)
+
+    def _heard(self) -> int:
+        return sum(spool.size for spool in self._spools.values()) + self._rings
 
     def _tell(self, news: asyncio.Future[dict[str, Any]]) -> None:
         self._watchers.pop(news, None)

@@ -17,6 +17,7 @@ from typing import Any
 
 from foxflow.executors.keeper import PROTOCOL
 from foxflow.executors.keeper.host import Host
+from foxflow.executors.keeper.signals import handle_signals
 from foxflow.executors.keeper.summoner import Summoner
 from foxflow.executors.keeper.wire import Wire
 from foxflow.model.errors import explain
@@ -48,11 +49,8 @@ class Keeper:
 
     async def serve(self, listener: socket.socket) -> None:
         """Returns when nobody is connected and no group is held. If it must go sooner, it ends its processes first."""
-        loop = asyncio.get_running_loop()
-        # uvloop's `add_signal_handler` refuses this signal.
-        signal.signal(signal.SIGCHLD, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(self._host.reap))
-        loop.add_signal_handler(signal.SIGTERM, self._done.set)
-        server = await loop.create_unix_server(self._accept, sock=listener)
+        handle_signals({signal.SIGCHLD: self._host.reap, signal.SIGTERM: self._done.set})
+        server = await asyncio.get_running_loop().create_unix_server(self._accept, sock=listener)
         async with asyncio.TaskGroup() as tasks:
             sweeping = tasks.create_task(self._host.sweeper.serve())
             reviving = tasks.create_task(self._revive())

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 _LINE_LIMIT = 64 * 2**20
+_encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 class Wire(asyncio.Protocol):
@@ -20,7 +21,7 @@ class Wire(asyncio.Protocol):
     def send(self, message: Any) -> None:
         """It is dropped if the connection is closing."""
         if self._transport and not self._transport.is_closing():
-            self._transport.write(f"{json.dumps(message)}\n".encode())
+            self._transport.write(f"{_encode(message)}\n".encode())
 
     def close(self) -> None:
         """What was sent is still delivered. What was not yet handed over is discarded."""
@@ -39,7 +40,7 @@ class Wire(asyncio.Protocol):
             *lines, self._unfinished = self._unfinished.split(b"\n")
             for line in lines:
                 if not self._is_unwanted:
-                    self._on_message(self, json.loads(line))
+                    self._on_message(self, json.loads(line.decode()))
         elif len(self._unfinished) > _LINE_LIMIT:
             raise ValueError(f"a message to or from the keeper is over {_LINE_LIMIT:,} bytes")
 

@@ -11,7 +11,7 @@ import pytest
 
 from foxflow.executors.keeper.link import KeeperLink
 from foxflow.model.workspace import Workspace
-from tests.workbench import PATIENCE, eventually
+from tests.workbench import PATIENCE, command, eventually, is_alive
 
 
 @pytest.fixture
@@ -174,3 +174,29 @@ def test_keys_go_to_the_turn_that_was_the_latest_when_they_were_sent(fox, conver
 
     converse(conversation)
     assert fox.line("heard") == "late"
+
+
+def test_exits_that_share_one_signal_are_all_reported(fox, converse):
+    async def conversation(link):
+        identities = [{"group": "run", "attempt": f"run-{code}", "turn": 0} for code in range(5)]
+        for code, identity in enumerate(identities):
+            argv = ["sh", "-c", f"until [ -e leave ]; do sleep 0.02; done; exit {code}"]
+            await link.ask("start", **identity, process=description(fox, identity["attempt"], argv=argv))
+        children = psutil.Process(link.pid).children()
+        with read_at_once(link):
+            fox.write("leave", "")
+            eventually(lambda: [child.status() for child in children] == [psutil.STATUS_ZOMBIE] * 5)
+        news = [await link.ask("watch", **identity, beyond=None, timeout=None) for identity in identities]
+        assert [each["exit"]["code"] for each in news] == [0, 1, 2, 3, 4]
+
+    converse(conversation)
+
+
+def test_a_keeper_that_is_told_to_terminate_ends_its_processes_first(fox):
+    fox.build({"a": command("trap 'echo warned > trapped; exit' TERM; echo $$ > pid; sleep 600 & wait")})
+    fox.ok("flow", "start", "f")
+    process, keeper = int(fox.line("pid")), fox.ok("daemon", "status")["keeper_pid"]
+    psutil.Process(keeper).terminate()
+    eventually(lambda: not is_alive(keeper))
+    assert (is_alive(process), fox.line("trapped")) == (False, "warned")
+    fox.fails("ELOST", "flow", "wait", "f")
