@@ -19,6 +19,9 @@ from foxflow.executors.process import release_attempt
 from foxflow.executors.work import Surroundings
 from foxflow.model.events import Event
 
+_YIELDING = (Execute, Expand, Collect, Recall)
+"""Their outcomes are values that the run keeps."""
+
 
 class Runner:
     def __init__(
@@ -87,7 +90,7 @@ class Runner:
             await self._has_environment.wait()
         outcome = await self._actions.perform(command)
         del self._tasks[command]
-        if isinstance(command, Execute | Expand | Collect | Recall):
+        if isinstance(command, _YIELDING):
             outcome = outcome._replace(value=self._values.shared(outcome.value))
         self._act(self._scheduler.resolve(command, outcome, time.time()))
         if has_processes and isinstance(attempt := command.subject, Attempt | Errand):

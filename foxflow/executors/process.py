@@ -63,13 +63,13 @@ class Exit(NamedTuple):
         return f"exited with status {self.code}"
 
 
-def scratch_directory(workspace: Workspace, attempt_id: str) -> str:
-    """An attempt's own files. They are removed once its outcome is in the journal."""
-    return workspace.path("attempts", attempt_id)
+def scratch_path(workspace: Workspace, attempt_id: str, *parts: str) -> str:
+    """Among an attempt's own files, which are removed once its outcome is in the journal."""
+    return workspace.path("attempts", attempt_id, *parts)
 
 
 def remove_scratch(workspace: Workspace, attempt_id: str) -> None:
-    _remove(scratch_directory(workspace, attempt_id))
+    _remove(scratch_path(workspace, attempt_id))
 
 
 def recording_path(workspace: Workspace, run_id: str, attempt_id: str) -> str:
@@ -129,7 +129,7 @@ class Processes:
         self.cwd = work.root
         if settings.cwd:
             self.cwd = os.path.normpath(os.path.join(work.root, os.path.expanduser(settings.cwd)))
-        self.directory = scratch_directory(work.run.workspace, work.attempt_id)
+        self.directory = scratch_path(work.run.workspace, work.attempt_id)
         self.env = {name: value for name, value in work.run.env.items() if name not in _NOT_INHERITED}
         self.env |= {"PWD": self.cwd, **settings.env}
         self.env |= {
@@ -167,9 +167,7 @@ class Processes:
         if text is not None and len(text) > _PIPED_CHARACTERS:
             stdin, text = self.file(f"stdin-{self.turns}", text), None
         await run.committed()
-        process = self._latest = Process(
-            self.work, self.turns, argv[0], os.path.join(self.directory, str(self.turns)), bell
-        )
+        process = self._latest = Process(self.work, self.turns, argv[0], bell)
         self.turns += 1
         description = {
             "argv": argv,
@@ -196,11 +194,11 @@ class Processes:
 
 
 class Process:
-    def __init__(self, work: Work, turn: int, program: str, spool_path: str, bell: Bell | None) -> None:
+    def __init__(self, work: Work, turn: int, program: str, bell: Bell | None) -> None:
         self.work = work
         self.turn = turn
         self.program = program
-        self.spool_path = spool_path
+        self.spool_path = scratch_path(work.run.workspace, work.attempt_id, str(turn))
         self.spool_limit = 2 * work.run.config.limits.value_size
         """The first half of a spool is never dropped, and has to hold a whole result."""
         self.sizes: dict[str, int] = {}

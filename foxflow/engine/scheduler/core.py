@@ -94,7 +94,9 @@ class Scheduler:
                 decision.withdrawn.append(command)
         if wanted:
             self._outstanding[subject] = wanted
-            decision.issued.update((command, None) for command in wanted if command not in outstanding)
+        for command in wanted:
+            if command not in outstanding:
+                decision.issued[command] = None
 
     def _admit(self, now: float, decision: Decision) -> bool:
         """Start one attempt, if any may. This comes last, so that nothing starts that was about to be canceled."""

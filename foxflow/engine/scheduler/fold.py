@@ -15,6 +15,12 @@ from foxflow.model.session import Session
 from foxflow.model.traits import Lane
 
 _LATEST = 200
+_ENDS = {
+    Kind.NODE_COMPLETED: NodeState.COMPLETED,
+    Kind.NODE_ERRORED: NodeState.ERRORED,
+    Kind.NODE_SKIPPED: NodeState.SKIPPED,
+    Kind.NODE_CANCELED: NodeState.CANCELED,
+}
 
 
 def fold(run_id: str, plan: Plan, events: Iterable[Event]) -> Run:
@@ -207,7 +213,7 @@ def _stopping(instance: Instance, event: Event) -> None:
 
 
 def _ended(instance: Instance, event: Event) -> None:
-    instance.state = NodeState(event.kind.removeprefix("node."))
+    instance.state = _ENDS[event.kind]
     instance.ended_at, instance.result, instance.error = event.at, event.value, event.error
     instance.reason = event.facts.get("reason", instance.reason)
     if "source" in event.facts:
@@ -296,10 +302,7 @@ _INSTANCE: dict[Kind, Callable[[Instance, Event], None]] = {
     Kind.WORKTREE_OPENING: _worktree_opening,
     Kind.WORKTREE_COMMITTING: _worktree_committing,
     Kind.NODE_ENDING: _ending,
-    Kind.NODE_COMPLETED: _ended,
-    Kind.NODE_ERRORED: _ended,
-    Kind.NODE_SKIPPED: _ended,
-    Kind.NODE_CANCELED: _ended,
+    **dict.fromkeys(_ENDS, _ended),
     Kind.EDGE_DELIVERED: _edge_decided,
     Kind.EDGE_DEAD: _edge_decided,
     Kind.EDGE_FAILED: _edge_decided,

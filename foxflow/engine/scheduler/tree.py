@@ -100,9 +100,9 @@ def settle(source: Instance) -> None:
     if scope.crashed is None and edges.unhandled(source):
         scope.crashed = source
         scope.run.touch(scope)
-    dead = Verdict(crash=edges.crash_behind(source))
-    for edge in edges.outgoing(source):
-        if edges.verdict_of(source, edge) is None:
+    if left := [edge for edge in edges.outgoing(source) if edges.verdict_of(source, edge) is None]:
+        dead = Verdict(crash=edges.crash_behind(source))
+        for edge in left:
             decide(source, edge.target, dead)
     scope.unsettled -= 1
     if not scope.unsettled:

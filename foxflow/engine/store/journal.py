@@ -54,9 +54,7 @@ class Journal:
             error = encode(event.error) if event.error else None
             facts = encode(event.facts) if event.facts else None
             place = (event.node, event.node_id, event.attempt)
-            self._db.write(
-                _APPEND, (run.id, event.seq, event.at, event.kind.value, *place, value, digest, error, facts)
-            )
+            self._db.write(_APPEND, (run.id, event.seq, event.at, str(event.kind), *place, value, digest, error, facts))
             if event.kind in (Kind.NODE_COMPLETED, Kind.ATTEMPT_SETTLED):
                 self._cache(run, event)
             elif event.node is None:

@@ -31,10 +31,13 @@ class Writer(sqlite3.Connection):
     @property
     def will_be_brief(self) -> bool:
         """Whether little is pending, for a disk that was quick last time. One `DELETE` can reach any number of rows."""
-        reach = sum(math.inf if statement.startswith("DELETE") else len(rows) for statement, rows in self.pending)
-        if reach > _BRIEF_ROWS or self._last_took >= _BRIEF_SECONDS:
-            return False
-        return sum(sum(map(length_hint, row)) for _, rows in self.pending for row in rows) <= _BRIEF_BYTES
+        count = size = 0
+        for statement, rows in self.pending:
+            count += len(rows)
+            if count > _BRIEF_ROWS or statement.startswith("DELETE"):
+                return False
+            size += sum(map(length_hint, chain(*rows)))
+        return size <= _BRIEF_BYTES and self._last_took < _BRIEF_SECONDS
 
     def commit(self) -> None:
         if self.pending:
