@@ -5,48 +5,67 @@ import struct
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from bench.rig import Row, chain, jq, medians, ms, rig, timed_process
+from bench.rig import ENV, Row, chain, jq, medians, ms, rig, timed_process
 
 PEERS = {"LangGraph": "langgraph_peer.py", "DBOS": "dbos_peer.py"}
+SHELL_ENV = ENV | {f"VARIABLE_{index}": "x" * 32 for index in range(39)}
+"""About as large as a developer's. A run's environment travels to the keeper with each start."""
 
 
 def jq_chain(size):
     steps = size.pick(1000, 10)
     nodes = chain(steps, partial(jq, ". + 1"))
-    yield _compare(f"chain of {steps:,} steps", size, nodes, 0, steps, ("chain", steps), times=5)
+    yield _compare(f"chain of {steps:,} steps", size, nodes, steps, ("chain", steps))
 
 
 def fan(size):
     width = size.pick(1000, 10)
     middle = {f"n{index}": jq(". + 1", "split") for index in range(width)}
     nodes = {"split": jq(". + 1"), **middle, "join": jq("add", *middle)}
-    yield _compare(f"1 → {width:,} → 1", size, nodes, 0, 2 * width, ("fan", width), times=5)
+    yield _compare(f"1 → {width:,} → 1", size, nodes, 2 * width, ("fan", width))
 
 
 def process_chain(size):
     steps = size.pick(100, 3)
     nodes = chain(steps, lambda *needs: {"kind": "exec", "run": ["/bin/true"], "needs": list(needs)})
-    row = _compare(f"chain of {steps} /bin/true", size, nodes, None, "", ("exec", steps), times=1.5)
-    [make] = medians(size.repeats, partial(_make, steps))
+    with _warm(nodes, None, "") as (run, commits), _warm(nodes, None, "", SHELL_ENV) as (run_from_shell, _):
+        measures = (run, run_from_shell, partial(_make, steps), *_peers("exec", steps))
+        ours, from_shell, make, *theirs = medians(size.pick(21, 1), *measures)
+    row = _row(f"chain of {steps} /bin/true", ours, commits, theirs, times=1.5)
     yield row._replace(figures=f"{row.figures}, make {ms(make)}")
+    yield Row(f"the same with {len(SHELL_ENV)} variables", f"foxflow {ms(from_shell)}", _lead(from_shell, theirs))
 
 
-def _compare(work, size, nodes, inputs, expected, workload, times):
-    with rig() as fox:
+def _compare(work, size, nodes, expected, workload):
+    with _warm(nodes, 0, expected) as (run, commits):
+        ours, *theirs = medians(size.repeats, run, *_peers(*workload))
+    return _row(work, ours, commits, theirs, times=5)
+
+
+@contextmanager
+def _warm(nodes, inputs, expected, env=ENV):
+    """A function that times a run of the flow, and how many commits a step takes."""
+    with rig(env) as fox:
         fox.store("f", nodes)
         run = partial(fox.run, "f", inputs, expected)
         run()
         before = _commits(fox)
         run()
-        commits = (_commits(fox) - before) / len(nodes)
-        ours, *theirs = medians(size.repeats, run, *(partial(_peer, script, *workload) for script in PEERS.values()))
+        yield run, (_commits(fox) - before) / len(nodes)
+
+
+def _row(work, ours, commits, theirs, times):
     peers = ", ".join(f"{name} {ms(seconds)}" for name, seconds in zip(PEERS, theirs, strict=True))
-    ratio = min(theirs) / ours
     figures = f"foxflow {ms(ours)} ({commits:.3f} commits a step); {peers}"
-    return Row(work, figures, f"{ratio:.1f}x the fastest peer", f"{times}x", ratio >= times)
+    return Row(work, figures, _lead(ours, theirs), f"{times}x", min(theirs) / ours >= times)
+
+
+def _lead(ours, theirs):
+    return f"{min(theirs) / ours:.2f}x the fastest peer"
 
 
 def _commits(fox):
@@ -55,9 +74,14 @@ def _commits(fox):
         return struct.unpack("=8xI", index.read(12))[0]
 
 
+def _peers(workload, count):
+    return [partial(_peer, script, workload, count) for script in PEERS.values()]
+
+
 def _peer(script, workload, count):
     argv = [sys.executable, str(Path(__file__).with_name("peers") / script), workload, str(count)]
-    return json.loads(subprocess.run(argv, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])["wall_s"]
+    printed = subprocess.check_output(argv, env=ENV | {"TMPDIR": tempfile.gettempdir()})
+    return json.loads(printed.splitlines()[-1])["wall_s"]
 
 
 def _make(steps):
