@@ -21,12 +21,13 @@ _ONE_MORE_TURN = 0.001
 
 
 class Child:
-    def __init__(self) -> None:
+    def __init__(self, reap: Callable[[], None]) -> None:
         self.pid: int | None = None
         self.exit: dict[str, Any] | None = None
         self.stopped = False
         self.dismissed = False
         """It was ended, but its attempt goes on."""
+        self._reap = reap
         self._heard_at = time.monotonic()
         self._bell: int | None = None
         self._rings = 0
@@ -44,7 +45,7 @@ class Child:
         for stream, descriptor in descriptors.items():
             self._spools[stream] = Spool(f"{path}.{stream}", limit)
             os.set_blocking(descriptor, False)
-            asyncio.get_running_loop().add_reader(descriptor, self._read, stream)
+            asyncio.get_running_loop().add_reader(descriptor, self._readable, stream)
 
     def listen(self, path: str, on_ring: Callable[[], None]) -> None:
         """Make a FIFO. Whatever is written to it wakes a watcher, as output does."""
@@ -63,7 +64,7 @@ class Child:
 
     def ended(self, code: int | None, error: str | None = None) -> None:
         """`code` is None for a process that never started."""
-        for stream in list(self._descriptors):
+        for stream in self._descriptors:
             for _ in range(_DRAIN_READS):
                 if not self._read(stream):
                     break
@@ -119,21 +120,26 @@ class Child:
         if "terminal" in self._descriptors:
             termios.tcsetwinsize(self._descriptors["terminal"], (rows, columns))
 
-    def _read(self, stream: str) -> bool:
+    def _readable(self, stream: str) -> None:
+        """The end of a stream is nearly always the first sign of the exit, which is reported before the tidying up."""
+        if self._read(stream) == b"":
+            if self.exit is None:
+                self._reap()
+            asyncio.get_running_loop().call_soon(self._close, stream)
+
+    def _read(self, stream: str) -> bytes | None:
         """After the exit, output is read and dropped, so that a background child does not die of a broken pipe."""
         try:
             data = os.read(self._descriptors[stream], _READ_SIZE)
         except BlockingIOError:
-            return False
+            return None
         except OSError as error:
             if error.errno != errno.EIO:  # which is how a terminal says that its other end is closed
                 raise
-            data = b""
-        if not data:
-            self._close(stream)
-        elif self.exit is None and self._lost_output is None:
+            return b""
+        if data and self.exit is None and self._lost_output is None:
             self._keep(stream, data)
-        return bool(data)
+        return data
 
     def _keep(self, stream: str, data: bytes) -> None:
         self._heard_at = time.monotonic()
@@ -161,7 +167,8 @@ class Child:
             news.set_result({"sizes": sizes, "rings": self._rings, "silence": silence, "exit": self.exit})
 
     def _close(self, stream: str) -> None:
-        descriptor = self._descriptors.pop(stream)
+        if (descriptor := self._descriptors.pop(stream, None)) is None:  # a busy loop polls twice in one turn
+            return
         asyncio.get_running_loop().remove_reader(descriptor)
         if stream == "terminal" and self.exit is None:
             self._silent_terminal = descriptor  # closing it before the exit would hang the process up

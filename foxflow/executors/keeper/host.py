@@ -63,7 +63,7 @@ class Host:
         record = owner.attempts.setdefault(attempt, _Attempt())
         if turn in record.turns:
             return
-        child = record.turns[turn] = Child()
+        child = record.turns[turn] = Child(self.reap)
         self._attempts_changed.set()
         if attempt in owner.closed:
             child.stopped = True

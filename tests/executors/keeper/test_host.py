@@ -192,6 +192,34 @@ def test_exits_that_share_one_signal_are_all_reported(fox, converse):
     converse(conversation)
 
 
+def test_more_streams_ending_than_one_poll_returns_are_each_closed_once(fox, converse):
+    async def conversation(link):
+        keeper = psutil.Process(link.pid)
+        before = keeper.num_fds()
+        identities = [{"group": "run", "attempt": f"run-{index}", "turn": 0} for index in range(520)]
+        for identity in identities:
+            await link.ask("start", **identity, process=description(fox, identity["attempt"], argv=["sleep", "600"]))
+        children = keeper.children()
+        with read_at_once(link):
+            for child in children:
+                child.kill()
+            eventually(lambda: all(child.status() == psutil.STATUS_ZOMBIE for child in children))
+        news = [await link.ask("watch", **identity, beyond=None, timeout=None) for identity in identities]
+        assert {each["exit"]["code"] for each in news} == {-9}
+        eventually(lambda: keeper.num_fds() <= before)
+
+    converse(conversation)
+
+
+def test_a_process_that_closes_its_streams_is_waited_for(fox):
+    fox.build({"a": command("exec >&- 2>&-; echo > closed; until [ -e leave ]; do sleep 0.02; done; exit 3")})
+    fox.ok("flow", "start", "f")
+    fox.line("closed")
+    assert fox.states("f") == {"a": "running"}
+    fox.write("leave", "")
+    assert "status 3" in fox.fails("EEXEC", "flow", "wait", "f")["message"]
+
+
 def test_a_keeper_that_is_told_to_terminate_ends_its_processes_first(fox):
     fox.build({"a": command("trap 'echo warned > trapped; exit' TERM; echo $$ > pid; sleep 600 & wait")})
     fox.ok("flow", "start", "f")
