@@ -34,7 +34,7 @@ def process_chain(size):
     nodes = chain(steps, lambda *needs: {"kind": "exec", "run": ["/bin/true"], "needs": list(needs)})
     with _warm(nodes, None, "") as (run, commits), _warm(nodes, None, "", SHELL_ENV) as (run_from_shell, _):
         measures = (run, run_from_shell, partial(_make, steps), *_peers("exec", steps))
-        ours, from_shell, make, *theirs = medians(size.pick(21, 1), *measures)
+        ours, from_shell, make, *theirs = medians(size.pick(41, 1), *measures)
     row = _row(f"chain of {steps} /bin/true", ours, commits, theirs, times=1.5)
     yield row._replace(figures=f"{row.figures}, make {ms(make)}")
     yield Row(f"the same with {len(SHELL_ENV)} variables", f"foxflow {ms(from_shell)}", _lead(from_shell, theirs))

@@ -90,8 +90,8 @@ class Runner:
             await self._has_environment.wait()
         outcome = await self._actions.perform(command)
         del self._tasks[command]
-        if isinstance(command, _YIELDING):
-            outcome = outcome._replace(value=self._values.shared(outcome.value))
+        if isinstance(command, _YIELDING) and (value := self._values.shared(outcome.value)) is not outcome.value:
+            outcome = outcome._replace(value=value)
         self._act(self._scheduler.resolve(command, outcome, time.time()))
         if has_processes and isinstance(attempt := command.subject, Attempt | Errand):
             self._database.after_commit(partial(release_attempt, self.surroundings, attempt.id))

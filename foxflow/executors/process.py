@@ -129,7 +129,6 @@ class Processes:
         self.cwd = work.root
         if settings.cwd:
             self.cwd = os.path.normpath(os.path.join(work.root, os.path.expanduser(settings.cwd)))
-        self.directory = scratch_path(work.run.workspace, work.attempt_id)
         self.env = {name: value for name, value in work.run.env.items() if name not in _NOT_INHERITED}
         self.env |= {"PWD": self.cwd, **settings.env}
         self.env |= {
@@ -141,6 +140,10 @@ class Processes:
         work.run.mask.learn(settings.env)
         self.turns = work.turns_taken
         self._latest: Process | None = None
+
+    @property
+    def directory(self) -> str:
+        return scratch_path(self.work.run.workspace, self.work.attempt_id)
 
     def file(self, name: str, text: str) -> str:
         """Write a file for the attempt. One that is there from before a crash is left alone: it may be in use."""

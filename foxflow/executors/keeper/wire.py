@@ -7,6 +7,8 @@ from typing import Any, cast
 
 _LINE_LIMIT = 64 * 2**20
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
+_decode = json.JSONDecoder().raw_decode
+"""Both ends are foxflow's, so there is no white space around a message for `loads` to spend its time looking for."""
 
 
 class Wire(asyncio.Protocol):
@@ -40,7 +42,8 @@ class Wire(asyncio.Protocol):
             *lines, self._unfinished = self._unfinished.split(b"\n")
             for line in lines:
                 if not self._is_unwanted:
-                    self._on_message(self, json.loads(line.decode()))
+                    message, _ = _decode(line.decode())
+                    self._on_message(self, message)
         elif len(self._unfinished) > _LINE_LIMIT:
             raise ValueError(f"a message to or from the keeper is over {_LINE_LIMIT:,} bytes")
 
