@@ -7,7 +7,7 @@ import termios
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from foxflow.executors.keeper.recording import Recording
 from foxflow.executors.keeper.spool import Spool
@@ -18,6 +18,8 @@ _DRAIN_READS = 64
 _LINE_PIECE = 512
 _ONE_MORE_TURN = 0.001
 """uvloop runs timers before it reads. After a busy spell, output that is still unread would pass for silence."""
+
+Watcher: TypeAlias = Callable[[dict[str, Any]], None]
 
 
 class Child:
@@ -38,7 +40,7 @@ class Child:
         self._silent_terminal: int | None = None
         self._typed: dict[str, int] = {}
         self._typing = asyncio.Lock()
-        self._watchers: dict[asyncio.Future[dict[str, Any]], int | None] = {}
+        self._watchers: dict[Watcher, tuple[int | None, asyncio.TimerHandle | None]] = {}
 
     def began(self, pid: int, descriptors: dict[str, int], path: str, limit: int, recording: Recording | None) -> None:
         self.pid, self._descriptors, self._recording = pid, descriptors, recording
@@ -84,15 +86,12 @@ class Child:
         self.exit = {"code": code, "error": error, "lost_output": self._lost_output, **how}
         self._tell_watchers()
 
-    def watch(self, beyond: int | None, timeout: float | None) -> asyncio.Future[dict[str, Any]]:
-        """How it stands at its exit, at the timeout, or after more than `beyond` bytes of output and rings."""
-        loop = asyncio.get_running_loop()
-        self._watchers[news := loop.create_future()] = beyond
-        if timeout is not None:
-            timer = loop.call_later(timeout, loop.call_later, _ONE_MORE_TURN, self._tell, news)
-            news.add_done_callback(lambda _: timer.cancel())
+    def watch(self, watcher: Watcher, beyond: int | None, timeout: float | None) -> None:
+        """Tell it once how things stand: at the exit, the timeout, or more than `beyond` bytes of output and rings."""
+        later = asyncio.get_running_loop().call_later
+        timer = None if timeout is None else later(timeout, later, _ONE_MORE_TURN, self._tell, watcher)
+        self._watchers[watcher] = beyond, timer
         self._tell_watchers()
-        return news
 
     async def type_line(self, key: str, line: str) -> int:
         """Type a line and Enter, once for each key. Gives the terminal's offset at that moment."""
@@ -114,7 +113,7 @@ class Child:
                 try:
                     keys = keys[os.write(self._descriptors["terminal"], keys) :]
                 except BlockingIOError:
-                    await self.watch(None, 0.05)
+                    await asyncio.sleep(0.05)
 
     def resize(self, rows: int, columns: int) -> None:
         if "terminal" in self._descriptors:
@@ -125,7 +124,7 @@ class Child:
         if self._read(stream) == b"":
             if self.exit is None:
                 self._reap()
-            asyncio.get_running_loop().call_soon(self._close, stream)
+            self._close(stream)
 
     def _read(self, stream: str) -> bytes | None:
         """After the exit, output is read and dropped, so that a background child does not die of a broken pipe."""
@@ -152,23 +151,24 @@ class Child:
         self._tell_watchers()
 
     def _tell_watchers(self) -> None:
-        for news, beyond in list(self._watchers.items()):
-            if self.exit or news.done() or (beyond is not None and self._heard() > beyond):
-                self._tell(news)
+        for watcher, (beyond, _) in list(self._watchers.items()):
+            if self.exit or (beyond is not None and self._heard() > beyond):
+                self._tell(watcher)
 
     def _heard(self) -> int:
         return sum(spool.size for spool in self._spools.values()) + self._rings
 
-    def _tell(self, news: asyncio.Future[dict[str, Any]]) -> None:
-        self._watchers.pop(news, None)
-        if not news.done():
-            sizes = {stream: spool.size for stream, spool in self._spools.items()}
-            silence = time.monotonic() - self._heard_at
-            news.set_result({"sizes": sizes, "rings": self._rings, "silence": silence, "exit": self.exit})
+    def _tell(self, watcher: Watcher) -> None:
+        if watcher not in self._watchers:
+            return
+        _, timer = self._watchers.pop(watcher)
+        sizes = {stream: spool.size for stream, spool in self._spools.items()}
+        watcher({"sizes": sizes, "rings": self._rings, "silence": time.monotonic() - self._heard_at, "exit": self.exit})
+        if timer:
+            timer.cancel()
 
     def _close(self, stream: str) -> None:
-        if (descriptor := self._descriptors.pop(stream, None)) is None:  # a busy loop polls twice in one turn
-            return
+        descriptor = self._descriptors.pop(stream)
         asyncio.get_running_loop().remove_reader(descriptor)
         if stream == "terminal" and self.exit is None:
             self._silent_terminal = descriptor  # closing it before the exit would hang the process up

@@ -12,7 +12,7 @@ from typing import Any
 
 from foxflow.executors.keeper import spawn
 from foxflow.executors.keeper.brand import brand_for, set_brand
-from foxflow.executors.keeper.child import Child
+from foxflow.executors.keeper.child import Child, Watcher
 from foxflow.executors.keeper.recording import Recording
 from foxflow.executors.keeper.sweeper import Sweeper
 
@@ -77,8 +77,10 @@ class Host:
         finally:
             set_brand(None)
 
-    def watch(self, group: str, attempt: str, turn: int, beyond: int | None, timeout: float | None) -> Awaitable[Any]:
-        return self._child(group, attempt, turn).watch(beyond, timeout)
+    def watch(
+        self, watcher: Watcher, group: str, attempt: str, turn: int, beyond: int | None, timeout: float | None
+    ) -> None:
+        self._child(group, attempt, turn).watch(watcher, beyond, timeout)
 
     def type_line(self, group: str, attempt: str, turn: int, key: str, line: str) -> Awaitable[int]:
         return self._child(group, attempt, turn).type_line(key, line)

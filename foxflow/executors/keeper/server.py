@@ -1,8 +1,9 @@
 """The keeper's socket and its lifetime.
 
 A request is one line, `{"id", "op", "args"}`, and its reply is `{"id", "result"}` or `{"id", "error"}`. The operations
-are the three of `Keeper`, and those of `Host` listed below. Each is called as its request arrives, and gives its result
-or, if it has to wait, something to await.
+are the three of `Keeper`, `Host.watch`, and those of `Host` listed below. Each is called as its request arrives, and
+gives its result or, if it has to wait, something to await. `watch` calls back instead, so that an exit is reported the
+moment that it is reaped.
 """
 
 import asyncio
@@ -25,7 +26,7 @@ from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_HOSTED = ("hold", "drop", "start", "watch", "type_line", "dismiss", "stop", "sweep", "release")
+_HOSTED = ("hold", "drop", "start", "type_line", "dismiss", "stop", "sweep", "release")
 _HOSTED_FOR_VIEWERS = ("observe", "press", "resize")
 _LAST_GRACE = 5.0
 
@@ -96,6 +97,9 @@ class Keeper:
     def _begin(self, connection: Wire, request: dict[str, Any]) -> None:
         op, args = request["op"], request["args"]
         try:
+            if op == "watch":
+                self._host.watch(lambda news: _reply(connection, request, result=news), **args)
+                return
             result = self._hello(connection, **args) if op == "hello" else self._operations[op](**args)
         except Exception as error:
             _refuse(connection, request, error)

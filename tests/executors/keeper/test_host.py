@@ -192,7 +192,7 @@ def test_exits_that_share_one_signal_are_all_reported(fox, converse):
     converse(conversation)
 
 
-def test_more_streams_ending_than_one_poll_returns_are_each_closed_once(fox, converse):
+def test_more_streams_ending_than_one_poll_returns_are_all_closed(fox, converse):
     async def conversation(link):
         keeper = psutil.Process(link.pid)
         before = keeper.num_fds()
