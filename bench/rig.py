@@ -101,8 +101,8 @@ def timed(action):
     return time.perf_counter() - began
 
 
-def timed_process(argv):
-    return timed(lambda: subprocess.run(argv, check=True, stdout=subprocess.DEVNULL))
+def timed_process(argv, env=None):
+    return timed(lambda: subprocess.run(argv, check=True, stdout=subprocess.DEVNULL, env=env))
 
 
 def medians(repeats, *measures):

@@ -1,6 +1,7 @@
 """The three rows that have peers."""
 
 import json
+import shutil
 import struct
 import subprocess
 import sys
@@ -32,12 +33,15 @@ def fan(size):
 def process_chain(size):
     steps = size.pick(100, 3)
     nodes = chain(steps, lambda *needs: {"kind": "exec", "run": ["/bin/true"], "needs": list(needs)})
-    with _warm(nodes, None, "") as (run, commits), _warm(nodes, None, "", SHELL_ENV) as (run_from_shell, _):
-        measures = (run, run_from_shell, partial(_make, steps), *_peers("exec", steps))
-        ours, from_shell, make, *theirs = medians(size.pick(41, 1), *measures)
-    row = _row(f"chain of {steps} /bin/true", ours, commits, theirs, times=1.5)
-    yield row._replace(figures=f"{row.figures}, make {ms(make)}")
-    yield Row(f"the same with {len(SHELL_ENV)} variables", f"foxflow {ms(from_shell)}", _lead(from_shell, theirs))
+    yield _spawning(f"chain of {steps} /bin/true", nodes, ENV, size.pick(41, 1))
+    yield _spawning(f"the same with {len(SHELL_ENV)} variables", nodes, SHELL_ENV, size.pick(21, 1))
+
+
+def _spawning(work, nodes, env, rounds):
+    with _warm(nodes, None, "", env) as (run, commits):
+        ours, make, *theirs = medians(rounds, run, partial(_make, len(nodes), env), *_peers("exec", len(nodes), env))
+    row = _row(work, ours, commits, theirs, times=1.5)
+    return row._replace(figures=f"{row.figures}, make {ms(make)}")
 
 
 def _compare(work, size, nodes, expected, workload):
@@ -61,11 +65,8 @@ def _warm(nodes, inputs, expected, env=ENV):
 def _row(work, ours, commits, theirs, times):
     peers = ", ".join(f"{name} {ms(seconds)}" for name, seconds in zip(PEERS, theirs, strict=True))
     figures = f"foxflow {ms(ours)} ({commits:.3f} commits a step); {peers}"
-    return Row(work, figures, _lead(ours, theirs), f"{times}x", min(theirs) / ours >= times)
-
-
-def _lead(ours, theirs):
-    return f"{min(theirs) / ours:.2f}x the fastest peer"
+    ratio = min(theirs) / ours
+    return Row(work, figures, f"{ratio:.2f}x the fastest peer", f"{times}x", ratio >= times)
 
 
 def _commits(fox):
@@ -74,18 +75,18 @@ def _commits(fox):
         return struct.unpack("=8xI", index.read(12))[0]
 
 
-def _peers(workload, count):
-    return [partial(_peer, script, workload, count) for script in PEERS.values()]
+def _peers(workload, count, env=ENV):
+    return [partial(_peer, script, workload, count, env) for script in PEERS.values()]
 
 
-def _peer(script, workload, count):
+def _peer(script, workload, count, env):
     argv = [sys.executable, str(Path(__file__).with_name("peers") / script), workload, str(count)]
-    printed = subprocess.check_output(argv, env=ENV | {"TMPDIR": tempfile.gettempdir()})
+    printed = subprocess.check_output(argv, env=env | {"TMPDIR": tempfile.gettempdir()})
     return json.loads(printed.splitlines()[-1])["wall_s"]
 
 
-def _make(steps):
+def _make(steps, env):
     with tempfile.NamedTemporaryFile("w") as makefile:
         makefile.writelines(f"n{index}: n{index - 1}\n\t@/bin/true\n" for index in range(steps, 0, -1))
         print("n0:", file=makefile, flush=True)
-        return timed_process(["make", "--silent", "--file", makefile.name])
+        return timed_process([shutil.which("make"), "--silent", "--file", makefile.name], env)

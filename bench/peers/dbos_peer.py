@@ -1,6 +1,6 @@
 """DBOS on SQLite, every step recorded. Usage: chain|fan|exec N.
 
-Only the run is timed: imports, launch and migrations are not.
+Only the second run is timed: imports, launch, migrations and warming up are not.
 """
 
 import asyncio
@@ -66,6 +66,7 @@ def main():
             }
         )
         DBOS.launch()
+        run(n)
         wall, cpu = time.perf_counter(), cpu_seconds()
         done = run(n)
         wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu

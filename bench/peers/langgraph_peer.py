@@ -1,6 +1,6 @@
 """LangGraph with a SQLite checkpoint after every step. Usage: chain|fan|exec N.
 
-Only the run is timed: imports, graph compilation and schema setup are not.
+Only the second run is timed: imports, graph compilation, schema setup and warming up are not.
 """
 
 import json
@@ -63,10 +63,11 @@ def main():
         saver = SqliteSaver(sqlite3.connect(f"{tmp}/peer.db", check_same_thread=False))
         saver.setup()
         app = build(workload, n).compile(checkpointer=saver)
-        config = {"configurable": {"thread_id": "bench"}, "recursion_limit": n + 10}
-        wall, cpu = time.perf_counter(), cpu_seconds()
-        result = app.invoke({"done": 0}, config, durability="sync")
-        wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
+        for thread in ("warm-up", "bench"):
+            config = {"configurable": {"thread_id": thread}, "recursion_limit": n + 10}
+            wall, cpu = time.perf_counter(), cpu_seconds()
+            result = app.invoke({"done": 0}, config, durability="sync")
+            wall, cpu = time.perf_counter() - wall, cpu_seconds() - cpu
         saver.conn.close()
     assert result["done"] == n
     print(
