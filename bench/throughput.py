@@ -33,8 +33,9 @@ def fan(size):
 def process_chain(size):
     steps = size.pick(100, 3)
     nodes = chain(steps, lambda *needs: {"kind": "exec", "run": ["/bin/true"], "needs": list(needs)})
-    yield _spawning(f"chain of {steps} /bin/true", nodes, ENV, size.pick(41, 1))
-    yield _spawning(f"the same with {len(SHELL_ENV)} variables", nodes, SHELL_ENV, size.pick(21, 1))
+    rounds = size.pick(31, 1)
+    yield _spawning(f"chain of {steps} /bin/true", nodes, ENV, rounds)
+    yield _spawning(f"the same with {len(SHELL_ENV)} variables", nodes, SHELL_ENV, rounds)
 
 
 def _spawning(work, nodes, env, rounds):
