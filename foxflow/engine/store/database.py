@@ -11,7 +11,7 @@ import asyncio
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from typing import Any, Self
 
 import aiosqlite
@@ -62,7 +62,7 @@ class Database:
     @asynccontextmanager
     async def open(cls, path: str) -> AsyncIterator[Self]:
         async with AsyncExitStack() as stack:
-            try:
+            with _translated(path):
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
                 writer = Writer(path)
                 in_thread = await stack.enter_async_context(aiosqlite.Connection(lambda: writer, iter_chunk_size=64))
@@ -71,8 +71,6 @@ class Database:
                 await in_thread.executescript(_PRAGMAS)
                 await migrate(in_thread)
                 reader = await stack.enter_async_context(aiosqlite.connect(path))
-            except (sqlite3.Error, OSError) as error:
-                raise _explained(path, error) from error
             yield cls(path, writer, in_thread, reader)
 
     def write(self, statement: str, row: Sequence[Any]) -> None:
@@ -119,10 +117,8 @@ class Database:
         """Sees every write so far. Without `hurry` it sees what is on disk, and causes no commit."""
         if hurry:
             await self.committed()
-        try:
+        with _translated(self._path):
             return list(await self._reader.execute_fetchall(query, parameters))
-        except (sqlite3.Error, OSError) as error:
-            raise _explained(self._path, error) from error
 
     async def serve(self) -> None:
         """Commit until canceled. After a failure nothing more is stored, since memory is then ahead of the disk."""
@@ -150,17 +146,15 @@ class Database:
 
     def _check_in_place(self) -> None:
         """SQLite would go on writing to a file that has been deleted."""
-        try:
-            is_in_place = os.stat(self._path).st_ino == self._inode
-        except (FileNotFoundError, NotADirectoryError):
-            is_in_place = False
-        if not is_in_place:
-            cause = "was deleted or moved while in use (by `git clean -x`, perhaps)"
-            raise FoxflowError("EIO", f"{os.path.dirname(self._path)} {cause}, so its runs cannot go on")
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if os.stat(self._path).st_ino == self._inode:
+                return
+        cause = "was deleted or moved while in use (by `git clean -x`, perhaps)"
+        raise FoxflowError("EIO", f"{os.path.dirname(self._path)} {cause}, so its runs cannot go on")
 
     async def _commit(self, queue: Writes) -> None:
         shrinking, self._shrinking = self._shrinking, False
-        try:
+        with _translated(self._path):
             self._check_in_place()
             self._writer.pending = queue
             if self._writer.will_be_brief:
@@ -170,15 +164,17 @@ class Database:
             if shrinking:
                 await self._in_thread.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
             self._check_in_place()
-        except (sqlite3.Error, OSError) as error:
-            raise _explained(self._path, error) from error
         self.commits += 1
         self._news.set()
 
 
-def _explained(path: str, error: sqlite3.Error | OSError) -> FoxflowError:
-    if isinstance(error, OSError):
-        return FoxflowError("EIO", f"{path}: {error.strerror}")
-    is_damaged = type(error) is sqlite3.DatabaseError  # its subclasses are the other failures
-    remedy = "; restore it from a backup, or move it aside to start afresh" if is_damaged else ""
-    return FoxflowError("EIO", f"{path}: {error}{remedy}")
+@contextmanager
+def _translated(path: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        is_damaged = type(error) is sqlite3.DatabaseError  # its subclasses are the other failures
+        remedy = "; restore it from a backup, or move it aside to start afresh" if is_damaged else ""
+        raise FoxflowError("EIO", f"{path}: {error}{remedy}") from error
+    except OSError as error:
+        raise FoxflowError("EIO", f"{path}: {error.strerror}") from error
