@@ -180,8 +180,10 @@ def test_exits_that_share_one_signal_are_all_reported(fox, converse):
     async def conversation(link):
         identities = [{"group": "run", "attempt": f"run-{code}", "turn": 0} for code in range(5)]
         for code, identity in enumerate(identities):
-            argv = ["sh", "-c", f"until [ -e leave ]; do sleep 0.02; done; exit {code}"]
+            argv = ["sh", "-c", f"exec >&- 2>&-; echo > {code}; until [ -e leave ]; do sleep 0.02; done; exit {code}"]
             await link.ask("start", **identity, process=description(fox, identity["attempt"], argv=argv))
+            fox.line(str(code))  # with its pipes closed, only the signal tells of its exit
+        await link.hold("run", {})
         children = psutil.Process(link.pid).children()
         with read_at_once(link):
             fox.write("leave", "")
