@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import psutil
 
-from foxflow.daemon import SOCKET
-from foxflow.daemon.client import Client, connect
-from foxflow.daemon.startup import wait_for_exit
+from foxflow.client.blocking import RpcClient, connect
+from foxflow.client.startup import wait_for_exit
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import SOCKET
 
 FOXFLOW = str(Path(sys.executable).with_name("foxflow"))
 ENV = {"PATH": os.defpath}
@@ -30,7 +30,7 @@ class Row(NamedTuple):
     met: bool | None = None
 
 
-class Rig(Client):
+class Rig(RpcClient):
     def __init__(self, directory, env):
         super().__init__(Workspace(directory))
         self.env = env

@@ -7,15 +7,15 @@ from typing import get_args
 
 import pytest
 
-from foxflow.daemon.methods.table import METHODS
+from foxflow.daemon.methods.registry import METHODS
 from foxflow.executors.agents.controls import Controls, ToolName
+from foxflow.executors.agents.registry import ADAPTERS
 from foxflow.executors.agents.settings import Agent
-from foxflow.executors.agents.table import ADAPTERS
 from foxflow.model.config import AgentEntry, Limits
 from foxflow.model.errors import Code
-from foxflow.model.events import Kind
+from foxflow.model.events import EventType
 from foxflow.model.mcp_server import McpServer
-from foxflow.model.policy import Policy, Worktree
+from foxflow.model.policy import Policy, WorktreeSettings
 from scripts import cli_reference
 
 ROOT = Path(__file__).parents[1]
@@ -26,11 +26,11 @@ NAMES = {
     "agents.md": [*ADAPTERS, *(field.name for field in fields(Agent))],
     "configuration.md": [field.name for field in (*fields(Limits), *fields(AgentEntry))],
     "daemon.md": [*METHODS],
-    "envelopes.md": [*get_args(Code), *Kind],
+    "envelopes.md": [*get_args(Code), *EventType],
     "flows.md": [field.name for field in fields(Policy)],
     "fox.md": [*(field.name for field in fields(Controls)), *get_args(ToolName)],
     "mcp.md": [field.name for field in fields(McpServer)],
-    "worktrees.md": [field.name for field in fields(Worktree)],
+    "worktrees.md": [field.name for field in fields(WorktreeSettings)],
 }
 
 

@@ -16,10 +16,10 @@ from pathlib import Path
 
 import psutil
 
-from foxflow.daemon import SOCKET
-from foxflow.daemon.client import Client, connect
+from foxflow.client.blocking import RpcClient, connect
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import SOCKET
 
 PATIENCE = 240
 """Seconds before a wait counts as a hang. No test relies on anything being quick."""
@@ -60,7 +60,7 @@ def script_agent(source, *arguments, **keys):
     return {"kind": "agent", "cli_cmd": cli_cmd, "prompt": "Do the work.", **keys}
 
 
-class _Client(Client):
+class _Client(RpcClient):
     """It leaves starting a daemon to a command, because one that it started would get this process's environment."""
 
     def __init__(self, fox):

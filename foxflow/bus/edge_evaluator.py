@@ -5,10 +5,10 @@ from foxflow.model.flow import Edge
 from foxflow.model.language import Language, Snippet
 from foxflow.model.outcome import DEAD, Verdict
 from foxflow.model.values import Json, Object
-from foxflow.transforms.base import Context
+from foxflow.transforms.base import TransformContext
 from foxflow.transforms.evaluator import Evaluator
+from foxflow.transforms.registry import transform_named
 from foxflow.transforms.settings import render_settings
-from foxflow.transforms.table import transform_named
 
 
 class EdgeEvaluator:
@@ -16,7 +16,7 @@ class EdgeEvaluator:
         self._edge = edge
         self._names = names
         self._evaluator = evaluator
-        self._context = Context(root, names.get("env", {}))
+        self._context = TransformContext(root, names.get("env", {}))
 
     async def evaluate(self, data: Json) -> Verdict:
         """A condition or transform that fails is the edge's failure. It is never taken for true or false."""
@@ -36,6 +36,8 @@ class EdgeEvaluator:
     async def _transform(self, data: Json) -> Json:
         if self._edge.transform is None:
             return data
-        shape = transform_named(self._edge.transform)
-        transform = await render_settings(self._evaluator, shape, self._edge.transform_config or {}, self._names)
+        settings_type = transform_named(self._edge.transform)
+        transform = await render_settings(
+            self._evaluator, settings_type, self._edge.transform_config or {}, self._names
+        )
         return await self._evaluator.transform(transform, data, self._context)

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from foxflow import __version__
-from foxflow.cli.command import Session, command
+from foxflow.cli.command import PRINTED, Session, command
 from foxflow.cli.options import JSON_HELP, read_json
 from foxflow.model.extras import require_extra
-from foxflow.model.values import Json, mend
+from foxflow.model.values import Json, replace_surrogates
 
 _COUNT = click.IntRange(min=1)
 
@@ -37,7 +37,7 @@ _COUNT = click.IntRange(min=1)
 def agent(session: Session, prompt: str | None, assignment: Path | None, events: bool, **options: Json) -> Json:
     """Work with fox, the built-in coding agent. Away from a terminal it takes one turn, on PROMPT and stdin."""
     require_extra("agent", "fox")
-    from foxflow.cli.chat import assignments
+    from foxflow.fox.chat import assignments
 
     workspace, in_person = session.workspace, session.reporter.for_person and sys.stdin.isatty() and not events
     if assignment:
@@ -45,14 +45,16 @@ def agent(session: Session, prompt: str | None, assignment: Path | None, events:
     else:
         schema = options["schema"] and read_json("--schema", options["schema"], workspace)
         assigned = assignments.make_assignment(options | {"schema": schema}, workspace, in_person=in_person)
-    from foxflow.cli.chat import modes  # it takes seconds to import, so a mistaken option is reported first
+    from foxflow.fox.chat import modes  # it takes seconds to import, so a mistaken option is reported first
 
     if in_person:
-        return modes.chat(assigned, workspace, prompt and mend(prompt))
+        modes.chat(assigned, workspace, prompt and replace_surrogates(prompt))
+        return PRINTED
     piped = "" if prompt and sys.stdin.isatty() else sys.stdin.buffer.read().decode("utf-8", "replace")
-    prompt = "\n\n".join(filter(None, [mend(prompt or ""), piped]))
+    prompt = "\n\n".join(filter(None, [replace_surrogates(prompt or ""), piped]))
     if not prompt.strip():
         raise click.UsageError("Give a PROMPT, as an argument or on stdin.")
     if assignment and events:
-        return modes.for_engine(assigned, workspace, prompt, assignment.parent)
-    return modes.once(assigned, workspace, prompt, shown=session.reporter.for_person)
+        modes.for_engine(assigned, workspace, prompt, assignment.parent)
+        return PRINTED
+    return modes.once(assigned, workspace, prompt, shown=session.reporter.for_person) or PRINTED

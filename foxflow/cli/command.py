@@ -10,10 +10,10 @@ from typing import Any
 
 import click
 
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
 from foxflow.model.envelope import envelope
-from foxflow.model.errors import FoxflowError, RunError, explain
-from foxflow.model.values import Json, Object, mend
+from foxflow.model.errors import FoxflowError, RunError, as_failure
+from foxflow.model.values import Json, Object, replace_surrogates
 from foxflow.model.workspace import Workspace
 
 PRINTED = object()
@@ -34,9 +34,9 @@ class Reporter:
     def fail(self, error: Exception) -> None:
         data = error.data if isinstance(error, RunError) else None
         if self.for_person:
-            self.show("console.error", explain(error))
+            self.show("general.error", as_failure(error))
         else:
-            print_json(envelope(self.command, data, explain(error), at=time.time()))
+            print_json(envelope(self.command, data, as_failure(error), at=time.time()))
 
     def show(self, view: str, data: Json) -> None:
         """A view is `module.function` under `render/`, which is imported only for a person: Rich is slow to load."""
@@ -44,7 +44,7 @@ class Reporter:
         getattr(importlib.import_module(f"foxflow.cli.render.{module}"), function)(data)
 
 
-class Session(Client):
+class Session(RpcClient):
     """A client of the chosen workspace, and the way back to whoever ran the command."""
 
     def __init__(self, workspace: Workspace, reporter: Reporter) -> None:
@@ -106,5 +106,5 @@ def print_json(value: Json) -> None:
 
 
 def print_text(text: str) -> None:
-    sys.stdout.buffer.write(mend(text).encode())
+    sys.stdout.buffer.write(replace_surrogates(text).encode())
     sys.stdout.buffer.flush()

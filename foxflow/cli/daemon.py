@@ -37,11 +37,11 @@ def status(session: Session) -> Json:
     return session.call_if_running("daemon.status") or _STOPPED
 
 
-@command("unit", "foxflow daemon unit > ~/.config/systemd/user/foxflow.service", view="console.value")
+@command("unit", "foxflow daemon unit > ~/.config/systemd/user/foxflow.service", view="general.value")
 @click.option("--launchd", is_flag=True, help="Print a property list for macOS.")
 def unit(session: Session, launchd: bool) -> Json:
     """Print a systemd unit that keeps the daemon, and so its triggers, running."""
-    from foxflow.daemon.units import launchd_unit, systemd_unit
+    from foxflow.daemon.service_files import launchd_unit, systemd_unit
 
     text = (launchd_unit if launchd else systemd_unit)(session.workspace, os.environ.get("PATH", os.defpath))
     session.workspace.create()
@@ -50,7 +50,7 @@ def unit(session: Session, launchd: bool) -> Json:
 
 
 def _stop(session: Session) -> Json:
-    from foxflow.daemon.startup import wait_for_exit
+    from foxflow.client.startup import wait_for_exit
 
     if (last := session.call_if_running("daemon.stop")) is None:
         return _STOPPED

@@ -13,7 +13,7 @@ def doctor(session: Session) -> Json:
 
     Starts no daemon and changes nothing. Fails for a fault, but not for a warning.
     """
-    from foxflow.daemon.checkup.report import examine
+    from foxflow.daemon.doctor.report import examine
 
     report = examine(session.workspace, os.environ)
     if not (faults := [each["check"] for each in report["findings"] if each["severity"] == "fault"]):

@@ -34,9 +34,9 @@ def run(session: Session, detach: bool, no_daemon: bool, **options: Any) -> Json
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def validate(session: Session, files: tuple[str, ...]) -> Json:
     """Report every problem in flow files, with its line. Runs nothing, and stores nothing."""
-    from foxflow.daemon.foreground import validate_here
+    from foxflow.daemon.foreground import validate_in_process
 
-    return validate_here(session.workspace, files)
+    return validate_in_process(session.workspace, files)
 
 
 @command("apply", "foxflow flow apply review.yaml", view="flows.applied")
@@ -47,7 +47,7 @@ def apply(session: Session, file: str) -> Json:
     return session.call("flow.apply", file=file, cwd=os.getcwd(), env=dict(os.environ))
 
 
-@command("export", "foxflow flow export review > review.yaml", view="console.value")
+@command("export", "foxflow flow export review > review.yaml", view="general.value")
 @click.argument("flow")
 def export(session: Session, flow: str) -> Json:
     """Print a stored flow as a flow file."""
@@ -73,7 +73,7 @@ def _watch(session: Session, run_id: str) -> Json:
 def _prepare(session: Session, file: str) -> None:
     """A mistyped name must not make a workspace of whatever directory this is."""
     if not session.workspace.exists and not os.path.isfile(file):
-        from foxflow.daemon.foreground import validate_here
+        from foxflow.daemon.foreground import validate_in_process
 
-        validate_here(session.workspace, [file])
+        validate_in_process(session.workspace, [file])
     session.workspace.create()

@@ -38,7 +38,7 @@ def wait(session: Session, **options: Json) -> Json:
     return session.wait(**options)
 
 
-@command("result", "foxflow flow result review --node reviewer", view="console.value")
+@command("result", "foxflow flow result review --node reviewer", view="general.value")
 @click.argument("run")
 @click.option("--node", metavar="NODE", help="That node's result, in place of the run's output.")
 def result(session: Session, **options: Json) -> Json:

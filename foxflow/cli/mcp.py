@@ -3,7 +3,7 @@
 import click
 
 from foxflow.cli.command import examples
-from foxflow.model.errors import FoxflowError, explain
+from foxflow.model.errors import FoxflowError, as_failure
 from foxflow.model.extras import require_extra
 from foxflow.model.workspace import Workspace
 
@@ -19,7 +19,7 @@ def mcp(workspace: str | None) -> int:
 
         serve(found)
     except (FoxflowError, OSError) as error:
-        click.echo("foxflow: {code}: {message}".format_map(explain(error)), err=True)
+        click.echo("foxflow: {code}: {message}".format_map(as_failure(error)), err=True)
         return 1
     except KeyboardInterrupt:
         return 1

@@ -54,7 +54,7 @@ def read_mocks(given: str, workspace: Workspace) -> values.Json:
     from pathlib import Path
 
     from foxflow.model.config import read_config
-    from foxflow.model.mocks import read_mocks_file
+    from foxflow.model.flowfile.mocks import read_mocks_file
 
     return read_mocks_file(given, read_config(Path(workspace.root)).limits)
 

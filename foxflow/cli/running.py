@@ -59,7 +59,7 @@ def start_params(
 @contextmanager
 def served(session: Session, *, no_daemon: bool) -> Iterator[bool]:
     """Make sure that a server is up. Says whether it is in this process, where it lasts only as long as the block."""
-    from foxflow.daemon.startup import NoDaemonError
+    from foxflow.client.startup import NoDaemonError
 
     try:
         if not no_daemon or not session.workspace.exists:
@@ -69,9 +69,9 @@ def served(session: Session, *, no_daemon: bool) -> Iterator[bool]:
         no_daemon = True
     with ExitStack() as stack:
         if no_daemon:
-            from foxflow.daemon.foreground import hosting
+            from foxflow.daemon.foreground import serve_in_process
 
-            stack.enter_context(hosting(session.workspace))
+            stack.enter_context(serve_in_process(session.workspace))
             click.echo("foxflow: running the flow in this process, without a daemon", err=True)
         yield no_daemon
 

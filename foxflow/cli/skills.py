@@ -17,7 +17,7 @@ def list_skills(session: Session) -> Json:
     return describe_skills(session.workspace.root, os.environ)
 
 
-@command("run", """foxflow skill run fs/read --input '{"path": "README.md"}'""", view="console.value")
+@command("run", """foxflow skill run fs/read --input '{"path": "README.md"}'""", view="general.value")
 @click.argument("name")
 @click.option("--input", "given", default="{}", metavar="JSON", help=JSON_HELP)
 def run(session: Session, name: str, given: str) -> Json:

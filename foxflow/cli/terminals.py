@@ -30,7 +30,7 @@ def attach(session: Session, run: str, node: str, read_only: bool) -> Json:
     "screen",
     "foxflow flow screen review --node reviewer",
     "foxflow flow screen review --node reviewer --cast > reviewer.cast",
-    view="console.value",
+    view="general.value",
 )
 @click.argument("run")
 @click.option("--node", required=True, metavar="NODE")

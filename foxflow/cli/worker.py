@@ -26,9 +26,9 @@ def worker(session: Session, queue: str, slots: int, name: str | None) -> Json:
     require_extra("cluster", "a worker")
     import uvloop
 
-    from foxflow.executors.keeper.launch import raise_descriptor_limit
+    from foxflow.cluster.worker.serving import serve
+    from foxflow.keeper.launch import raise_descriptor_limit
     from foxflow.model.cluster import checked_queue
-    from foxflow.worker.serving import serve
 
     try:
         checked_queue(queue)

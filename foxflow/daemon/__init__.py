@@ -1,3 +1,1 @@
-"""The daemon: its socket, its RPC methods, its start and its end, and the client that reaches it."""
-
-SOCKET = "daemon.sock"
+"""The daemon: its server, its RPC methods and its triggers."""

@@ -15,12 +15,12 @@ from contextlib import suppress
 
 import uvloop
 
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
+from foxflow.client.startup import wait_for_exit
 from foxflow.daemon.server import serve
-from foxflow.daemon.startup import wait_for_exit
-from foxflow.daemon.units import SUPERVISED
-from foxflow.executors.keeper.brand import set_brand
-from foxflow.executors.keeper.launch import raise_descriptor_limit
+from foxflow.daemon.service_files import SUPERVISED
+from foxflow.keeper.launch import raise_descriptor_limit
+from foxflow.keeper.process_tag import set_tag
 from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.workspace import Workspace
 
@@ -60,14 +60,14 @@ async def _take_over(workspace: Workspace, stopping: asyncio.Event, on_listening
         except FoxflowError as error:
             if error.code != "EALREADY":
                 raise
-        if last := await asyncio.to_thread(Client(workspace).call_if_running, "daemon.stop"):
+        if last := await asyncio.to_thread(RpcClient(workspace).call_if_running, "daemon.stop"):
             await asyncio.to_thread(wait_for_exit, last["pid"])
 
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     raise_descriptor_limit()
-    set_brand(None)
+    set_tag(None)
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     status = uvloop.run(run(Workspace(sys.argv[1]), supervised=SUPERVISED in sys.argv[2:]))

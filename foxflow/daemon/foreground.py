@@ -10,34 +10,34 @@ from functools import partial
 
 import uvloop
 
-from foxflow.daemon.method import site_of
+from foxflow.daemon.method import plan_context
 from foxflow.daemon.server import serve
-from foxflow.engine.drawing import draw_file
-from foxflow.engine.flow_files import validate
+from foxflow.engine.planning.flow_files import validate
+from foxflow.engine.views.diagram import draw_file
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Object
 from foxflow.model.workspace import Workspace
 from foxflow.transforms.pool import EvaluatorPool
 
 
-def validate_here(workspace: Workspace, files: Sequence[str]) -> Object:
+def validate_in_process(workspace: Workspace, files: Sequence[str]) -> Object:
     async def check() -> Object:
         async with EvaluatorPool() as pool:
-            return await validate(files, os.getcwd(), site_of(workspace, None), pool)
+            return await validate(files, os.getcwd(), plan_context(workspace, None), pool)
 
     return uvloop.run(check())
 
 
-def draw_here(workspace: Workspace, file: str, notation: str) -> str:
+def draw_in_process(workspace: Workspace, file: str, notation: str) -> str:
     async def draw() -> str:
         async with EvaluatorPool() as pool:
-            return await draw_file(file, os.getcwd(), site_of(workspace, None), pool, notation)
+            return await draw_file(file, os.getcwd(), plan_context(workspace, None), pool, notation)
 
     return uvloop.run(draw())
 
 
 @contextmanager
-def hosting(workspace: Workspace) -> Iterator[None]:
+def serve_in_process(workspace: Workspace) -> Iterator[None]:
     """The same server, on a thread. Raises EALREADY beside a daemon. Pushes reach it on the usual socket."""
     listening: Future[Callable[[], object]] = Future()
 

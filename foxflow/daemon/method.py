@@ -5,22 +5,18 @@ import os
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
-from foxflow.daemon.triggers.switchboard import Switchboard
+from foxflow.daemon.triggers.manager import TriggerManager
 from foxflow.engine.engine import Engine
-from foxflow.executors.kind import Site
+from foxflow.executors.kind import PlanContext
 from foxflow.model.config import read_config
 from foxflow.model.values import Json
 from foxflow.model.workspace import Workspace
+from foxflow.protocol.server import Notify
 
 T = TypeVar("T")
 Env = dict[str, str] | None
-
-
-class Notify(Protocol):
-    async def __call__(self, method: str, *messages: Json) -> None:
-        """Send the caller a notification for each. `bytes` are JSON that is encoded already."""
 
 
 @dataclass(frozen=True)
@@ -32,21 +28,21 @@ class Call:
     caller_gone: asyncio.Event
     stopping: asyncio.Event
     """Setting this ends the daemon."""
-    triggers: Switchboard
+    triggers: TriggerManager
 
     async def while_wanted(self, waiting: Coroutine[Any, Any, T]) -> T:
         """Wait for something, but not for the sake of a caller that has hung up."""
         try:
             async with asyncio.TaskGroup() as group:
-                both = work, _ = group.create_task(waiting), group.create_task(self.caller_gone.wait())
+                both = context, _ = group.create_task(waiting), group.create_task(self.caller_gone.wait())
                 await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
                 for task in both:
                     task.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None  # a group would reach the caller as EINTERNAL
-        if work.cancelled():
+        if context.cancelled():
             raise ConnectionResetError
-        return work.result()
+        return context.result()
 
 
 Handler = Callable[[Call, Any], Awaitable[Json]]
@@ -65,14 +61,14 @@ class Method:
 
     @property
     def params(self) -> type:
-        shape: type = self.handler.__annotations__["params"]
-        return shape
+        settings_type: type = self.handler.__annotations__["params"]
+        return settings_type
 
 
-def site_of(
+def plan_context(
     workspace: Workspace, env: Mapping[str, str] | None, agent: str | None = None, *, starting: bool = False
-) -> Site:
+) -> PlanContext:
     """A caller that sends no environment gets the daemon's."""
     root = Path(workspace.root)
     config = read_config(root)
-    return Site(root, replace(config, agent=agent or config.agent), os.environ if env is None else env, starting)
+    return PlanContext(root, replace(config, agent=agent or config.agent), os.environ if env is None else env, starting)

@@ -9,15 +9,15 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from foxflow.daemon import SOCKET
-from foxflow.daemon.lock import locked
-from foxflow.daemon.rpc import Connection, longest_line
+from foxflow.client.lock import locked
 from foxflow.daemon.service import Service
-from foxflow.daemon.vigil import watching
+from foxflow.daemon.state_watch import watching
 from foxflow.engine.engine import Engine
 from foxflow.model.config import Limits, read_config
-from foxflow.model.errors import Failure, FoxflowError, explain
+from foxflow.model.errors import Failure, FoxflowError, as_failure
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import SOCKET
+from foxflow.protocol.server import RpcConnection, longest_line
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ async def serve(
             os.chmod(workspace.state, 0o700)
             directory = workspace.make_socket_directory()
             async with Engine.open(workspace) as engine, _Listener(engine, stopping, role).listening(directory):
-                with watching(workspace.path("flow.db"), engine.database.hurry):
+                with watching(workspace.path("flow.db"), engine.database.flush):
                     on_listening()
                     await stopping.wait()
             if not engine.keeper.groups:
@@ -45,7 +45,7 @@ async def serve(
     except Exception as error:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        raise FoxflowError.of(explain(error)) from error
+        raise FoxflowError.of(as_failure(error)) from error
 
 
 class _Listener:
@@ -55,7 +55,7 @@ class _Listener:
         self._stopping = stopping
         self._service = Service(engine, stopping)
         self._limits = _limits(engine.workspace)
-        self._connections: dict[asyncio.Task[None], Connection] = {}
+        self._connections: dict[asyncio.Task[None], RpcConnection] = {}
         self._idle_timer: asyncio.TimerHandle | None = None
         self._triggers = self._service.triggers
         self._triggers.on_change = self._mind_idleness
@@ -82,7 +82,7 @@ class _Listener:
             await self._hang_up(self._engine.database.failure)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection = Connection(self._service, reader, writer)
+        connection = RpcConnection(self._service, reader, writer)
         task = asyncio.create_task(connection.serve())
         self._connections[task] = connection
         task.add_done_callback(self._closed)

@@ -6,23 +6,20 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 from foxflow import __version__
-from foxflow.daemon.method import Call, Method, Notify
-from foxflow.daemon.methods.table import METHODS
-from foxflow.daemon.triggers.switchboard import Switchboard
+from foxflow.daemon.method import Call, Method
+from foxflow.daemon.methods.registry import METHODS
+from foxflow.daemon.triggers.manager import TriggerManager
 from foxflow.engine.engine import Engine
-from foxflow.engine.store.receipts import Receipts
+from foxflow.engine.store.idempotency import IdempotencyStore
 from foxflow.model import values
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.settings import load
 from foxflow.model.values import Json
+from foxflow.protocol.server import Notify, UnknownMethodError
 
 _DEEPEST_REQUEST = 220
 _ANY_VERSION = ("daemon.", "flow.output")
 """An agent that began before an upgrade pushes with the new client, and its work must not be turned away."""
-
-
-class UnknownMethodError(FoxflowError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -37,15 +34,15 @@ class Service:
     def __init__(self, engine: Engine, stopping: asyncio.Event) -> None:
         self._engine = engine
         self._stopping = stopping
-        self._receipts = Receipts(engine.database)
+        self._receipts = IdempotencyStore(engine.database)
         self._definitions = asyncio.Lock()
-        self.triggers = Switchboard(engine, self._ask)
+        self.triggers = TriggerManager(engine, self._ask)
 
     async def call(self, name: str, params: Json, notify: Notify, caller_gone: asyncio.Event) -> Json:
         if not isinstance(params, dict):
             raise FoxflowError("EARG", "params should be an object, with the command's options by name")
         env = {"env": params.pop("env")} if _is_environment(params.get("env")) else {}
-        params = values.admit(params, "the request", size=sys.maxsize, depth=_DEEPEST_REQUEST) | env
+        params = values.check_limits(params, "the request", size=sys.maxsize, depth=_DEEPEST_REQUEST) | env
         meta = load(Meta, params.pop("meta", {}), "meta")
         if meta.version not in (None, __version__) and not name.startswith(_ANY_VERSION):
             versions = f"the daemon is foxflow {__version__}, and this command is {meta.version}"

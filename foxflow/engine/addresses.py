@@ -38,7 +38,7 @@ def find_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
     return wholes[-1]  # they differ only in their rounds, so this is the latest
 
 
-def find_worker(run: Run, name: str, *, exact: bool = False) -> Instance:
+def find_work_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
     """The same for a push or an answer, which cannot be meant for several items at once."""
     found = find_instance(run, name, exact=exact)
     if found.layer is not Layer.WORK:
@@ -53,7 +53,7 @@ def _ambiguous(name: str, instances: list[Instance]) -> FoxflowError:
     return FoxflowError("EARG", f"{name!r} has {len(instances):,} instances; name one of them: {listed}")
 
 
-def concerning(plan: Plan, name: str) -> Callable[[str], object]:
+def subtree_matcher(plan: Plan, name: str) -> Callable[[str], object]:
     """A test for the addresses of a node's instances and of everything inside them, now or later."""
     name = _label_of(plan, name)
     _ways_to(plan, name)
@@ -61,7 +61,7 @@ def concerning(plan: Plan, name: str) -> Callable[[str], object]:
     return re.compile(f"{_pattern(name, anywhere=not at_top)}(?:/.*)?").fullmatch
 
 
-def naming(plan: Plan, name: str) -> Callable[[str], object]:
+def node_matcher(plan: Plan, name: str) -> Callable[[str], object]:
     """A test for the addresses of a node, its items and its rounds. A bare label may be at any depth."""
     return re.compile(_pattern(_label_of(plan, name))).fullmatch
 
@@ -70,7 +70,7 @@ def steps_named(plan: Plan, name: str) -> list[Step]:
     return [chain[-1] for chain in _ways_to(plan, _label_of(plan, name))]
 
 
-def address_ahead(run: Run, name: str) -> tuple[str, Step] | None:
+def unreached_address(run: Run, name: str) -> tuple[str, Step] | None:
     """The full address that a name gives to work which the run has not reached, and still may."""
     name = _label_of(run.plan, name)
     chains = _ways_to(run.plan, name)

@@ -10,22 +10,23 @@ from dataclasses import asdict
 from typing import Self
 from weakref import WeakValueDictionary
 
-from foxflow.engine.feed import Feed
-from foxflow.engine.hubs import Hubs
 from foxflow.engine.plan import Plan
-from foxflow.engine.plan_cache import PlanCache
-from foxflow.engine.runner import Runner
+from foxflow.engine.planning.cache import PlanCache
+from foxflow.engine.runtime.hubs import HubPool
+from foxflow.engine.runtime.runner import Runner
 from foxflow.engine.scheduler.state import Run
 from foxflow.engine.store.database import DamagedError, Database
 from foxflow.engine.store.flows import FlowStore
 from foxflow.engine.store.journal import Journal
-from foxflow.executors.keeper.link import KeeperLink
+from foxflow.engine.views.log_tail import LogTail
+from foxflow.executors.context import RunContext
 from foxflow.executors.process import remove_scratch
-from foxflow.executors.work import Surroundings
+from foxflow.keeper.client import KeeperClient
+from foxflow.model.attempt import AttemptId
 from foxflow.model.budget import Budget
 from foxflow.model.config import Limits
 from foxflow.model.errors import failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.secrets import Mask
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
@@ -52,11 +53,11 @@ class Engine:
         self.flows = FlowStore(database)
         self.plans = PlanCache(self.flows)
         self.journal = Journal(database)
-        self.hubs = Hubs(database)
-        self.keeper = KeeperLink(workspace)
+        self.hubs = HubPool(database)
+        self.keeper = KeeperClient(workspace)
         self.runners: dict[str, Runner] = {}
         """The open runs, oldest first."""
-        self._feeds = WeakValueDictionary[str, Feed]()
+        self._feeds = WeakValueDictionary[str, LogTail]()
         self.on_run_finished: Callable[[], None] = lambda: None
         self._tasks = tasks
 
@@ -88,13 +89,13 @@ class Engine:
         run = Run(run_id, plan)
         self.journal.begin(run)
         runner = self._runner(run)
-        runner.record(Event(Kind.RUN_STARTED, value=inputs, facts={"keeper": self.keeper.instance, **listening}))
+        runner.record(Event(EventType.RUN_STARTED, value=inputs, facts={"keeper": self.keeper.instance, **listening}))
         return runner
 
-    def surroundings(self, run_id: str, plan: Plan, env: Mapping[str, str]) -> Surroundings:
+    def run_context(self, run_id: str, plan: Plan, env: Mapping[str, str]) -> RunContext:
         evaluator, mask = Evaluator(self.pool, plan.config.limits), Mask(plan.secrets)
         mask.learn(env)
-        return Surroundings(
+        return RunContext(
             run_id,
             self.workspace,
             self.workspace.root,
@@ -111,9 +112,9 @@ class Engine:
         """An open run's state may be ahead of the disk: await `database.committed` before showing it."""
         return self.runners[run_id].run if run_id in self.runners else await self.journal.fold(run_id)
 
-    def feed(self, run_id: str) -> Feed:
+    def feed(self, run_id: str) -> LogTail:
         """It lasts for as long as someone follows it."""
-        return self._feeds.setdefault(run_id, Feed(self.journal, run_id))
+        return self._feeds.setdefault(run_id, LogTail(self.journal, run_id))
 
     def runners_of(self, flow_id: str) -> list[Runner]:
         runners = self.runners.values()
@@ -123,13 +124,13 @@ class Engine:
         """A run keeps its own environment, unless that was lost."""
         for runner in budgets:
             if runner.run.stranded:
-                runner.surroundings.env.clear()
-                runner.surroundings.env.update(env)
-                runner.surroundings.mask.learn(env)
+                runner.run_context.env.clear()
+                runner.run_context.env.update(env)
+                runner.run_context.mask.learn(env)
                 await self.keeper.hold(runner.run.id, {"env": dict(env)})
         for runner, budget in budgets.items():
             if runner.run.ended_at is None:
-                runner.record(Event(Kind.RUN_RESUMED, facts={"budget": asdict(budget)} if budget else {}))
+                runner.record(Event(EventType.RUN_RESUMED, facts={"budget": asdict(budget)} if budget else {}))
 
     async def _hub_position(self, plan: Plan, env: Mapping[str, str]) -> Object:
         """A run that waits for no event does not depend on the hub to start."""
@@ -158,7 +159,7 @@ class Engine:
         for run in runs.values():
             newly_stranded = self.keeper.groups[run.id].get("borrowed") and not (run.stranded or run.halt)
             facts = {"reason": _STRANDED, "lost": failure("ELOST", _LOST_WITH_MACHINE)}
-            self._adopt(self._runner(run), *([Event(Kind.RUN_PAUSED, facts=facts)] if newly_stranded else []))
+            self._adopt(self._runner(run), *([Event(EventType.RUN_PAUSED, facts=facts)] if newly_stranded else []))
 
     async def _open_runs(self) -> dict[str, Run]:
         """One whose journal is damaged fails, or it would keep the daemon from all the others."""
@@ -175,13 +176,13 @@ class Engine:
         live = {attempt for run in runs.values() for attempt in (*run.attempts, *run.errands)}
         for group, attempts in held.items():
             if group not in runs and group != STANDBY:
-                await self.keeper.insist("sweep", group=group, grace=Limits.kill_grace)
+                await self.keeper.call_with_retry("sweep", group=group, grace=Limits.kill_grace)
                 self.keeper.drop(group)
             for attempt in set(attempts) - live:
-                self.keeper.tell("release", group=group, attempt=attempt)
+                self.keeper.notify("release", group=group, attempt=attempt)
         os.makedirs(scratch := self.workspace.path("attempts"), exist_ok=True)
         for attempt in set(os.listdir(scratch)) - live:
-            remove_scratch(self.workspace, attempt)
+            remove_scratch(self.workspace, AttemptId(attempt))
 
     def _keeper_replaced(self) -> None:
         for runner in self.runners.values():
@@ -189,12 +190,12 @@ class Engine:
 
     def _adopt(self, runner: Runner, *events: Event) -> None:
         if runner.run.keeper != self.keeper.instance and runner.run.ended_at is None:
-            events += (Event(Kind.RUN_ADOPTED, facts={"keeper": self.keeper.instance}),)
+            events += (Event(EventType.RUN_ADOPTED, facts={"keeper": self.keeper.instance}),)
         runner.record(*events)
 
     def _runner(self, run: Run) -> Runner:
-        surroundings = self.surroundings(run.id, run.plan, self.keeper.groups[run.id]["env"])
-        runner = self.runners[run.id] = Runner(run, surroundings, self.database, self._tasks, self._finished)
+        run_context = self.run_context(run.id, run.plan, self.keeper.groups[run.id]["env"])
+        runner = self.runners[run.id] = Runner(run, run_context, self.database, self._tasks, self._finished)
         return runner
 
     def _finished(self, runner: Runner) -> None:

@@ -10,10 +10,9 @@ from typing import TypeAlias
 
 from foxflow.model.budget import Budget
 from foxflow.model.config import Config
-from foxflow.model.flow import Edge
-from foxflow.model.hooks import Hooks
+from foxflow.model.flow import Edge, Hooks
 from foxflow.model.language import KeyPath
-from foxflow.model.policy import USUAL_POLICY, Policy
+from foxflow.model.policy import DEFAULT_POLICY, Policy
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
 
@@ -30,7 +29,7 @@ class Step:
     kind: str
     settings: Object
     """The keys of its kind, not yet rendered."""
-    policy: Policy = USUAL_POLICY
+    policy: Policy = DEFAULT_POLICY
     traits: Traits = field(default_factory=Traits)
     reads: Reads = field(default_factory=dict)
     subflow: int | None = None

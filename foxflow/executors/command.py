@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from foxflow.executors.narration import narrate
 from foxflow.executors.process import Exit, Process, Processes
-from foxflow.executors.terminal_text import plain
+from foxflow.executors.progress import log_output
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object
+from foxflow.terminal.text import plain_text
 
 _DETAIL_BYTES = 2**16
 _TEMPLATE_IN_SHELL = re.compile(
@@ -16,7 +16,7 @@ _TEMPLATE_IN_SHELL = re.compile(
 )
 
 
-class Finished(NamedTuple):
+class CommandResult(NamedTuple):
     process: Process
     exit: Exit
 
@@ -25,7 +25,7 @@ class Finished(NamedTuple):
 
     def error(self, subject: str) -> FoxflowError:
         details = _details(self.process)
-        last_words = plain(details["stderr"]).strip().rpartition("\n")[2][:300]
+        last_words = plain_text(details["stderr"]).strip().rpartition("\n")[2][:300]
         message = f"{subject} {self.exit}{': ' if last_words else ''}{last_words}"
         return FoxflowError("EEXEC", message, {"exit_code": self.exit.code, **details})
 
@@ -44,17 +44,19 @@ def template_in_shell(run: Json) -> str | None:
 
 async def run_command(
     processes: Processes, argv: Sequence[str], stdin: str, env: Mapping[str, str] | None = None
-) -> Finished:
+) -> CommandResult:
     """It ends when its process does. Children left in the background go on until the run ends."""
-    limit = processes.work.run.config.limits.value_size
+    limit = processes.context.run.config.limits.value_size
     process = await processes.start(argv, text=stdin, env=env)
-    while await narrate(process) and process.sizes["stdout"] <= limit:
+    while await log_output(process) and process.sizes["stdout"] <= limit:
         pass
     if process.sizes.get("stdout", 0) > limit:
         raise FoxflowError("ELIMIT", f"{argv[0]!r} printed more than the {limit:,} bytes of limits.value_size")
     assert process.exit
-    return Finished(process, process.ran(**_details(process) if process.exit.stopped else {}))
+    return CommandResult(process, process.ran(**_details(process) if process.exit.stopped else {}))
 
 
 def _details(process: Process) -> Object:
-    return {stream: process.work.run.mask.text(process.text(stream, -_DETAIL_BYTES)) for stream in ("stdout", "stderr")}
+    return {
+        stream: process.context.run.mask.text(process.text(stream, -_DETAIL_BYTES)) for stream in ("stdout", "stderr")
+    }

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from foxflow.executors.command import as_argv, run_command, template_in_shell
-from foxflow.executors.kind import Kind, Site
+from foxflow.executors.context import AttemptContext
+from foxflow.executors.kind import NodeKind, PlanContext
 from foxflow.executors.process import Processes, ProcessSettings
-from foxflow.executors.work import Work
 from foxflow.model import values
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language
@@ -34,8 +34,8 @@ class Shell(Exec):
     """Never a template, so that data can never become shell code."""
 
 
-class ExecKind(Kind[Exec]):
-    shapes = (Exec, Shell)
+class ExecKind(NodeKind[Exec]):
+    settings_types = (Exec, Shell)
     reuses_settings = True
 
     def read(self, config: Object) -> tuple[type[Exec], Object]:
@@ -44,16 +44,16 @@ class ExecKind(Kind[Exec]):
     def is_self_contained(self, config: Object) -> bool:
         return True
 
-    def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
+    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         return Traits("process", policy.timeout)
 
-    def review(self, config: Object, site: Site) -> Iterator[Problem]:
+    def review(self, config: Object, context: PlanContext) -> Iterator[Problem]:
         if fault := template_in_shell(config["run"]):
             yield Problem(("run",), fault)
 
-    async def execute(self, settings: Exec, work: Work) -> Json:
+    async def execute(self, settings: Exec, context: AttemptContext) -> Json:
         argv = as_argv(settings.run)
-        finished = await run_command(Processes(work, settings), argv, values.as_text(work.data))
+        finished = await run_command(Processes(context, settings), argv, values.as_text(context.data))
         code, stdout = finished.exit.code, finished.output("stdout")
         if not settings.check:
             result = {"ok": code == 0, "exit_code": code, "stdout": stdout, "stderr": finished.output("stderr")}
@@ -61,7 +61,7 @@ class ExecKind(Kind[Exec]):
             result = _PARSERS[settings.parse](stdout)
         else:
             raise finished.error("the command" if isinstance(settings.run, str) else repr(argv[0]))
-        return work.run.config.limits.admit(result, "the command's output")
+        return context.run.config.limits.check(result, "the command's output")
 
 
 def _json(output: str) -> Json:

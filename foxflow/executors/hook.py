@@ -3,24 +3,24 @@
 import asyncio
 
 from foxflow.executors.command import as_argv, run_command
+from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes, ProcessSettings
-from foxflow.executors.work import Work
 from foxflow.model.durations import format_duration
 from foxflow.model.envelope import Envelope
 from foxflow.model.errors import FoxflowError
-from foxflow.model.hooks import Hook
+from foxflow.model.flow import HookName
 from foxflow.model.values import encode
 
 
-async def run_hook(hook: Hook, command: list[str] | str, entry: Envelope, work: Work) -> None:
+async def run_hook(hook: HookName, command: list[str] | str, entry: Envelope, context: AttemptContext) -> None:
     """Raises EPOLICY if a `before_*` hook fails in any way, so that a broken guard lets nothing through."""
-    limit, subject = work.run.config.limits.hook_timeout, f"the {hook} hook"
-    processes = Processes(work, ProcessSettings(env={"FOXFLOW_HOOK": hook}))
+    limit, subject = context.run.config.limits.hook_timeout, f"the {hook} hook"
+    processes = Processes(context, ProcessSettings(env={"FOXFLOW_HOOK": hook}))
     try:
         async with asyncio.timeout(limit):
             finished = await run_command(processes, as_argv(command), encode(entry) + "\n")
         if finished.exit.code == 0:
-            work.turns_taken = processes.turns
+            context.turns_taken = processes.turns
             return
         error = finished.error(subject)
     except TimeoutError:

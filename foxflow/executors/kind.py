@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from foxflow.executors.work import Work
+from foxflow.executors.context import AttemptContext
 from foxflow.model.config import Config
 from foxflow.model.outcome import Waiting
 from foxflow.model.policy import Policy
@@ -18,7 +18,7 @@ S = TypeVar("S")
 
 
 @dataclass(frozen=True)
-class Site:
+class PlanContext:
     """Where a flow is being checked."""
 
     workspace: Path
@@ -30,38 +30,38 @@ class Site:
     """Whether a node's agent is not needed after all."""
 
 
-class Form(ABC, Generic[S]):
+class NodeSpec(ABC, Generic[S]):
     """A kind's keys, and how they are checked."""
 
-    shapes: tuple[type, ...]
+    settings_types: tuple[type, ...]
     """The dataclasses that its settings may take."""
 
     def read(self, config: Object) -> tuple[type[S], Object]:
         """The dataclass of this node's settings, and the keys that go into it. Raises `Invalid`."""
-        return self.shapes[0], config
+        return self.settings_types[0], config
 
     @abstractmethod
-    def traits(self, config: Object, policy: Policy, site: Site) -> Traits: ...
+    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits: ...
 
     def is_self_contained(self, config: Object) -> bool:
         """Whether checking it looks at no file, program or variable, so that the verdict holds for later runs."""
         return False
 
-    def resolve(self, config: Object, site: Site) -> Object:
+    def resolve(self, config: Object, context: PlanContext) -> Object:
         """The config with whatever is fixed when a run starts, such as the contents of files. Raises `Invalid`."""
         return config
 
-    def review(self, config: Object, site: Site) -> Iterable[Problem]:
+    def review(self, config: Object, context: PlanContext) -> Iterable[Problem]:
         """Problems beyond the types of the settings, which have passed by now."""
         return ()
 
 
-class Kind(Form[S]):
+class NodeKind(NodeSpec[S]):
     reuses_settings = False
     """Whether settings without templates may be loaded once for all runs. A plug-in's may read a file as they load."""
 
     @abstractmethod
-    async def execute(self, settings: S, work: Work) -> Json | Waiting:
+    async def execute(self, settings: S, context: AttemptContext) -> Json | Waiting:
         """Carry out one attempt. Raises `FoxflowError`.
 
         After a crash this is called again for the same attempt. The processes that it starts are then found again and

@@ -9,24 +9,25 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
-from foxflow.executors.keeper.launch import ATTEMPT_VARIABLES
-from foxflow.executors.keeper.link import LOST
-from foxflow.executors.keeper.spool import Spool
+from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.markers import AGENT_MARKERS
-from foxflow.executors.terminal_text import plain
-from foxflow.executors.work import Surroundings, Work
-from foxflow.executors.worktrees.git import OF_ANOTHER_CHECKOUT
+from foxflow.git.command import CHECKOUT_VARIABLES
+from foxflow.keeper.client import LOST
+from foxflow.keeper.launch import ATTEMPT_VARIABLES
+from foxflow.model.attempt import AttemptId, run_id_of
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, Settings
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
+from foxflow.terminal.spool import Spool
+from foxflow.terminal.text import plain_text
 
 log = logging.getLogger(__name__)
 
 _PIPED_CHARACTERS = 1024
 _TAIL_BYTES = 4096
-_NOT_INHERITED = frozenset({*OF_ANOTHER_CHECKOUT, *ATTEMPT_VARIABLES, *AGENT_MARKERS})
+_NOT_INHERITED = frozenset({*CHECKOUT_VARIABLES, *ATTEMPT_VARIABLES, *AGENT_MARKERS})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,7 @@ class ProcessSettings(Settings):
                 raise ValueError(f"env cannot set {name!r}")
 
 
-class Bell(NamedTuple):
+class WakeFifo(NamedTuple):
     """A FIFO that a process can write to, and what is done when it does."""
 
     path: str
@@ -63,28 +64,28 @@ class Exit(NamedTuple):
         return f"exited with status {self.code}"
 
 
-def scratch_path(workspace: Workspace, attempt_id: str, *parts: str) -> str:
+def scratch_path(workspace: Workspace, attempt_id: AttemptId, *parts: str) -> str:
     """Among an attempt's own files, which are removed once its outcome is in the journal."""
     return workspace.path("attempts", attempt_id, *parts)
 
 
-def remove_scratch(workspace: Workspace, attempt_id: str) -> None:
+def remove_scratch(workspace: Workspace, attempt_id: AttemptId) -> None:
     _remove(scratch_path(workspace, attempt_id))
 
 
-def recording_path(workspace: Workspace, run_id: str, attempt_id: str) -> str:
+def recording_path(workspace: Workspace, run_id: str, attempt_id: AttemptId) -> str:
     return workspace.path("runs", run_id, f"{attempt_id}.cast")
 
 
-def transcript_path(workspace: Workspace, attempt_id: str) -> str:
-    return workspace.path("runs", attempt_id.rpartition("-")[0], f"{attempt_id}.md")
+def transcript_path(workspace: Workspace, attempt_id: AttemptId) -> str:
+    return workspace.path("runs", run_id_of(attempt_id), f"{attempt_id}.md")
 
 
-def prompt_path(workspace: Workspace, attempt_id: str) -> str:
-    return workspace.path("runs", attempt_id.rpartition("-")[0], f"{attempt_id}.prompt")
+def prompt_path(workspace: Workspace, attempt_id: AttemptId) -> str:
+    return workspace.path("runs", run_id_of(attempt_id), f"{attempt_id}.prompt")
 
 
-KEPT_FILES: dict[Literal["prompt", "transcript"], Callable[[Workspace, str], str]] = {
+KEPT_FILES: dict[Literal["prompt", "transcript"], Callable[[Workspace, AttemptId], str]] = {
     "prompt": prompt_path,
     "transcript": transcript_path,
 }
@@ -109,41 +110,43 @@ def _remove(directory: str) -> None:
         log.warning("could not remove %s: %s", directory, error)
 
 
-async def stop_attempt(run: Surroundings, attempt_id: str) -> None:
+async def stop_attempt(run_context: RunContext, attempt_id: AttemptId) -> None:
     """End every process of an attempt. It can start none after this."""
-    await run.keeper.insist("stop", group=run.run_id, attempt=attempt_id, grace=run.config.limits.kill_grace)
+    await run_context.keeper.call_with_retry(
+        "stop", group=run_context.run_id, attempt=attempt_id, grace=run_context.config.limits.kill_grace
+    )
 
 
-def release_attempt(run: Surroundings, attempt_id: str) -> None:
+def release_attempt(run_context: RunContext, attempt_id: AttemptId) -> None:
     """Forget an attempt whose outcome is safe."""
-    run.keeper.tell("release", group=run.run_id, attempt=attempt_id)
-    remove_scratch(run.workspace, attempt_id)
+    run_context.keeper.notify("release", group=run_context.run_id, attempt=attempt_id)
+    remove_scratch(run_context.workspace, attempt_id)
 
 
 class Processes:
     """The processes of one attempt, in the order in which it asks for them."""
 
-    def __init__(self, work: Work, settings: ProcessSettings) -> None:
-        root = work.run.workspace.root
-        self.work = work
-        self.cwd = work.root
+    def __init__(self, context: AttemptContext, settings: ProcessSettings) -> None:
+        root = context.run.workspace.root
+        self.context = context
+        self.cwd = context.root
         if settings.cwd:
-            self.cwd = os.path.normpath(os.path.join(work.root, os.path.expanduser(settings.cwd)))
-        self.env = {name: value for name, value in work.run.env.items() if name not in _NOT_INHERITED}
+            self.cwd = os.path.normpath(os.path.join(context.root, os.path.expanduser(settings.cwd)))
+        self.env = {name: value for name, value in context.run.env.items() if name not in _NOT_INHERITED}
         self.env |= {"PWD": self.cwd, **settings.env}
         self.env |= {
             "FOXFLOW_WORKSPACE": root,
-            "FOXFLOW_RUN_ID": work.run.run_id,
-            "FOXFLOW_NODE_ID": work.address,
-            "FOXFLOW_ATTEMPT": work.attempt_id,
+            "FOXFLOW_RUN_ID": context.run.run_id,
+            "FOXFLOW_NODE_ID": context.address,
+            "FOXFLOW_ATTEMPT": context.attempt_id,
         }
-        work.run.mask.learn(settings.env)
-        self.turns = work.turns_taken
+        context.run.mask.learn(settings.env)
+        self.turns = context.turns_taken
         self._latest: Process | None = None
 
     @property
     def directory(self) -> str:
-        return scratch_path(self.work.run.workspace, self.work.attempt_id)
+        return scratch_path(self.context.run.workspace, self.context.attempt_id)
 
     def file(self, name: str, text: str) -> str:
         """Write a file for the attempt. One that is there from before a crash is left alone: it may be in use."""
@@ -163,14 +166,14 @@ class Processes:
         text: str | None = None,
         terminal: bool = False,
         env: Mapping[str, str] | None = None,
-        bell: Bell | None = None,
+        bell: WakeFifo | None = None,
     ) -> "Process":
         """Its input is the file `stdin`, or `text`. A short text fits in a pipe, which saves making a file."""
-        run = self.work.run
+        run = self.context.run
         if text is not None and len(text) > _PIPED_CHARACTERS:
             stdin, text = self.file(f"stdin-{self.turns}", text), None
         await run.committed()
-        process = self._latest = Process(self.work, self.turns, argv[0], bell)
+        process = self._latest = Process(self.context, self.turns, argv[0], bell)
         self.turns += 1
         description = {
             "argv": argv,
@@ -183,7 +186,7 @@ class Processes:
             "recording": self._recording() if terminal else None,
             "bell": bell and bell.path,
         }
-        run.keeper.tell("start", **process.identity(), process=description)
+        run.keeper.notify("start", **process.identity(), process=description)
         return process
 
     async def dismiss_latest(self) -> None:
@@ -191,18 +194,18 @@ class Processes:
             await self._latest.dismiss()
 
     def _recording(self) -> Object:
-        run = self.work.run
-        path = recording_path(run.workspace, run.run_id, self.work.attempt_id)
+        run = self.context.run
+        path = recording_path(run.workspace, run.run_id, self.context.attempt_id)
         return {"path": path, "limit": run.config.limits.recording_size, "secrets": run.mask.spellings}
 
 
 class Process:
-    def __init__(self, work: Work, turn: int, program: str, bell: Bell | None) -> None:
-        self.work = work
+    def __init__(self, context: AttemptContext, turn: int, program: str, bell: WakeFifo | None) -> None:
+        self.context = context
         self.turn = turn
         self.program = program
-        self.spool_path = scratch_path(work.run.workspace, work.attempt_id, str(turn))
-        self.spool_limit = 2 * work.run.config.limits.value_size
+        self.spool_path = scratch_path(context.run.workspace, context.attempt_id, str(turn))
+        self.spool_limit = 2 * context.run.config.limits.value_size
         """The first half of a spool is never dropped, and has to hold a whole result."""
         self.sizes: dict[str, int] = {}
         self.exit: Exit | None = None
@@ -214,9 +217,9 @@ class Process:
 
     def identity(self) -> dict[str, Json]:
         """How the keeper knows it. Raises ELOST if that keeper is gone."""
-        if not self.work.run.keeper.holds(self.work.keeper_instance):
+        if not self.context.run.keeper.holds(self.context.keeper_instance):
             raise FoxflowError("ELOST", LOST)
-        return {"group": self.work.run.run_id, "attempt": self.work.attempt_id, "turn": self.turn}
+        return {"group": self.context.run.run_id, "attempt": self.context.attempt_id, "turn": self.turn}
 
     async def wait(self, *, for_output: bool = False, timeout: float | None = None) -> bool:
         """Wait for the exit or the timeout, and also for new output if asked. Says whether there is new output."""
@@ -232,14 +235,16 @@ class Process:
 
     async def _watch(self, beyond: int | None, timeout: float | None) -> bool:
         """Says whether the bell rang."""
-        news = await self.work.run.keeper.ask("watch", **self.identity(), beyond=beyond, timeout=timeout)
+        news = await self.context.run.keeper.call("watch", **self.identity(), beyond=beyond, timeout=timeout)
         is_all_read = news["sizes"] == self.sizes  # what a new daemon has yet to read may explain the silence
         self.sizes, self.exit, self._silence = news["sizes"], news["exit"] and Exit(**news["exit"]), news["silence"]
-        if self.work.ledger.has_pushed:  # it has nothing more to say, and `exit_grace` bounds its stay
+        if self.context.log.has_pushed:  # it has nothing more to say, and `exit_grace` bounds its stay
             self.idle_timeout = None
         if is_all_read and not self.exit and self.idle_timeout is not None and self._silence >= self.idle_timeout:
             message = f"it printed nothing for {format_duration(self.idle_timeout)}; its `idle_timeout` sets this limit"
-            raise FoxflowError("ETIMEOUT", message, {"terminal": plain(self.text("terminal", -_TAIL_BYTES)).strip()})
+            raise FoxflowError(
+                "ETIMEOUT", message, {"terminal": plain_text(self.text("terminal", -_TAIL_BYTES)).strip()}
+            )
         rang, self._rings = news["rings"] > self._rings, news["rings"]
         if rang and self._bell:
             await self._bell.answer()
@@ -247,11 +252,13 @@ class Process:
 
     async def dismiss(self) -> None:
         """End it, with whatever it started. The attempt can go on to another process."""
-        await self.work.run.keeper.ask("dismiss", **self.identity(), grace=self.work.run.config.limits.kill_grace)
+        await self.context.run.keeper.call(
+            "dismiss", **self.identity(), grace=self.context.run.config.limits.kill_grace
+        )
 
     async def type_line(self, key: str, line: str) -> int:
         """Type into its terminal, once for each key. Gives the offset at which what follows will appear."""
-        offset: int = await self.work.run.keeper.ask("type_line", **self.identity(), key=key, line=line)
+        offset: int = await self.context.run.keeper.call("type_line", **self.identity(), key=key, line=line)
         return offset
 
     def spool(self, stream: str) -> Spool:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
 from foxflow.model.language import Settings
 from foxflow.model.values import Object
 
@@ -42,31 +42,31 @@ class Start(Settings):
             raise ValueError("give either `file` or `flow`")
 
 
-def list_flows(client: Client, arguments: Nothing) -> Object:
+def list_flows(client: RpcClient, arguments: Nothing) -> Object:
     """List the stored flows, with each one's state. A flow file is not among them until it has been started."""
     flows = client.call("flow.list")["flows"] if client.workspace.exists else []
     listed = [{key: flow[key] for key in ("name", "state", "description")} for flow in flows]
     return {"workspace": client.workspace.root, "flows": listed}
 
 
-def show_flow(client: Client, arguments: OfFlow) -> Object:
+def show_flow(client: RpcClient, arguments: OfFlow) -> Object:
     """Show a stored flow as YAML. Read it to learn which inputs start_flow needs, and what the flow will do."""
     return {"yaml": client.call("flow.export", flow=arguments.flow)["text"]}
 
 
-def validate_flow(client: Client, arguments: OfFile) -> Object:
+def validate_flow(client: RpcClient, arguments: OfFile) -> Object:
     """Check a flow file, without running or storing it. Do this after each edit.
 
     On failure, error.details.problems has every problem, with its file and line.
     """
     if client.workspace.exists:
         return dict(client.call("validate", files=[arguments.file], env=dict(os.environ)))
-    from foxflow.daemon.foreground import validate_here  # a daemon would make a workspace of this directory
+    from foxflow.daemon.foreground import validate_in_process  # a daemon would make a workspace of this directory
 
-    return validate_here(client.workspace, [arguments.file])
+    return validate_in_process(client.workspace, [arguments.file])
 
 
-def start_flow(client: Client, arguments: Start) -> Object:
+def start_flow(client: RpcClient, arguments: Start) -> Object:
     """Start a run of a flow `file`, which is also stored under its name, or of a stored `flow`. Give one of the two.
 
     It returns the run_id at once: follow it with wait_for_run. The run goes on after you disconnect, executes commands

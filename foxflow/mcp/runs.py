@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
 from foxflow.mcp.bounds import MOST_CHARACTERS, bounded
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Settings
@@ -54,19 +54,19 @@ class Push(OfRun):
     data: Annotated[Json, Field(description="The result itself, as any JSON value. Do not encode it in a string.")]
 
 
-def list_runs(client: Client, arguments: Runs) -> Object:
+def list_runs(client: RpcClient, arguments: Runs) -> Object:
     """List runs, newest first, with each one's run_id, flow and state."""
     if not client.workspace.exists and arguments.flow is None:
         return {"runs": []}
     return dict(client.call("flow.runs", **asdict(arguments)))
 
 
-def get_status(client: Client, arguments: OfRun) -> Object:
+def get_status(client: RpcClient, arguments: OfRun) -> Object:
     """Show a run as it is now: run_state, usage, each node's state and error, and the gates that wait for a person."""
     return _brief(client.call("flow.status", run=arguments.run))
 
 
-def wait_for_run(client: Client, arguments: Wait) -> Object:
+def wait_for_run(client: RpcClient, arguments: Wait) -> Object:
     """Wait until a run ends or needs someone. It gives the run's status, and `outcome` says what to do next.
 
     ended: see run_state, and call get_result for the output or the error.
@@ -86,7 +86,7 @@ def wait_for_run(client: Client, arguments: Wait) -> Object:
     return {"outcome": outcome or "timeout", **_brief(status)}
 
 
-def get_logs(client: Client, arguments: Logs) -> Object:
+def get_logs(client: RpcClient, arguments: Logs) -> Object:
     """Read what has happened in a run, oldest first: starts, printed output, results and errors.
 
     To read on, now if `more` is true or else later, pass next_since as `since`. Long values are cut; get_result has a
@@ -105,7 +105,7 @@ def get_logs(client: Client, arguments: Logs) -> Object:
     return {"run_id": page["run_id"], "next_since": since, "more": more, "entries": entries}
 
 
-def get_result(client: Client, arguments: Result) -> Object:
+def get_result(client: RpcClient, arguments: Result) -> Object:
     """Read the output of a run that has ended, or the result of one `node`. If that failed, this gives its error.
 
     A small value is in `result`. A large one comes in pieces of `text`: pass next_offset as `offset` until it is null.
@@ -121,7 +121,7 @@ def get_result(client: Client, arguments: Result) -> Object:
     return {"text": piece, "next_offset": end if end < len(text) else None, "total_characters": len(text)}
 
 
-def push_output(client: Client, arguments: Push) -> Object:
+def push_output(client: RpcClient, arguments: Push) -> Object:
     """Give the result of an agent node: one with `agent: external`, or the one that you are running as.
 
     It is final once this succeeds. After ESCHEMA, mend the value and push again. It cannot answer a gate.

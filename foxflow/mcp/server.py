@@ -12,11 +12,11 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from foxflow import __version__
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
 from foxflow.mcp.bounds import bounded
-from foxflow.mcp.table import TOOLS
-from foxflow.model.errors import FoxflowError, explain, suggest
-from foxflow.model.values import Object, encode, mend
+from foxflow.mcp.registry import TOOLS
+from foxflow.model.errors import FoxflowError, as_failure, suggest
+from foxflow.model.values import Object, encode, replace_surrogates
 from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -31,10 +31,10 @@ A gate is a question for a person: pass it on, and never answer it or work round
 def serve(workspace: Workspace) -> None:
     """Until stdin closes. Runs belong to the daemon, and go on."""
     os.chdir(workspace.root)  # a model knows where the workspace is, but not where its client started this process
-    anyio.run(_serve, Client(workspace))
+    anyio.run(_serve, RpcClient(workspace))
 
 
-async def _serve(client: Client) -> None:
+async def _serve(client: RpcClient) -> None:
     server = Server(
         "foxflow",
         version=__version__,
@@ -53,14 +53,14 @@ async def _list_tools(
 
 
 async def _call_tool(
-    client: Client, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    client: RpcClient, context: ServerRequestContext[Any], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
     """The client blocks, so each call has a thread, and a wait holds up no other call."""
     answer = partial(_answer, client, params.name, params.arguments or {})
     return await anyio.to_thread.run_sync(answer, abandon_on_cancel=True)
 
 
-def _answer(client: Client, name: str, arguments: Object) -> types.CallToolResult:
+def _answer(client: RpcClient, name: str, arguments: Object) -> types.CallToolResult:
     try:
         if name not in TOOLS:
             raise FoxflowError("ENOTFOUND", f"no tool {name!r}{suggest(name, TOOLS)}")
@@ -68,10 +68,10 @@ def _answer(client: Client, name: str, arguments: Object) -> types.CallToolResul
     except Exception as error:
         if not isinstance(error, FoxflowError | OSError):
             log.exception("the tool %s failed", name)
-        return _reply({"error": explain(error)}, is_error=True)
+        return _reply({"error": as_failure(error)}, is_error=True)
 
 
 def _reply(data: Object, *, is_error: bool) -> types.CallToolResult:
-    text = mend(encode(bounded(data)))
+    text = replace_surrogates(encode(bounded(data)))
     content: list[types.ContentBlock] = [types.TextContent(text=text)]
     return types.CallToolResult(content=content, structured_content=json.loads(text), is_error=is_error)

@@ -13,9 +13,8 @@ from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings, HubTable
 from foxflow.model.language import Settings
 from foxflow.model.mcp_server import McpServer
-from foxflow.model.settings import Duration, load
-from foxflow.model.triggers import Webhooks
-from foxflow.model.words import split_command
+from foxflow.model.settings import Duration, load, split_command
+from foxflow.model.triggers import WebhookSettings
 
 FILE_NAME = "foxflow.toml"
 _MIB = 2**20
@@ -38,8 +37,8 @@ class Limits(Settings):
     ask_quiet: Duration = 2.0
     daemon_idle: Duration = 600.0
 
-    def admit(self, value: values.Json, what: str) -> values.Json:
-        return values.admit(value, what, size=self.value_size, depth=self.value_depth)
+    def check(self, value: values.Json, what: str) -> values.Json:
+        return values.check_limits(value, what, size=self.value_size, depth=self.value_depth)
 
 
 Level = Literal["read", "edit", "full"]
@@ -67,7 +66,7 @@ class Config(Settings):
     agent: str | None = None
     agents: dict[str, AgentEntry] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
-    webhooks: Webhooks | None = None
+    webhooks: WebhookSettings | None = None
     mcp: dict[str, McpServer] = field(default_factory=dict)
     events: HubTable = field(default_factory=HubSettings)
     cluster: ClusterSettings = field(default_factory=ClusterSettings)

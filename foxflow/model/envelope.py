@@ -6,12 +6,12 @@ from typing import Literal, TypedDict
 from foxflow.model.errors import Failure
 from foxflow.model.values import Json, Object
 
-Status = Literal["ok", "error", "progress"]
+EnvelopeStatus = Literal["ok", "error", "progress"]
 
 
 class Envelope(TypedDict):
     version: int
-    status: Status
+    status: EnvelopeStatus
     command: str
     data: Json
     meta: Object
@@ -19,7 +19,13 @@ class Envelope(TypedDict):
 
 
 def envelope(
-    command: str, data: Json, error: Failure | None = None, *, at: float, status: Status | None = None, **meta: Json
+    command: str,
+    data: Json,
+    error: Failure | None = None,
+    *,
+    at: float,
+    status: EnvelopeStatus | None = None,
+    **meta: Json,
 ) -> Envelope:
     return {
         "version": 1,

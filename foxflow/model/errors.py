@@ -62,14 +62,31 @@ class RunError(FoxflowError):
     data: dict[str, Any]
 
 
-def explain(error: Exception) -> Failure:
-    """The failure that a user is shown for any exception."""
+def first_error(error: Exception) -> Exception:
+    """Return the exception itself or, for a group of any depth, the first one in it."""
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def as_failure(error: Exception) -> Failure:
+    """Return the failure that a user is shown for any exception."""
+    error = first_error(error)
     if isinstance(error, FoxflowError):
         return error.failure
     if isinstance(error, OSError):
         where = f": {error.filename}" if error.filename else ""
         return failure("EIO", f"{error.strerror or error}{where}")
     return failure("EINTERNAL", f"a bug in foxflow: {type(error).__name__}: {error}")
+
+
+def logged_failure(error: Exception, doing: str) -> Failure:
+    """Return `as_failure(error)`, and log the traceback if the error is a bug. `doing` says what was under way."""
+    if not isinstance(error := first_error(error), FoxflowError | OSError):
+        import logging  # only on this path, to keep the command line's start-up short
+
+        logging.getLogger("foxflow").error("unexpected error while %s", doing, exc_info=error)
+    return as_failure(error)
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:

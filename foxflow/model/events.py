@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from foxflow.model.envelope import Envelope, Status, envelope
+from foxflow.model.envelope import Envelope, EnvelopeStatus, envelope
 from foxflow.model.errors import Failure
 from foxflow.model.values import Json, Object
 
 
-class Kind(StrEnum):
+class EventType(StrEnum):
     RUN_STARTED = "run.started"
     RUN_PAUSED = "run.paused"
     RUN_RESUMED = "run.resumed"
@@ -55,14 +55,14 @@ class Kind(StrEnum):
     EDGE_FAILED = "edge.failed"
 
 
-_RESULTS = {Kind.NODE_COMPLETED, Kind.EDGE_DELIVERED, Kind.RUN_FINISHED}
+_RESULTS = {EventType.NODE_COMPLETED, EventType.EDGE_DELIVERED, EventType.RUN_FINISHED}
 
 
 @dataclass(slots=True)
 class Event:
     """One fact about a run. The scheduler sets `seq` and `at` as it records it; nothing changes after that."""
 
-    kind: Kind
+    kind: EventType
     node: str | None = None
     """The instance's address. For an edge, its source's."""
     node_id: str | None = None
@@ -76,7 +76,7 @@ class Event:
     at: float = 0.0
 
     def log_entry(self, run_id: str) -> Envelope:
-        status: Status = "error" if self.error else "ok" if self.kind in _RESULTS else "progress"
+        status: EnvelopeStatus = "error" if self.error else "ok" if self.kind in _RESULTS else "progress"
         inner = envelope(self.kind.replace(".", "/"), self.value, self.error, at=self.at, status=status, **self.facts)
         data = {
             "run_id": run_id,
@@ -86,6 +86,6 @@ class Event:
             "attempt": self.attempt,
             "envelope": inner,
         }
-        if self.kind is Kind.RUN_FINISHED:
+        if self.kind is EventType.RUN_FINISHED:
             return envelope("flow/logs", data, self.error, at=self.at, seq=self.seq, final=True)
         return envelope("flow/logs", data, at=self.at, status="progress", seq=self.seq)

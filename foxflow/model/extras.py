@@ -10,7 +10,7 @@ _PACKAGES = {"agent": "pydantic_ai", "cluster": "temporalio"}
 """Any other extra's package has the extra's own name."""
 
 
-def lacking_extra(name: str, needed_by: str) -> str | None:
+def missing_extra_message(name: str, needed_by: str) -> str | None:
     """How to install it, unless it is there. Its package is looked for, and not imported."""
     if find_spec(_PACKAGES.get(name, name)):
         return None
@@ -19,5 +19,5 @@ def lacking_extra(name: str, needed_by: str) -> str | None:
 
 
 def require_extra(name: str, needed_by: str) -> None:
-    if lack := lacking_extra(name, needed_by):
+    if lack := missing_extra_message(name, needed_by):
         raise FoxflowError("ENOTFOUND", lack)

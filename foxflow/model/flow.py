@@ -1,19 +1,18 @@
 """A flow as its author defines it."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from foxflow.model.budget import Budget
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.hooks import Hooks
 from foxflow.model.language import Language, Settings
 from foxflow.model.settings import Duration
 from foxflow.model.triggers import AnyTrigger
 from foxflow.model.values import Json, Object
 
-Trigger = Literal["ok", "error", "always"]
+EdgeTrigger = Literal["ok", "error", "always"]
 
 SKILL_FLOW_PREFIX = "skill:"
 """A skill that is run by itself is a run like any other, of an unlisted flow with this before its name."""
@@ -33,7 +32,7 @@ class Edge:
     source: str
     """A label, as is `target`."""
     target: str
-    trigger: Trigger = "ok"
+    trigger: EdgeTrigger = "ok"
     condition: str | None = None
     transform: str | None = None
     transform_config: Object | None = None
@@ -42,6 +41,23 @@ class Edge:
     def plain(self) -> bool:
         """Whether its trigger alone decides it."""
         return self.condition is None and self.transform is None
+
+
+HookName: TypeAlias = Literal["before_run", "after_run", "before_node", "after_node", "on_error", "on_gate"]
+
+_Command: TypeAlias = Annotated[list[str] | str, Field(min_length=1)] | None
+
+
+@dataclass(frozen=True)
+class Hooks(Settings):
+    """Each is an argv or a line of shell. Neither is a template: the event comes on stdin."""
+
+    before_run: _Command = None
+    after_run: _Command = None
+    before_node: _Command = None
+    after_node: _Command = None
+    on_error: _Command = None
+    on_gate: _Command = None
 
 
 @dataclass(frozen=True)
@@ -84,7 +100,7 @@ class Flow:
     updated_at: float
 
 
-def name_fault(name: str) -> str | None:
+def name_problem(name: str) -> str | None:
     """Why this cannot be a flow's name."""
     if not name.strip() or not name.isprintable():
         return f"a flow's name must be printable text, which {name!r} is not"
@@ -93,7 +109,7 @@ def name_fault(name: str) -> str | None:
     return None
 
 
-def label_fault(label: str) -> str | None:
+def label_problem(label: str) -> str | None:
     """Why this cannot be a label."""
     if not label.strip():
         return "a label cannot be blank"

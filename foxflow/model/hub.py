@@ -64,7 +64,7 @@ def _table(written: Json) -> Json:
     return written
 
 
-Name = Annotated[str, AfterValidator(_name)]
+EventName = Annotated[str, AfterValidator(_name)]
 
 
 @dataclass(frozen=True)

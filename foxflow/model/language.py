@@ -49,7 +49,7 @@ class Reference(NamedTuple):
     """A better spelling, where the source suggests one: `nodes['code-review']` for `nodes.code-review`."""
 
 
-class Reading(NamedTuple):
+class Inspection(NamedTuple):
     """What inspecting a snippet found. Paths lead from the node to the very string at fault."""
 
     faults: list[tuple[KeyPath, str]]

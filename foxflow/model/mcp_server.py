@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Settings
-from foxflow.model.words import split_command
+from foxflow.model.settings import split_command
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
@@ -40,5 +40,5 @@ class McpServer(Settings):
             raise FoxflowError("EARG", f"the MCP server {name!r} needs {', '.join(unset)} to be set in the environment")
 
 
-def filled(text: str, variables: Mapping[str, str]) -> str:
+def expand_variables(text: str, variables: Mapping[str, str]) -> str:
     return _VARIABLE.sub(lambda found: variables[found[1]], text)

@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from foxflow.model.errors import FoxflowError
 
-Sort: TypeAlias = Literal["skill", "transform", "agent"]
+PluginKind: TypeAlias = Literal["skill", "transform", "agent"]
 
 
 class Plugin(NamedTuple):
-    sort: Sort
+    sort: PluginKind
     name: str
     target: str
     """As `module:attribute`."""
@@ -40,11 +40,11 @@ class Plugin(NamedTuple):
             raise FoxflowError("EEXEC", f"{self} {verb}: {type(error).__name__}: {error}") from error
 
 
-def plugin_names(sort: Sort) -> list[str]:
+def plugin_names(sort: PluginKind) -> list[str]:
     return sorted({plugin.name for plugin in _installed(sort)})
 
 
-def find_plugin(sort: Sort, name: str) -> Plugin | None:
+def find_plugin(sort: PluginKind, name: str) -> Plugin | None:
     """Nothing is imported. Only a find is remembered, so a package may be installed while the daemon runs."""
     try:
         return _the_one(sort, name)
@@ -53,7 +53,7 @@ def find_plugin(sort: Sort, name: str) -> Plugin | None:
 
 
 @cache
-def _the_one(sort: Sort, name: str) -> Plugin:
+def _the_one(sort: PluginKind, name: str) -> Plugin:
     found = {plugin.target: plugin for plugin in _installed(sort) if plugin.name == name}
     if len(found) > 1:
         packages = " and ".join(sorted(plugin.package for plugin in found.values()))
@@ -61,7 +61,7 @@ def _the_one(sort: Sort, name: str) -> Plugin:
     return found.popitem()[1]
 
 
-def _installed(sort: Sort) -> Iterator[Plugin]:
+def _installed(sort: PluginKind) -> Iterator[Plugin]:
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=f"foxflow.{sort}s"):

@@ -13,7 +13,7 @@ from foxflow.model.values import Json, Object
 
 
 @dataclass(frozen=True)
-class Retry(Settings):
+class RetrySettings(Settings):
     max_attempts: PositiveInt = 3
     delay: Duration = 1.0
     factor: Annotated[float, Field(ge=1, le=100)] = 2.0
@@ -73,7 +73,7 @@ def _inside(pattern: str) -> str:
 
 
 @dataclass(frozen=True)
-class Worktree(Settings):
+class WorktreeSettings(Settings):
     base: Annotated[str | None, Language.TEXT] = None
     branch: Annotated[str | None, Language.TEXT] = None
     copy: Annotated[
@@ -85,7 +85,7 @@ class Worktree(Settings):
 
 
 @dataclass(frozen=True)
-class Cache(Settings):
+class CacheSettings(Settings):
     ttl: Annotated[Duration | None, Language.LITERAL] = None
     files: Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str), Language.TEXT] = (
         field(default_factory=list)
@@ -112,13 +112,17 @@ class Policy(Settings):
         Language.LITERAL,
     ] = None
     worktree: Annotated[
-        Worktree | None, BeforeValidator(_switched, json_schema_input_type=Worktree | bool | None), Language.LITERAL
+        WorktreeSettings | None,
+        BeforeValidator(_switched, json_schema_input_type=WorktreeSettings | bool | None),
+        Language.LITERAL,
     ] = None
     repeat: Annotated[Repeat | None, Language.LITERAL] = None
     cache: Annotated[
-        Cache | None, BeforeValidator(_switched, json_schema_input_type=Cache | bool | None), Language.LITERAL
+        CacheSettings | None,
+        BeforeValidator(_switched, json_schema_input_type=CacheSettings | bool | None),
+        Language.LITERAL,
     ] = None
-    retry: Annotated[Retry | None, Language.LITERAL] = None
+    retry: Annotated[RetrySettings | None, Language.LITERAL] = None
     timeout: Annotated[Duration | None, Language.LITERAL] = None
     schema: Annotated[Object | bool | None, Language.SCHEMA] = None
     runs_on: Annotated[Queue | None, Language.LITERAL] = None
@@ -126,4 +130,4 @@ class Policy(Settings):
     """It has an outward effect, so it is never tried again, whatever `retry` says."""
 
 
-USUAL_POLICY = Policy()
+DEFAULT_POLICY = Policy()

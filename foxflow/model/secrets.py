@@ -20,7 +20,7 @@ _CUT = re.compile(r"(…|\.\.\.)")
 """Where text was cut to length, by foxflow or by jq."""
 
 
-def sounds_secret(name: str) -> bool:
+def is_secret_name(name: str) -> bool:
     return _TELLING_NAME.search(name) is not None
 
 
@@ -34,7 +34,7 @@ class Mask:
 
     def learn(self, env: Mapping[str, str]) -> None:
         for name, value in env.items():
-            if name in self.declared or (len(value) >= _SHORTEST and sounds_secret(name)):
+            if name in self.declared or (len(value) >= _SHORTEST and is_secret_name(name)):
                 self._add(_spellings(value))
 
     def text(self, text: str) -> str:

@@ -1,6 +1,7 @@
 """Checking JSON against a `Settings` dataclass, with problems worded for people."""
 
 import dataclasses
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
@@ -39,7 +40,7 @@ class Problem(NamedTuple):
         return self._replace(path=(*path, *self.path))
 
 
-class Invalid(Exception):  # noqa: N818
+class InvalidSettingError(Exception):
     """A problem that keeps the rest of a node from being checked."""
 
     def __init__(self, problem: Problem) -> None:
@@ -47,7 +48,7 @@ class Invalid(Exception):  # noqa: N818
         self.problem = problem
 
 
-def refusal(problems: Sequence[Problem], subject: str = "") -> FoxflowError:
+def validation_error(problems: Sequence[Problem], subject: str = "") -> FoxflowError:
     """One error that tells of every problem, with the first one's code."""
     message = "; ".join(map(str, problems[:_TOLD]))
     if len(problems) > _TOLD:
@@ -63,39 +64,44 @@ def problems_of(error: FoxflowError) -> list[Problem]:
     return problems or [Problem((), error.message, error.code)]
 
 
-def load(shape: type[T], config: Json, subject: str = "") -> T:
+def load(settings_type: type[T], config: Json, subject: str = "") -> T:
     """Build settings from their final values."""
     try:
-        loaded: T = adapter(cast(type, shape)).validate_python(config)
+        loaded: T = type_adapter(cast(type, settings_type)).validate_python(config)
     except ValidationError as error:
-        raise refusal(_worded(shape, config, error.errors()), subject) from None
+        raise validation_error(_worded(settings_type, config, error.errors()), subject) from None
     return loaded
 
 
-def problems_in(shape: type, config: Json) -> list[Problem]:
+def problems_in(settings_type: type, config: Json) -> list[Problem]:
     """What `load` would refuse, with each problem's path."""
     try:
-        adapter(shape).validate_python(config)
+        type_adapter(settings_type).validate_python(config)
     except ValidationError as error:
-        return _worded(shape, config, error.errors())
+        return _worded(settings_type, config, error.errors())
     return []
 
 
-def check(shape: type, config: Object, others: Sequence[str] = ()) -> list[Problem]:
+def check(settings_type: type, config: Object, others: Sequence[str] = ()) -> list[Problem]:
     """The problems in settings as they are written. What a template will give is checked once it is rendered.
 
     `others` are keys that belong to something else, to suggest after a typo.
     """
     try:
-        adapter(shape).validate_python(config)
+        type_adapter(settings_type).validate_python(config)
     except ValidationError as error:
-        return _worded(shape, config, [each for each in error.errors() if not _awaits_rendering(shape, each)], others)
+        return _worded(
+            settings_type,
+            config,
+            [each for each in error.errors() if not _awaits_rendering(settings_type, each)],
+            others,
+        )
     return []
 
 
-def snippets(shape: type, config: Object) -> Iterator[Snippet]:
+def snippets(settings_type: type, config: Object) -> Iterator[Snippet]:
     """The settings in `config` that an evaluator has to look at."""
-    for key, language in languages(shape).items():
+    for key, language in languages(settings_type).items():
         if config.get(key) is None or language is Language.LITERAL:
             continue
         if language not in TEMPLATED or has_template(config[key]):
@@ -103,31 +109,31 @@ def snippets(shape: type, config: Object) -> Iterator[Snippet]:
 
 
 @cache
-def languages(shape: type) -> Mapping[str, Language]:
+def languages(settings_type: type) -> Mapping[str, Language]:
     """Each key of the settings, with the language that it is written in."""
     return {
         field.name: next((mark for mark in get_args(field.type) if isinstance(mark, Language)), Language.VALUE)
-        for field in dataclasses.fields(shape)
+        for field in dataclasses.fields(settings_type)
     }
 
 
 @cache
-def adapter(shape: type) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
+def type_adapter(settings_type: type) -> TypeAdapter[Any]:
+    return TypeAdapter(settings_type)
 
 
-def _awaits_rendering(shape: type, error: ErrorDetails) -> bool:
+def _awaits_rendering(settings_type: type, error: ErrorDetails) -> bool:
     key = str(error["loc"][0]) if error["loc"] else ""
     value = error["input"]
-    return languages(shape).get(key) in TEMPLATED and isinstance(value, str) and has_template(value)
+    return languages(settings_type).get(key) in TEMPLATED and isinstance(value, str) and has_template(value)
 
 
-def _worded(shape: type, config: Json, errors: list[ErrorDetails], others: Sequence[str] = ()) -> list[Problem]:
+def _worded(settings_type: type, config: Json, errors: list[ErrorDetails], others: Sequence[str] = ()) -> list[Problem]:
     """One problem for each place, though pydantic reports each failed member of a union."""
     messages: dict[KeyPath, list[str]] = {}
     for error in errors:
         path = _place(config, error)
-        messages.setdefault(path, []).append(_message(shape, path, error, others))
+        messages.setdefault(path, []).append(_message(settings_type, path, error, others))
     return [Problem(path, " or ".join(dict.fromkeys(found))) for path, found in messages.items()]
 
 
@@ -141,12 +147,12 @@ def _place(config: Json, error: ErrorDetails) -> KeyPath:
     return (*path, error["loc"][-1]) if error["type"] == "missing" else tuple(path)
 
 
-def _message(shape: type, path: KeyPath, error: ErrorDetails, others: Sequence[str]) -> str:
+def _message(settings_type: type, path: KeyPath, error: ErrorDetails, others: Sequence[str]) -> str:
     match error["type"]:
         case "missing":
             return "is required"
         case "unexpected_keyword_argument":
-            known = [*_keys_at(shape, path[:-1]), *(others if len(path) == 1 else ())]
+            known = [*_keys_at(settings_type, path[:-1]), *(others if len(path) == 1 else ())]
             return f"unknown key{suggest(str(path[-1]), known)}"
         case "value_error":
             return str(error["ctx"]["error"])
@@ -160,10 +166,21 @@ def _message(shape: type, path: KeyPath, error: ErrorDetails, others: Sequence[s
     return f"{expected}, not {shortened(encode(error['input']), 60)}"
 
 
-def _keys_at(shape: Any, path: KeyPath) -> list[str]:
+def _keys_at(settings_type: Any, path: KeyPath) -> list[str]:
     """The keys of the dataclass that is found by following `path` from `shape`."""
-    if not dataclasses.is_dataclass(shape):
-        rest = path[1:] if getattr(shape, "__origin__", None) in (dict, list) else path
-        return [key for inner in get_args(shape) for key in _keys_at(inner, rest)]
-    fields = {field.name.removesuffix("_"): field.type for field in dataclasses.fields(shape)}
+    if not dataclasses.is_dataclass(settings_type):
+        rest = path[1:] if getattr(settings_type, "__origin__", None) in (dict, list) else path
+        return [key for inner in get_args(settings_type) for key in _keys_at(inner, rest)]
+    fields = {field.name.removesuffix("_"): field.type for field in dataclasses.fields(settings_type)}
     return _keys_at(fields.get(str(path[0])), path[1:]) if path else list(fields)
+
+
+def split_command(command: str) -> list[str]:
+    """Raises `ValueError`."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise ValueError(f"the command cannot be split into words: {error}") from None
+    if not words:
+        raise ValueError("the command is empty")
+    return words

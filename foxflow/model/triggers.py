@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Discriminator, Field, PositiveInt, Tag
 
-from foxflow.model.hub import Name
+from foxflow.model.hub import EventName
 from foxflow.model.language import Settings
 from foxflow.model.settings import Duration
 from foxflow.model.values import Json, Object
 
-CAUSE = "trigger"
+TRIGGER_INPUT = "trigger"
 """The input that tells a run what fired it."""
 
 Overlap = Literal["skip", "queue", "replace"]
@@ -54,7 +54,7 @@ _Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spec(Settings):
+class TriggerSpec(Settings):
     kind: ClassVar[str]
     """Also the key that says what it listens to."""
 
@@ -67,7 +67,7 @@ class Spec(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CronTrigger(Spec):
+class CronTrigger(TriggerSpec):
     kind: ClassVar[str] = "cron"
 
     cron: Annotated[str, AfterValidator(_schedule)]
@@ -76,7 +76,7 @@ class CronTrigger(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WatchTrigger(Spec):
+class WatchTrigger(TriggerSpec):
     kind: ClassVar[str] = "watch"
 
     watch: _Globs
@@ -86,15 +86,15 @@ class WatchTrigger(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EventTrigger(Spec):
+class EventTrigger(TriggerSpec):
     kind: ClassVar[str] = "event"
 
-    event: Name
+    event: EventName
     overlap: Overlap = "queue"
 
 
 @dataclass(frozen=True, kw_only=True)
-class WebhookTrigger(Spec):
+class WebhookTrigger(TriggerSpec):
     kind: ClassVar[str] = "webhook"
 
     webhook: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
@@ -108,7 +108,7 @@ class WebhookTrigger(Spec):
             raise ValueError("a webhook needs either `token_env` or `signature_env`, naming a variable with its secret")
 
 
-_KINDS = [shape.kind for shape in Spec.__subclasses__()]
+_KINDS = [settings_type.kind for settings_type in TriggerSpec.__subclasses__()]
 
 
 def _tag(written: Json) -> str | None:
@@ -129,7 +129,7 @@ AnyTrigger = Annotated[
 
 
 @dataclass(frozen=True)
-class Webhooks(Settings):
+class WebhookSettings(Settings):
     """`[webhooks]` of `foxflow.toml`."""
 
     port: Annotated[int, Field(ge=0, lt=2**16)]

@@ -25,7 +25,7 @@ def parse(text: str, what: str) -> Json:
         raise _too_deep(what) from None
 
 
-def admit(value: Json, what: str, *, size: int, depth: int) -> Json:
+def check_limits(value: Json, what: str, *, size: int, depth: int) -> Json:
     """Let a value into a run: within the limits, and with U+FFFD for what UTF-8 cannot hold."""
     try:
         text = encode(value)
@@ -33,7 +33,7 @@ def admit(value: Json, what: str, *, size: int, depth: int) -> Json:
         raise FoxflowError("EPARSE", f"{what} is not valid JSON: {error}") from None
     except RecursionError:
         raise _too_deep(what) from None
-    if not text.isascii() and (mended := mend(text)) != text:
+    if not text.isascii() and (mended := replace_surrogates(text)) != text:
         text, value = mended, json.loads(mended)
     if (actual := len(text) if text.isascii() else len(text.encode())) > size:
         raise FoxflowError("ELIMIT", f"{what} is {actual:,} bytes, over the {size:,} of limits.value_size")
@@ -42,7 +42,7 @@ def admit(value: Json, what: str, *, size: int, depth: int) -> Json:
     return value
 
 
-def mend(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """Replace lone surrogates, which is how Python holds bytes that were not UTF-8."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
@@ -57,7 +57,7 @@ def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
-def ending(text: str, width: int) -> str:
+def tail(text: str, width: int) -> str:
     return text if len(text) <= width else f"…{text[1 - width :]}"
 
 

@@ -8,15 +8,15 @@ from typing import Self
 
 from foxflow.model.errors import FoxflowError
 
-STATE = ".foxflow"
-BELL = "bell"
+STATE_DIRECTORY = ".foxflow"
+WAKE_FIFO = "bell"
 """The FIFO in a mailbox that tells the keeper of a letter."""
 
 
 class Workspace:
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
-        self.state = os.path.join(self.root, STATE)
+        self.state = os.path.join(self.root, STATE_DIRECTORY)
 
     @classmethod
     def find(cls, given: str | None = None) -> Self:
@@ -26,7 +26,7 @@ class Workspace:
                 raise FoxflowError("ENOTFOUND", f"the workspace {named!r} is not a directory")
             return cls(named)
         here = directory = os.getcwd()
-        while not os.path.isdir(os.path.join(directory, STATE)):
+        while not os.path.isdir(os.path.join(directory, STATE_DIRECTORY)):
             if directory == (directory := os.path.dirname(directory)):
                 return cls(here)
         return cls(directory)

@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import TypeVar
 
-from foxflow.daemon.client import result_of
-from foxflow.sdk.async_wire import messages
+from foxflow.client.asynchronous import messages
+from foxflow.client.blocking import result_of
 from foxflow.sdk.log_cursor import LogCursor
 from foxflow.sdk.operations import Operations
 from foxflow.sdk.records import LogEntry

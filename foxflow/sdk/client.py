@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from typing import TypeVar
 
-from foxflow.daemon import client as rpc
+from foxflow.client import blocking as rpc
 from foxflow.sdk.log_cursor import LogCursor
 from foxflow.sdk.operations import Operations
 from foxflow.sdk.records import LogEntry
@@ -22,11 +22,11 @@ class Client(Operations):
         cursor = LogCursor(run, node, since, follow=follow)
         with coded():
             while cursor.more:
-                for message in rpc.Client(self._workspace).messages("flow.logs", cursor.params, streams=follow):
+                for message in rpc.RpcClient(self._workspace).messages("flow.logs", cursor.params, streams=follow):
                     yield from cursor.entries(message)
 
     def _send(self, request: Request[T]) -> T:
         with coded():
             if request.creates:
                 self._workspace.create()
-            return request.read(rpc.Client(self._workspace).call(request.method, **request.params))
+            return request.read(rpc.RpcClient(self._workspace).call(request.method, **request.params))

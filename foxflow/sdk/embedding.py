@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from foxflow.daemon.foreground import hosting
+from foxflow.daemon.foreground import serve_in_process
 from foxflow.executors.skills.function import ensure_not_importing
 from foxflow.sdk.client import Client
 from foxflow.sdk.request import coded
@@ -22,5 +22,5 @@ def embedded(
     client = Client(workspace, env=env)
     with coded():
         client._workspace.create()
-    with hosting(client._workspace):
+    with serve_in_process(client._workspace):
         yield client

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from foxflow.daemon.client import result_of
+from foxflow.client.blocking import result_of
 from foxflow.model.values import Object
 from foxflow.sdk.conversion import as_json
 from foxflow.sdk.records import LogEntry, entry_of

@@ -7,7 +7,7 @@ from functools import update_wrapper, wraps
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
 
-from foxflow.model.errors import FoxflowError, explain
+from foxflow.model.errors import FoxflowError, as_failure
 from foxflow.model.values import Json, Object
 from foxflow.sdk.conversion import as_json
 
@@ -69,4 +69,4 @@ def coded() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise FoxflowError.of(explain(error)) from error
+        raise FoxflowError.of(as_failure(error)) from error

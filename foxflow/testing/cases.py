@@ -8,11 +8,11 @@ from pydantic import AfterValidator, Field
 
 from foxflow.model.config import Limits
 from foxflow.model.errors import Code, FoxflowError
+from foxflow.model.flowfile.mapping import read_mapping
+from foxflow.model.flowfile.yaml_reader import Document
 from foxflow.model.language import KeyPath, Settings
-from foxflow.model.mapping_file import read_mapping
-from foxflow.model.settings import Duration, Problem, load, problems_in, refusal
+from foxflow.model.settings import Duration, Problem, load, problems_in, validation_error
 from foxflow.model.values import Json, Object
-from foxflow.model.yaml_reader import Document
 
 SUFFIXES = (".test.yaml", ".test.yml")
 ANYTHING = object()
@@ -77,17 +77,17 @@ def read_cases(file: str, limits: Limits) -> list[Case]:
     document = read_mapping(file, file, limits, "a test file is a mapping, with keys such as `mocks` and `expect`")
     if "nodes" in document.value and not file.endswith(SUFFIXES):
         message = f"this is a flow file; its test would be {os.path.splitext(file)[0]}.test.yaml"
-        raise refusal([Problem((), message, "EARG", file, 1)])
+        raise validation_error([Problem((), message, "EARG", file, 1)])
     written = {key: value for key, value in document.value.items() if value is not None and not key.startswith("x-")}
     problems = [Problem((), message, "EPARSE", file, line) for line, message in document.problems]
     problems += [each._replace(file=file, line=document.line(each.path)) for each in problems_in(_File, written)]
     if problems:
-        raise refusal(problems)
+        raise validation_error(problems)
     shared = load(_File, written)
     flow = os.path.normpath(os.path.join(os.path.dirname(file), shared.flow)) if shared.flow else _namesake(file)
     if not os.path.isfile(flow):
         message = f"there is no flow file {flow}; `flow` names one, by its path from this file"
-        raise refusal([Problem((), message, "ENOTFOUND", file, document.line(("flow",)))])
+        raise validation_error([Problem((), message, "ENOTFOUND", file, document.line(("flow",)))])
     named: list[tuple[str | None, _Keys]] = [(name, own or _Keys()) for name, own in (shared.cases or {}).items()]
     return [
         Case(

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from foxflow.executors.worktrees.git import git
-from foxflow.model.workspace import STATE
+from foxflow.git.command import git
+from foxflow.model.workspace import STATE_DIRECTORY
 
-_NEVER = {".git", STATE}
+_NEVER = {".git", STATE_DIRECTORY}
 
 
 def checkout_of(directory: Path) -> Path | None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from foxflow.executors.worktrees.git import git
+from foxflow.git.command import git
 from foxflow.model.errors import FoxflowError
 from foxflow.testing.listing import checkout_of, files_in
 

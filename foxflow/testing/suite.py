@@ -7,7 +7,7 @@ from pathlib import Path
 
 from foxflow.model.config import Limits, read_config
 from foxflow.model.errors import FoxflowError, RunError
-from foxflow.model.settings import Problem, problems_of, refusal
+from foxflow.model.settings import Problem, problems_of, validation_error
 from foxflow.model.values import Object
 from foxflow.model.workspace import Workspace
 from foxflow.testing.cases import SUFFIXES, Case, read_cases
@@ -54,7 +54,7 @@ def _read(files: list[str], limits: Limits) -> list[Case]:
         except FoxflowError as error:
             problems += problems_of(error)
     if problems:
-        raise refusal(problems)
+        raise validation_error(problems)
     return cases
 
 
@@ -64,5 +64,5 @@ def _result(case: Case, problems: list[Problem], seconds: float) -> Object:
         "case": case.name,
         "passed": not problems,
         "duration_ms": round(seconds * 1000),
-        "problems": refusal(problems).details["problems"] if problems else [],
+        "problems": validation_error(problems).details["problems"] if problems else [],
     }

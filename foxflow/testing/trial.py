@@ -7,14 +7,14 @@ from pathlib import Path
 
 import uvloop
 
-from foxflow.daemon.client import Client
-from foxflow.daemon.foreground import hosting
+from foxflow.client.blocking import RpcClient
+from foxflow.daemon.foreground import serve_in_process
 from foxflow.engine.store.database import Database
 from foxflow.engine.store.journal import Journal
-from foxflow.executors.worktrees.git import OF_ANOTHER_CHECKOUT
+from foxflow.git.command import CHECKOUT_VARIABLES
 from foxflow.model import config
 from foxflow.model.durations import format_duration
-from foxflow.model.errors import FoxflowError, RunError, explain
+from foxflow.model.errors import FoxflowError, RunError, as_failure
 from foxflow.model.language import KeyPath, dotted
 from foxflow.model.settings import Problem, problems_of
 from foxflow.model.workspace import Workspace
@@ -23,7 +23,7 @@ from foxflow.testing.scratch import Scratch, scratch_copy
 from foxflow.testing.verdict import faults
 
 _GLANCE = 0.2
-_LEADING_BACK = {*OF_ANOTHER_CHECKOUT, "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "FOXFLOW_WORKSPACE", "OLDPWD"}
+_LEADING_BACK = {*CHECKOUT_VARIABLES, "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "FOXFLOW_WORKSPACE", "OLDPWD"}
 
 
 def try_case(case: Case, root: Path, checkpoint: Callable[[], None]) -> list[Problem]:
@@ -35,18 +35,18 @@ def try_case(case: Case, root: Path, checkpoint: Callable[[], None]) -> list[Pro
                 scratch.write(root / name, text)
             workspace = Workspace(str(scratch.place_of(root)))
             workspace.create()
-            with hosting(workspace):
-                client = Client(workspace)
+            with serve_in_process(workspace):
+                client = RpcClient(workspace)
                 run_id = _start(client, case, os.path.relpath(flow, root), scratch)
                 _see_out(client, run_id, case.timeout, checkpoint)
             return uvloop.run(_judge(workspace, run_id, case))
     except OSError as error:
-        return [case.problem((), explain(error)["message"], "EIO")]
+        return [case.problem((), as_failure(error)["message"], "EIO")]
     except FoxflowError as error:
         return [problem if problem.file else _located(case, problem) for problem in problems_of(error)]
 
 
-def _start(client: Client, case: Case, flow: str, scratch: Scratch) -> str:
+def _start(client: RpcClient, case: Case, flow: str, scratch: Scratch) -> str:
     env = {name: value for name, value in os.environ.items() if name not in _LEADING_BACK}
     env |= {"PWD": client.workspace.root, "GIT_CEILING_DIRECTORIES": str(scratch.top.parent)}
     apart = {"mocks_only": True, "local": True, "env": env}
@@ -54,7 +54,7 @@ def _start(client: Client, case: Case, flow: str, scratch: Scratch) -> str:
     return str(started["run_id"])
 
 
-def _see_out(client: Client, run_id: str, timeout: float, checkpoint: Callable[[], None]) -> None:
+def _see_out(client: RpcClient, run_id: str, timeout: float, checkpoint: Callable[[], None]) -> None:
     """However this is left, the run has ended and its processes are gone."""
     deadline = time.monotonic() + timeout
     try:
@@ -70,7 +70,7 @@ def _see_out(client: Client, run_id: str, timeout: float, checkpoint: Callable[[
                 raise
 
 
-def _has_ended(client: Client, run_id: str) -> bool:
+def _has_ended(client: RpcClient, run_id: str) -> bool:
     try:
         client.call("flow.wait", run=run_id, timeout=_GLANCE)
     except RunError as error:
@@ -78,7 +78,7 @@ def _has_ended(client: Client, run_id: str) -> bool:
     return True
 
 
-def _late(client: Client, run_id: str, timeout: float) -> FoxflowError:
+def _late(client: RpcClient, run_id: str, timeout: float) -> FoxflowError:
     status = client.call("flow.status", run=run_id)
     busy = ", ".join(node["label"] for node in status["nodes"] if node["state"] in ("running", "waiting"))
     where = f"{status['run_state']}, at {busy}" if busy else status["run_state"]

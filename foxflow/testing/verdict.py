@@ -7,7 +7,7 @@ from foxflow.engine.addresses import find_instance
 from foxflow.engine.scheduler.state import Run
 from foxflow.model.changes import changes
 from foxflow.model.errors import Failure, FoxflowError
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.language import dotted
 from foxflow.model.settings import Problem
 from foxflow.model.values import Json
@@ -32,7 +32,9 @@ def faults(case: Case, run: Run, end: Event, failures: list[Event]) -> Iterator[
 def _unmocked(run: Run, failures: list[Event]) -> list[str]:
     """From the journal, because the state has only a sub-flow's latest attempt."""
     steps = {step.id: step for graph in (run.plan.graph, *run.plan.subflows) for step in graph.steps}
-    refused = (e for e in failures if e.kind is Kind.NODE_ERRORED and e.error and e.error["details"].get("unmocked"))
+    refused = (
+        e for e in failures if e.kind is EventType.NODE_ERRORED and e.error and e.error["details"].get("unmocked")
+    )
     nodes = (steps[event.node_id] for event in refused if event.node_id)
     return list(dict.fromkeys(step.label for step in nodes if step.subflow is None))
 

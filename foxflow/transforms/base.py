@@ -8,7 +8,7 @@ from foxflow.model.language import Settings
 from foxflow.model.values import Json
 
 
-class Context(NamedTuple):
+class TransformContext(NamedTuple):
     root: str
     """The directory that files are written under."""
     env: Mapping[str, str]
@@ -20,7 +20,7 @@ class Transform(Settings, ABC):
     """A pure transform may go on an edge, and may run before its cause is on disk."""
 
     @abstractmethod
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         """Runs in an evaluator process, with the settings already rendered. Raises `FoxflowError`."""
 
     def preflight(self, root: str) -> None:

@@ -10,7 +10,7 @@ from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from foxflow.model.errors import FoxflowError
-from foxflow.transforms.wire import Job
+from foxflow.transforms.wire import EvaluatorJob
 
 _MOST_JOBS = 64
 _DEADLINE = 1.0
@@ -19,17 +19,17 @@ _UNDONE = object()
 
 
 class _Batch(NamedTuple):
-    jobs: list[Job]
+    jobs: list[EvaluatorJob]
     followers: list[asyncio.Future[Any]]
     """For each job but the first."""
 
 
 class Batcher:
-    def __init__(self, run: Callable[[Job], Awaitable[Any]]) -> None:
+    def __init__(self, run: Callable[[EvaluatorJob], Awaitable[Any]]) -> None:
         self._run = run
         self._open: _Batch | None = None
 
-    async def run(self, job: Job) -> Any:
+    async def run(self, job: EvaluatorJob) -> Any:
         batch = self._open
         if batch is None or len(batch.jobs) == _MOST_JOBS or job.memory != batch.jobs[0].memory:
             result = await self._lead(job)
@@ -39,7 +39,7 @@ class Batcher:
             result = await batch.followers[-1]
         return await self._run(job) if result is _UNDONE else result
 
-    async def _lead(self, job: Job) -> Any:
+    async def _lead(self, job: EvaluatorJob) -> Any:
         """The first to come waits one turn of the loop for others, and sends them all."""
         batch = self._open = _Batch([job], [])
         results: list[Any] = []

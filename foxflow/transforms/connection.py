@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import cast
 
-from foxflow.transforms.wire import HEADER, Job, Reply, frame
+from foxflow.transforms.wire import HEADER, EvaluatorJob, Reply, frame
 
 _COMMAND = (sys.executable, "-P", "-m", "foxflow.transforms.worker")
 
@@ -42,7 +42,7 @@ class Connection(asyncio.Protocol):
             status = self._process.wait()
         return status
 
-    def send(self, job: Job) -> None:
+    def send(self, job: EvaluatorJob) -> None:
         self._transport.write(frame(job))
 
     def kill(self) -> None:

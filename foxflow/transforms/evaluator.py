@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from foxflow.model.config import Limits
-from foxflow.model.language import KeyPath, Language, Reading, Snippet, dotted
+from foxflow.model.language import Inspection, KeyPath, Language, Snippet, dotted
 from foxflow.model.values import Json, Object
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 from foxflow.transforms.batches import Batcher
 from foxflow.transforms.pool import EvaluatorPool
-from foxflow.transforms.wire import Job
+from foxflow.transforms.wire import EvaluatorJob
 
 _RENDER = "foxflow.transforms.rendering:render"
 _APPLY = "foxflow.transforms.applying:apply"
@@ -41,13 +41,15 @@ class Evaluator:
         values: list[Json] = await self._run(_RENDER, (list(snippets), names, *self._bounds), what, timeout)
         return values
 
-    async def transform(self, transform: Transform, data: Json, context: Context, timeout: float | None = None) -> Json:
-        arguments = (transform, data, Context(context.root, dict(context.env)), *self._bounds)
+    async def transform(
+        self, transform: Transform, data: Json, context: TransformContext, timeout: float | None = None
+    ) -> Json:
+        arguments = (transform, data, TransformContext(context.root, dict(context.env)), *self._bounds)
         return await self._run(_APPLY, arguments, "the transform", timeout, pure=transform.pure)
 
     async def transform_quickly(self, transforms: list[Transform], data: Json, root: str) -> list[Json]:
         """The first few results of a chain of pure transforms that read no variable."""
-        arguments, timeout = (transforms, data, Context(root, {}), *self._bounds), min(self._timeout, _QUICKLY)
+        arguments, timeout = (transforms, data, TransformContext(root, {}), *self._bounds), min(self._timeout, _QUICKLY)
         results: list[Json] = await self._run(_APPLY_IN_TURN, arguments, "a chain of transforms", timeout)
         return results
 
@@ -59,17 +61,19 @@ class Evaluator:
         """Any pure `module:function`, such as one whose imports the daemon should not have to hold."""
         return await self._run(function, arguments, what)
 
-    async def inspect(self, snippets: Sequence[Snippet]) -> list[Reading]:
+    async def inspect(self, snippets: Sequence[Snippet]) -> list[Inspection]:
         """The faults of each snippet, and the names that it reads. Nothing is evaluated."""
         keys = [(snippet.language, json.dumps(snippet.source)) for snippet in snippets]
         distinct = list(dict(zip(keys, snippets, strict=True)).items())
-        readings: dict[tuple[Language, str], Reading] = {}
+        readings: dict[tuple[Language, str], Inspection] = {}
         for start in range(0, len(distinct), _INSPECTED_AT_ONCE):
             chunk = dict(distinct[start : start + _INSPECTED_AT_ONCE])
             sources = [(snippet.language, snippet.source) for snippet in chunk.values()]
             # A limit that was lowered for the sake of transforms must not make a sound flow invalid.
             timeout = max(self._timeout, Limits.transform_timeout)
-            job = Job(_INSPECT, (sources,), "reading the settings", timeout, "limits.transform_timeout", self._memory)
+            job = EvaluatorJob(
+                _INSPECT, (sources,), "reading the settings", timeout, "limits.transform_timeout", self._memory
+            )
             readings.update(zip(chunk, await self._pool.run(job), strict=True))
         return [_under(snippet.path, readings[key]) for snippet, key in zip(snippets, keys, strict=True)]
 
@@ -77,12 +81,12 @@ class Evaluator:
         self, function: str, arguments: tuple[Any, ...], what: str, timeout: float | None = None, *, pure: bool = True
     ) -> Any:
         seconds, setting = (self._timeout, "limits.transform_timeout") if timeout is None else (timeout, "its timeout")
-        job = Job(function, arguments, what, seconds, setting, self._memory)
+        job = EvaluatorJob(function, arguments, what, seconds, setting, self._memory)
         return await (self._batcher.run(job) if pure else self._pool.run(job))
 
 
-def _under(path: KeyPath, reading: Reading) -> Reading:
-    return Reading(
+def _under(path: KeyPath, reading: Inspection) -> Inspection:
+    return Inspection(
         [((*path, *at), message) for at, message in reading.faults],
         [reference._replace(at=(*path, *reference.at)) for reference in reading.references],
     )

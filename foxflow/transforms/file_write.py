@@ -12,7 +12,7 @@ from typing import Annotated, ClassVar, Literal
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language
 from foxflow.model.values import Json, as_text
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 from foxflow.transforms.markdown import as_markdown
 
 _PROTECTED = (".git", ".foxflow")
@@ -35,7 +35,7 @@ class FileWrite(Transform):
     def preflight(self, root: str) -> None:
         self._target(root)
 
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         target = self._target(context.root)
         content = _FORMATS[self.format](data).encode()
         try:

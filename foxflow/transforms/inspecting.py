@@ -3,47 +3,49 @@
 from collections.abc import Iterator
 
 from foxflow.model.errors import FoxflowError
-from foxflow.model.language import KeyPath, Language, Reading, Reference
+from foxflow.model.language import Inspection, KeyPath, Language, Reference
 from foxflow.model.values import Json
 from foxflow.transforms.blame import blaming
 from foxflow.transforms.jq_filter import compile_filter, reads_env
 from foxflow.transforms.regex_extract import compile_pattern
 
 
-def inspect(sources: list[tuple[Language, Json]]) -> list[Reading]:
+def inspect(sources: list[tuple[Language, Json]]) -> list[Inspection]:
     """Paths in the readings begin at the source."""
     return [_read(language, source) for language, source in sources]
 
 
-def _read(language: Language, source: Json) -> Reading:
+def _read(language: Language, source: Json) -> Inspection:
     match language:
         case Language.LITERAL:
-            return Reading([], [])
+            return Inspection([], [])
         case Language.SCHEMA:
             from foxflow.transforms.schemas import faults
 
-            return Reading(faults(source), [])
+            return Inspection(faults(source), [])
         case Language.JQ | Language.REGEX:
             return _read_program(language, source)
         case _:
             return _read_templates(language, source)
 
 
-def _read_program(language: Language, source: Json) -> Reading:
+def _read_program(language: Language, source: Json) -> Inspection:
     if not isinstance(source, str | int | float):
-        return Reading([], [])  # a setting of the wrong type is for the check of settings to report
+        return Inspection([], [])  # a setting of the wrong type is for the check of settings to report
     text = str(source)
     try:
         (compile_filter if language is Language.JQ else compile_pattern)(text)
     except FoxflowError as error:
-        return Reading([((), error.message)], [])
-    return Reading([], [Reference((), ("env",), guarded=False)] if language is Language.JQ and reads_env(text) else [])
+        return Inspection([((), error.message)], [])
+    return Inspection(
+        [], [Reference((), ("env",), guarded=False)] if language is Language.JQ and reads_env(text) else []
+    )
 
 
-def _read_templates(language: Language, source: Json) -> Reading:
+def _read_templates(language: Language, source: Json) -> Inspection:
     from foxflow.transforms.templates.compiler import compile_source, language_within
 
-    reading = Reading([], [])
+    reading = Inspection([], [])
     for path, text in _strings(source, ()):
         try:
             with blaming("the template"):

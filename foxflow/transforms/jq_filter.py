@@ -11,7 +11,7 @@ import jq
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language
 from foxflow.model.values import Json, shortened
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 
 # Left to itself, the library reads this process's environment, takes `halt_error` for success, and hands numbers back
 # through doubles. So the environment comes in beside the data, and results leave as JSON text. A pipe binds loosest,
@@ -28,7 +28,7 @@ class JqFilter(Transform):
     filter: Annotated[str, Language.JQ]
     all: bool = False
 
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         program = compile_filter(self.filter)
         try:
             results = [json.loads(text) for text in program.input_text(json.dumps([data, dict(context.env)]))]

@@ -7,7 +7,7 @@ from typing import Annotated
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language
 from foxflow.model.values import Json
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 from foxflow.transforms.wording import excerpt, kind_of
 
 
@@ -20,7 +20,7 @@ class MapFields(Transform):
             if count > 1:
                 raise ValueError(f"mapping gives {count} fields the name {name!r}; each needs its own")
 
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         """Fields keep their places. A renamed one replaces a field that already had the name."""
         if not isinstance(data, dict):
             raise FoxflowError(

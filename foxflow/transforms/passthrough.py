@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from foxflow.model.values import Json
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 
 
 @dataclass(frozen=True)
 class Passthrough(Transform):
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         return data

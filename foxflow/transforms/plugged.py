@@ -8,7 +8,7 @@ from typing import Any, ClassVar, get_type_hints
 
 from foxflow.model.plugins import Plugin
 from foxflow.model.values import Json, encode
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 
 _RESERVED = {"transform", "config", "apply", "preflight", "pure"}
 
@@ -18,7 +18,7 @@ class _Call(Transform):
     plugin: Plugin
     settings: dict[str, Any]
 
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         with self.plugin.blamed():
             return json.loads(encode(self.plugin.load()(data, **self.settings)))  # only plain values may leave
 
@@ -26,7 +26,7 @@ class _Call(Transform):
 class _Plugged(Transform):
     _plugin: ClassVar[Plugin]
 
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         return _Call(self._plugin, vars(self)).apply(data, context)
 
     def __reduce__(self) -> tuple[type[_Call], tuple[Plugin, dict[str, Any]]]:
@@ -36,7 +36,7 @@ class _Plugged(Transform):
 
 @cache
 def shape_of(plugin: Plugin) -> type[Transform]:
-    from foxflow.model.settings import adapter  # evaluators import this module too, and need no pydantic
+    from foxflow.model.settings import type_adapter  # evaluators import this module too, and need no pydantic
 
     function = plugin.load()
     if not inspect.isfunction(function) or not (parameters := list(inspect.signature(function).parameters.values())):
@@ -47,11 +47,11 @@ def shape_of(plugin: Plugin) -> type[Transform]:
     with plugin.blamed("has settings that cannot be checked"):
         hints = get_type_hints(function, include_extras=True)
         fields = [(each.name, hints.get(each.name, Any), _default(each)) for each in parameters[1:]]
-        shape = make_dataclass(
+        settings_type = make_dataclass(
             function.__name__, fields, bases=(_Plugged,), namespace={"_plugin": plugin}, frozen=True, kw_only=True
         )
-        adapter(shape)
-    return shape
+        type_adapter(settings_type)
+    return settings_type
 
 
 def _default(parameter: inspect.Parameter) -> Any:

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple, Self
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.transforms.connection import Connection
-from foxflow.transforms.wire import Job, Reply
+from foxflow.transforms.wire import EvaluatorJob, Reply
 
 _PATIENCE = 0.2
 _CANCEL_GRACE = 0.25
 
 
 class _Request(NamedTuple):
-    job: Job
+    job: EvaluatorJob
     outcome: asyncio.Future[Any]
 
     def settle(self, result: Any = None, error: Exception | None = None) -> None:
@@ -65,7 +65,7 @@ class EvaluatorPool:
         if not (self._closed or self._starting or self._idle or self._busy):
             self._start_worker()
 
-    async def run(self, job: Job) -> Any:
+    async def run(self, job: EvaluatorJob) -> Any:
         """Cancelling drops a job that is waiting, and kills the worker of one that does not end promptly."""
         if self._closed:
             raise FoxflowError("ECANCELED", "the evaluators have been stopped")
@@ -177,7 +177,7 @@ class EvaluatorPool:
         return self._busy.pop(worker, None)
 
 
-def _cause_of_death(job: Job, status: int) -> FoxflowError:
+def _cause_of_death(job: EvaluatorJob, status: int) -> FoxflowError:
     if status == -signal.SIGALRM:
         allowed = format_duration(job.timeout)
         return FoxflowError("ETIMEOUT", f"{job.what} took longer than the {allowed} of {job.timeout_setting}")

@@ -7,7 +7,7 @@ from typing import Annotated
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import Language
 from foxflow.model.values import Json, as_text
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 from foxflow.transforms.wording import excerpt
 
 
@@ -17,7 +17,7 @@ class RegexExtract(Transform):
     group: int | str = 0
     all: bool = False
 
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         pattern, text = compile_pattern(self.pattern), as_text(data)
         group = self._group_in(pattern)
         if self.all:

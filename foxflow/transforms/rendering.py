@@ -2,14 +2,14 @@
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Snippet, dotted
-from foxflow.model.values import Json, Object, admit
+from foxflow.model.values import Json, Object, check_limits
 from foxflow.transforms.blame import blaming
 from foxflow.transforms.templates.compiler import compile_source, language_within
 
 
 def render(snippets: list[Snippet], names: Object, size: int, depth: int) -> list[Json]:
     return [
-        admit(_rendered(source, language, path, names), dotted(path) or "the result", size=size, depth=depth)
+        check_limits(_rendered(source, language, path, names), dotted(path) or "the result", size=size, depth=depth)
         for path, language, source in snippets
     ]
 

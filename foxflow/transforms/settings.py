@@ -10,8 +10,10 @@ S = TypeVar("S")
 
 
 async def render_settings(
-    evaluator: Evaluator, shape: type[S], written: Object, names: Object, timeout: float | None = None
+    evaluator: Evaluator, settings_type: type[S], written: Object, names: Object, timeout: float | None = None
 ) -> S:
-    templates = [snippet for snippet in snippets(shape, written) if snippet.language in TEMPLATED]
+    templates = [snippet for snippet in snippets(settings_type, written) if snippet.language in TEMPLATED]
     rendered = await evaluator.render(templates, names, timeout)
-    return load(shape, written | {str(each.path[0]): value for each, value in zip(templates, rendered, strict=True)})
+    return load(
+        settings_type, written | {str(each.path[0]): value for each, value in zip(templates, rendered, strict=True)}
+    )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from foxflow.model.language import Language
 from foxflow.model.values import Json, as_text
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class SplitLines(Transform):
         if not self.delimiter:
             raise ValueError("delimiter is empty; leave it out to split at line ends")
 
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         text = as_text(data)
         if self.delimiter == "\n":
             text = text.replace("\r\n", "\n")

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from foxflow.model.language import Language
 from foxflow.model.values import Json
-from foxflow.transforms.base import Context, Transform
+from foxflow.transforms.base import Transform, TransformContext
 
 
 @dataclass(frozen=True)
 class Template(Transform):
     template: Annotated[str, Language.TEXT]
 
-    def apply(self, data: Json, context: Context) -> Json:
+    def apply(self, data: Json, context: TransformContext) -> Json:
         return self.template

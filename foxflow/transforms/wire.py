@@ -14,7 +14,7 @@ HEADER = struct.Struct("!Q")
 Reply: TypeAlias = tuple[Any, Failure | None]
 
 
-class Job(NamedTuple):
+class EvaluatorJob(NamedTuple):
     function: str
     """`module:name`, so that only a worker imports it, and only one that is asked to."""
     arguments: tuple[Any, ...]
@@ -30,6 +30,6 @@ class Job(NamedTuple):
         )
 
 
-def frame(message: Job | Reply) -> bytes:
+def frame(message: EvaluatorJob | Reply) -> bytes:
     payload = pickle.dumps(tuple(message), pickle.HIGHEST_PROTOCOL)
     return HEADER.pack(len(payload)) + payload

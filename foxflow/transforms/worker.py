@@ -17,8 +17,8 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from foxflow.model.errors import FoxflowError, explain
-from foxflow.transforms.wire import HEADER, Job, frame
+from foxflow.model.errors import FoxflowError, as_failure
+from foxflow.transforms.wire import HEADER, EvaluatorJob, frame
 
 _PR_SET_PDEATHSIG = 1
 _BATCH_TIME = 0.1
@@ -35,7 +35,7 @@ def main() -> None:
         replies.write(frame((None, None)))
         replies.flush()
         while jobs.read(HEADER.size):
-            replies.write(_answer(Job(*pickle.load(jobs))))
+            replies.write(_answer(EvaluatorJob(*pickle.load(jobs))))
             replies.flush()
 
 
@@ -60,7 +60,7 @@ def _prepare() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
 
 
-def _answer(job: Job) -> bytes:
+def _answer(job: EvaluatorJob) -> bytes:
     try:
         function = _resolve(job.function)  # imports are not the job's time
         with _limited(job):
@@ -70,11 +70,11 @@ def _answer(job: Job) -> bytes:
     except Exception as error:
         if not isinstance(error, FoxflowError):
             traceback.print_exc()
-        return frame((None, explain(error)))
+        return frame((None, as_failure(error)))
 
 
 @contextmanager
-def _limited(job: Job) -> Iterator[None]:
+def _limited(job: EvaluatorJob) -> Iterator[None]:
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
     with suppress(ValueError):  # refused on macOS, and where the system's own limit is lower
         resource.setrlimit(resource.RLIMIT_AS, (job.memory, hard))

@@ -12,8 +12,8 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from foxflow.model.errors import FoxflowError, explain
-from foxflow.model.values import as_text, mend
+from foxflow.model.errors import FoxflowError, as_failure
+from foxflow.model.values import as_text, replace_surrogates
 from foxflow.model.workspace import Workspace
 from foxflow.web import actions
 from foxflow.web.events import EventStream
@@ -71,7 +71,7 @@ class _Site:
 
     async def panel(self, tab: str, request: Request) -> Response:
         async def alone() -> Response:
-            return HTMLResponse(mend(await run.panel(self._link, _query(request), tab)))
+            return HTMLResponse(replace_surrogates(await run.panel(self._link, _query(request), tab)))
 
         return await self._or_error_page(alone)
 
@@ -82,7 +82,7 @@ class _Site:
         async def whole() -> Response:
             query = _query(request)
             value = await self._link.call("flow.result", run=query["run"], node=query.get("node"))
-            return PlainTextResponse(mend(as_text(value)))
+            return PlainTextResponse(replace_surrogates(as_text(value)))
 
         return await self._or_error_page(whole)
 
@@ -90,15 +90,15 @@ class _Site:
         try:
             location = await action(self._link, request.path_params["subject"], await _form(request))
         except Exception as error:
-            failure = explain(error)
-            return JSONResponse({"error": mend(failure["message"])}, _STATUSES.get(failure["code"], 400))
+            failure = as_failure(error)
+            return JSONResponse({"error": replace_surrogates(failure["message"])}, _STATUSES.get(failure["code"], 400))
         return JSONResponse({"location": location})
 
     async def _or_error_page(self, respond: Callable[[], Awaitable[Response]]) -> Response:
         try:
             return await respond()
         except Exception as error:
-            failure = explain(error)
+            failure = as_failure(error)
         view = View("error.html", failure["code"], {"error": failure})
         return await self._html(view, _STATUSES.get(failure["code"], 400))
 
@@ -107,7 +107,7 @@ class _Site:
 
     async def _html(self, view: View, status: int) -> Response:
         names = {"view": view, "rendering": await view.rendered(), "workspace": Path(self._link.workspace.root).name}
-        return HTMLResponse(mend(TEMPLATES.get_template("document.html").render(names)), status)
+        return HTMLResponse(replace_surrogates(TEMPLATES.get_template("document.html").render(names)), status)
 
 
 async def _nowhere(link: Link, query: Query) -> View:

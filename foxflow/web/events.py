@@ -8,7 +8,7 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from foxflow.model.errors import explain
+from foxflow.model.errors import as_failure
 from foxflow.model.values import Object
 
 Emit = Callable[[Object], Awaitable[None]]
@@ -32,7 +32,7 @@ class EventStream(Response):
             try:
                 await self._produce(emit)
             except Exception as error:
-                await emit({"end": True, "error": explain(error)["message"]})
+                await emit({"end": True, "error": as_failure(error)["message"]})
             else:
                 await emit({"end": True})
 

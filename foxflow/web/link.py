@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
-from foxflow.daemon.client import result_of
+from foxflow.client.asynchronous import messages
+from foxflow.client.blocking import result_of
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
-from foxflow.sdk.async_wire import messages
 
 
 class Link:

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from pyte.screens import Char
 
-from foxflow.executors.playback.emulator import Emulator
+from foxflow.terminal.emulator import Emulator
 
 _HUES = ("red", "brown", "green", "cyan", "blue", "magenta")
 _NAMED = {*_HUES, "black", "white"}

@@ -4,10 +4,9 @@ import asyncio
 from collections import deque
 from collections.abc import Sequence
 
-from foxflow.executors.keeper.recording import COLUMNS, ROWS
-from foxflow.executors.playback.cast import Entry, entries
-from foxflow.executors.playback.emulator import Emulator
 from foxflow.model.values import Object, shortened
+from foxflow.terminal.emulator import Emulator
+from foxflow.terminal.recording import COLUMNS, ROWS, Entry, entries
 from foxflow.web.events import Emit, race
 from foxflow.web.link import Link
 from foxflow.web.rendering import TEMPLATES

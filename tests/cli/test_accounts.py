@@ -5,9 +5,9 @@ import json
 import pexpect
 import pytest
 
-from foxflow.cli.render.console import spending
 from foxflow.model.changes import Change, changes
 from foxflow.model.usage import Usage
+from foxflow.terminal.console import spending
 from tests.cli.terminal import Terminal
 from tests.fakes import fake, install_fakes
 from tests.workbench import FOXFLOW, PATIENCE, command, script_agent

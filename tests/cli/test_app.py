@@ -46,7 +46,7 @@ def test_status_imports_nothing_heavy(fox):
     done = fox.cli("flow", "status", "f", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
-    assert "foxflow.daemon.client" in imported
+    assert "foxflow.client.blocking" in imported
     assert not imported & {"pydantic", "jinja2", "asyncio", "rich", "foxflow.engine"}
 
 

@@ -6,8 +6,8 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from foxflow.daemon.client import Client
-from foxflow.engine.file_schema import file_schema
+from foxflow.client.blocking import RpcClient
+from foxflow.engine.planning.file_schema import file_schema
 from foxflow.model.workspace import Workspace
 
 FLOW = r"""
@@ -56,7 +56,7 @@ def test_a_stored_flow_is_drawn_as_its_file_is(fox):
     dot = fox.cli("flow", "graph", "f", "--format", "dot").stdout
     assert r'n1 [label="a\"]<b>\\N\nexec' in dot
     assert 'n4 -> n5 [label="on error", style=dashed, ltail=cluster_n2];' in dot
-    client = Client(Workspace.find(str(fox.root)))
+    client = RpcClient(Workspace.find(str(fox.root)))
     assert client.call("flow.graph", file="f.yaml", format="dot")["text"] == dot
     assert client.call("schema") == file_schema()
 

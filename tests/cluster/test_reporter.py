@@ -5,8 +5,8 @@ import pytest
 
 pytest.importorskip("temporalio", reason="the `cluster` extra is not installed")
 
-from foxflow.executors.cluster.messages import Asking, Progress, packed
-from foxflow.worker.reporter import Reporter
+from foxflow.cluster.messages import Asking, Logged, encode_message
+from foxflow.cluster.worker.reporter import Reporter
 
 
 class StallingChannel:
@@ -17,13 +17,13 @@ class StallingChannel:
         if not self.stalled.is_set():
             self.stalled.set()
             await asyncio.Future()
-        self.sent.append(json.loads(packed(report)))
+        self.sent.append(json.loads(encode_message(report)))
 
 
 def test_a_canceled_delivery_drops_nothing():
     async def scene():
         reporter = Reporter(channel := StallingChannel(), lambda: "")
-        reporter.add(Progress({"text": "not UTF-8: \udcff"}))
+        reporter.add(Logged({"text": "not UTF-8: \udcff"}))
         asking = asyncio.create_task(reporter.deliver(Asking("key", {})))
         await channel.stalled.wait()
         asking.cancel()

@@ -9,10 +9,10 @@ from dataclasses import MISSING, fields
 
 import pytest
 
-from foxflow.daemon import SOCKET
-from foxflow.daemon.client import connect
-from foxflow.daemon.methods.table import METHODS
+from foxflow.client.blocking import connect
+from foxflow.daemon.methods.registry import METHODS
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import SOCKET
 
 TEXTS = ["", " ", "a", "f", "a.0", "a/b", "a.²", "a." + "9" * 5000, "a\0b", "\ud800", "é\n", "x" * 5000, "1e999s", "1s"]
 TEXTS += ["{{", "{{ data.x }}", "{{.a}}", "(", "'", "data", "f.yaml", "~nobody"]

@@ -2,15 +2,15 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from foxflow.model.config import Limits
-from foxflow.model.flow import Definition, Edge, Node, label_fault
-from foxflow.model.flow_export import as_document, as_yaml
-from foxflow.model.flow_file import read_flow_file
+from foxflow.model.flow import Definition, Edge, Node, label_problem
+from foxflow.model.flowfile.reading import read_flow_file
+from foxflow.model.flowfile.writing import as_document, as_yaml
 from foxflow.model.values import encode
 from tests.workbench import command
 
 WORDS = ["on", "no", "null", "~", "<<", "=", "1", "010", "0o7", "1e3", "1.10", "1:30", "2026-01-05", "true", "---", ""]
 texts = st.sampled_from(WORDS) | st.text(" \t\r\n\0\x85\xa0\u2028\ufeff#:-?,[]{}&*!|>'\"%@`\\aé🦊", max_size=8)
-labels = texts.filter(lambda label: not label_fault(label))
+labels = texts.filter(lambda label: not label_problem(label))
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts
 values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=4)
 configs = st.fixed_dictionaries(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from foxflow.executors.agents.assignment import Assignment
-from foxflow.harness.audience import Audience
+from foxflow.fox.audience import Audience
 from foxflow.model.errors import FoxflowError
 from foxflow.model.settings import load
 from foxflow.model.workspace import Workspace
@@ -31,7 +31,7 @@ class Den(Audience):
         self.streamed = ""
 
     def turn(self, prompt="Do the work.", **keys):
-        from foxflow.harness.assembly import converse  # not at collection, which every worker does
+        from foxflow.fox.assembly import converse  # not at collection, which every worker does
 
         assignment = load(Assignment, {"model": "scripted", "hook_timeout": PATIENCE, **keys})
 

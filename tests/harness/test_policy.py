@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from foxflow.executors.agents.adapter import Denied
-from foxflow.harness.audience import Answer
-from foxflow.harness.destructive import harm_of
+from foxflow.fox.audience import Answer
+from foxflow.fox.destructive import harm_of
 from tests.harness.den import call
 
 

@@ -1,7 +1,7 @@
 import asyncio
 
 from foxflow.executors.agents.adapter import Denied, Said, Spent
-from foxflow.harness.audience import Answer
+from foxflow.fox.audience import Answer
 from tests.harness.den import call, offered
 from tests.real_agents.scripted_model import Script
 

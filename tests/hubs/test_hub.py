@@ -9,7 +9,7 @@ import pytest
 import uvloop
 
 from foxflow.bus.hubs.hub import LARGEST_PAYLOAD, PAGE, UnreachableError
-from foxflow.engine.hubs import Hubs
+from foxflow.engine.runtime.hubs import HubPool
 from foxflow.engine.store.database import Database
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings
@@ -26,7 +26,7 @@ async def opened(server, folder, env=ENV, **settings):
     async with Database.open(str(folder / "flow.db")) as database:
         committing = asyncio.create_task(database.serve())
         try:
-            async with Hubs(database).open(HubSettings(**server.settings | settings), env) as hub:
+            async with HubPool(database).open(HubSettings(**server.settings | settings), env) as hub:
                 yield hub
         finally:
             committing.cancel()

@@ -1,7 +1,7 @@
 import pytest
 
 from foxflow.model.errors import FoxflowError
-from foxflow.model.front_matter import read_front_matter
+from foxflow.model.flowfile.front_matter import read_front_matter
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foxflow.model.errors import FoxflowError
-from foxflow.model.yaml_reader import read_yaml
+from foxflow.model.flowfile.yaml_reader import read_yaml
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

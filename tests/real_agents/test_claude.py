@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from foxflow.executors.agents.claude import Claude
+from foxflow.executors.agents.adapters.claude import Claude
 from tests.real_agents.rig import push
 from tests.real_agents.scripted_model import Call, Script
 

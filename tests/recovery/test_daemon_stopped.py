@@ -53,7 +53,7 @@ def test_an_attempt_whose_process_has_not_started_brings_the_daemon_back(fox):
     fox.start({"nodes": {"approve": {"kind": "gate", "prompt": "{{ run.id }}?"}, "a": node}})
     fox.reach(approve="waiting")
     for child in psutil.Process(fox.ok("daemon", "status")["pid"]).children():
-        if "foxflow.executors.keeper" not in child.cmdline():
+        if "foxflow.keeper" not in child.cmdline():
             child.suspend()
     fox.ok("flow", "answer", "f", "--node", "approve", "--approve")
     fox.ok("daemon", "stop")

@@ -2,7 +2,7 @@
 
 import psutil
 
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
 from foxflow.model.workspace import Workspace
 from tests.workbench import command, eventually, is_alive
 
@@ -38,7 +38,7 @@ def broken(fox, *addresses):
 
 def call(fox, method, **params):
     """A method of the daemon that the workbench has already started, without the cost of a command."""
-    return Client(Workspace(fox.root)).call(method, **params)
+    return RpcClient(Workspace(fox.root)).call(method, **params)
 
 
 def fork(fox, *flags, run="f"):

@@ -1,6 +1,6 @@
 """`cache`, by what really runs."""
 
-from foxflow.engine.forms import with_defaults
+from foxflow.engine.planning.specs import with_defaults
 from foxflow.model.flow import Node
 from tests.fakes import fake, install_fakes, turns
 from tests.reuse.counting import completions, counted, fork, ran, sources

@@ -17,10 +17,10 @@ from pydantic import BaseModel
 
 import foxflow
 from foxflow import Flow, FoxflowError, RunError
-from foxflow.daemon import SOCKET
-from foxflow.daemon.client import Client as Rpc
-from foxflow.daemon.client import connect
+from foxflow.client.blocking import RpcClient as Rpc
+from foxflow.client.blocking import connect
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import SOCKET
 from tests.workbench import PATIENCE
 
 

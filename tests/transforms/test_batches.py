@@ -4,7 +4,7 @@ import pytest
 
 from foxflow.model.config import Limits
 from foxflow.model.errors import FoxflowError
-from foxflow.transforms.base import Context
+from foxflow.transforms.base import TransformContext
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.jq_filter import JqFilter
 from foxflow.transforms.pool import EvaluatorPool
@@ -23,7 +23,8 @@ def evaluate(filters, cancel=None):
         async with CountingPool() as pool:
             evaluator = Evaluator(pool, Limits(transform_timeout=2))
             calls = (
-                evaluator.transform(JqFilter(each), number, Context("", {})) for number, each in enumerate(filters)
+                evaluator.transform(JqFilter(each), number, TransformContext("", {}))
+                for number, each in enumerate(filters)
             )
             tasks = [asyncio.create_task(call) for call in calls]
             await asyncio.sleep(0)

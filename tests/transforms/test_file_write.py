@@ -4,7 +4,7 @@ import os
 import pytest
 
 from foxflow.model.errors import FoxflowError
-from foxflow.transforms.base import Context
+from foxflow.transforms.base import TransformContext
 from foxflow.transforms.file_write import FileWrite
 
 
@@ -15,7 +15,7 @@ def root(tmp_path):
 
 
 def write(root, path, data="new", format="raw"):
-    return FileWrite(path, format).apply(data, Context(str(root), {}))
+    return FileWrite(path, format).apply(data, TransformContext(str(root), {}))
 
 
 @pytest.mark.parametrize(

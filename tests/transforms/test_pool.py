@@ -10,18 +10,18 @@ import uvloop
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, Snippet
 from foxflow.transforms import connection
-from foxflow.transforms.base import Context
+from foxflow.transforms.base import TransformContext
 from foxflow.transforms.jq_filter import JqFilter
 from foxflow.transforms.pool import EvaluatorPool
 from foxflow.transforms.regex_extract import RegexExtract
-from foxflow.transforms.wire import Job
+from foxflow.transforms.wire import EvaluatorJob
 
-CONTEXT = Context("/", {})
+CONTEXT = TransformContext("/", {})
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS or PR_SET_PDEATHSIG")
 
 
 def job(function, *arguments):
-    return Job(function, arguments, "the job", 600, "its timeout", 2**31)
+    return EvaluatorJob(function, arguments, "the job", 600, "its timeout", 2**31)
 
 
 PID = job("os:getpid")

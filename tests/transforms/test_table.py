@@ -5,14 +5,14 @@ import pytest
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.settings import load
-from foxflow.transforms.base import Context
-from foxflow.transforms.table import TRANSFORMS
+from foxflow.transforms.base import TransformContext
+from foxflow.transforms.registry import TRANSFORMS
 
 
 @pytest.fixture
 def apply(evaluator):
     def apply(name, settings, data, env=None):
-        return evaluator.call("transform", load(TRANSFORMS[name], settings), data, Context("/", env or {}))
+        return evaluator.call("transform", load(TRANSFORMS[name], settings), data, TransformContext("/", env or {}))
 
     return apply
 

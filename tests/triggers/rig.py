@@ -2,9 +2,9 @@
 
 import httpx
 
-from foxflow.daemon import SOCKET
-from foxflow.daemon.client import Client, connect
+from foxflow.client.blocking import RpcClient, connect
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import SOCKET
 from tests.workbench import PATIENCE, eventually
 
 TOKEN = "a-made-up-token"
@@ -25,7 +25,7 @@ class Rig:
     def call(self, method, **params):
         """It never starts a daemon, which would get this process's environment."""
         eventually(self.is_up)
-        client = Client(self.workspace)
+        client = RpcClient(self.workspace)
         client._connection = lambda: eventually(lambda: connect(self.workspace, SOCKET))
         return client.call(method, **params)
 

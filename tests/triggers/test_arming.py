@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from foxflow.engine.file_schema import file_schema
+from foxflow.engine.planning.file_schema import file_schema
 from tests.triggers.rig import ECHO, hook
 from tests.workbench import eventually, is_alive
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from foxflow.daemon.triggers.post import LONGEST_QUEUE
+from foxflow.daemon.triggers.queue import LONGEST_QUEUE
 from tests.hubs.servers import PASSWORD, Server, configure
 from tests.workbench import eventually, is_alive
 

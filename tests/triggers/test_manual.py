@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import fields
 from pathlib import Path
 
-from foxflow.model.triggers import Spec, Webhooks
+from foxflow.model.triggers import TriggerSpec, WebhookSettings
 from tests.workbench import FOXFLOW, PATIENCE
 
 PAGE = (Path(__file__).parents[2] / "docs/triggers.md").read_text()
@@ -16,7 +16,7 @@ def samples(language):
 
 
 def test_no_key_is_left_out():
-    names = (field.name for shape in (*Spec.__subclasses__(), Webhooks) for field in fields(shape))
+    names = (field.name for shape in (*TriggerSpec.__subclasses__(), WebhookSettings) for field in fields(shape))
     assert [name for name in names if f"`{name}`" not in PAGE] == []
 
 

@@ -3,7 +3,7 @@ import signal
 import sqlite3
 from contextlib import closing
 
-from foxflow.daemon.triggers.post import LONGEST_QUEUE
+from foxflow.daemon.triggers.queue import LONGEST_QUEUE
 from tests.triggers.rig import hook, post
 from tests.workbench import eventually, held_until, is_alive
 

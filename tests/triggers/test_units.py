@@ -3,7 +3,7 @@ import plistlib
 import re
 import subprocess
 
-from foxflow.daemon.units import systemd_unit
+from foxflow.daemon.service_files import systemd_unit
 from foxflow.model.workspace import Workspace
 from tests.workbench import PATIENCE, eventually, held_until, is_alive
 

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from foxflow.daemon.triggers.webhook.guard import Allowance
+from foxflow.daemon.triggers.webhook.guard import RateLimiter
 from tests.triggers.rig import TOKEN, hook, post
 from tests.workbench import PATIENCE, command, eventually
 
@@ -89,6 +89,6 @@ def test_slow_and_many_clients_are_turned_away(rig):
 
 
 def test_an_allowance_refills_up_to_a_minute_s_worth():
-    allowance = Allowance(2, now=0)
+    allowance = RateLimiter(2, now=0)
     taken = [allowance.take(now) for now in (0, 0, 15, 30, 30, 900, 900, 900)]
     assert taken == [True, True, False, True, False, True, True, False]

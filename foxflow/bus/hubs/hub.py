@@ -124,7 +124,7 @@ def _decoded(record: Record) -> Emission | None:
     """A stranger's bad record must not fail every reader of the stream."""
     what = f"the event at {record.position}"
     try:
-        data = values.admit(values.parse(record.payload, what), what, size=LARGEST_PAYLOAD, depth=200)
+        data = values.check_limits(values.parse(record.payload, what), what, size=LARGEST_PAYLOAD, depth=200)
     except FoxflowError as error:
         log.warning("%s; passing over it", error)
         return None

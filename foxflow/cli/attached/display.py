@@ -8,7 +8,7 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from foxflow.model.values import mend
+from foxflow.model.values import replace_surrogates
 
 STDIN, STDOUT = 0, 1
 _RESET = (
@@ -56,7 +56,7 @@ class Display:
             self._lent = False
 
     def _write(self, text: str) -> None:
-        data = mend(text).encode()
+        data = replace_surrogates(text).encode()
         while data and self._open:
             try:
                 data = data[os.write(STDOUT, data) :]

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from foxflow.cli.attached.display import STDIN, STDOUT, Display, raw_display
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object
 
@@ -23,13 +23,13 @@ _MOST_UNSENT = 1024
 _LARGEST = 1000
 
 
-def attach(client: Client, run: str, node: str, *, read_only: bool) -> Object:
+def attach(client: RpcClient, run: str, node: str, *, read_only: bool) -> Object:
     with raw_display() as display:
         return _Viewer(client, display, {"run": run, "node": node}, read_only).follow()
 
 
 class _Viewer:
-    def __init__(self, client: Client, display: Display, target: Object, read_only: bool) -> None:
+    def __init__(self, client: RpcClient, display: Display, target: Object, read_only: bool) -> None:
         self._client = client
         self._display = display
         self._target = target

@@ -2,11 +2,11 @@
 
 from rich.text import Text
 
-from foxflow.cli.live.form import Prompt, dialogue
 from foxflow.cli.live.keyboard import edited
 from foxflow.cli.render import gates
-from foxflow.cli.render.console import brief, out
 from foxflow.model.values import Object
+from foxflow.terminal.console import brief, out
+from foxflow.terminal.form import Prompt, dialogue
 
 
 class Question:

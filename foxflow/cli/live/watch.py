@@ -11,17 +11,17 @@ from foxflow.cli.command import pause_notice
 from foxflow.cli.live.keyboard import Keyboard
 from foxflow.cli.live.question import Question
 from foxflow.cli.render import gates, runs, tree
-from foxflow.cli.render.console import out, say, text
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Object
+from foxflow.terminal.console import out, say, text
 
 _FRAME_SECONDS = 0.1
 _TREE_LINES = 5
 """What a question leaves to the tree."""
 
 
-def watch(client: Client, run_id: str) -> None:
+def watch(client: RpcClient, run_id: str) -> None:
     """Returns when the run has ended. However it is left, the tree is erased and the terminal is as it was."""
     live = Live(console=out, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
     try:
@@ -34,7 +34,7 @@ def watch(client: Client, run_id: str) -> None:
 
 
 class _Watcher:
-    def __init__(self, client: Client, run_id: str, keyboard: Keyboard, live: Live) -> None:
+    def __init__(self, client: RpcClient, run_id: str, keyboard: Keyboard, live: Live) -> None:
         self._client = client
         self._run_id = run_id
         self._keyboard = keyboard

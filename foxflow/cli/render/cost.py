@@ -1,7 +1,7 @@
 """What a run has spent."""
 
-from foxflow.cli.render.console import price, say, spending, state, table, text, tokens
 from foxflow.model.values import Json, Object
+from foxflow.terminal.console import price, say, spending, state, table, text, tokens
 
 _LEGEND = {
     "estimated": "~ marks an estimate from list prices, where the agent reported tokens and no cost.",

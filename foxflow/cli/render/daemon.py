@@ -1,7 +1,7 @@
 """The daemon's state."""
 
-from foxflow.cli.render.console import say
 from foxflow.model.values import Object
+from foxflow.terminal.console import say
 
 
 def status(daemon: Object) -> None:

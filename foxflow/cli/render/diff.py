@@ -2,9 +2,9 @@
 
 from rich.text import Text
 
-from foxflow.cli.render.console import duration, say, spending, state, table, text
 from foxflow.cli.render.nodes import provenance
 from foxflow.model.values import Json, Object
+from foxflow.terminal.console import duration, say, spending, state, table, text
 
 
 def report(diff: Object) -> None:

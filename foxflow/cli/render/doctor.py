@@ -1,7 +1,7 @@
 """The doctor's report."""
 
-from foxflow.cli.render.console import say, table, text
 from foxflow.model.values import Json, Object
+from foxflow.terminal.console import say, table, text
 
 
 def report(data: Object) -> None:

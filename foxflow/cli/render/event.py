@@ -1,7 +1,7 @@
 """`foxflow event`, for a person."""
 
-from foxflow.cli.render.console import say, text
 from foxflow.model.values import Object
+from foxflow.terminal.console import say, text
 
 
 def emitted(data: Object) -> None:

@@ -1,8 +1,8 @@
 """Flows and their definitions."""
 
 from foxflow.cli.render import triggers
-from foxflow.cli.render.console import brief, say, state, table, text
 from foxflow.model.values import Object
+from foxflow.terminal.console import brief, say, state, table, text
 
 
 def created(flow: Object) -> None:

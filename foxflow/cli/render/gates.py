@@ -4,8 +4,8 @@ import shlex
 
 from rich.text import Text
 
-from foxflow.cli.render.console import brief, say, text
 from foxflow.model.values import Object
+from foxflow.terminal.console import brief, say, text
 
 
 def question(gate: Object) -> Text:

@@ -1,8 +1,8 @@
 """What `gc` removed, and what it left."""
 
-from foxflow.cli.render.console import say, table, text
 from foxflow.cli.render.runs import local_time
 from foxflow.model.values import Object
+from foxflow.terminal.console import say, table, text
 
 
 def collected(data: Object) -> None:

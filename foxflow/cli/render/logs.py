@@ -2,12 +2,12 @@
 
 from rich.text import Text
 
-from foxflow.cli.render.console import STYLES, brief, say, spending, text
 from foxflow.cli.render.nodes import provenance
 from foxflow.cli.render.runs import local_time
 from foxflow.model.durations import format_duration
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
+from foxflow.terminal.console import STYLES, brief, say, spending, text
 
 _BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending", "run.ending")
 """The entry that follows each of these says all that it does."""

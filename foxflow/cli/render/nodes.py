@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from foxflow.cli.render.console import STYLES, brief, duration
 from foxflow.model.values import Object
+from foxflow.terminal.console import STYLES, brief, duration
 
 _COUNTED = ("running", "waiting", "errored", "skipped", "canceled")
 _NOTABLE_SILENCE = 10

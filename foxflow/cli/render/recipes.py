@@ -1,7 +1,7 @@
 """Recipes."""
 
-from foxflow.cli.render.console import say, table, text
 from foxflow.model.values import Object
+from foxflow.terminal.console import say, table, text
 
 
 def initialized(data: Object) -> None:

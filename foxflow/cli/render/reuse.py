@@ -1,8 +1,8 @@
 """What a fork would do."""
 
-from foxflow.cli.render.console import table, text
 from foxflow.cli.render.runs import started
 from foxflow.model.values import Object
+from foxflow.terminal.console import table, text
 
 _STYLES = {"run": "cyan", "reuse": "green", "set": "yellow", "skip": "dim"}
 

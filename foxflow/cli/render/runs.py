@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from foxflow.cli.render import gates, nodes
-from foxflow.cli.render.console import duration, say, spending, state, table, text, value
 from foxflow.model.values import Json, Object
+from foxflow.terminal.console import duration, say, spending, state, table, text, value
 
 _MOST_GATES = 10
 

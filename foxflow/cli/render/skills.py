@@ -1,7 +1,7 @@
 """Skills."""
 
-from foxflow.cli.render.console import brief, error, table
 from foxflow.model.values import Object
+from foxflow.terminal.console import brief, error, table
 
 
 def listing(data: Object) -> None:

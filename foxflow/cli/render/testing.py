@@ -1,7 +1,7 @@
 """The results of tests."""
 
-from foxflow.cli.render.console import duration, say, text
 from foxflow.model.values import Object
+from foxflow.terminal.console import duration, say, text
 
 
 def result(test: Object) -> None:

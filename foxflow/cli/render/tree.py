@@ -4,9 +4,9 @@ from collections import Counter
 
 from rich.text import Text
 
-from foxflow.cli.render.console import STYLES, brief, duration, out, spending, state
 from foxflow.cli.render.nodes import Row, note, rows
 from foxflow.model.values import Object
+from foxflow.terminal.console import STYLES, brief, duration, out, spending, state
 
 _MARKS = {"running": "●", "waiting": "?", "completed": "✓", "errored": "✗", "skipped": "-", "canceled": "■"}
 _URGENCY = {"running": 0, "waiting": 0, "errored": 1}

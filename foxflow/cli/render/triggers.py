@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from foxflow.cli.render.console import say, state, table, text
 from foxflow.model.values import Json, Object
+from foxflow.terminal.console import say, state, table, text
 
 
 def listing(data: Object) -> None:

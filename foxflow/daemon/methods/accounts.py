@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
-from foxflow.engine import cost as costs
-from foxflow.engine import diff as diffs
 from foxflow.engine.engine import Engine
 from foxflow.engine.scheduler.state import Run
+from foxflow.engine.views import cost as costs
+from foxflow.engine.views import diff as diffs
 from foxflow.model.language import Settings
 from foxflow.model.values import Json, Object
 

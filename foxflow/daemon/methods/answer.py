@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
-from foxflow.engine.addresses import find_worker
+from foxflow.engine.addresses import find_work_instance
 from foxflow.engine.scheduler import answers
 from foxflow.model.errors import FoxflowError
-from foxflow.model.events import Kind
+from foxflow.model.events import EventType
 from foxflow.model.values import Json, Object
 
 _ABSENT = object()
@@ -29,20 +29,20 @@ async def answer(call: Call, params: Answer) -> Object:
     if params.reject == (params.approve or has_data):
         raise FoxflowError("EARG", "give one of --approve, --reject and --data")
     run = await call.engine.state(await find_run(call.engine, params.run))
-    gate = find_worker(run, params.node)
+    gate = find_work_instance(run, params.node)
     attempt = answers.asker(gate, params.question)
     runner, schema, inquiry = call.engine.runners[run.id], attempt.question["schema"], attempt.inquiry
     unchanged = None if inquiry else gate.data
-    value = run.plan.config.limits.admit(params.data, "the answer") if has_data else unchanged
+    value = run.plan.config.limits.check(params.data, "the answer") if has_data else unchanged
     if schema is not None and not params.reject:
         if not has_data:
             raise FoxflowError(
                 "EARG", f"node {gate.address!r} asks for a value; give it with --data", {"schema": schema}
             )
-        await runner.surroundings.evaluator.check(schema, value, "the answer")
+        await runner.run_context.evaluator.check(schema, value, "the answer")
         answers.asker(gate, inquiry.number if inquiry else None)  # the run has moved on in the meantime
     facts = {"approved": not params.reject, "comment": params.comment}
-    runner.record(gate.event(Kind.NODE_ANSWERED, None if params.reject else value, None, **facts))
+    runner.record(gate.event(EventType.NODE_ANSWERED, None if params.reject else value, None, **facts))
     return {
         "run_id": run.id,
         "flow_id": run.plan.flow_id,

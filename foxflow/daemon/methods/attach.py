@@ -7,9 +7,9 @@ from pydantic import Field
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.terminal import OfTerminal, Terminal, find_terminal
-from foxflow.executors.playback.cast import entries, whole_lines
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object
+from foxflow.terminal.recording import entries, whole_lines
 
 _MOST_BEHIND = 2**20
 """A viewer that lags by more bytes than this is given the current screen in their place."""

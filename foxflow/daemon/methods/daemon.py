@@ -4,10 +4,10 @@ import asyncio
 import os
 
 from foxflow import __version__
-from foxflow.daemon import SOCKET
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import Nothing
 from foxflow.model.values import Object
+from foxflow.protocol import SOCKET
 
 
 async def status(call: Call, params: Nothing) -> Object:

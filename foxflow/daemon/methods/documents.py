@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from foxflow.daemon.method import Call, Env, site_of
-from foxflow.engine.drawing import draw, draw_file
-from foxflow.engine.file_schema import file_schema
+from foxflow.daemon.method import Call, Env, plan_context
+from foxflow.engine.planning.file_schema import file_schema
+from foxflow.engine.views.diagram import draw, draw_file
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Settings
 from foxflow.model.values import Object
@@ -25,8 +25,8 @@ async def graph(call: Call, params: Graph) -> Object:
     if params.flow is not None and params.file is None:
         text = draw(await engine.flows.definition(await engine.flows.get(params.flow)), params.format)
     elif params.file is not None and params.flow is None:
-        site = site_of(engine.workspace, params.env)
-        text = await draw_file(params.file, params.cwd, site, engine.pool, params.format)
+        context = plan_context(engine.workspace, params.env)
+        text = await draw_file(params.file, params.cwd, context, engine.pool, params.format)
     else:
         raise FoxflowError("EARG", "give either `flow` or `file`")
     return {"format": params.format, "text": text}

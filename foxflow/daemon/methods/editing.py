@@ -6,15 +6,15 @@ from typing import Annotated
 from pydantic import Field
 from ulid import ULID
 
-from foxflow.daemon.method import Call, Env, site_of
+from foxflow.daemon.method import Call, Env, plan_context
 from foxflow.daemon.methods.flows import edge_data, node_data
 from foxflow.daemon.methods.lookup import OfFlow
-from foxflow.engine.planning import check_alone
-from foxflow.engine.validation import check_edge, inspect
+from foxflow.engine.planning.planner import check_alone
+from foxflow.engine.planning.validation import check_edge, inspect
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flow import Edge, Node, Trigger
+from foxflow.model.flow import Edge, EdgeTrigger, Node
 from foxflow.model.graph import find_cycle
-from foxflow.model.settings import refusal
+from foxflow.model.settings import validation_error
 from foxflow.model.values import Object
 from foxflow.transforms.evaluator import Evaluator
 
@@ -31,7 +31,7 @@ class AddNode(OfFlow):
 class AddEdge(OfFlow):
     source: Annotated[str, Field(alias="from")]
     to: str
-    trigger: Trigger = "ok"
+    trigger: EdgeTrigger = "ok"
     condition: str | None = None
     transform: str | None = None
     transform_config: Object | None = None
@@ -48,14 +48,14 @@ class RemoveEdge(OfFlow):
 
 
 async def add_node(call: Call, params: AddNode) -> Object:
-    flows, site = call.engine.flows, site_of(call.engine.workspace, params.env)
+    flows, context = call.engine.flows, plan_context(call.engine.workspace, params.env)
     flow = await flows.get(params.flow)
     definition = await flows.definition(flow)
     if any(node.label == params.label for node in definition.nodes):
         raise FoxflowError("EALREADY", f"the flow {flow.name!r} already has a node labelled {params.label!r}")
-    node = Node(str(ULID()), params.label, params.kind, site.config.limits.admit(params.config, "the config"))
-    if problems := await check_alone(node, definition, site, Evaluator(call.engine.pool, site.config.limits)):
-        raise refusal(problems, f"node {node.label!r}")
+    node = Node(str(ULID()), params.label, params.kind, context.config.limits.check(params.config, "the config"))
+    if problems := await check_alone(node, definition, context, Evaluator(call.engine.pool, context.config.limits)):
+        raise validation_error(problems, f"node {node.label!r}")
     flows.add_node(flows.touch(flow), node)
     return node_data(flow, node)
 
@@ -73,9 +73,9 @@ async def add_edge(call: Call, params: AddEdge) -> Object:
     if cycle := find_cycle([*definition.edges, edge]):
         raise FoxflowError("ECYCLE", f"an {subject} would close a cycle: {' -> '.join(cycle)}", {"cycle": cycle})
     checked = check_edge(edge)
-    await inspect(Evaluator(call.engine.pool, site_of(call.engine.workspace, None).config.limits), [checked])
+    await inspect(Evaluator(call.engine.pool, plan_context(call.engine.workspace, None).config.limits), [checked])
     if checked.problems:
-        raise refusal(checked.problems, f"the {subject}")
+        raise validation_error(checked.problems, f"the {subject}")
     flows.add_edge(flows.touch(flow), edge)
     return edge_data(flow, edge, {source.label: source.id, target.label: target.id})
 

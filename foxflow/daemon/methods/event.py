@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 
 from ulid import ULID
 
-from foxflow.daemon.method import Call, Env, site_of
-from foxflow.model.hub import Name
+from foxflow.daemon.method import Call, Env, plan_context
+from foxflow.model.hub import EventName
 from foxflow.model.language import Settings
 from foxflow.model.values import Json, Object
 
 
 @dataclass(frozen=True)
 class Emit(Settings):
-    name: Name
+    name: EventName
     data: Json = field(default_factory=dict)
-    id: Name | None = None
+    id: EventName | None = None
     env: Env = None
 
 
@@ -23,8 +23,8 @@ async def emit(call: Call, params: Emit) -> Object:
 
 
 async def then_publish(call: Call, params: Emit, emitted: Object) -> Object:
-    site = site_of(call.engine.workspace, params.env)
-    payload = site.config.limits.admit(params.data, "the payload")
-    async with call.engine.hubs.open(site.config.events, site.env) as hub:
+    context = plan_context(call.engine.workspace, params.env)
+    payload = context.config.limits.check(params.data, "the payload")
+    async with call.engine.hubs.open(context.config.events, context.env) as hub:
         await hub.publish(emitted["id"], params.name, payload)
     return emitted

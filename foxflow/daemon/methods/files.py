@@ -6,19 +6,19 @@ from typing import Annotated, NamedTuple, TypeVar
 from pydantic import Field
 from ulid import ULID
 
-from foxflow.daemon.method import Call, Env, site_of
+from foxflow.daemon.method import Call, Env, plan_context
 from foxflow.daemon.methods import start
 from foxflow.daemon.methods.flows import flow_data, new_flow
 from foxflow.daemon.methods.lookup import OfFlow, flow_state
 from foxflow.daemon.methods.results import Wait, wait
-from foxflow.engine import flow_files
 from foxflow.engine.engine import Engine
 from foxflow.engine.plan import Plan
-from foxflow.engine.planning import make_plan
-from foxflow.executors.kind import Site
+from foxflow.engine.planning import flow_files
+from foxflow.engine.planning.planner import make_plan
+from foxflow.executors.kind import PlanContext
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flow import Definition, Flow
-from foxflow.model.flow_export import as_document, as_yaml
+from foxflow.model.flowfile.writing import as_document, as_yaml
 from foxflow.model.language import Settings
 from foxflow.model.values import Object, encode
 from foxflow.transforms.evaluator import Evaluator
@@ -54,14 +54,16 @@ class Run(start.Starting):
 
 
 async def validate(call: Call, params: Validate) -> Object:
-    site = site_of(call.engine.workspace, params.env)
+    context = plan_context(call.engine.workspace, params.env)
     given = _either("files", params.files, params.document)
-    return await flow_files.validate(given if isinstance(given, list) else [given], params.cwd, site, call.engine.pool)
+    return await flow_files.validate(
+        given if isinstance(given, list) else [given], params.cwd, context, call.engine.pool
+    )
 
 
 async def apply(call: Call, params: Apply) -> Object:
     engine = call.engine
-    staged = await _stage(engine, params, site_of(engine.workspace, params.env))
+    staged = await _stage(engine, params, plan_context(engine.workspace, params.env))
     state = await flow_state(engine, staged.flow.id)
     flow = _store(engine, staged)
     call.triggers.store.put(flow.id, staged.definition.settings.get("triggers", []))
@@ -71,15 +73,15 @@ async def apply(call: Call, params: Apply) -> Object:
 async def run(call: Call, params: Run) -> Object:
     """Nothing is stored unless the run can start."""
     engine, reuse = call.engine, await start.reuse_for(call.engine, params)
-    site = start.site_for(engine, params, reuse)
-    staged = await _stage(engine, params, site)
+    context = start.site_for(engine, params, reuse)
+    staged = await _stage(engine, params, context)
     start.ensure_room(engine, staged.flow, staged.definition.settings, concurrent=params.concurrent)
     ended = (
         (run.id for run in await engine.journal.summaries(staged.flow.id) if run.ended_at) if params.reuse else iter(())
     )
     plan, inputs = await start.equip(engine, staged.plan, replace(reuse, origin=next(ended, None)), params, {})
     _store(engine, staged)
-    return start.started(await engine.start(str(ULID()), plan, inputs, site.env))
+    return start.started(await engine.start(str(ULID()), plan, inputs, context.env))
 
 
 async def then_wait(call: Call, params: Run, started: Object) -> Object:
@@ -106,8 +108,8 @@ def _either(key: str, named: T | None, document: Object | None) -> T | Object:
     raise FoxflowError("EARG", f"give one of `{key}` and `document`")
 
 
-async def _stage(engine: Engine, params: Apply | Run, site: Site) -> _Staged:
-    file = await flow_files.read_file(_either("file", params.file, params.document), params.cwd, site)
+async def _stage(engine: Engine, params: Apply | Run, context: PlanContext) -> _Staged:
+    file = await flow_files.read_file(_either("file", params.file, params.document), params.cwd, context)
     flow, definition, changed = new_flow(file.name, file.description), file.definition, True
     if (stored := await engine.flows.find(file.name)) and stored.name == file.name:
         before = await engine.flows.definition(stored)
@@ -117,7 +119,7 @@ async def _stage(engine: Engine, params: Apply | Run, site: Site) -> _Staged:
             as_document(flow.name, flow.description, definition),
         )
         changed = encode(old) != encode(new)
-    plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits), file)
+    plan = await make_plan(flow, definition, context, Evaluator(engine.pool, context.config.limits), file)
     return _Staged(flow, definition, plan, changed)
 
 

@@ -11,7 +11,7 @@ from foxflow.engine.engine import Engine
 from foxflow.executors.process import remove_recordings
 from foxflow.model.envelope import timestamp
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Edge, Flow, FlowSettings, Node, name_fault
+from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Edge, Flow, FlowSettings, Node, name_problem
 from foxflow.model.language import Settings
 from foxflow.model.settings import load
 from foxflow.model.values import Object
@@ -27,7 +27,7 @@ class Create(Settings):
 async def create(call: Call, params: Create) -> Object:
     settings = {} if params.max_parallel is None else {"max_parallel": params.max_parallel}
     load(FlowSettings, settings)
-    if fault := name_fault(params.name):
+    if fault := name_problem(params.name):
         raise FoxflowError("EARG", fault)
     if await call.engine.flows.find(params.name):
         raise FoxflowError("EALREADY", f"a flow named {params.name!r} already exists")

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pydantic import NonNegativeInt
 
 from foxflow.daemon.method import Call, Env
-from foxflow.engine.store.journal import Summary
+from foxflow.engine.store.journal import RunSummary
 from foxflow.executors.process import recorded_runs, remove_recordings
-from foxflow.executors.worktrees.removal import remove_clean, worktrees_by_run
+from foxflow.git.worktrees import remove_clean, worktrees_by_run
 from foxflow.model.envelope import timestamp
 from foxflow.model.language import Settings
 from foxflow.model.settings import Duration
@@ -55,7 +55,7 @@ async def then_files(call: Call, params: Gc, collected: Object) -> Object:
     }
 
 
-def _old(newest_first: list[Summary], params: Gc) -> list[Summary]:
+def _old(newest_first: list[RunSummary], params: Gc) -> list[RunSummary]:
     """A run has to be both past the latest `keep` of its flow, and old enough."""
     age = params.older_than if params.older_than is not None else _USUAL_AGE if params.keep is None else 0
     ended_by, seen, old = time.time() - age, Counter[str](), []

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
-from foxflow.engine.addresses import concerning
+from foxflow.engine.addresses import subtree_matcher
 from foxflow.model.envelope import Envelope
 from foxflow.model.events import Event
 from foxflow.model.values import Object, encode
@@ -27,7 +27,7 @@ class Logs(OfRun):
 async def logs(call: Call, params: Logs) -> Object:
     engine = call.engine
     run_id = await find_run(engine, params.run)
-    concerns = None if params.node is None else concerning((await engine.state(run_id)).plan, params.node)
+    concerns = None if params.node is None else subtree_matcher((await engine.state(run_id)).plan, params.node)
 
     def wanted(node: str | None) -> bool:
         return concerns is None or bool(node and concerns(node))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from foxflow.engine.engine import Engine
-from foxflow.engine.runner import Runner
+from foxflow.engine.runtime.runner import Runner
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Settings
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
 from foxflow.engine.addresses import find_instance
-from foxflow.engine.outline import rows_of
 from foxflow.engine.scheduler.state import Layer, NodeState
+from foxflow.engine.views.outline import rows_of
 from foxflow.executors.process import prompt_path
-from foxflow.model.events import Event, Kind
-from foxflow.model.values import Json, Object, ending, shortened
+from foxflow.model.events import Event, EventType
+from foxflow.model.values import Json, Object, shortened, tail
 
 _LONGEST_TEXT = 100_000
 _MOST_EVENTS = 200
-_ENDS = (Kind.NODE_RETRYING, Kind.NODE_COMPLETED, Kind.NODE_ERRORED, Kind.NODE_CANCELED)
+_ENDS = (EventType.NODE_RETRYING, EventType.NODE_COMPLETED, EventType.NODE_ERRORED, EventType.NODE_CANCELED)
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ async def node(call: Call, params: OfNode) -> Object:
     instance = run.instances.get(params.node) or find_instance(run, params.node)
     works, is_agent = instance.layer is Layer.WORK, instance.step.traits.converses
 
-    async def latest(*kinds: Kind) -> list[Event]:
+    async def latest(*kinds: EventType) -> list[Event]:
         return await engine.journal.latest(run.id, instance.address, kinds, _MOST_EVENTS) if works else []
 
-    history = await latest(Kind.NODE_STARTED, Kind.NODE_WAITING, *_ENDS)
-    printed = [] if is_agent else await latest(Kind.NODE_PROGRESS)
+    history = await latest(EventType.NODE_STARTED, EventType.NODE_WAITING, *_ENDS)
+    printed = [] if is_agent else await latest(EventType.NODE_PROGRESS)
     lines = (each.value["text"].removesuffix("\n") for each in printed if each.value and each.attempt == instance.tries)
     prompt = _question(history)
     if is_agent and instance.attempt_id:
@@ -47,7 +47,7 @@ async def node(call: Call, params: OfNode) -> Object:
         "settings": _excerpt(instance.step.settings),
         "data": _excerpt(instance.data) if instance.started_at or instance.source else None,
         "result": _excerpt(instance.result) if instance.state is NodeState.COMPLETED else None,
-        "printed": ending("\n".join(lines), _LONGEST_TEXT),
+        "printed": tail("\n".join(lines), _LONGEST_TEXT),
         "has_terminal": is_agent and instance.attempt_id is not None,
         "headless": instance.headless,
         "history": _attempts(run.id, history),
@@ -55,7 +55,7 @@ async def node(call: Call, params: OfNode) -> Object:
 
 
 def _question(history: list[Event]) -> str | None:
-    waits = [event.value for event in history if event.kind is Kind.NODE_WAITING and event.value]
+    waits = [event.value for event in history if event.kind is EventType.NODE_WAITING and event.value]
     return waits[-1].get("prompt") if waits else None
 
 
@@ -66,7 +66,7 @@ def _kept_prompt(path: Path) -> str | None:
 def _attempts(run_id: str, history: list[Event]) -> list[Object]:
     attempts: list[Object] = []
     for event in history:
-        if event.kind is Kind.NODE_STARTED:
+        if event.kind is EventType.NODE_STARTED:
             begun = {"id": f"{run_id}-{event.seq}", "number": event.attempt, "started_at": event.at}
             attempts.append({**begun, "ended_at": None, "error": None})
         elif event.kind in _ENDS and attempts and attempts[-1]["ended_at"] is None:

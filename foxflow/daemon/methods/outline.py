@@ -9,8 +9,8 @@ from pydantic import Field
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
 from foxflow.engine.addresses import find_instance
-from foxflow.engine.outline import edges_of, rows_of
-from foxflow.engine.status import describe_run
+from foxflow.engine.views.outline import edges_of, rows_of
+from foxflow.engine.views.status import describe_run
 from foxflow.model.values import Object
 
 

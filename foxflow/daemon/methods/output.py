@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run
-from foxflow.engine.pushing import push
-from foxflow.model.values import Json, Object
+from foxflow.engine.runtime.push import push
+from foxflow.model.values import Json
 from foxflow.transforms.evaluator import Evaluator
 
 
@@ -16,7 +16,7 @@ class Output(OfRun):
     attempt: str | None = None
 
 
-async def output(call: Call, params: Output) -> Object:
+async def output(call: Call, params: Output) -> Json:
     """A run that has ended takes nothing new, so it needs no runner."""
     engine = call.engine
     run = await engine.state(await find_run(engine, params.run))

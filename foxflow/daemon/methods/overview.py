@@ -7,10 +7,10 @@ from itertools import islice
 
 from foxflow.daemon.method import Call
 from foxflow.engine.engine import Engine
-from foxflow.engine.outline import rows_of
 from foxflow.engine.scheduler.state import Layer, NodeState, Run
-from foxflow.engine.status import describe_run
-from foxflow.engine.store.journal import Summary
+from foxflow.engine.store.journal import RunSummary
+from foxflow.engine.views.outline import rows_of
+from foxflow.engine.views.status import describe_run
 from foxflow.model.language import Settings
 from foxflow.model.values import Object
 
@@ -59,7 +59,7 @@ def _open(run: Run, now: float) -> Object:
     }
 
 
-async def _ended(engine: Engine, run: Summary) -> Object:
+async def _ended(engine: Engine, run: RunSummary) -> Object:
     error, facts = await engine.journal.ending(run.id)
     return {
         "run_id": run.id,

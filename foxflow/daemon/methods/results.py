@@ -11,9 +11,9 @@ from pydantic import Field
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfRun, find_run, flow_state
 from foxflow.engine.addresses import find_instance
-from foxflow.engine.runner import Runner
+from foxflow.engine.runtime.runner import Runner
 from foxflow.engine.scheduler.state import NodeState
-from foxflow.engine.status import describe, describe_draft
+from foxflow.engine.views.status import describe, describe_draft
 from foxflow.model.durations import format_duration
 from foxflow.model.envelope import timestamp
 from foxflow.model.errors import FoxflowError, RunError

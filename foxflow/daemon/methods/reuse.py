@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import Field
 from ulid import ULID
 
-from foxflow.daemon.method import Call, Env, site_of
+from foxflow.daemon.method import Call, Env, plan_context
 from foxflow.daemon.methods import start
 from foxflow.daemon.methods.lookup import OfRun, find_run
 from foxflow.daemon.methods.results import Wait, wait
 from foxflow.engine.engine import Engine
-from foxflow.engine.reuse.dry_run import dry_run
 from foxflow.engine.scheduler.state import Run
+from foxflow.engine.views.dry_run import dry_run
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Object
 from foxflow.transforms.evaluator import Evaluator
@@ -40,11 +40,11 @@ async def retry(call: Call, params: Retry) -> Object:
     engine, earlier = call.engine, await _ended(call.engine, params.run, "retried")
     flow = await engine.flows.get(earlier.plan.flow_id)
     start.ensure_room(engine, flow, await engine.flows.settings(flow), concurrent=params.concurrent)
-    site, before = site_of(engine.workspace, params.env), earlier.plan
+    context, before = plan_context(engine.workspace, params.env), earlier.plan
     reuse = replace(before.reuse, retried=[earlier.id, *before.reuse.retried])
-    config = replace(site.config, agent=before.config.agent)  # a limit may be what it failed on
+    config = replace(context.config, agent=before.config.agent)  # a limit may be what it failed on
     plan = replace(before, reuse=reuse, config=config, budget=start.budget_of(params.budget, earlier.budget))
-    return start.started(await engine.start(str(ULID()), plan, earlier.root.data, site.env))
+    return start.started(await engine.start(str(ULID()), plan, earlier.root.data, context.env))
 
 
 async def fork(call: Call, params: Fork) -> Object:
@@ -56,13 +56,13 @@ async def fork(call: Call, params: Fork) -> Object:
     reuse = replace(await start.reuse_for(engine, params), origin=earlier.id, again=params.again, given=params.set)
     if not reuse.is_mocked:
         reuse = replace(reuse, mocks=before.reuse.mocks, replay=before.reuse.replay, mocks_only=before.reuse.mocks_only)
-    site = start.site_for(engine, params, reuse, before.config.agent)
-    plan = await engine.plans.plan(flow, site, Evaluator(engine.pool, site.config.limits))
+    context = start.site_for(engine, params, reuse, before.config.agent)
+    plan = await engine.plans.plan(flow, context, Evaluator(engine.pool, context.config.limits))
     plan, inputs = await start.equip(engine, plan, reuse, params, earlier.root.data)
     if params.dry_run:
-        nodes = await dry_run(plan, inputs, engine.surroundings(str(ULID()), plan, site.env), engine.journal)
+        nodes = await dry_run(plan, inputs, engine.run_context(str(ULID()), plan, context.env), engine.journal)
         return {"id": flow.id, "origin": earlier.id, "dry_run": True, "nodes": nodes}
-    return start.started(await engine.start(str(ULID()), plan, inputs, site.env))
+    return start.started(await engine.start(str(ULID()), plan, inputs, context.env))
 
 
 async def then_wait(call: Call, params: Retry | Fork, begun: Object) -> Object:

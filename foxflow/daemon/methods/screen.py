@@ -7,9 +7,9 @@ from pydantic import Field
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.terminal import OfTerminal, find_terminal
-from foxflow.executors.playback.cast import whole_lines
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Object
+from foxflow.terminal.recording import whole_lines
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from ulid import ULID
 
-from foxflow.daemon.method import Call, Env, site_of
+from foxflow.daemon.method import Call, Env, plan_context
 from foxflow.daemon.methods.flows import new_flow
 from foxflow.daemon.methods.results import Wait, wait
-from foxflow.engine.planning import make_plan
+from foxflow.engine.planning.planner import make_plan
 from foxflow.executors.skills.catalog import describe_skills, find_skill, home_of
 from foxflow.model.errors import FoxflowError, RunError
 from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Node
@@ -34,14 +34,14 @@ async def list_skills(call: Call, params: ListSkills) -> Object:
 
 
 async def run(call: Call, params: RunSkill) -> Object:
-    engine, site = call.engine, site_of(call.engine.workspace, params.env, starting=True)
-    name = SKILL_FLOW_PREFIX + find_skill(params.name, site.workspace, home_of(site.env)).name
-    inputs = site.config.limits.admit(params.input, "the input")
+    engine, context = call.engine, plan_context(call.engine.workspace, params.env, starting=True)
+    name = SKILL_FLOW_PREFIX + find_skill(params.name, context.workspace, home_of(context.env)).name
+    inputs = context.config.limits.check(params.input, "the input")
     if (flow := await engine.flows.find(name)) is None:
         flow = engine.flows.put(new_flow(name), Definition())
     definition = Definition([Node(str(ULID()), "skill", "skill", {"skill": params.name})])
-    plan = await make_plan(flow, definition, site, Evaluator(engine.pool, site.config.limits))
-    return {"run_id": (await engine.start(str(ULID()), plan, inputs, site.env)).run.id}
+    plan = await make_plan(flow, definition, context, Evaluator(engine.pool, context.config.limits))
+    return {"run_id": (await engine.start(str(ULID()), plan, inputs, context.env)).run.id}
 
 
 async def then_wait(call: Call, params: RunSkill, started: Object) -> Json:

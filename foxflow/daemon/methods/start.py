@@ -5,15 +5,15 @@ from dataclasses import asdict, dataclass, field, replace
 
 from ulid import ULID
 
-from foxflow.daemon.method import Call, Env, site_of
+from foxflow.daemon.method import Call, Env, plan_context
 from foxflow.daemon.methods.lookup import find_run
 from foxflow.daemon.methods.results import Wait, wait
-from foxflow.engine import inputs
 from foxflow.engine.engine import Engine
 from foxflow.engine.plan import Plan, Reuse
+from foxflow.engine.planning import inputs
 from foxflow.engine.reuse.checks import check_reuse
-from foxflow.engine.runner import Runner
-from foxflow.executors.kind import Site
+from foxflow.engine.runtime.runner import Runner
+from foxflow.executors.kind import PlanContext
 from foxflow.model.budget import Budget
 from foxflow.model.cluster import ClusterSettings
 from foxflow.model.errors import FoxflowError
@@ -63,9 +63,9 @@ async def start(call: Call, params: Start) -> Object:
     if params.resume and any(map(_resumable, runners)):
         return await _resume(engine, runners, params)
     ensure_room(engine, flow, await engine.flows.settings(flow), concurrent=params.concurrent)
-    site = site_for(engine, params, reuse := await reuse_for(engine, params))
-    plan = await engine.plans.plan(flow, site, Evaluator(engine.pool, site.config.limits))
-    return started(await engine.start(str(ULID()), *await equip(engine, plan, reuse, params, {}), site.env))
+    context = site_for(engine, params, reuse := await reuse_for(engine, params))
+    plan = await engine.plans.plan(flow, context, Evaluator(engine.pool, context.config.limits))
+    return started(await engine.start(str(ULID()), *await equip(engine, plan, reuse, params, {}), context.env))
 
 
 def ensure_room(engine: Engine, flow: Flow, settings: Object, *, concurrent: bool) -> None:
@@ -85,12 +85,14 @@ async def reuse_for(engine: Engine, params: Starting) -> Reuse:
     return replace(reuse, mocks=params.mocks or {})
 
 
-def site_for(engine: Engine, params: Starting, reuse: Reuse, usual_agent: str | None = None) -> Site:
+def site_for(engine: Engine, params: Starting, reuse: Reuse, usual_agent: str | None = None) -> PlanContext:
     labels = {name.rpartition("/")[2].partition(".")[0] for name in reuse.mocks}
-    site = site_of(engine.workspace, params.env, params.agent or usual_agent, starting=True)
+    context = plan_context(engine.workspace, params.env, params.agent or usual_agent, starting=True)
     if params.local:
-        site = replace(site, config=replace(site.config, events=HubSettings(), cluster=ClusterSettings(local=True)))
-    return replace(site, is_mocked=lambda label: bool(reuse.replay or reuse.mocks_only) or label in labels)
+        context = replace(
+            context, config=replace(context.config, events=HubSettings(), cluster=ClusterSettings(local=True))
+        )
+    return replace(context, is_mocked=lambda label: bool(reuse.replay or reuse.mocks_only) or label in labels)
 
 
 async def equip(engine: Engine, plan: Plan, reuse: Reuse, params: Starting, usual_inputs: Json) -> tuple[Plan, Json]:
@@ -99,11 +101,11 @@ async def equip(engine: Engine, plan: Plan, reuse: Reuse, params: Starting, usua
     evaluator = Evaluator(engine.pool, limits)
     if declared is not None and isinstance(usual_inputs, dict):
         usual_inputs = {name: value for name, value in usual_inputs.items() if name in declared}
-    given = inputs.assigned(usual_inputs if params.input is _OMITTED else params.input, params.assign, declared)
-    limits.admit([reuse.mocks, reuse.given], "--mocks or --set")
+    given = inputs.parse_inputs(usual_inputs if params.input is _OMITTED else params.input, params.assign, declared)
+    limits.check([reuse.mocks, reuse.given], "--mocks or --set")
     plan = replace(plan, reuse=reuse, budget=budget_of(params.budget, plan.budget))
     await check_reuse(plan, evaluator)
-    return plan, await inputs.completed(limits.admit(given, "the input"), declared, evaluator)
+    return plan, await inputs.complete_inputs(limits.check(given, "the input"), declared, evaluator)
 
 
 def budget_of(given: Object | None, usual: Budget | None) -> Budget | None:

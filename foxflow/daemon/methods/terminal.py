@@ -7,15 +7,16 @@ from foxflow.daemon.methods.lookup import OfRun, find_run
 from foxflow.engine.addresses import find_instance
 from foxflow.engine.engine import Engine
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, Run
-from foxflow.executors.keeper.spool import Spool
-from foxflow.executors.playback.transcript import paragraph
 from foxflow.executors.process import recording_path
+from foxflow.model.attempt import AttemptId
 from foxflow.model.errors import FoxflowError
-from foxflow.model.events import Kind
+from foxflow.model.events import EventType
 from foxflow.model.values import Json, Object
-from foxflow.transforms.wire import Job
+from foxflow.terminal.spool import Spool
+from foxflow.terminal.text import format_progress
+from foxflow.transforms.wire import EvaluatorJob
 
-_SCREEN_AT = "foxflow.executors.playback.screen:screen_at"
+_SCREEN_AT = "foxflow.terminal.screen:screen_at"
 _RENDERING_SECONDS = 60.0
 _VIEWERS_PROTOCOL = 2
 
@@ -39,7 +40,7 @@ class Terminal:
         """As far as `transcript` has read."""
         self.seq = 0
         self._limit = int(run.plan.config.limits.recording_size)
-        self.recording = Spool(recording_path(engine.workspace, run.id, attempt_id), self._limit)
+        self.recording = Spool(recording_path(engine.workspace, run.id, AttemptId(attempt_id)), self._limit)
 
     @property
     def live(self) -> Attempt | None:
@@ -51,15 +52,17 @@ class Terminal:
             return
         async for event in self.engine.journal.events(self.run.id, self.seq):
             self.seq = event.seq
-            if event.kind is Kind.NODE_PROGRESS and event.facts["attempt_id"] == self.attempt_id:
+            if event.kind is EventType.NODE_PROGRESS and event.facts["attempt_id"] == self.attempt_id:
                 if event.value["type"] == "agent":
                     self.headless = event.value["headless"]
                 if self.headless:
-                    yield paragraph(event.value)
+                    yield format_progress(event.value)
 
     async def screen(self, end: int) -> Object:
         arguments, memory = (self.recording.path, self._limit, end), int(self.run.plan.config.limits.transform_memory)
-        job = Job(_SCREEN_AT, arguments, "drawing the screen", _RENDERING_SECONDS, "the time for a screen", memory)
+        job = EvaluatorJob(
+            _SCREEN_AT, arguments, "drawing the screen", _RENDERING_SECONDS, "the time for a screen", memory
+        )
         screen: Object = await self.engine.pool.run(job)
         return screen
 
@@ -70,7 +73,7 @@ class Terminal:
             )
         if self.engine.keeper.protocol < _VIEWERS_PROTOCOL:
             raise FoxflowError("ESTATE", "an older foxflow started this agent; `foxflow flow screen` shows its screen")
-        return await self.engine.keeper.ask(op, group=self.run.id, attempt=self.attempt_id, **args)
+        return await self.engine.keeper.call(op, group=self.run.id, attempt=self.attempt_id, **args)
 
     def require_live(self) -> None:
         if not self.live:

@@ -5,9 +5,9 @@ from itertools import groupby
 
 from foxflow.daemon.method import Call
 from foxflow.daemon.methods.lookup import OfFlow
-from foxflow.daemon.triggers.store import Trigger
-from foxflow.daemon.triggers.switchboard import Switchboard
-from foxflow.daemon.triggers.table import SOURCES
+from foxflow.daemon.triggers.manager import TriggerManager
+from foxflow.daemon.triggers.registry import SOURCES
+from foxflow.engine.store.triggers import StoredTrigger
 from foxflow.model.envelope import timestamp
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Settings
@@ -70,14 +70,14 @@ async def _listing(call: Call, flow_id: str | None) -> Object:
     return {"triggers": described}
 
 
-async def _are_outdated(call: Call, triggers: list[Trigger]) -> bool:
+async def _are_outdated(call: Call, triggers: list[StoredTrigger]) -> bool:
     """`run` stores a file's flow, and leaves its triggers as they were applied."""
     if (flow := await call.engine.flows.find(triggers[0].flow_id)) is None:
         return False
     return bool((await call.engine.flows.settings(flow)).get("triggers") != [trigger.keys for trigger in triggers])
 
 
-async def _described(board: Switchboard, trigger: Trigger) -> Object:
+async def _described(board: TriggerManager, trigger: StoredTrigger) -> Object:
     kind = next(kind for kind in SOURCES if kind in trigger.keys)
     last, queue = await board.store.latest(trigger.id), await board.store.queue(trigger.id)
     armed = board.armed.get(trigger.id)

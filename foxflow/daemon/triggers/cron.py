@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from foxflow.daemon.triggers.alarm import sleep_until
-from foxflow.daemon.triggers.post import Post
+from foxflow.daemon.triggers.queue import TriggerQueue
+from foxflow.daemon.triggers.wall_clock import sleep_until
 from foxflow.model.envelope import timestamp
 from foxflow.model.triggers import CronTrigger
 
@@ -39,7 +39,7 @@ def due(spec: CronTrigger, position: float, now: float) -> Due | None:
 
 
 class Clock:
-    async def listen(self, spec: CronTrigger, post: Post) -> None:
+    async def listen(self, spec: CronTrigger, post: TriggerQueue) -> None:
         position = post.position or post.trigger.armed_at
         while (at := next_time(spec, position)) < math.inf:
             post.next_at = at

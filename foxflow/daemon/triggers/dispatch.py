@@ -3,16 +3,16 @@
 import asyncio
 import logging
 
-from foxflow.daemon.triggers.post import Post
-from foxflow.daemon.triggers.store import Firing
-from foxflow.model.errors import Failure, FoxflowError, explain
-from foxflow.model.triggers import CAUSE
+from foxflow.daemon.triggers.queue import TriggerQueue
+from foxflow.engine.store.triggers import Firing
+from foxflow.model.errors import Failure, FoxflowError, as_failure
+from foxflow.model.triggers import TRIGGER_INPUT
 
 log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    def __init__(self, post: Post) -> None:
+    def __init__(self, post: TriggerQueue) -> None:
         self.starting = asyncio.Lock()
         """Whoever cancels `serve` holds this, so that no start is cut in two."""
         self.room = asyncio.Event()
@@ -37,7 +37,7 @@ class Dispatcher:
         if (cause := await post.store.data(firing.id)) is None:
             return True
         try:
-            given, meta = post.trigger.spec.inputs | {CAUSE: cause}, {"request": firing.id}
+            given, meta = post.trigger.spec.inputs | {TRIGGER_INPUT: cause}, {"request": firing.id}
             started = await post.ask("flow.start", flow=post.trigger.flow_id, input=given, resume=False, meta=meta)
         except Exception as error:
             if isinstance(error, FoxflowError) and error.code == "EALREADY" and "open_runs" in error.details:
@@ -70,4 +70,4 @@ class Dispatcher:
 def explained(error: Exception) -> Failure:
     if not isinstance(error, FoxflowError | OSError):
         log.error("a trigger failed", exc_info=error)
-    return explain(error)
+    return as_failure(error)

@@ -4,13 +4,13 @@ import os
 from contextlib import aclosing
 from pathlib import Path
 
-from foxflow.daemon.triggers.post import Post
+from foxflow.daemon.triggers.queue import TriggerQueue
 from foxflow.model.config import read_config
 from foxflow.model.triggers import EventTrigger
 
 
 class Subscriber:
-    async def listen(self, spec: EventTrigger, post: Post) -> None:
+    async def listen(self, spec: EventTrigger, post: TriggerQueue) -> None:
         settings = read_config(Path(post.engine.workspace.root)).events
         async with post.engine.hubs.open(settings, os.environ) as hub:
             identity, position = post.position or (None, "")

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from watchfiles import Change, awatch
 
-from foxflow.daemon.triggers.post import Post
+from foxflow.daemon.triggers.queue import TriggerQueue
 from foxflow.model.errors import FoxflowError
 from foxflow.model.triggers import WatchTrigger
-from foxflow.model.values import mend
-from foxflow.model.workspace import STATE
+from foxflow.model.values import replace_surrogates
+from foxflow.model.workspace import STATE_DIRECTORY
 
-_UNWATCHED = {".git", STATE}
+_UNWATCHED = {".git", STATE_DIRECTORY}
 _MOST_PATHS = 1000
 _MOST_DEBOUNCES = 10
 _RECENT_RUNS = 16
@@ -48,7 +48,7 @@ def _matches(glob: Sequence[str], parts: Sequence[str]) -> bool:
 
 
 class Watcher:
-    async def listen(self, spec: WatchTrigger, post: Post) -> None:
+    async def listen(self, spec: WatchTrigger, post: TriggerQueue) -> None:
         burst = _Burst()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_gather(spec, post, burst))
@@ -84,7 +84,7 @@ class _Burst:
         return taken
 
 
-async def _gather(spec: WatchTrigger, post: Post, burst: _Burst) -> None:
+async def _gather(spec: WatchTrigger, post: TriggerQueue, burst: _Burst) -> None:
     root = post.engine.workspace.root
 
     def wanted(change: Change, path: str) -> bool:
@@ -100,7 +100,7 @@ async def _gather(spec: WatchTrigger, post: Post, burst: _Burst) -> None:
                 spans = await _spans_of_runs(post) if times and not spec.while_running else []
                 for path, (earliest, latest) in times.items():
                     if not any(start - _CLOCK_TICK <= latest and earliest <= end for start, end in spans):
-                        burst.add(mend(path))
+                        burst.add(replace_surrogates(path))
     except RuntimeError as error:  # as watchfiles reports a fault of the watcher itself
         raise FoxflowError("EIO", f"cannot watch the workspace: {error}") from error
 
@@ -127,7 +127,7 @@ def _inside(directory: str) -> Iterator[str]:
         yield from (os.path.join(parent, name) for name in names)
 
 
-async def _spans_of_runs(post: Post) -> list[_Span]:
+async def _spans_of_runs(post: TriggerQueue) -> list[_Span]:
     engine, flow_id = post.engine, post.trigger.flow_id
     runs = await engine.journal.summaries(flow_id, _RECENT_RUNS)
     spans = [(run.started_at, run.ended_at or time.time()) for run in runs]

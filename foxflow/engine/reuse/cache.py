@@ -9,29 +9,29 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from foxflow.engine.names import names_for
 from foxflow.engine.plan import Plan, Step
-from foxflow.engine.reuse.likeness import whole_definition
+from foxflow.engine.reuse.fingerprint import deep_fingerprint
 from foxflow.engine.scheduler.state import Instance, Layer
-from foxflow.executors.table import KINDS
-from foxflow.executors.work import Surroundings
+from foxflow.engine.template_context import template_context
+from foxflow.executors.context import RunContext
+from foxflow.executors.registry import KINDS
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Snippet, has_template
 from foxflow.model.values import Json, as_text
-from foxflow.model.workspace import STATE
+from foxflow.model.workspace import STATE_DIRECTORY
 from foxflow.transforms.settings import render_settings
 
 
-async def key_of(instance: Instance, run: Surroundings) -> str:
+async def key_of(instance: Instance, run: RunContext) -> str:
     """Its rounds are part of it, or a loop would meet its own first result in every round."""
     step, plan = instance.step, instance.scope.run.plan
     assert step.policy.cache
-    names = names_for(_reads(plan, step), instance.scope, instance, instance.data, run.env)
+    names = template_context(_reads(plan, step), instance.scope, instance, instance.data, run.env)
     if step.subflow is None:
         settings: Any = await render_settings(run.evaluator, *KINDS[step.kind].read(step.settings), names)
         rendered = [type(settings).__name__, asdict(settings), step.policy.schema]
     else:
-        rendered = [whole_definition(plan, step), names]
+        rendered = [deep_fingerprint(plan, step), names]
     patterns = step.policy.cache.files
     if has_template(patterns):
         [patterns] = await run.evaluator.render([Snippet(("cache", "files"), Language.TEXT, patterns)], names)
@@ -67,7 +67,9 @@ def _contents(patterns: list[str], root: str) -> dict[str, str]:
         if os.path.exists(path := os.path.join(root, pattern)):
             pattern = os.path.join(glob.escape(pattern), "**") if os.path.isdir(path) else glob.escape(pattern)
         for name in glob.iglob(pattern, root_dir=root, recursive=True, include_hidden=True):
-            if os.path.isfile(path := os.path.join(root, name)) and {".git", STATE}.isdisjoint(name.split(os.sep)):
+            if os.path.isfile(path := os.path.join(root, name)) and {".git", STATE_DIRECTORY}.isdisjoint(
+                name.split(os.sep)
+            ):
                 with open(path, "rb") as file:
                     digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return digests

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 
 from foxflow.engine.addresses import steps_named
 from foxflow.engine.plan import Plan, Step
-from foxflow.model import mocks
 from foxflow.model.errors import FoxflowError
+from foxflow.model.flowfile import mocks
 from foxflow.model.language import KeyPath
-from foxflow.model.settings import Problem, refusal
+from foxflow.model.settings import Problem, validation_error
 from foxflow.model.values import Json
 from foxflow.transforms.evaluator import Evaluator
 
@@ -26,7 +26,7 @@ async def check_reuse(plan: Plan, evaluator: Evaluator) -> None:
                 faults = _set_faults if option == "--set" else _mock_faults
                 problems += [problem async for problem in faults(plan, name, step, evaluator)]
     if problems:
-        raise refusal(problems)
+        raise validation_error(problems)
 
 
 async def _set_faults(plan: Plan, name: str, step: Step, evaluator: Evaluator) -> AsyncIterator[Problem]:
@@ -42,7 +42,7 @@ async def _set_faults(plan: Plan, name: str, step: Step, evaluator: Evaluator) -
 
 async def _mock_faults(plan: Plan, name: str, step: Step, evaluator: Evaluator) -> AsyncIterator[Problem]:
     for path, mock in mocks.entries(plan.reuse.mocks[name], ("mocks", name)):
-        if problem := mocks.fault_of(mock, path):
+        if problem := mocks.problem_of(mock, path):
             yield problem
         elif mock.form in ("$approve", "$reject") and not step.traits.asks:
             yield Problem(path, f"{mock.form} is for a gate, and {step.label!r} is not one")

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from foxflow.engine.scheduler.state import Answer
+from foxflow.model.attempt import Session
 from foxflow.model.errors import Failure
 from foxflow.model.outcome import Outcome
-from foxflow.model.session import Session
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
+from foxflow.model.waits import Answer
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Whether a gate or an agent takes an answer, and what the answer makes of a gate."""
 
-from foxflow.engine.scheduler.state import Answer, Attempt, Instance, NodeState
+from foxflow.engine.scheduler.state import Attempt, Instance, NodeState
 from foxflow.model.errors import Failure, FoxflowError, failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
+from foxflow.model.waits import Answer
 
 
 def asker(instance: Instance, question: int | None) -> Attempt:
@@ -24,8 +25,8 @@ def asker(instance: Instance, question: int | None) -> Attempt:
 def conclusion(gate: Instance, answer: Answer) -> Event:
     """A person's no is final, whatever `retry` says."""
     if answer.approved:
-        return gate.event(Kind.NODE_COMPLETED, answer.value)
-    return gate.event(Kind.NODE_ERRORED, error=rejection(answer.comment))
+        return gate.event(EventType.NODE_COMPLETED, answer.value)
+    return gate.event(EventType.NODE_ERRORED, error=rejection(answer.comment))
 
 
 def rejection(comment: str | None) -> Failure:

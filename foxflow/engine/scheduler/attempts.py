@@ -4,12 +4,12 @@ from foxflow.engine.scheduler import answers, budgets, retries, worktrees
 from foxflow.engine.scheduler.commands import (
     Collect,
     Command,
-    Dismiss,
     Execute,
     Expand,
     Interrupt,
     Listen,
     Next,
+    StopAfterPush,
     Timer,
     look_again,
     too_many,
@@ -18,7 +18,7 @@ from foxflow.engine.scheduler.scopes import failure_of
 from foxflow.engine.scheduler.state import Attempt, Instance, Scope
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Outcome, Waiting
 
 
@@ -29,7 +29,7 @@ def advance(attempt: Attempt, now: float) -> Next:
         return worktrees.advance_attempt(attempt)
     instance = attempt.instance
     if instance.push and not instance.ended and (attempt.lane != "process" or not _needed_next(instance)):
-        return [instance.event(Kind.NODE_COMPLETED, instance.push.value, lingers=attempt.lane == "process")]
+        return [instance.event(EventType.NODE_COMPLETED, instance.push.value, lingers=attempt.lane == "process")]
     if instance.answer:
         return [answers.conclusion(instance, instance.answer)]
     if instance.inner:
@@ -47,35 +47,35 @@ def _under_way(attempt: Attempt, now: float) -> Next:
         leave_by = attempt.pushed_at + instance.scope.run.plan.config.limits.exit_grace
         return (
             Execute(attempt, conclude),
-            Timer(attempt, look_again, leave_by) if now < leave_by else Dismiss(attempt, None),
+            Timer(attempt, look_again, leave_by) if now < leave_by else StopAfterPush(attempt, None),
         )
     if instance.step.subflow is not None:
         return (Expand(attempt, _open_subflow, instance), *_deadline(attempt))
-    work = _alarm(attempt) if attempt.waiting else (Execute(attempt, conclude),)
-    return (*work, *_deadline(attempt))
+    context = _alarm(attempt) if attempt.waiting else (Execute(attempt, conclude),)
+    return (*context, *_deadline(attempt))
 
 
 def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
     """Work that succeeded is kept, even if it had been told to stop."""
     instance, facts = attempt.instance, outcome.facts or {}
     if instance.ended:
-        return [attempt.event(Kind.ATTEMPT_SETTLED, **facts)]
+        return [attempt.event(EventType.ATTEMPT_SETTLED, **facts)]
     if isinstance(wait := outcome.value, Waiting):
-        return [attempt.event(Kind.NODE_WAITING, wait.value, on=wait.on, seconds=wait.seconds)]
+        return [attempt.event(EventType.NODE_WAITING, wait.value, on=wait.on, seconds=wait.seconds)]
     if instance.push and (outcome.error is None or not instance.step.traits.verifies):
-        return [instance.event(Kind.NODE_COMPLETED, instance.push.value, **facts)]
+        return [instance.event(EventType.NODE_COMPLETED, instance.push.value, **facts)]
     if outcome.error is None:
-        return [instance.event(Kind.NODE_COMPLETED, outcome.value, **facts)]
+        return [instance.event(EventType.NODE_COMPLETED, outcome.value, **facts)]
     error = outcome.error
     if attempt.halt:
         error = attempt.halt | {"details": error["details"] | attempt.halt["details"]}
     if instance.halt:
-        return [instance.event(Kind.NODE_CANCELED, error=error, **facts)]
+        return [instance.event(EventType.NODE_CANCELED, error=error, **facts)]
     if attempt.excused and not instance.step.policy.once:
-        return [instance.event(Kind.NODE_RETRYING, error=error, delay=0, excused=True, **facts)]
+        return [instance.event(EventType.NODE_RETRYING, error=error, delay=0, excused=True, **facts)]
     if (delay := retries.delay(attempt, error)) is not None:
-        return [instance.event(Kind.NODE_RETRYING, error=error, delay=delay, **facts)]
-    return [instance.event(Kind.NODE_ERRORED, error=error, **facts)]
+        return [instance.event(EventType.NODE_RETRYING, error=error, delay=delay, **facts)]
+    return [instance.event(EventType.NODE_ERRORED, error=error, **facts)]
 
 
 def _needed_next(instance: Instance) -> bool:
@@ -89,7 +89,7 @@ def _open_subflow(attempt: Attempt, outcome: Outcome) -> list[Event]:
     assert instance.step.subflow is not None
     if error := outcome.error or too_many(run, len(run.plan.subflows[instance.step.subflow].steps)):
         return conclude(attempt, Outcome(error=error))
-    return [instance.event(Kind.NODE_EXPANDED, outcome.value)]
+    return [instance.event(EventType.NODE_EXPANDED, outcome.value)]
 
 
 def _follow_subflow(attempt: Attempt, scope: Scope) -> Next:
@@ -120,4 +120,4 @@ def _deadline(attempt: Attempt) -> tuple[Command, ...]:
 def _timed_out(attempt: Attempt, outcome: Outcome) -> list[Event]:
     timeout = format_duration(attempt.instance.step.traits.timeout or 0)
     error = failure("ETIMEOUT", f"no result within {timeout}; the node's `timeout` sets this limit")
-    return [attempt.event(Kind.ATTEMPT_STOPPING, error=error)]
+    return [attempt.event(EventType.ATTEMPT_STOPPING, error=error)]

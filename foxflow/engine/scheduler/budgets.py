@@ -2,10 +2,10 @@
 
 from foxflow.engine.scheduler.state import Attempt, Instance, Run
 from foxflow.model.errors import Failure, failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.usage import Usage
 
-_OUTCOMES = (Kind.NODE_COMPLETED, Kind.NODE_CANCELED, Kind.NODE_RETRYING)
+_OUTCOMES = (EventType.NODE_COMPLETED, EventType.NODE_CANCELED, EventType.NODE_RETRYING)
 
 
 def charge(attempt: Attempt, event: Event) -> None:
@@ -27,7 +27,7 @@ def exhaustion(run: Run) -> Event | None:
     """The pause that takes the place of starting anything."""
     if run.budget and (spent := run.budget.reached(run.usage)):
         reason = f"the run has spent {spent}; `foxflow flow start --budget LIMIT {run.id}` goes on with a higher one"
-        return Event(Kind.RUN_PAUSED, facts={"reason": reason})
+        return Event(EventType.RUN_PAUSED, facts={"reason": reason})
     return None
 
 
@@ -43,10 +43,10 @@ def enforced(run: Run, event: Event) -> Event:
     instance = run.instances[event.node] if event.node and event.kind in _OUTCOMES else None
     if instance is None or instance.ending or (error := overrun(instance)) is None:
         return event
-    if event.kind is Kind.NODE_CANCELED and instance.halt and instance.halt["code"] != "ELIMIT":
+    if event.kind is EventType.NODE_CANCELED and instance.halt and instance.halt["code"] != "ELIMIT":
         return event
-    details = {"result": event.value} if event.kind is Kind.NODE_COMPLETED else {}
-    return instance.event(Kind.NODE_ERRORED, error=error | {"details": details})
+    details = {"result": event.value} if event.kind is EventType.NODE_COMPLETED else {}
+    return instance.event(EventType.NODE_ERRORED, error=error | {"details": details})
 
 
 def is_counted(instance: Instance | None) -> bool:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Final, TypeAlias
 
-from foxflow.engine.scheduler.state import Attempt, Errand, Instance, NodeState, Run, Scope, Subject
+from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, NodeState, Run, Scope, Subject
 from foxflow.model.errors import Failure, failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Outcome
 
 Conclusion: TypeAlias = Callable[[Any, Outcome], list[Event]]
@@ -32,7 +32,7 @@ class Prepare(Command):
 
 
 @dataclass(frozen=True, slots=True)
-class Recall(Command):
+class LookUpResult(Command):
     """Look for the instance's result elsewhere: in what was set, a mock, an earlier run or the cache."""
 
     subject: Instance
@@ -46,7 +46,7 @@ class Expand(Command):
 
 
 @dataclass(frozen=True, slots=True)
-class Judge(Command):
+class EvaluateUntil(Command):
     """Ask `until` of a round that has completed."""
 
     round: Instance
@@ -77,16 +77,16 @@ class Listen(Command):
 class Interrupt(Command):
     """End an attempt's processes. What comes of that is the outcome of its `Execute`."""
 
-    subject: Attempt | Errand
+    subject: Attempt | HookRun
 
 
 @dataclass(frozen=True, slots=True)
 class RunHook(Command):
-    subject: Errand
+    subject: HookRun
 
 
 @dataclass(frozen=True, slots=True)
-class Dismiss(Command):
+class StopAfterPush(Command):
     """End the agent that stays on after its push. The attempt goes on."""
 
     subject: Attempt
@@ -123,7 +123,9 @@ Next: TypeAlias = list[Event] | tuple[Command, ...] | Readiness
 
 
 def cancel(instance: Instance, reason: Failure) -> Event:
-    return instance.event(Kind.NODE_CANCELED if instance.state is NodeState.IDLE else Kind.NODE_STOPPING, error=reason)
+    return instance.event(
+        EventType.NODE_CANCELED if instance.state is NodeState.IDLE else EventType.NODE_STOPPING, error=reason
+    )
 
 
 def look_again(subject: Subject, outcome: Outcome) -> list[Event]:

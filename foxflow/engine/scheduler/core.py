@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from foxflow.engine.scheduler import attempts, budgets, errands, instances, scopes, worktrees
+from foxflow.engine.scheduler import attempts, budgets, hooks, instances, scopes, worktrees
 from foxflow.engine.scheduler.commands import READY, Command, Next
 from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.ready import ReadyQueue
-from foxflow.engine.scheduler.state import Attempt, Errand, Instance, Run, Scope, Subject
+from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope, Subject
 from foxflow.model.events import Event
 from foxflow.model.outcome import Outcome
 from foxflow.model.traits import Lane
@@ -20,7 +20,7 @@ _RULES: dict[type, Callable[[Any, float], Next]] = {
     Scope: scopes.advance_scope,
     Instance: instances.advance,
     Attempt: attempts.advance,
-    Errand: errands.advance,
+    HookRun: hooks.advance,
 }
 
 _COMPUTE_SLOTS = 256

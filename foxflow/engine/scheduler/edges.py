@@ -1,7 +1,7 @@
 """What an ended node offers its edges, and what a node's incoming edges come to."""
 
 from foxflow.engine.scheduler.state import Instance, NodeState
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.flow import Edge
 from foxflow.model.outcome import DEAD, Outcome, Verdict
 from foxflow.model.values import Json
@@ -77,7 +77,13 @@ def published(source: Instance, outcome: Outcome) -> list[Event]:
 
 
 def _event(source: Instance, edge: Edge, verdict: Verdict) -> Event:
-    kind = Kind.EDGE_FAILED if verdict.error else Kind.EDGE_DELIVERED if verdict.delivered else Kind.EDGE_DEAD
+    kind = (
+        EventType.EDGE_FAILED
+        if verdict.error
+        else EventType.EDGE_DELIVERED
+        if verdict.delivered
+        else EventType.EDGE_DEAD
+    )
     return source.event(kind, verdict.value, verdict.error, edge_id=edge.id, to=edge.target)
 
 

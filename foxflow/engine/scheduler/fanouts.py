@@ -3,7 +3,7 @@
 from foxflow.engine.scheduler.commands import Expand, Next, blame, cancel, too_many
 from foxflow.engine.scheduler.state import Instance, NodeState, Repetition
 from foxflow.model.errors import Failure, FoxflowError, failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Outcome
 from foxflow.model.values import Json, encode, shortened
 
@@ -13,23 +13,27 @@ _LISTED = 100
 def advance(whole: Instance) -> Next:
     items = whole.repetition
     if items is None:
-        return [whole.event(Kind.NODE_CANCELED, error=whole.halt)] if whole.halt else (Expand(whole, _open, whole),)
+        return (
+            [whole.event(EventType.NODE_CANCELED, error=whole.halt)] if whole.halt else (Expand(whole, _open, whole),)
+        )
     if items.ended < len(items.members):
-        return _fail_fast(whole) if doomed(whole) else ()
+        return _fail_fast(whole) if cannot_succeed(whole) else ()
     if whole.halt and (items.failed or items.ended < len(items.values)):
-        return [whole.event(Kind.NODE_CANCELED, error=whole.halt)]
+        return [whole.event(EventType.NODE_CANCELED, error=whole.halt)]
     if items.ended - items.failed < _needed(whole, items):
-        return [whole.event(Kind.NODE_ERRORED, error=_shortfall(whole, items))]
+        return [whole.event(EventType.NODE_ERRORED, error=_shortfall(whole, items))]
     results = [{"error": item.error} if item.error else item.result for item in items.members]
     try:
         return [
-            whole.event(Kind.NODE_COMPLETED, whole.scope.run.plan.config.limits.admit(results, "the items' result"))
+            whole.event(
+                EventType.NODE_COMPLETED, whole.scope.run.plan.config.limits.check(results, "the items' result")
+            )
         ]
     except FoxflowError as error:
-        return [whole.event(Kind.NODE_ERRORED, error=error.failure)]
+        return [whole.event(EventType.NODE_ERRORED, error=error.failure)]
 
 
-def doomed(whole: Instance) -> bool:
+def cannot_succeed(whole: Instance) -> bool:
     """Whether it fails fast, and too many items have failed for it to complete."""
     for_each, items = whole.step.policy.for_each, whole.repetition
     assert for_each
@@ -45,8 +49,8 @@ def _needed(whole: Instance, items: Repetition) -> int:
 
 def _open(whole: Instance, outcome: Outcome) -> list[Event]:
     if error := outcome.error or _unfit(whole, outcome.value):
-        return [whole.event(Kind.NODE_ERRORED, error=error)]
-    return [whole.event(Kind.NODE_EXPANDED, outcome.value, items=len(outcome.value))]
+        return [whole.event(EventType.NODE_ERRORED, error=error)]
+    return [whole.event(EventType.NODE_EXPANDED, outcome.value, items=len(outcome.value))]
 
 
 def _unfit(whole: Instance, values: Json) -> Failure | None:

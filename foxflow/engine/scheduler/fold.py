@@ -6,20 +6,21 @@ A stored journal is folded by every later release, so nothing here may come to a
 from collections.abc import Callable, Iterable
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.scheduler import budgets, errands, halting, inquiries, listening, recalls, sessions, tree
-from foxflow.engine.scheduler.state import Answer, Attempt, Instance, Layer, NodeState, Push, Run, Scope
+from foxflow.engine.scheduler import budgets, halting, hooks, inquiries, listening, lookups, sessions, tree
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Push, Run, Scope
+from foxflow.model.attempt import Session, make_attempt_id
 from foxflow.model.budget import Budget
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Verdict
-from foxflow.model.session import Session
 from foxflow.model.traits import Lane
+from foxflow.model.waits import Answer
 
 _LATEST = 200
 _ENDS = {
-    Kind.NODE_COMPLETED: NodeState.COMPLETED,
-    Kind.NODE_ERRORED: NodeState.ERRORED,
-    Kind.NODE_SKIPPED: NodeState.SKIPPED,
-    Kind.NODE_CANCELED: NodeState.CANCELED,
+    EventType.NODE_COMPLETED: NodeState.COMPLETED,
+    EventType.NODE_ERRORED: NodeState.ERRORED,
+    EventType.NODE_SKIPPED: NodeState.SKIPPED,
+    EventType.NODE_CANCELED: NodeState.CANCELED,
 }
 
 
@@ -42,7 +43,7 @@ def apply(run: Run, event: Event) -> None:
         _INSTANCE[event.kind](instance, event)
         run.touch(instance)
     if run.plan.hooks:
-        errands.set_off(run, event)
+        hooks.set_off(run, event)
 
 
 def _run_started(run: Run, event: Event) -> None:
@@ -115,12 +116,14 @@ def _started(instance: Instance, event: Event) -> None:
         instance.attempt_id, instance.worker = attempt.id, None
         sessions.take_up(attempt)
         if instance.step.subflow is None:
-            recalls.freshen(instance)
+            lookups.freshen(instance)
 
 
 def _begin(instance: Instance, event: Event, lane: Lane) -> Attempt:
     run = instance.scope.run
-    attempt = instance.attempt = Attempt(instance, f"{run.id}-{event.seq}", instance.tries, event.at, run.keeper, lane)
+    attempt = instance.attempt = Attempt(
+        instance, make_attempt_id(run.id, event.seq), instance.tries, event.at, run.keeper, lane
+    )
     run.attempts[attempt.id] = attempt
     run.busy[lane] += 1
     run.has_processes |= lane == "process"
@@ -145,7 +148,7 @@ def _worktree_changed(attempt: Attempt, event: Event) -> None:
 def _ending(instance: Instance, event: Event) -> None:
     instance.ending = event
     if "source" in event.facts:
-        recalls.take(instance, event)
+        lookups.take(instance, event)
     if instance.attempt:
         _close(instance.attempt, event)
 
@@ -217,7 +220,7 @@ def _ended(instance: Instance, event: Event) -> None:
     instance.ended_at, instance.result, instance.error = event.at, event.value, event.error
     instance.reason = event.facts.get("reason", instance.reason)
     if "source" in event.facts:
-        recalls.take(instance, event)
+        lookups.take(instance, event)
     if instance.attempt and not event.facts.get("lingers"):
         _close(instance.attempt, event)
     if instance.parent:
@@ -227,7 +230,7 @@ def _ended(instance: Instance, event: Event) -> None:
 
 
 def _edge_decided(source: Instance, event: Event) -> None:
-    tree.decide(source, event.facts["to"], Verdict(event.kind is Kind.EDGE_DELIVERED, event.value, event.error))
+    tree.decide(source, event.facts["to"], Verdict(event.kind is EventType.EDGE_DELIVERED, event.value, event.error))
     source.in_transit -= 1
     if not source.in_transit:
         tree.settle(source)
@@ -277,47 +280,47 @@ def _free_slot(attempt: Attempt) -> None:
     run.touch(attempt)
 
 
-_RUN: dict[Kind, Callable[[Run, Event], None]] = {
-    Kind.RUN_STARTED: _run_started,
-    Kind.RUN_PAUSED: _run_paused,
-    Kind.RUN_RESUMED: _run_resumed,
-    Kind.RUN_ADOPTED: _run_adopted,
-    Kind.RUN_STOPPING: _run_stopping,
-    Kind.RUN_FINISHED: _run_finished,
-    Kind.RUN_ENDING: _run_ending,
-    Kind.HOOK_ENDED: errands.close,
-    Kind.PUSH_KEPT: _push_kept,
+_RUN: dict[EventType, Callable[[Run, Event], None]] = {
+    EventType.RUN_STARTED: _run_started,
+    EventType.RUN_PAUSED: _run_paused,
+    EventType.RUN_RESUMED: _run_resumed,
+    EventType.RUN_ADOPTED: _run_adopted,
+    EventType.RUN_STOPPING: _run_stopping,
+    EventType.RUN_FINISHED: _run_finished,
+    EventType.RUN_ENDING: _run_ending,
+    EventType.HOOK_ENDED: hooks.close,
+    EventType.PUSH_KEPT: _push_kept,
 }
 
-_INSTANCE: dict[Kind, Callable[[Instance, Event], None]] = {
-    Kind.NODE_PREPARED: _prepared,
-    Kind.NODE_FRESH: _fresh,
-    Kind.NODE_STARTED: _started,
-    Kind.NODE_EXPANDED: _expanded,
-    Kind.NODE_REPEATING: _repeating,
-    Kind.NODE_ANSWERED: _answered,
-    Kind.NODE_PUSHED: _pushed,
-    Kind.NODE_RETRYING: _retrying,
-    Kind.NODE_STOPPING: _stopping,
-    Kind.WORKTREE_OPENING: _worktree_opening,
-    Kind.WORKTREE_COMMITTING: _worktree_committing,
-    Kind.NODE_ENDING: _ending,
+_INSTANCE: dict[EventType, Callable[[Instance, Event], None]] = {
+    EventType.NODE_PREPARED: _prepared,
+    EventType.NODE_FRESH: _fresh,
+    EventType.NODE_STARTED: _started,
+    EventType.NODE_EXPANDED: _expanded,
+    EventType.NODE_REPEATING: _repeating,
+    EventType.NODE_ANSWERED: _answered,
+    EventType.NODE_PUSHED: _pushed,
+    EventType.NODE_RETRYING: _retrying,
+    EventType.NODE_STOPPING: _stopping,
+    EventType.WORKTREE_OPENING: _worktree_opening,
+    EventType.WORKTREE_COMMITTING: _worktree_committing,
+    EventType.NODE_ENDING: _ending,
     **dict.fromkeys(_ENDS, _ended),
-    Kind.EDGE_DELIVERED: _edge_decided,
-    Kind.EDGE_DEAD: _edge_decided,
-    Kind.EDGE_FAILED: _edge_decided,
+    EventType.EDGE_DELIVERED: _edge_decided,
+    EventType.EDGE_DEAD: _edge_decided,
+    EventType.EDGE_FAILED: _edge_decided,
 }
 
-_ATTEMPT: dict[Kind, Callable[[Attempt, Event], None]] = {
-    Kind.NODE_PROGRESS: _progress,
-    Kind.NODE_WAITING: _waiting,
-    Kind.WORKTREE_OPENED: _worktree_changed,
-    Kind.WORKTREE_COMMITTED: _worktree_changed,
-    Kind.ATTEMPT_SENT: _sent,
-    Kind.ATTEMPT_TAKEN: _taken,
-    Kind.ATTEMPT_SPENT: budgets.charge,
-    Kind.ATTEMPT_TURNED: _turned,
-    Kind.ATTEMPT_WITHDREW: inquiries.end,
-    Kind.ATTEMPT_STOPPING: _attempt_stopping,
-    Kind.ATTEMPT_SETTLED: _close,
+_ATTEMPT: dict[EventType, Callable[[Attempt, Event], None]] = {
+    EventType.NODE_PROGRESS: _progress,
+    EventType.NODE_WAITING: _waiting,
+    EventType.WORKTREE_OPENED: _worktree_changed,
+    EventType.WORKTREE_COMMITTED: _worktree_changed,
+    EventType.ATTEMPT_SENT: _sent,
+    EventType.ATTEMPT_TAKEN: _taken,
+    EventType.ATTEMPT_SPENT: budgets.charge,
+    EventType.ATTEMPT_TURNED: _turned,
+    EventType.ATTEMPT_WITHDREW: inquiries.end,
+    EventType.ATTEMPT_STOPPING: _attempt_stopping,
+    EventType.ATTEMPT_SETTLED: _close,
 }

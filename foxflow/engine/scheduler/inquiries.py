@@ -1,7 +1,8 @@
 """The fold of a running agent's question. Unlike a gate, the agent keeps its slot and goes on after the answer."""
 
-from foxflow.engine.scheduler.state import Answer, Attempt, Inquiry
+from foxflow.engine.scheduler.state import Attempt, Inquiry
 from foxflow.model.events import Event
+from foxflow.model.waits import Answer
 
 
 def begin(attempt: Attempt, event: Event) -> None:

@@ -1,9 +1,9 @@
 """The rule for an instance: from its incoming edges, through `when` and `input`, to its work and its outgoing edges."""
 
-from foxflow.engine.scheduler import budgets, edges, fanouts, loops, races, recalls, worktrees
-from foxflow.engine.scheduler.commands import READY, Next, Prepare, Publish, Recall, Timer, look_again
+from foxflow.engine.scheduler import budgets, edges, fanouts, lookups, loops, races, worktrees
+from foxflow.engine.scheduler.commands import READY, LookUpResult, Next, Prepare, Publish, Timer, look_again
 from foxflow.engine.scheduler.state import Instance, Layer, NodeState
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Outcome, Verdict
 
 _REPEATING = {Layer.ITEMS: fanouts.advance, Layer.ROUNDS: loops.advance}
@@ -15,13 +15,13 @@ def advance(instance: Instance, now: float) -> Next:
     if instance.ended:
         return (Publish(instance, edges.published),) if instance.in_transit else ()
     if not (instance.halt or instance.ending) and (overrun := budgets.overrun(instance)):
-        return [instance.event(Kind.NODE_STOPPING, error=overrun)]
+        return [instance.event(EventType.NODE_STOPPING, error=overrun)]
     if instance.attempt:
         return ()
     if instance.ending:
         return worktrees.advance_ending(instance, instance.ending)
-    if recalls.is_due(instance):
-        return (Recall(instance, recalls.conclude),)
+    if lookups.is_due(instance):
+        return (LookUpResult(instance, lookups.conclude),)
     if instance.layer is not Layer.WORK and instance.state is not NodeState.IDLE and not instance.lacks_worktree:
         return _REPEATING[instance.layer](instance)
     return _approach(instance, now)
@@ -29,7 +29,7 @@ def advance(instance: Instance, now: float) -> Next:
 
 def _approach(instance: Instance, now: float) -> Next:
     if instance.halt:
-        return [instance.event(Kind.NODE_CANCELED, error=instance.halt)]
+        return [instance.event(EventType.NODE_CANCELED, error=instance.halt)]
     if instance.joined is None:
         return ()
     if not instance.joined.delivered:
@@ -43,23 +43,23 @@ def _approach(instance: Instance, now: float) -> Next:
 
 def start(instance: Instance) -> Event:
     if instance.lacks_worktree:
-        return instance.event(Kind.WORKTREE_OPENING)
-    event = instance.event(Kind.NODE_STARTED)
+        return instance.event(EventType.WORKTREE_OPENING)
+    event = instance.event(EventType.NODE_STARTED)
     event.attempt = instance.tries + 1 if instance.layer is Layer.WORK else None
     return event
 
 
 def _passed_over(instance: Instance, joined: Verdict) -> Event:
     if joined.error:
-        return instance.event(Kind.NODE_ERRORED, error=joined.error)
+        return instance.event(EventType.NODE_ERRORED, error=joined.error)
     reason = f"{joined.crash!r} failed" if joined.crash else "no incoming edge delivered"
-    return instance.event(Kind.NODE_SKIPPED, reason=reason)
+    return instance.event(EventType.NODE_SKIPPED, reason=reason)
 
 
 def _prepared(instance: Instance, outcome: Outcome) -> list[Event]:
     if outcome.error:
-        return [instance.event(Kind.NODE_ERRORED, error=outcome.error)]
+        return [instance.event(EventType.NODE_ERRORED, error=outcome.error)]
     verdict: Verdict = outcome.value
     if not verdict.delivered:
-        return [instance.event(Kind.NODE_SKIPPED, reason="`when` is false")]
-    return [instance.event(Kind.NODE_PREPARED, verdict.value)]
+        return [instance.event(EventType.NODE_SKIPPED, reason="`when` is false")]
+    return [instance.event(EventType.NODE_PREPARED, verdict.value)]

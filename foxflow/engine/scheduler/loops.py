@@ -1,9 +1,9 @@
 """The rule for `repeat`, once it has started."""
 
-from foxflow.engine.scheduler.commands import Expand, Judge, Next, blame, too_many
+from foxflow.engine.scheduler.commands import EvaluateUntil, Expand, Next, blame, too_many
 from foxflow.engine.scheduler.state import Instance
 from foxflow.model.errors import failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Outcome
 from foxflow.model.policy import Repeat
 from foxflow.model.values import as_text, encode, shortened
@@ -14,12 +14,12 @@ def advance(whole: Instance) -> Next:
     if latest and not latest.ended:
         return ()
     if whole.halt:
-        return [whole.event(Kind.NODE_CANCELED, error=whole.halt)]
+        return [whole.event(EventType.NODE_CANCELED, error=whole.halt)]
     if latest is None:
         return (Expand(whole, _open, whole),)
     if latest.error:
-        return [whole.event(Kind.NODE_ERRORED, error=blame(latest.error, latest))]
-    return (Judge(whole, _judged, latest),)
+        return [whole.event(EventType.NODE_ERRORED, error=blame(latest.error, latest))]
+    return (EvaluateUntil(whole, _judged, latest),)
 
 
 def _repeat(whole: Instance) -> Repeat:
@@ -36,18 +36,20 @@ def _open(whole: Instance, outcome: Outcome) -> list[Event]:
             error = failure(
                 "EARG", f"repeat.max should be a whole number from 1, not {shortened(encode(outcome.value), 60)}"
             )
-    return [whole.event(Kind.NODE_ERRORED, error=error) if error else whole.event(Kind.NODE_EXPANDED, max=most)]
+    return [
+        whole.event(EventType.NODE_ERRORED, error=error) if error else whole.event(EventType.NODE_EXPANDED, max=most)
+    ]
 
 
 def _judged(whole: Instance, outcome: Outcome) -> list[Event]:
     repeat, last, rounds = _repeat(whole), whole.members[-1].result, len(whole.members)
     spent = rounds == whole.size
     if outcome.value or (spent and not outcome.error and (repeat.until is None or repeat.on_max == "last")):
-        return [whole.event(Kind.NODE_COMPLETED, last)]
+        return [whole.event(EventType.NODE_COMPLETED, last)]
     error = outcome.error
     if spent and not error:
         message = f"`until` is still false after round {rounds}; raise repeat.max, or set on_max: last"
         error = failure("ELIMIT", message, last=last)
     if error := error or too_many(whole.scope.run, 1):
-        return [whole.event(Kind.NODE_ERRORED, error=error)]
-    return [whole.event(Kind.NODE_REPEATING, round=rounds + 1, delay=repeat.delay)]
+        return [whole.event(EventType.NODE_ERRORED, error=error)]
+    return [whole.event(EventType.NODE_REPEATING, round=rounds + 1, delay=repeat.delay)]

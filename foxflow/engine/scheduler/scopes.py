@@ -8,7 +8,7 @@ from foxflow.engine.scheduler.state import NodeState, Run, Scope
 from foxflow.model import graph
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure, failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Outcome
 from foxflow.model.values import Json
 
@@ -28,7 +28,7 @@ def advance_run(run: Run, now: float) -> Next:
     if run.ended_at is not None:
         return ()
     if run.ending:
-        return () if run.errands else [replace(run.ending, kind=Kind.RUN_FINISHED)]
+        return () if run.errands else [replace(run.ending, kind=EventType.RUN_FINISHED)]
     timeout = run.plan.timeout
     deadline = () if run.halt or timeout is None else (Timer(run, _timed_out, run.started_at + timeout),)
     # A paused run stays open with nothing left to do, or the `start` meant to resume it would begin a new one.
@@ -53,7 +53,7 @@ def natural_output(scope: Scope) -> Json:
 def _timed_out(run: Run, outcome: Outcome) -> list[Event]:
     timeout = format_duration(run.plan.timeout or 0)
     error = failure("ETIMEOUT", f"the run did not end within {timeout}; the flow's `timeout` sets this limit")
-    return [Event(Kind.RUN_STOPPING, error=error)]
+    return [Event(EventType.RUN_STOPPING, error=error)]
 
 
 def _finished(run: Run, outcome: Outcome) -> list[Event]:
@@ -61,5 +61,5 @@ def _finished(run: Run, outcome: Outcome) -> list[Event]:
     stopped = run.halt is not None and run.halt["code"] == "ECANCELED"
     state = "canceled" if stopped else "failed" if error else "completed"
     facts = {"state": state, "usage": run.usage.shown()}
-    kind = Kind.RUN_ENDING if run.plan.hooks and run.plan.hooks.after_run else Kind.RUN_FINISHED
+    kind = EventType.RUN_ENDING if run.plan.hooks and run.plan.hooks.after_run else EventType.RUN_FINISHED
     return [Event(kind, value=outcome.value, error=error, facts=facts)]

@@ -1,7 +1,7 @@
 """The part of the fold that says which conversation an attempt continues."""
 
-from foxflow.engine.scheduler.state import Attempt, Instance, Talk
-from foxflow.model.session import Session
+from foxflow.engine.scheduler.state import Attempt, Instance, SessionSlot
+from foxflow.model.attempt import Session
 
 
 def take_up(attempt: Attempt) -> None:
@@ -16,8 +16,8 @@ def take_up(attempt: Attempt) -> None:
         attempt.session = talk.session._replace(id=None)
 
 
-def leave(instance: Instance, resumed: Talk | None, session: Session) -> None:
-    talk = resumed or Talk(session)
+def leave(instance: Instance, resumed: SessionSlot | None, session: Session) -> None:
+    talk = resumed or SessionSlot(session)
     talk.session = instance.session = session
     if instance.step.traits.is_continued:
         instance.scope.run.talks[_place(instance)] = talk

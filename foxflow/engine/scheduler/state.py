@@ -9,15 +9,19 @@ from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple, TypeAlias
 
 from foxflow.engine.plan import Graph, Plan, Step
+from foxflow.model.attempt import (
+    AttemptId,
+    Session,
+)
 from foxflow.model.budget import Budget
 from foxflow.model.errors import Failure
-from foxflow.model.events import Event, Kind
-from foxflow.model.hooks import Hook
+from foxflow.model.events import Event, EventType
+from foxflow.model.flow import HookName
 from foxflow.model.outcome import Verdict
-from foxflow.model.session import Session
 from foxflow.model.traits import Lane
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
+from foxflow.model.waits import Answer
 
 RunState = Literal["running", "paused", "completed", "failed", "canceled"]
 
@@ -43,12 +47,6 @@ class Layer(Enum):
 class Push(NamedTuple):
     value: Json
     at: float
-
-
-class Answer(NamedTuple):
-    approved: bool
-    comment: str | None
-    value: Json
 
 
 class Inquiry(NamedTuple):
@@ -88,7 +86,7 @@ class Run:
     """How many instances it has had, or has promised to its fan-outs."""
     kept: dict[str, Push] = field(default_factory=dict)
     """Pushes for addresses that do not exist yet."""
-    talks: dict[tuple[object, ...], Talk] = field(default_factory=dict)
+    talks: dict[tuple[object, ...], SessionSlot] = field(default_factory=dict)
     """The conversations that some node continues."""
     hub_position: str | None = None
     """Where the hub stood as it started, if it waits for events."""
@@ -96,7 +94,7 @@ class Run:
     """The positions of the events that each `wait` has taken."""
     attempts: dict[str, Attempt] = field(default_factory=dict)
     """Those that have not ended, by id."""
-    errands: dict[str, Errand] = field(default_factory=dict)
+    errands: dict[str, HookRun] = field(default_factory=dict)
     """The hooks that have not ended, by id."""
     is_held: bool = False
     """Its `before_run` hook has not yet let it begin."""
@@ -142,7 +140,7 @@ class Scope:
 
 
 @dataclass(eq=False, slots=True)
-class Talk:
+class SessionSlot:
     session: Session
     holder: Attempt | None = None
     """The latest attempt to have resumed it."""
@@ -188,7 +186,7 @@ class Instance:
     excused: int = 0
     """How many of them were lost with the machine, and do not count against `retry`."""
     attempt: Attempt | None = None
-    attempt_id: str | None = None
+    attempt_id: AttemptId | None = None
     """That of its latest attempt, ended or not."""
     worker: str | None = None
     """Where that attempt ran, if not here."""
@@ -196,7 +194,7 @@ class Instance:
     """Its latest agent printed events, and drew no screen."""
     push: Push | None = None
     answer: Answer | None = None
-    worktree: Object | None = None
+    worktree: Json = None
     """Its own, once that is made."""
     ending: Event | None = None
     """How it will end, once its worktree is committed."""
@@ -240,7 +238,7 @@ class Instance:
         return bool(self.step.policy.worktree and not (self.worktree or is_round or self.layer is Layer.ITEMS))
 
     @property
-    def within(self) -> Object | None:
+    def within(self) -> Json:
         """The worktree that it works in."""
         return self.worktree or (self.above.within if self.above else None)
 
@@ -265,7 +263,7 @@ class Instance:
     def above(self) -> Instance | None:
         return self.parent or self.scope.node
 
-    def event(self, kind: Kind, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
+    def event(self, kind: EventType, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
         return Event(kind, self.address, self.step.id, self.tries or None, value, error, facts)
 
 
@@ -274,7 +272,7 @@ class Attempt:
     """One try at an instance's work. After a push it outlives the instance, until its process is gone."""
 
     instance: Instance
-    id: str
+    id: AttemptId
     number: int
     started_at: float
     keeper: str | None
@@ -283,7 +281,7 @@ class Attempt:
     task: Literal["work", "open", "commit"] = "work"
     """The instance's own work, or the making or the committing of its worktree."""
     session: Session | None = None
-    talk: Talk | None = None
+    talk: SessionSlot | None = None
     turns: dict[int, bool] = field(default_factory=dict)
     """For each of its agent's turns that has ended, whether there was a push by then."""
     spent: dict[int, Usage] = field(default_factory=dict)
@@ -326,21 +324,21 @@ class Attempt:
     def is_queued(self) -> bool:
         return self.is_remote and self.taken_at is None
 
-    def event(self, kind: Kind, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
+    def event(self, kind: EventType, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
         notes: Object = {"attempt_id": self.id, **facts}
         return Event(kind, self.instance.address, self.instance.step.id, self.number, value, error, notes)
 
 
 @dataclass(eq=False, slots=True)
-class Errand:
+class HookRun:
     """One run of a hook. To the keeper it is an attempt."""
 
     run: Run
-    id: str
-    hook: Hook
+    id: AttemptId
+    hook: HookName
     cause: Event
     keeper: str | None
     halt: Failure | None = None
 
 
-Subject: TypeAlias = Run | Scope | Instance | Attempt | Errand
+Subject: TypeAlias = Run | Scope | Instance | Attempt | HookRun

@@ -60,13 +60,13 @@ def open_round(whole: Instance) -> Instance:
 
 def member_ended(whole: Instance, member: Instance) -> None:
     assert whole.repetition
-    was_doomed = whole.layer is Layer.ITEMS and fanouts.doomed(whole)
+    was_doomed = whole.layer is Layer.ITEMS and fanouts.cannot_succeed(whole)
     whole.repetition.ended += 1
     whole.repetition.failed += member.state is not NodeState.COMPLETED
     if whole.layer is Layer.ITEMS:
         _open_more_items(whole, whole.repetition)
     if whole.repetition.ended == len(whole.members) or (
-        whole.layer is Layer.ITEMS and fanouts.doomed(whole) > was_doomed
+        whole.layer is Layer.ITEMS and fanouts.cannot_succeed(whole) > was_doomed
     ):
         whole.scope.run.touch(whole)
 
@@ -130,7 +130,7 @@ def _release_sources(instance: Instance) -> None:
 
 def _open_more_items(whole: Instance, items: Repetition) -> None:
     assert whole.step.policy.for_each
-    if whole.halt or fanouts.doomed(whole):
+    if whole.halt or fanouts.cannot_succeed(whole):
         return
     wanted = min(len(items.values), items.ended + (whole.step.policy.for_each.parallel or len(items.values)))
     for index in range(len(items.members), wanted):

@@ -3,10 +3,10 @@
 from foxflow.engine.scheduler.commands import Execute, Interrupt, Next
 from foxflow.engine.scheduler.state import Attempt, Instance, Run
 from foxflow.model.errors import Failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Outcome
 
-_ENDINGS = (Kind.NODE_COMPLETED, Kind.NODE_ERRORED, Kind.NODE_CANCELED)
+_ENDINGS = (EventType.NODE_COMPLETED, EventType.NODE_ERRORED, EventType.NODE_CANCELED)
 
 
 def deferred(run: Run, event: Event) -> Event:
@@ -14,15 +14,15 @@ def deferred(run: Run, event: Event) -> Event:
     instance = run.instances[event.node] if event.node and event.kind in _ENDINGS else None
     if instance is None or instance.worktree is None or instance.ending:
         return event
-    return instance.event(Kind.NODE_ENDING, event.value, event.error, ending=event.kind.value, **event.facts)
+    return instance.event(EventType.NODE_ENDING, event.value, event.error, ending=event.kind.value, **event.facts)
 
 
 def advance_ending(instance: Instance, ending: Event) -> Next:
     """Neither a pause nor a stop holds the commit back, since it is what keeps the work."""
     assert instance.worktree
     if "commit" not in instance.worktree:
-        return [instance.event(Kind.WORKTREE_COMMITTING)]
-    return [instance.event(Kind(ending.facts["ending"]), ending.value, ending.error)]
+        return [instance.event(EventType.WORKTREE_COMMITTING)]
+    return [instance.event(EventType(ending.facts["ending"]), ending.value, ending.error)]
 
 
 def advance_attempt(attempt: Attempt) -> Next:
@@ -34,20 +34,20 @@ def advance_attempt(attempt: Attempt) -> Next:
 def _opened(attempt: Attempt, outcome: Outcome) -> list[Event]:
     instance = attempt.instance
     if outcome.error is None:
-        return [attempt.event(Kind.WORKTREE_OPENED, outcome.value)]
+        return [attempt.event(EventType.WORKTREE_OPENED, outcome.value)]
     if instance.halt:
-        return [instance.event(Kind.NODE_CANCELED, error=instance.halt)]
+        return [instance.event(EventType.NODE_CANCELED, error=instance.halt)]
     assert instance.step.policy.worktree
     if outcome.error["code"] == "ELOST" and not instance.step.policy.worktree.branch:  # a given name may be taken now
-        return [attempt.event(Kind.ATTEMPT_SETTLED)]
-    return [instance.event(Kind.NODE_ERRORED, error=outcome.error)]
+        return [attempt.event(EventType.ATTEMPT_SETTLED)]
+    return [instance.event(EventType.NODE_ERRORED, error=outcome.error)]
 
 
 def _committed(attempt: Attempt, outcome: Outcome) -> list[Event]:
     if outcome.error is None:
-        return [attempt.event(Kind.WORKTREE_COMMITTED, outcome.value)]
+        return [attempt.event(EventType.WORKTREE_COMMITTED, outcome.value)]
     if outcome.error["code"] == "ELOST":
-        return [attempt.event(Kind.ATTEMPT_SETTLED)]
+        return [attempt.event(EventType.ATTEMPT_SETTLED)]
     return [_uncommitted(attempt.instance, outcome.error)]
 
 
@@ -56,6 +56,8 @@ def _uncommitted(instance: Instance, fault: Failure) -> Event:
     ending = instance.ending
     assert ending
     if ending.error is None:
-        return instance.event(Kind.NODE_ERRORED, error=fault | {"details": fault["details"] | {"result": ending.value}})
+        return instance.event(
+            EventType.NODE_ERRORED, error=fault | {"details": fault["details"] | {"result": ending.value}}
+        )
     message = f"{ending.error['message']}; and foxflow {fault['message']}"
-    return instance.event(Kind(ending.facts["ending"]), error=ending.error | {"message": message})
+    return instance.event(EventType(ending.facts["ending"]), error=ending.error | {"message": message})

@@ -80,7 +80,7 @@ class Database:
         else:
             self._queue.append((statement, [row]))
 
-    def hurry(self) -> None:
+    def flush(self) -> None:
         """Commit now, even with nothing to write. That fails if the file is no longer where it was."""
         self._begin()
         self._awaited.set()
@@ -113,9 +113,9 @@ class Database:
             self._news.clear()
             await self._news.wait()
 
-    async def read(self, query: str, *parameters: Any, hurry: bool = True) -> list[Any]:
+    async def read(self, query: str, *parameters: Any, flush: bool = True) -> list[Any]:
         """Sees every write so far. Without `hurry` it sees what is on disk, and causes no commit."""
-        if hurry:
+        if flush:
             await self.committed()
         with _translated(self._path):
             return list(await self._reader.execute_fetchall(query, parameters))

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from foxflow.engine.plan import Plan
 from foxflow.engine.scheduler.fold import apply
-from foxflow.engine.scheduler.recalls import is_genuine
+from foxflow.engine.scheduler.lookups import is_genuine
 from foxflow.engine.scheduler.state import Run, RunState
 from foxflow.engine.store.database import Database, decoding
 from foxflow.engine.store.large_values import LargeValues
 from foxflow.model.errors import Failure
-from foxflow.model.events import Event, Kind
-from foxflow.model.settings import adapter
+from foxflow.model.events import Event, EventType
+from foxflow.model.settings import type_adapter
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object, encode
 
@@ -23,7 +23,7 @@ _EVENTS = "SELECT seq, at, kind, node, node_id, attempt, value, digest, error, f
 _RUNS = "SELECT runs.id, flow_id, name, state, started_at, ended_at FROM runs JOIN flows ON flows.id = flow_id"
 
 
-class Summary(NamedTuple):
+class RunSummary(NamedTuple):
     id: str
     flow_id: str
     flow_name: str
@@ -44,7 +44,7 @@ class Journal:
         self._db = database
 
     def begin(self, run: Run) -> None:
-        plan = adapter(Plan).dump_json(run.plan, exclude_defaults=True, by_alias=True).decode()
+        plan = type_adapter(Plan).dump_json(run.plan, exclude_defaults=True, by_alias=True).decode()
         self._db.write("INSERT INTO runs VALUES (?, ?, 'running', 0, NULL)", (run.id, run.plan.flow_id))
         self._db.write("INSERT INTO plans VALUES (?, ?)", (run.id, plan))
 
@@ -55,7 +55,7 @@ class Journal:
             facts = encode(event.facts) if event.facts else None
             place = (event.node, event.node_id, event.attempt)
             self._db.write(_APPEND, (run.id, event.seq, event.at, str(event.kind), *place, value, digest, error, facts))
-            if event.kind in (Kind.NODE_COMPLETED, Kind.ATTEMPT_SETTLED):
+            if event.kind in (EventType.NODE_COMPLETED, EventType.ATTEMPT_SETTLED):
                 self._cache(run, event)
             elif event.node is None:
                 self._db.write(
@@ -69,7 +69,7 @@ class Journal:
         self._db.write(
             "INSERT INTO events (run_id, seq, at, kind, error, facts)"
             " SELECT ?1, coalesce(max(seq), 0) + 1, ?2, ?3, ?4, ?5 FROM events WHERE run_id = ?1",
-            (run_id, now, Kind.RUN_FINISHED.value, encode(error), encode(facts)),
+            (run_id, now, EventType.RUN_FINISHED.value, encode(error), encode(facts)),
         )
         self._db.write("UPDATE runs SET state = 'failed', ended_at = ? WHERE id = ?", (now, run_id))
 
@@ -91,16 +91,16 @@ class Journal:
     async def fold(self, run_id: str) -> Run:
         with decoding(f"the run {run_id}"):
             [(plan,)] = await self._db.read("SELECT plan FROM plans WHERE run_id = ?", run_id)
-            run = Run(run_id, adapter(Plan).validate_python(json.loads(plan)))
+            run = Run(run_id, type_adapter(Plan).validate_python(json.loads(plan)))
         async for event in self.events(run_id):
             apply(run, event)
         return run
 
-    async def events(self, run_id: str, after: int = 0, *, hurry: bool = True) -> AsyncGenerator[Event, None]:
+    async def events(self, run_id: str, after: int = 0, *, flush: bool = True) -> AsyncGenerator[Event, None]:
         """The committed events. Those that carried one value share one copy of it."""
         large: dict[bytes, Json] = {}
         while rows := await self._db.read(
-            f"{_EVENTS} AND seq > ? ORDER BY seq LIMIT {_PAGE}", run_id, after, hurry=hurry
+            f"{_EVENTS} AND seq > ? ORDER BY seq LIMIT {_PAGE}", run_id, after, flush=flush
         ):
             with decoding(f"the run {run_id}"):
                 for row in rows:
@@ -122,22 +122,22 @@ class Journal:
                 return error and json.loads(error), json.loads(facts or "{}")
         return None, {}
 
-    async def latest(self, run_id: str, address: str, kinds: Sequence[Kind], limit: int) -> list[Event]:
+    async def latest(self, run_id: str, address: str, kinds: Sequence[EventType], limit: int) -> list[Event]:
         """One instance's last few events of these kinds, oldest first, without their large values."""
         query = f"{_EVENTS} AND node = ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY seq DESC LIMIT ?"
         rows = await self._db.read(query, run_id, address, *(kind.value for kind in kinds), limit)
         with decoding(f"the run {run_id}"):
             return [await self._event(run_id, (*row[:7], None, *row[8:]), {}) for row in reversed(rows)]
 
-    async def summary(self, run_id: str) -> Summary | None:
+    async def summary(self, run_id: str) -> RunSummary | None:
         rows = await self._db.read(f"{_RUNS} WHERE runs.id = ?", run_id)
-        return Summary(*rows[0]) if rows else None
+        return RunSummary(*rows[0]) if rows else None
 
-    async def summaries(self, flow_id: str | None = None, limit: int | None = None) -> list[Summary]:
+    async def summaries(self, flow_id: str | None = None, limit: int | None = None) -> list[RunSummary]:
         """Newest first."""
         where, flow = ("WHERE flow_id = ?", [flow_id]) if flow_id else ("", [])
         rows = await self._db.read(f"{_RUNS} {where} ORDER BY runs.rowid DESC LIMIT ?", *flow, limit or -1)
-        return [Summary(*row) for row in rows]
+        return [RunSummary(*row) for row in rows]
 
     async def open_run_ids(self) -> list[str]:
         rows = await self._db.read("SELECT id FROM runs INDEXED BY open_runs WHERE ended_at IS NULL ORDER BY rowid")
@@ -146,7 +146,7 @@ class Journal:
     def _cache(self, run: Run, event: Event) -> None:
         """An agent that has pushed says what it spent only as it exits, when the flows around it may have ended."""
         instance = run.instances.get(str(event.node))
-        if event.kind is Kind.NODE_COMPLETED:
+        if event.kind is EventType.NODE_COMPLETED:
             if instance and instance.cache_key and is_genuine(instance):
                 row = (instance.cache_key, run.id, event.seq, event.at, encode(instance.usage))
                 self._db.write("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?)", row)
@@ -165,4 +165,4 @@ class Journal:
             large[digest] = json.loads(text)
         value = large[digest] if digest else value and json.loads(value)
         error, facts = error and json.loads(error), json.loads(facts) if facts else {}
-        return Event(Kind(kind), node, node_id, attempt, value, error, facts, seq, at)
+        return Event(EventType(kind), node, node_id, attempt, value, error, facts, seq, at)

@@ -11,25 +11,25 @@ from pathlib import Path
 from foxflow.executors.agents.adapter import Denied
 from foxflow.executors.agents.prompt import how_to_push
 from foxflow.executors.agents.reply import Reply
-from foxflow.executors.agents.speaker import Speaker
 from foxflow.executors.agents.spending import declare
+from foxflow.executors.agents.turn import TurnRunner
 from foxflow.executors.process import Processes, transcript_path
+from foxflow.model.attempt import Session
 from foxflow.model.errors import FoxflowError
-from foxflow.model.session import Session
 from foxflow.model.usage import Usage
 
 
 class Conversation:
-    def __init__(self, speaker: Speaker, processes: Processes) -> None:
+    def __init__(self, speaker: TurnRunner, processes: Processes) -> None:
         self.speaker = speaker
-        self._work = processes.work
+        self._context = processes.context
         self._processes = processes
         self.denials: list[Denied] = []
         self._notices: list[str] = []
         self._session: str | None = None
         self._spent = Usage()
         self._exchange = ""
-        if earlier := self._work.ledger.session:
+        if earlier := self._context.log.session:
             self._take_up(earlier)
 
     @property
@@ -71,21 +71,21 @@ class Conversation:
     async def _account(self, turn: int, reply: Reply) -> None:
         usage = reply.usage if any(reply.usage) or reply.obstacle else Usage(unpriced=1)
         self._spent = self._spent.plus(usage)
-        await declare(self._work, turn, self.speaker.cli.name, reply.model or self.speaker.model, usage)
+        await declare(self._context, turn, self.speaker.cli.name, reply.model or self.speaker.model, usage)
 
     def _take_up(self, earlier: Session) -> None:
         with suppress(FileNotFoundError):  # its run has been removed
-            self._exchange = Path(transcript_path(self._work.run.workspace, earlier.attempt)).read_text("utf-8")
+            self._exchange = Path(transcript_path(self._context.run.workspace, earlier.attempt)).read_text("utf-8")
         if (earlier.agent, earlier.cwd) == (self.speaker.cli.name, self._processes.cwd):
             self._session, self._spent = earlier.id, Usage(*earlier.spent)
 
     def _remember(self, message: str, reply: Reply) -> Reply:
-        work = self._work
+        context = self._context
         self._exchange += f"## You were asked\n\n{message}\n\n## You answered\n\n{reply.text}\n\n"
-        path = transcript_path(work.run.workspace, work.attempt_id)
+        path = transcript_path(context.run.workspace, context.attempt_id)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         # The next agent has a push command of its own, and would be refused if it ran this one.
-        Path(path).write_text(work.run.mask.text(self._exchange.replace(f"\n\n{how_to_push(work)}", "")), "utf-8")
-        session = Session(self.speaker.cli.name, self._session, self._processes.cwd, work.attempt_id, self._spent)
-        work.facts["session"] = session._asdict()
+        Path(path).write_text(context.run.mask.text(self._exchange.replace(f"\n\n{how_to_push(context)}", "")), "utf-8")
+        session = Session(self.speaker.cli.name, self._session, self._processes.cwd, context.attempt_id, self._spent)
+        context.session = session
         return reply

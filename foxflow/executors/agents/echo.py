@@ -1,6 +1,6 @@
 """Telling a program's reply from what else its terminal shows once a line has been typed."""
 
-from foxflow.executors.terminal_text import plain
+from foxflow.terminal.text import plain_text
 
 _COMPARED = 256
 """On a busy machine the kernel drops parts of a long echo, though never its beginning."""
@@ -12,11 +12,11 @@ def without_echo(before: str, typed: str, after: str) -> str:
     still_echoing = not ended and _ink(typed).startswith(_ink(first_line))
     if still_echoing or _ink(first_line) == _ink(typed):
         after = rest
-    finished, _, unfinished = plain(after).rpartition("\n")
-    prompt = plain(before).rpartition("\n")[2]
+    finished, _, unfinished = plain_text(after).rpartition("\n")
+    prompt = plain_text(before).rpartition("\n")[2]
     return (finished if unfinished == prompt else f"{finished}\n{unfinished}").strip()
 
 
 def _ink(line: str) -> str:
     """A line editor wraps its echo with spaces and carriage returns of its own."""
-    return "".join(plain(line.replace("\r", "")).split())[:_COMPARED]
+    return "".join(plain_text(line.replace("\r", "")).split())[:_COMPARED]

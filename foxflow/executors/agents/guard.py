@@ -13,11 +13,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foxflow.model.values import Object
-from foxflow.model.workspace import STATE
+from foxflow.model.workspace import STATE_DIRECTORY
 
 REFUSAL = "foxflow does not permit this"
 REFUSED = 2
-_OFF_LIMITS = {"..", ".git", STATE}
+_OFF_LIMITS = {"..", ".git", STATE_DIRECTORY}
 """The last two hold programs that a permitted command runs: git's hooks, and the `foxflow` that pushes."""
 
 # Only text that a shell takes literally. `#` is out, because a quote inside a comment opens nothing.
@@ -55,7 +55,7 @@ class Guard(NamedTuple):
         paths = [arguments[tools.path]] if tool in tools.writing else _patched(arguments["input"])
         if paths and all(_is_inside(path, self.writable) for path in paths):
             return None
-        return f"only files in {self.writable} may be changed, and none under .git or {STATE}"
+        return f"only files in {self.writable} may be changed, and none under .git or {STATE_DIRECTORY}"
 
     def _command_fault(self, line: str) -> str | None:
         commands = _commands(line.strip())

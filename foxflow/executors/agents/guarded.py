@@ -4,7 +4,7 @@ import json
 
 from foxflow.executors.agents import guard
 from foxflow.executors.agents.adapter import Turn
-from foxflow.executors.keeper.launch import module_command
+from foxflow.keeper.launch import module_command
 
 
 def guard_command(turn: Turn, tools: guard.Tools) -> list[str]:

@@ -8,10 +8,11 @@ from foxflow.executors.agents import obstacles
 from foxflow.executors.agents.adapter import Adapter, Asked, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
 from foxflow.executors.agents.questions import Questions
 from foxflow.executors.agents.reply import Reply
-from foxflow.executors.narration import report, reported
 from foxflow.executors.process import Process
-from foxflow.executors.terminal_text import plain
-from foxflow.model.values import Object, as_text, mend, shortened
+from foxflow.executors.progress import log_progress, logged_offsets
+from foxflow.model.attempt import Progress, ProgressType
+from foxflow.model.values import as_text, replace_surrogates, shortened
+from foxflow.terminal.text import plain_text
 
 _SHOWN = 4000
 _TAIL_ENTRIES = 20
@@ -45,7 +46,7 @@ class Headless:
             reply.obstacle, reply.failure = obstacle, reply.text or reply.terminal.rpartition("\n")[2]
 
     def _notes(self, line: str) -> Iterable[Note | str]:
-        text = plain(line).strip()
+        text = plain_text(line).strip()
         try:
             event = json.loads(text)
         except (ValueError, RecursionError):
@@ -55,7 +56,7 @@ class Headless:
         return list(self._adapter.read_text(text)) or [text] if text else ()
 
     def _take(self, notes: Iterable[Note | str], offset: int) -> None:
-        done = reported(self._process)
+        done = logged_offsets(self._process)
         for note in notes:
             if isinstance(note, Began) and note.session == self._reply.session:
                 continue
@@ -63,7 +64,7 @@ class Headless:
             if progress := _progress(note):
                 self._tail.append(progress["text"])
                 if done is not None and done.get("terminal", 0) < offset:
-                    report(self._process, progress, {"terminal": offset})
+                    log_progress(self._process, progress, {"terminal": offset})
 
     def _learn(self, note: Note | str) -> None:
         reply = self._reply
@@ -71,7 +72,7 @@ class Headless:
             case Began(session, model):
                 reply.session, reply.model = session, model
             case Said(text):
-                reply.text = mend(text)
+                reply.text = replace_surrogates(text)
             case Denied():
                 reply.denials.append(note)
             case Spent(usage):
@@ -79,16 +80,18 @@ class Headless:
             case Failed(reason, status) if not reply.obstacle:
                 reply.obstacle = obstacles.in_failure(reason, status)
                 reply.failure = (
-                    mend(shortened(reason, _SHOWN)) if reply.obstacle or not reply.failure else reply.failure
+                    replace_surrogates(shortened(reason, _SHOWN))
+                    if reply.obstacle or not reply.failure
+                    else reply.failure
                 )
             case Retrying(reason, status) if obstacles.in_failure(reason, status) is obstacles.AUTHENTICATION:
-                reply.obstacle, reply.failure = obstacles.AUTHENTICATION, mend(shortened(reason, _SHOWN))
+                reply.obstacle, reply.failure = obstacles.AUTHENTICATION, replace_surrogates(shortened(reason, _SHOWN))
 
 
 async def _lines(process: Process) -> AsyncIterator[tuple[int, str]]:
     """Each line, with the offset of its end. One that is longer than any value may be is dropped."""
     position, partial = 0, bytearray()
-    longest = process.work.run.config.limits.value_size
+    longest = process.context.run.config.limits.value_size
     while not process.exit or position < process.sizes.get("terminal", 0):  # it may have exited during a question
         if not process.exit:
             await process.wait(for_output=True)
@@ -104,12 +107,12 @@ async def _lines(process: Process) -> AsyncIterator[tuple[int, str]]:
     yield position + 1, partial.decode("utf-8", "replace")
 
 
-def _progress(note: Note | str) -> Object | None:
-    more: Object = {}
+def _progress(note: Note | str) -> Progress | None:
+    kind: ProgressType
     match note:
         case Began(session, model):
-            kind, text = "session", f"session {session}" + (f", on {model}" if model else "")
-            more = {"session": session, "model": model}
+            text = f"session {session}" + (f", on {model}" if model else "")
+            return {"type": "session", "text": _shown(text), "session": session, "model": model}
         case Said(text):
             kind = "message"
         case Called(tool, arguments):
@@ -124,4 +127,8 @@ def _progress(note: Note | str) -> Object | None:
             return None
         case str(text):
             kind = "output"
-    return {"type": kind, "text": mend(shortened(text, _SHOWN)), **more}
+    return {"type": kind, "text": _shown(text)}
+
+
+def _shown(text: str) -> str:
+    return replace_surrogates(shortened(text, _SHOWN))

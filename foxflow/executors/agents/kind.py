@@ -5,75 +5,75 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from foxflow.executors.agents import roster
+from foxflow.executors.agents import registry
 from foxflow.executors.agents.attempt import run_agent
-from foxflow.executors.agents.briefing import role_text, skill_text
 from foxflow.executors.agents.controls import controls_in
+from foxflow.executors.agents.prompt import role_text, skill_text
 from foxflow.executors.agents.settings import EXTERNAL, Agent, ShellVerified
 from foxflow.executors.command import template_in_shell
-from foxflow.executors.kind import Kind, Site
-from foxflow.executors.work import Work
+from foxflow.executors.context import AttemptContext
+from foxflow.executors.kind import NodeKind, PlanContext
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, has_template
 from foxflow.model.outcome import Waiting
 from foxflow.model.policy import Policy
-from foxflow.model.settings import Invalid, Problem
+from foxflow.model.settings import InvalidSettingError, Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
 
 
-class AgentKind(Kind[Agent]):
-    shapes = (Agent, ShellVerified)
+class AgentKind(NodeKind[Agent]):
+    settings_types = (Agent, ShellVerified)
 
     def read(self, config: Object) -> tuple[type[Agent], Object]:
         return ShellVerified if isinstance(_verify_command(config), str) else Agent, config
 
-    def resolve(self, config: Object, site: Site) -> Object:
+    def resolve(self, config: Object, context: PlanContext) -> Object:
         config = {key: value for key, value in config.items() if value is not None}
         if "prompt_file" in config:
             config["prompt"] = _read_prompt(
-                site.workspace / str(config.pop("prompt_file")), site.config.limits.file_size
+                context.workspace / str(config.pop("prompt_file")), context.config.limits.file_size
             )
-        if str(config.get("cli_cmd", "")).strip() in roster.names(site.config):
+        if str(config.get("cli_cmd", "")).strip() in registry.names(context.config):
             config["agent"] = str(config.pop("cli_cmd")).strip()
-        if site.starting and not config.keys() & {"agent", "cli_cmd"}:
+        if context.starting and not config.keys() & {"agent", "cli_cmd"}:
             try:
-                config["agent"] = roster.default_agent(site.config, site.env, str(site.workspace))
+                config["agent"] = registry.default_agent(context.config, context.env, str(context.workspace))
             except FoxflowError as error:
-                raise Invalid(Problem(("agent",), error.message, error.code)) from None
+                raise InvalidSettingError(Problem(("agent",), error.message, error.code)) from None
         return config
 
-    def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
+    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         if config.get("agent") == EXTERNAL:
             return Traits("compute", policy.timeout, pushes="anytime")
         return Traits(
             "process",
-            site.config.limits.agent_timeout if policy.timeout is None else policy.timeout,
+            context.config.limits.agent_timeout if policy.timeout is None else policy.timeout,
             pushes="attempt" if config.get("output_mode", "push") == "push" else "none",
             converses=True,
             continues=None if config.get("session") is None else str(config["session"]),
             verifies="verify" in config,
         )
 
-    def review(self, config: Object, site: Site) -> Iterator[Problem]:
+    def review(self, config: Object, context: PlanContext) -> Iterator[Problem]:
         if config.get("agent") == EXTERNAL:
             return
         if not config.keys() & {"prompt", "role", "skills", "cli_cmd"}:
             yield Problem(("prompt",), "is required, unless there is a `prompt_file` or a `role`")
         if fault := template_in_shell(_verify_command(config)):
             yield Problem(("verify",), fault)
-        yield from _briefing_problems(config, site)
+        yield from _briefing_problems(config, context)
         try:
-            clis = _named_clis(config, site)
+            clis = _named_clis(config, context)
         except FoxflowError as error:
             yield Problem(("agent",), error.message, error.code)
         else:
-            yield from _cli_problems(clis, config, site)
+            yield from _cli_problems(clis, config, context)
 
-    async def execute(self, settings: Agent, work: Work) -> Json | Waiting:
+    async def execute(self, settings: Agent, context: AttemptContext) -> Json | Waiting:
         if settings.agent == EXTERNAL:
             return Waiting("push", {"prompt": settings.prompt})
-        return await run_agent(settings, work)
+        return await run_agent(settings, context)
 
 
 def _verify_command(config: Object) -> Json:
@@ -83,30 +83,32 @@ def _verify_command(config: Object) -> Json:
 
 def _read_prompt(path: Path, limit: int) -> str:
     if "\0" in str(path):
-        raise Invalid(Problem(("prompt_file",), "a path cannot hold a NUL character"))
+        raise InvalidSettingError(Problem(("prompt_file",), "a path cannot hold a NUL character"))
     if not os.path.isfile(path):  # reading a pipe or a device might never end
-        raise Invalid(Problem(("prompt_file",), f"there is no file {str(path)!r}", "ENOTFOUND"))
+        raise InvalidSettingError(Problem(("prompt_file",), f"there is no file {str(path)!r}", "ENOTFOUND"))
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise Invalid(Problem(("prompt_file",), f"cannot read {path}: {error.strerror}", "EIO")) from None
+        raise InvalidSettingError(Problem(("prompt_file",), f"cannot read {path}: {error.strerror}", "EIO")) from None
     if len(data) > limit:
-        raise Invalid(Problem(("prompt_file",), f"{path} is over the {limit:,} bytes of limits.file_size", "ELIMIT"))
+        raise InvalidSettingError(
+            Problem(("prompt_file",), f"{path} is over the {limit:,} bytes of limits.file_size", "ELIMIT")
+        )
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise Invalid(Problem(("prompt_file",), f"{path} is UTF-16; save it as UTF-8", "EPARSE"))
+        raise InvalidSettingError(Problem(("prompt_file",), f"{path} is UTF-16; save it as UTF-8", "EPARSE"))
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-def _named_clis(config: Object, site: Site) -> list[roster.Cli]:
+def _named_clis(config: Object, context: PlanContext) -> list[registry.Cli]:
     if "cli_cmd" in config:
-        return [roster.own_cli(str(config["cli_cmd"]))]
+        return [registry.own_cli(str(config["cli_cmd"]))]
     named = config.get("agent", [])
     names = [] if has_template(named) else named if isinstance(named, list) else [named]
-    return [roster.find_cli(str(name), site.config) for name in names]
+    return [registry.find_cli(str(name), context.config) for name in names]
 
 
-def _cli_problems(clis: list[roster.Cli], config: Object, site: Site) -> Iterator[Problem]:
+def _cli_problems(clis: list[registry.Cli], config: Object, context: PlanContext) -> Iterator[Problem]:
     level, allow = config.get("permissions", ""), config.get("allow", [])
     for cli in clis if level and not has_template([level, allow]) else ():
         if objection := cli.objection(level, allow):
@@ -114,23 +116,23 @@ def _cli_problems(clis: list[roster.Cli], config: Object, site: Site) -> Iterato
     for key in controls_in(config):
         if objection := next(filter(None, (cli.objection_to_control(key) for cli in clis)), None):
             yield Problem((key,), objection, "EPOLICY")
-    for cli in clis[1 if "model" in config else 0 :] if site.starting else ():
+    for cli in clis[1 if "model" in config else 0 :] if context.starting else ():
         if cli.lacks_model():
             remedy = f"name one on a node where it comes first, or under [agents.{cli.name}] in foxflow.toml"
             yield Problem(("model",), f"{cli.name} has no default model; {remedy}")
-    if site.starting and clis and not any(_may_be_installed(cli, config, site) for cli in clis):
+    if context.starting and clis and not any(_may_be_installed(cli, config, context) for cli in clis):
         key = "cli_cmd" if "cli_cmd" in config else "agent"
         yield Problem((key,), "; ".join(cli.absence() for cli in clis), "ENOTFOUND")
 
 
-def _may_be_installed(cli: roster.Cli, config: Object, site: Site) -> bool:
+def _may_be_installed(cli: registry.Cli, config: Object, context: PlanContext) -> bool:
     """A program that is given by a relative path may be made by an earlier node."""
     program = cli.command[0]
     unknowable = "PATH" in config.get("env", {}) or (os.sep in program and not os.path.isabs(program))
-    return (unknowable and not cli.lack()) or cli.locate(site.env, str(site.workspace)) is not None
+    return (unknowable and not cli.lack()) or cli.locate(context.env, str(context.workspace)) is not None
 
 
-def _briefing_problems(config: Object, site: Site) -> Iterator[Problem]:
+def _briefing_problems(config: Object, context: PlanContext) -> Iterator[Problem]:
     parts: list[tuple[KeyPath, Callable[[str, Path, Mapping[str, str]], str], str]] = []
     if "role" in config:
         parts.append((("role",), role_text, config["role"]))
@@ -139,6 +141,6 @@ def _briefing_problems(config: Object, site: Site) -> Iterator[Problem]:
     for path, read, name in parts:
         try:
             if not has_template(name):
-                read(str(name), site.workspace, site.env)
+                read(str(name), context.workspace, context.env)
         except FoxflowError as error:
             yield Problem(path, error.message, error.code)

@@ -8,21 +8,21 @@ import os
 import stat
 from contextlib import suppress
 
-from foxflow.executors.process import Bell
-from foxflow.executors.work import Work
+from foxflow.executors.context import AttemptContext
+from foxflow.executors.process import WakeFifo
 from foxflow.model import values
-from foxflow.model.errors import FoxflowError, explain
-from foxflow.model.workspace import BELL
+from foxflow.model.errors import FoxflowError, as_failure
+from foxflow.model.workspace import WAKE_FIFO
 
 
 class Mailbox:
-    def __init__(self, work: Work) -> None:
-        self._work = work
-        self.directory = work.run.workspace.mailbox(work.attempt_id)
+    def __init__(self, context: AttemptContext) -> None:
+        self._context = context
+        self.directory = context.run.workspace.mailbox(context.attempt_id)
 
-    def open(self) -> Bell:
+    def open(self) -> WakeFifo:
         os.makedirs(self.directory, exist_ok=True)
-        return Bell(os.path.join(self.directory, BELL), self._collect)
+        return WakeFifo(os.path.join(self.directory, WAKE_FIFO), self._collect)
 
     async def _collect(self) -> None:
         folder = os.open(self.directory, os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -35,10 +35,10 @@ class Mailbox:
 
     async def _answer(self, folder: int, name: str) -> None:
         try:
-            reply = {"result": await self._work.ledger.push(self._read(folder, name))}
+            reply: values.Object = {"result": await self._context.log.push(self._read(folder, name))}
         except (FoxflowError, OSError) as error:
-            reply = {"error": {"data": explain(error)}}
-        await self._work.run.committed()
+            reply = {"error": {"data": as_failure(error)}}
+        await self._context.run.committed()
         draft = f"{os.urandom(8).hex()}.part"
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
             file.write(values.encode(reply).encode())
@@ -47,7 +47,7 @@ class Mailbox:
             os.unlink(name, dir_fd=folder)
 
     def _read(self, folder: int, name: str) -> values.Json:
-        limit = self._work.run.config.limits.value_size
+        limit = self._context.run.config.limits.value_size
         with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode) or status.st_size > limit:

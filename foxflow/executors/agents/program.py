@@ -5,9 +5,9 @@ import re
 from foxflow.executors.agents import obstacles
 from foxflow.executors.agents.echo import without_echo
 from foxflow.executors.agents.reply import Reply
-from foxflow.executors.narration import narrate
 from foxflow.executors.process import Process
-from foxflow.executors.terminal_text import plain
+from foxflow.executors.progress import log_output
+from foxflow.terminal.text import plain_text
 
 _LONGEST_ARGUMENT = 100_000
 _TAIL_BYTES = 4096
@@ -33,18 +33,18 @@ class Program:
     def __init__(self, process: Process, reply: Reply) -> None:
         self._process = process
         self._reply = reply
-        self._quiet = process.work.run.config.limits.ask_quiet
+        self._quiet = process.context.run.config.limits.ask_quiet
 
     async def follow(self, *, whole: bool) -> None:
         """To its exit. Its final message is the `whole` of its terminal, or just the end."""
         await self._listen(None)
         self._conclude()
-        self._reply.text = plain(self._process.text("terminal")).strip() if whole else self._reply.terminal
+        self._reply.text = plain_text(self._process.text("terminal")).strip() if whole else self._reply.terminal
 
     async def question(self, message: str) -> None:
         """Wait for quiet, type the message, and take what comes before the next quiet."""
         process = self._process
-        if await narrate(process, quiet=self._quiet * _SLOW_START):
+        if await log_output(process, quiet=self._quiet * _SLOW_START):
             await self._listen(self._quiet)
         line = re.sub(r"\s*[\x00-\x1f\x7f]+\s*", " ", message).strip()  # Enter would send it, and ^C is a signal
         if process.exit:
@@ -56,7 +56,7 @@ class Program:
             return without_echo(before, line, process.text("terminal", asked_at))
 
         await self._listen(self._quiet)
-        while not answer() and await narrate(process):
+        while not answer() and await log_output(process):
             await self._listen(self._quiet)
         self._conclude()
         self._reply.text = answer()
@@ -64,12 +64,12 @@ class Program:
             self._reply.failure = self._reply.failure or "it exited without answering `ask`"
 
     async def _listen(self, quiet: float | None) -> None:
-        while not self._process.exit and await narrate(self._process, quiet=quiet):
+        while not self._process.exit and await log_output(self._process, quiet=quiet):
             pass
 
     def _conclude(self) -> None:
         reply = self._reply
-        reply.terminal = plain(self._process.text("terminal", -_TAIL_BYTES)).strip()
+        reply.terminal = plain_text(self._process.text("terminal", -_TAIL_BYTES)).strip()
         for line in reply.terminal.splitlines()[-3:]:
             if obstacle := obstacles.in_message(line):
                 reply.obstacle, reply.failure = obstacle, line

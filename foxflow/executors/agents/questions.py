@@ -6,10 +6,11 @@ import re
 from pathlib import Path
 
 from foxflow.executors.agents.adapter import Asked
-from foxflow.executors.narration import announce
 from foxflow.executors.process import Process
+from foxflow.executors.progress import log_notice
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Object, encode, shortened
+from foxflow.model.values import encode, shortened
+from foxflow.model.waits import Answer
 
 _KEY = re.compile(r"[A-Za-z0-9_-]{1,200}")
 
@@ -29,10 +30,10 @@ class Questions:
         key = f"{process.turn}-{asked.key}"
         answer = None if process.exit else await self._unless_it_exits(key, asked)
         if answer is None:
-            process.work.ledger.withdraw(key)
+            process.context.log.withdraw(key)
             return
         draft = Path(self._directory, f"answer-{asked.key}.part")
-        draft.write_text(encode(answer), "utf-8", "replace")
+        draft.write_text(encode(answer._asdict()), "utf-8", "replace")
         os.replace(draft, draft.with_suffix(".json"))
         await process.type_line(f"answer-{asked.key}", "")  # any text would be echoed into its output
 
@@ -45,7 +46,7 @@ class Questions:
             raise FoxflowError("EAGENT", f"the agent asked two questions with the key {key!r}")
         self._keys.add(key)
 
-    async def _unless_it_exits(self, key: str, asked: Asked) -> Object | None:
+    async def _unless_it_exits(self, key: str, asked: Asked) -> Answer | None:
         process = self._process
         idle_timeout, process.idle_timeout = process.idle_timeout, None
         both = asking, watching = asyncio.create_task(self._ask(key, asked)), asyncio.create_task(process.wait())
@@ -60,10 +61,12 @@ class Questions:
             watching.result()  # raises if the keeper was lost
         return None if asking.cancelled() else asking.result()
 
-    async def _ask(self, key: str, asked: Asked) -> Object:
+    async def _ask(self, key: str, asked: Asked) -> Answer:
         try:
-            return await self._process.work.ledger.ask(key, {"prompt": asked.prompt, "schema": asked.schema})
+            return await self._process.context.log.ask(
+                key, {"prompt": asked.prompt, "schema": asked.schema, "preview": None}
+            )
         except FoxflowError as error:
             refusal = f"the question was not asked: {error.code} {error.message}"
-            announce(self._process, {"type": "notice", "text": refusal})
-            return {"approved": False, "comment": refusal, "value": None}
+            log_notice(self._process, {"type": "notice", "text": refusal})
+            return Answer(approved=False, comment=refusal)

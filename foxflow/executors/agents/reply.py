@@ -8,7 +8,7 @@ from foxflow.executors.agents.adapter import Denied
 from foxflow.executors.agents.obstacles import Obstacle
 from foxflow.model.errors import FoxflowError
 from foxflow.model.usage import Usage
-from foxflow.model.values import Object, ending
+from foxflow.model.values import Object, tail
 
 _PREFIX_WORDS = 2
 _PLAIN_WORD = re.compile(r"[\w./=+-]+(?::[\w./=+-]+)*")
@@ -34,7 +34,7 @@ class Reply:
         details: Object = {"exit_code": self.exit_code, "terminal": self.terminal}
         if self.obstacle:
             return FoxflowError("EAGENT", f"{cause}; {self.obstacle.remedy}", details | self.obstacle.details())
-        last_line = ending(self.terminal.rpartition("\n")[2], 300)
+        last_line = tail(self.terminal.rpartition("\n")[2], 300)
         if last_line and last_line.removeprefix("…") not in cause and not denials:
             cause += f"; its last line was: {last_line}"
         return with_denials(FoxflowError("EAGENT", cause, details), denials)

@@ -10,9 +10,8 @@ from foxflow.executors.agents.prefix import Prefix
 from foxflow.executors.process import ProcessSettings
 from foxflow.model.config import Level
 from foxflow.model.language import Language, Settings
-from foxflow.model.settings import Duration
+from foxflow.model.settings import Duration, split_command
 from foxflow.model.values import Json
-from foxflow.model.words import split_command
 
 EXTERNAL = "external"
 USUAL_LEVEL: Level = "edit"

@@ -8,11 +8,11 @@ from foxflow.executors.agents.reply import with_denials
 from foxflow.executors.agents.results import obtain
 from foxflow.executors.agents.settings import Agent, Verify
 from foxflow.executors.command import as_argv, run_command
-from foxflow.executors.narration import announce
 from foxflow.executors.process import Processes
-from foxflow.executors.terminal_text import plain
+from foxflow.executors.progress import log_notice
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object
+from foxflow.terminal.text import plain_text
 
 _FED_BACK = 10_000
 
@@ -26,7 +26,7 @@ async def until_green(
         await processes.dismiss_latest()
         finished = await run_command(processes, as_argv(verify.run), "")
         passed = finished.exit.code == 0
-        announce(
+        log_notice(
             finished.process,
             {"type": "verify", "text": f"verify {'passed' if passed else 'failed'}: {shown}", "ok": passed},
         )
@@ -39,11 +39,11 @@ async def until_green(
             raise with_denials(FoxflowError("ELIMIT", message, error.details), conversation.denials)
         fixes += 1
         message = _complaint(f"`{shown}`, which {finished.exit}", error.details, agent)
-        result = await obtain(conversation, message, agent, processes.work, standing=result)
+        result = await obtain(conversation, message, agent, processes.context, standing=result)
 
 
 def _complaint(check: str, streams: Object, agent: Agent) -> str:
-    printed = (plain(streams[name])[-_FED_BACK:].strip() for name in ("stdout", "stderr"))
+    printed = (plain_text(streams[name])[-_FED_BACK:].strip() for name in ("stdout", "stderr"))
     output = "\n".join(filter(None, printed))
     paragraphs = [
         f"Your work was checked with {check}.",

@@ -6,10 +6,10 @@ import sys
 import time
 
 from foxflow.model.envelope import envelope
-from foxflow.model.errors import explain
+from foxflow.model.errors import as_failure
 from foxflow.model.extras import require_extra
 from foxflow.model.mcp_server import McpServer
-from foxflow.model.values import Json, Object, mend
+from foxflow.model.values import Json, Object, replace_surrogates
 
 
 def main() -> int:
@@ -17,9 +17,9 @@ def main() -> int:
     try:
         data = _run(json.load(sys.stdin.buffer))
     except Exception as cause:
-        error = explain(cause)
+        error = as_failure(cause)
     reply = json.dumps(envelope("mcp/call", data, error, at=time.time()), ensure_ascii=False)
-    sys.stdout.buffer.write(f"{mend(reply)}\n".encode())
+    sys.stdout.buffer.write(f"{replace_surrogates(reply)}\n".encode())
     return 1 if error else 0
 
 

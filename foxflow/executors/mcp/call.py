@@ -4,7 +4,7 @@ from mcp import Client
 from mcp.types import CallToolResult, TextContent
 
 from foxflow.executors.mcp.connection import connected
-from foxflow.model.errors import FoxflowError, explain, suggest
+from foxflow.model.errors import FoxflowError, as_failure, suggest
 from foxflow.model.mcp_server import McpServer
 from foxflow.model.values import Json, Object, parse, shortened
 
@@ -57,6 +57,6 @@ def _blamed(name: str, error: Exception) -> FoxflowError:
         error = error.exceptions[0]
     if isinstance(error, FoxflowError):
         return error
-    cause = explain(error)["message"] if isinstance(error, OSError) else str(error)
+    cause = as_failure(error)["message"] if isinstance(error, OSError) else str(error)
     words = shortened(cause or type(error).__name__, _MESSAGE_WIDTH)
     return FoxflowError("EEXEC", f"the call to the MCP server {name!r} failed: {words}")

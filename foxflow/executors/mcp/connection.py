@@ -12,7 +12,7 @@ from mcp.types import Implementation
 
 from foxflow import __version__
 from foxflow.model.errors import FoxflowError
-from foxflow.model.mcp_server import McpServer, filled
+from foxflow.model.mcp_server import McpServer, expand_variables
 
 _US = Implementation(name="foxflow", version=__version__)
 _TIMEOUT = httpx2.Timeout(None, connect=30)
@@ -24,7 +24,7 @@ async def connected(name: str, server: McpServer, most_bytes: int) -> AsyncItera
     """A server that is started here has ended by the end of the block."""
     server.ensure_set(name, os.environ)
     if server.url is None:
-        program, *arguments = (filled(word, os.environ) for word in shlex.split(server.command or ""))
+        program, *arguments = (expand_variables(word, os.environ) for word in shlex.split(server.command or ""))
         child = StdioServerParameters(command=program, args=arguments, env={**os.environ, **_filled(server.env)})
         async with Client(child, client_info=_US) as client:
             yield client
@@ -38,11 +38,11 @@ async def connected(name: str, server: McpServer, most_bytes: int) -> AsyncItera
 
     hooks = {"response": [check_admission]}
     async with httpx2.AsyncClient(headers=_filled(server.headers), timeout=_TIMEOUT, event_hooks=hooks) as http:
-        url = filled(server.url, os.environ)
+        url = expand_variables(server.url, os.environ)
         transport = streamable_http_client(url, http_client=http, max_sse_event_size=most_bytes)
         async with Client(transport, client_info=_US) as client:
             yield client
 
 
 def _filled(table: Mapping[str, str]) -> dict[str, str]:
-    return {key: filled(text, os.environ) for key, text in table.items()}
+    return {key: expand_variables(text, os.environ) for key, text in table.items()}

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Annotated
 
 from foxflow.executors.command import run_command
-from foxflow.executors.keeper.launch import module_command
-from foxflow.executors.kind import Kind, Site
+from foxflow.executors.context import AttemptContext
+from foxflow.executors.kind import NodeKind, PlanContext
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.skills.reply import read_reply, reported_error
-from foxflow.executors.work import Work
+from foxflow.keeper.launch import module_command
 from foxflow.model.config import FILE_NAME, Config
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.extras import require_extra
@@ -27,36 +27,36 @@ class McpCall(ProcessSettings):
     tool: Annotated[str, Language.TEXT]
 
 
-class McpKind(Kind[McpCall]):
-    shapes = (McpCall,)
+class McpKind(NodeKind[McpCall]):
+    settings_types = (McpCall,)
 
-    def traits(self, config: Object, policy: Policy, site: Site) -> Traits:
+    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         return Traits("process", policy.timeout)
 
-    def review(self, config: Object, site: Site) -> Iterator[Problem]:
+    def review(self, config: Object, context: PlanContext) -> Iterator[Problem]:
         name, own_env = str(config["server"]), config.get("env", {})
         try:
-            server = None if has_template(name) else _find(name, site.config)
-            if site.starting:
+            server = None if has_template(name) else _find(name, context.config)
+            if context.starting:
                 require_extra("mcp", "an `mcp` node")
-            if site.starting and server and isinstance(own_env, dict):
-                server.ensure_set(name, {**site.env, **own_env})
+            if context.starting and server and isinstance(own_env, dict):
+                server.ensure_set(name, {**context.env, **own_env})
         except FoxflowError as error:
             yield Problem(("server",), error.message, error.code)
 
-    async def execute(self, settings: McpCall, work: Work) -> Json:
-        limits, subject = work.run.config.limits, f"the tool {settings.tool!r} of {settings.server!r}"
+    async def execute(self, settings: McpCall, context: AttemptContext) -> Json:
+        limits, subject = context.run.config.limits, f"the tool {settings.tool!r} of {settings.server!r}"
         request = {
             "name": settings.server,
-            "server": asdict(_find(settings.server, work.run.config)),
+            "server": asdict(_find(settings.server, context.run.config)),
             "tool": settings.tool,
-            "arguments": _arguments(work.data, subject),
+            "arguments": _arguments(context.data, subject),
             "most_bytes": int(limits.value_size),
         }
-        finished = await run_command(Processes(work, settings), module_command(__package__), encode(request))
+        finished = await run_command(Processes(context, settings), module_command(__package__), encode(request))
         stdout = finished.output("stdout")
         if finished.exit.code == 0:
-            return limits.admit(read_reply(stdout, settings.tool), f"the result of {subject}")
+            return limits.check(read_reply(stdout, settings.tool), f"the result of {subject}")
         ended = finished.error(f"the call to {subject}")
         if reported := reported_error(stdout, settings.tool):
             raise FoxflowError(reported.code, reported.message, {**reported.details, "stderr": ended.details["stderr"]})

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from foxflow.executors.skills.builtin.table import BUILT_IN
+from foxflow.executors.skills.builtin.registry import BUILT_IN
 from foxflow.executors.skills.function import command_for, is_skill
-from foxflow.model.errors import Failure, FoxflowError, explain, suggest
-from foxflow.model.front_matter import read_front_matter
+from foxflow.model.errors import Failure, FoxflowError, as_failure, suggest
+from foxflow.model.flowfile.front_matter import read_front_matter
 from foxflow.model.plugins import Plugin, find_plugin, plugin_names
 from foxflow.model.values import Json, Object, as_text
 
@@ -69,7 +69,7 @@ def list_skills(workspace: Path, home: Path | None) -> tuple[list[Skill], list[F
             elif name not in BUILT_IN and (plugin := find_plugin("skill", name)):
                 skills.append(replace(_plugged(plugin), description=_docstring(plugin)))
         except (FoxflowError, OSError) as error:
-            broken.append(explain(error))
+            broken.append(as_failure(error))
     return skills, broken
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from foxflow.daemon.service import Service
 from foxflow.engine.engine import Engine
 from foxflow.engine.store.journal import Journal
-from foxflow.executors.keeper.link import KeeperLink
-from foxflow.model.events import Kind
+from foxflow.keeper.client import KeeperClient
+from foxflow.model.events import EventType
 
 _REQUESTS = {"flow.output": "push", "flow.answer": "answer", "run": "run"}
 
@@ -83,7 +83,7 @@ def _wire_journal(wires, unstarted, exited):
             if attempt and attempt.lane == "process":
                 unstarted.add(attempt.id)
                 wires.reach("start.recorded")
-            if event.kind is Kind.NODE_PUSHED:
+            if event.kind is EventType.NODE_PUSHED:
                 wires.reach("push.recorded")
         for attempt_id in [each for each in exited if each.startswith(run.id) and each not in run.attempts]:
             exited.remove(attempt_id)
@@ -91,7 +91,7 @@ def _wire_journal(wires, unstarted, exited):
 
 
 def _wire_keeper(wires, unstarted, exited):
-    @_around(KeeperLink, "tell")
+    @_around(KeeperClient, "notify")
     def _(original, link, op, **args):
         if op == "start" and args["attempt"] in unstarted:  # recovery repeats starts, and those do not count
             unstarted.remove(args["attempt"])
@@ -104,7 +104,7 @@ def _wire_keeper(wires, unstarted, exited):
             wires.reach("run.finished")
         original(link, op, **args)
 
-    @_around(KeeperLink, "ask")
+    @_around(KeeperClient, "call")
     async def _(original, link, op, **args):
         reply = await original(link, op, **args)
         if op == "watch" and reply["exit"]:

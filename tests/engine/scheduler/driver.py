@@ -7,7 +7,7 @@ from foxflow.engine.scheduler.core import Decision, Scheduler
 from foxflow.engine.scheduler.fold import fold
 from foxflow.engine.scheduler.state import Layer, Run
 from foxflow.model.errors import failure
-from foxflow.model.events import Event, Kind
+from foxflow.model.events import Event, EventType
 from foxflow.model.outcome import Outcome
 
 MOST_STEPS = 2000
@@ -26,7 +26,7 @@ class Driver:
         """The `(address, attempt id)` of everything that was started, in order."""
         self.paused = self.stopped = False
         self.scheduler = Scheduler(Run("run", plan))
-        self.record(Event(Kind.RUN_STARTED, value=inputs, facts={"keeper": "keeper"}))
+        self.record(Event(EventType.RUN_STARTED, value=inputs, facts={"keeper": "keeper"}))
 
     @property
     def run(self):
@@ -70,16 +70,16 @@ class Driver:
     def pause(self):
         if not (self.paused or self.stopped):
             self.paused = True
-            self.record(Event(Kind.RUN_PAUSED))
+            self.record(Event(EventType.RUN_PAUSED))
 
     def resume(self):
         self.paused = False
-        self.record(Event(Kind.RUN_RESUMED))
+        self.record(Event(EventType.RUN_RESUMED))
 
     def stop(self):
         if not self.stopped:
             self.paused, self.stopped = False, True
-            self.record(Event(Kind.RUN_STOPPING, error=failure("ECANCELED", "stopped")))
+            self.record(Event(EventType.RUN_STOPPING, error=failure("ECANCELED", "stopped")))
 
     def restart(self):
         """Go on from the journal alone."""
@@ -115,7 +115,9 @@ class Driver:
     def _take(self, decision):
         for event in decision.events:
             assert event.seq == len(self.journal) + 1
-            assert event.kind not in (Kind.NODE_STARTED, Kind.WORKTREE_OPENING) or not (self.paused or self.stopped)
+            assert event.kind not in (EventType.NODE_STARTED, EventType.WORKTREE_OPENING) or not (
+                self.paused or self.stopped
+            )
             self.journal.append(event)
         for command in decision.withdrawn:
             assert not _is_process(command), "a process is interrupted, never abandoned"

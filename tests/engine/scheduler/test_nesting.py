@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foxflow.engine.plan import Graph, Plan, Step
-from foxflow.engine.scheduler.commands import Collect, Execute, Expand, Finish, Judge
+from foxflow.engine.scheduler.commands import Collect, EvaluateUntil, Execute, Expand, Finish
 from foxflow.engine.scheduler.scopes import natural_output
 from foxflow.engine.scheduler.state import Layer
 from foxflow.model.config import Config
 from foxflow.model.errors import failure
 from foxflow.model.flow import Edge
 from foxflow.model.outcome import Outcome, Waiting
-from foxflow.model.policy import ForEach, Policy, Repeat, Retry, Worktree
+from foxflow.model.policy import ForEach, Policy, Repeat, RetrySettings, WorktreeSettings
 from foxflow.model.traits import Traits
 from tests.engine.scheduler.driver import Driver
 from tests.engine.scheduler.nested_model import FAILED, Each, Loop, Node, fails, predict
@@ -75,7 +75,7 @@ class World:
                 return Outcome(whole.step.policy.for_each.in_)
             case Expand(instance=whole):
                 return Outcome(whole.step.policy.repeat.max if whole.layer is Layer.ROUNDS else None)
-            case Judge(round=latest):
+            case EvaluateUntil(round=latest):
                 return Outcome(latest.number == self.nodes[latest.step].loop.until)
             case Execute(subject=attempt) if attempt.task != "work":
                 return Outcome(
@@ -107,8 +107,8 @@ class World:
             cancel_rest=node.cancel_rest,
             for_each=each and ForEach(items, None, each.parallel, each.fail_fast, each.min_ok),
             repeat=loop and Repeat(loop.until and "until", loop.max, 1, loop.on_max),
-            worktree=Worktree() if node.worktree else None,
-            retry=Retry(node.max_attempts),
+            worktree=WorktreeSettings() if node.worktree else None,
+            retry=RetrySettings(node.max_attempts),
         )
         if node.nodes:
             self.subflows.append(self._graph(node.nodes, fail_fast=node.fail_fast))

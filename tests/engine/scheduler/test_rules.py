@@ -14,17 +14,17 @@ from foxflow.engine.scheduler.commands import Execute, Finish, Prepare, Publish
 from foxflow.engine.scheduler.scopes import natural_output
 from foxflow.model.config import Config
 from foxflow.model.errors import failure
-from foxflow.model.events import Kind
+from foxflow.model.events import EventType
 from foxflow.model.flow import Edge
 from foxflow.model.outcome import DEAD, Outcome, Verdict
-from foxflow.model.policy import Policy, Retry
+from foxflow.model.policy import Policy, RetrySettings
 from foxflow.model.traits import Traits
 from tests.engine.scheduler.driver import Driver
 from tests.engine.scheduler.model import End, Link, Node, predict
 
 INPUTS = {"given": 1}
 UNREADABLE = failure("EPARSE", "unreadable")
-ENDINGS = (Kind.NODE_COMPLETED, Kind.NODE_ERRORED, Kind.NODE_SKIPPED, Kind.NODE_CANCELED)
+ENDINGS = (EventType.NODE_COMPLETED, EventType.NODE_ERRORED, EventType.NODE_SKIPPED, EventType.NODE_CANCELED)
 
 
 def mostly(usual, *others):
@@ -54,7 +54,7 @@ def graphs(draw):
 def drive(nodes, links, *, slots=8, fail_fast=False):
     steps = []
     for node in nodes:
-        retry = Retry(node.max_attempts) if node.max_attempts > 1 else None
+        retry = RetrySettings(node.max_attempts) if node.max_attempts > 1 else None
         keys = {"join": node.join, "allow_failure": node.allow_failure, "when": node.when, "retry": retry}
         policy = Policy(**keys, input="input" if node.input else None)
         steps.append(Step(node.label, node.label, "exec", {}, policy, Traits(node.lane, 5 if node.hangs else None)))
@@ -113,7 +113,7 @@ def check_ends(driver, expected, before=math.inf):
             attempts = sum(address == event.node for address, _ in driver.executed)
             found = End(event.kind.removeprefix("node."), event.error or event.value, attempts)
             assert reduced(found) == reduced(expected[event.node]), event.node
-            assert event.kind is not Kind.NODE_SKIPPED or event.facts["reason"]
+            assert event.kind is not EventType.NODE_SKIPPED or event.facts["reason"]
 
 
 def check_uninterrupted(driver, last, ends, unhandled, output):
@@ -167,10 +167,10 @@ def test_stop_cancels_what_is_left_and_keeps_what_is_done(graph, slots, before, 
     if not driver.stopped:
         check_uninterrupted(driver, last, ends, *rest)
         return
-    [stop] = (event.seq for event in driver.journal if event.kind is Kind.RUN_STOPPING)
+    [stop] = (event.seq for event in driver.journal if event.kind is EventType.RUN_STOPPING)
     check_ends(driver, ends, before=stop)
     assert (last.facts["state"], last.error["code"]) == ("canceled", "ECANCELED")
-    assert not {event.kind for event in driver.journal[stop:]} & {Kind.NODE_ERRORED, Kind.NODE_RETRYING}
+    assert not {event.kind for event in driver.journal[stop:]} & {EventType.NODE_ERRORED, EventType.NODE_RETRYING}
 
 
 @settings(max_examples=150)
@@ -188,7 +188,7 @@ def test_fail_fast_cancels_the_other_branches(graph, slots, disturbances, order)
     # A failure is known to be unhandled once its own edges have been evaluated, which is the last heard of that node.
     known = max(event.seq for event in driver.journal if event.node == culprit)
     check_ends(driver, ends, before=known + 1)
-    started = {event.node for event in driver.journal[known:] if event.kind is Kind.NODE_STARTED}
+    started = {event.node for event in driver.journal[known:] if event.kind is EventType.NODE_STARTED}
     cleaners = {link.target for link in graph[1] if link.trigger == "always"}
     assert started <= cleaners.union(*(descendants(label, graph[1]) for label in (culprit, *cleaners)))
 
@@ -204,4 +204,4 @@ def test_fail_fast_interrupts_what_is_running_and_lets_an_always_edge_clean_up()
 def test_retries_back_off():
     driver = drive([Node("a", failures=3, max_attempts=4)], [])
     driver.play(Random(0))
-    assert [event.at for event in driver.journal if event.kind is Kind.NODE_STARTED] == [1, 2, 4, 8]
+    assert [event.at for event in driver.journal if event.kind is EventType.NODE_STARTED] == [1, 2, 4, 8]

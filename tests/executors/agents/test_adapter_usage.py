@@ -3,7 +3,7 @@
 import pytest
 
 from foxflow.executors.agents.adapter import Failed, Spent, Turn
-from foxflow.executors.agents.table import ADAPTERS
+from foxflow.executors.agents.registry import ADAPTERS
 from foxflow.model.usage import Usage
 
 

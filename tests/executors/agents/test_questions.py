@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from foxflow.daemon.client import Client
+from foxflow.client.blocking import RpcClient
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 from tests.recovery.faults import Faults
@@ -45,7 +45,7 @@ exec(sys.stdin.read().splitlines()[0])
 
 class Person:
     def __init__(self, fox):
-        self.call = Client(Workspace(str(fox.root))).call
+        self.call = RpcClient(Workspace(str(fox.root))).call
 
     def asked(self, prompt):
         """Wait for a question, and give it."""

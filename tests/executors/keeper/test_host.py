@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from foxflow.executors.keeper.link import KeeperLink
+from foxflow.keeper.client import KeeperClient
 from foxflow.model.workspace import Workspace
 from tests.workbench import PATIENCE, command, eventually, is_alive
 
@@ -21,7 +21,7 @@ def converse(fox, monkeypatch):
     workspace.create()
 
     async def linked(conversation):
-        link = KeeperLink(workspace)
+        link = KeeperClient(workspace)
         await link.open()
         serving = asyncio.create_task(link.serve(lambda: None))
         await link.hold("run", {})

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foxflow.executors.keeper.spool import Spool
+from foxflow.terminal.spool import Spool
 
 LIMIT = 40
 

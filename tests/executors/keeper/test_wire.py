@@ -1,13 +1,13 @@
 import asyncio
 import socket
 
-from foxflow.executors.keeper.wire import Wire
+from foxflow.keeper.connection import KeeperConnection
 
 
 def test_messages_arrive_whole_however_they_are_cut():
     async def received(size):
         messages, data = [], '{"a": "é"}\n[1]\n{"b": null}\n{"unfinished'.encode()
-        wire = Wire(lambda _, message: messages.append(message))
+        wire = KeeperConnection(lambda _, message: messages.append(message))
         for start in range(0, len(data), size):
             wire.data_received(data[start : start + size])
         return messages
@@ -18,7 +18,7 @@ def test_messages_arrive_whole_however_they_are_cut():
 
 def test_a_connection_that_is_closed_before_it_is_made_ends_once_it_is():
     async def connect(ours):
-        wire = Wire(print)
+        wire = KeeperConnection(print)
         wire.close()
         await asyncio.get_running_loop().create_unix_connection(lambda: wire, sock=ours)
         await wire.closed

@@ -28,7 +28,7 @@ def is_authentic(spec: WebhookTrigger, secret: bytes, request: Request) -> bool:
     return hmac.compare_digest(sha256(given.encode("latin-1")).digest(), sha256(expected).digest())
 
 
-class Allowance:
+class RateLimiter:
     """A token bucket that holds a minute's worth."""
 
     def __init__(self, per_minute: int, now: float) -> None:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from http import HTTPStatus
 from urllib.parse import parse_qsl
 
-from foxflow.daemon.triggers.post import Post, QueueFullError
-from foxflow.daemon.triggers.store import Firing
-from foxflow.daemon.triggers.webhook.guard import Allowance, is_authentic, secret_of
+from foxflow.daemon.triggers.queue import QueueFullError, TriggerQueue
+from foxflow.daemon.triggers.webhook.guard import RateLimiter, is_authentic, secret_of
 from foxflow.daemon.triggers.webhook.http import RefusedError, Request, Response
+from foxflow.engine.store.triggers import Firing
 from foxflow.model import values
 from foxflow.model.config import Limits
 from foxflow.model.errors import FoxflowError, RunError, failure
@@ -22,12 +22,12 @@ _WRAPPING = 2
 
 
 class Hook:
-    def __init__(self, spec: WebhookTrigger, post: Post, per_minute: int, limits: Limits) -> None:
+    def __init__(self, spec: WebhookTrigger, post: TriggerQueue, per_minute: int, limits: Limits) -> None:
         self.post = post
         self._spec = spec
         self._limits = limits
         self._secret = secret_of(spec)
-        self._allowance = Allowance(per_minute, time.monotonic())
+        self._allowance = RateLimiter(per_minute, time.monotonic())
 
     async def answer(self, request: Request) -> Response:
         """Only callers who know the secret count against the rate, so no stranger can use it up."""
@@ -66,7 +66,7 @@ class Hook:
             return text
         size, depth = self._limits.value_size, self._limits.value_depth - _WRAPPING
         try:
-            return values.admit(values.parse(text, "the body"), "the body", size=size, depth=depth)
+            return values.check_limits(values.parse(text, "the body"), "the body", size=size, depth=depth)
         except FoxflowError as error:
             raise RefusedError(HTTPStatus.BAD_REQUEST, error.code, error.message) from None
 

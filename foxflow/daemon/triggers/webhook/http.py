@@ -11,8 +11,8 @@ import h11
 
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import Code, Failure, failure
-from foxflow.model.triggers import Webhooks
-from foxflow.model.values import Json, encode, mend
+from foxflow.model.triggers import WebhookSettings
+from foxflow.model.values import Json, encode, replace_surrogates
 
 _CHUNK = 2**16
 _ADVICE = {
@@ -44,7 +44,7 @@ class RefusedError(Exception):
 
 
 class Exchange:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, limits: Webhooks) -> None:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, limits: WebhookSettings) -> None:
         self._reader = reader
         self._writer = writer
         self._limits = limits
@@ -99,7 +99,7 @@ class Exchange:
 
     async def _respond(self, response: Response) -> None:
         status = response.status
-        body = mend(encode(envelope("webhook", response.data, response.error, at=time.time()))).encode()
+        body = replace_surrogates(encode(envelope("webhook", response.data, response.error, at=time.time()))).encode()
         headers = [("Content-Type", "application/json"), ("Content-Length", str(len(body))), ("Connection", "close")]
         self._send(h11.Response(status_code=status, headers=headers + _ADVICE.get(status, []), reason=status.phrase))
         if self._wants_body:

@@ -6,12 +6,12 @@ from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
-from foxflow.daemon.triggers.post import Post
+from foxflow.daemon.triggers.queue import TriggerQueue
 from foxflow.daemon.triggers.webhook.hook import Hook
 from foxflow.daemon.triggers.webhook.http import Exchange, RefusedError, Request, Response
 from foxflow.model.config import FILE_NAME, read_config
 from foxflow.model.errors import FoxflowError
-from foxflow.model.triggers import Webhooks, WebhookTrigger
+from foxflow.model.triggers import WebhookSettings, WebhookTrigger
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Listener:
         self._opening = asyncio.Lock()
         self._exchanges: dict[asyncio.Task[None], Hook | None] = {}
 
-    async def listen(self, spec: WebhookTrigger, post: Post) -> None:
+    async def listen(self, spec: WebhookTrigger, post: TriggerQueue) -> None:
         config, path = read_config(Path(post.engine.workspace.root)), f"/hooks/{spec.webhook}"
         if config.webhooks is None:
             remedy = f"give [webhooks] a `port` in {FILE_NAME}, and apply the flow again"
@@ -38,7 +38,7 @@ class Listener:
         finally:
             await self._remove(path)
 
-    async def _open(self, settings: Webhooks) -> str:
+    async def _open(self, settings: WebhookSettings) -> str:
         async with self._opening:
             try:
                 accept = partial(self._accept, settings)
@@ -58,7 +58,7 @@ class Listener:
                 task.cancel()
             await asyncio.wait(orphans)
 
-    def _accept(self, settings: Webhooks, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def _accept(self, settings: WebhookSettings, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(self._exchanges) >= settings.connections:
             writer.transport.abort()
             return

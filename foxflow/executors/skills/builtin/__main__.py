@@ -3,9 +3,9 @@
 import sys
 from importlib import import_module
 
-from foxflow.executors.skills.builtin.table import BUILT_IN
-from foxflow.model.errors import FoxflowError, explain, suggest
-from foxflow.model.values import Json, Object, encode, mend, parse
+from foxflow.executors.skills.builtin.registry import BUILT_IN
+from foxflow.model.errors import FoxflowError, as_failure, suggest
+from foxflow.model.values import Json, Object, encode, parse, replace_surrogates
 
 
 def main(name: str) -> int:
@@ -13,7 +13,7 @@ def main(name: str) -> int:
     try:
         data = _run(name)
     except Exception as cause:
-        error = explain(cause)
+        error = as_failure(cause)
     status = "error" if error else "ok"
     envelope: Object = {
         "version": 1,
@@ -23,7 +23,7 @@ def main(name: str) -> int:
         "meta": {},
         "error": error,
     }
-    sys.stdout.buffer.write(f"{mend(encode(envelope))}\n".encode())
+    sys.stdout.buffer.write(f"{replace_surrogates(encode(envelope))}\n".encode())
     return 1 if error else 0
 
 

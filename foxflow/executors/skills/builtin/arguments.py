@@ -5,7 +5,7 @@ from types import UnionType
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.values import Json, mend
+from foxflow.model.values import Json, replace_surrogates
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -15,9 +15,9 @@ T = TypeVar("T", bound="DataclassInstance")
 _WORDS = {str: "text", bool: "true or false", int: "a number", float: "a number", dict: "an object", list: "an array"}
 
 
-def read_arguments(shape: type[T], data: Json, *, main: str | None = None) -> T:
+def read_arguments(settings_type: type[T], data: Json, *, main: str | None = None) -> T:
     """Build `shape`, or raise `EARG` with every problem. A bare string is the `main` argument, and null is absence."""
-    known = {field.name: field for field in fields(shape)}
+    known = {field.name: field for field in fields(settings_type)}
     if main and isinstance(data, str):
         data = {main: data}
     if not isinstance(data, dict | None):
@@ -34,7 +34,9 @@ def read_arguments(shape: type[T], data: Json, *, main: str | None = None) -> T:
     if problems:
         raise FoxflowError("EARG", "; ".join(problems))
     given = {key: value for key, value in data.items() if value is not None}
-    return shape(**{key: mend(value) if isinstance(value, str) else value for key, value in given.items()})
+    return settings_type(
+        **{key: replace_surrogates(value) if isinstance(value, str) else value for key, value in given.items()}
+    )
 
 
 def _types(annotation: Any) -> list[type]:

@@ -13,7 +13,7 @@ from foxflow.executors.skills.builtin.arguments import read_arguments
 from foxflow.executors.skills.builtin.bounds import gather, hold_size
 from foxflow.model.durations import format_duration, parse_duration
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Json, Object, as_text, encode, mend, parse
+from foxflow.model.values import Json, Object, as_text, encode, parse, replace_surrogates
 
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -54,7 +54,7 @@ def _request(arguments: Arguments) -> httpx.Request:
     if arguments.json is not None:
         if body is not None:
             raise FoxflowError("EARG", "give body or json, not both")
-        body, headers["Content-Type"] = mend(encode(arguments.json)), "application/json"
+        body, headers["Content-Type"] = replace_surrogates(encode(arguments.json)), "application/json"
     method = arguments.method or ("GET" if body is None else "POST")
     if not _TOKEN.fullmatch(method):
         raise FoxflowError("EARG", f"{method!r} is not an HTTP method")
@@ -63,7 +63,7 @@ def _request(arguments: Arguments) -> httpx.Request:
             raise FoxflowError("EARG", f"{name!r} is not a header's name")
         if name.lower() in ("content-length", "transfer-encoding"):
             raise FoxflowError("EARG", f"leave out the header {name}, which follows from the body")
-        if _CONTROL.search(text := mend(as_text(value))):
+        if _CONTROL.search(text := replace_surrogates(as_text(value))):
             raise FoxflowError("EARG", f"the value of the header {name} has a line break or a control character")
         if value is not None:
             headers[name] = text.strip()

@@ -7,7 +7,7 @@ import traceback
 from foxflow.executors.skills.function.calling import call
 from foxflow.executors.skills.function.importing import import_skill
 from foxflow.model.errors import Failure, FoxflowError, failure
-from foxflow.model.values import Json, encode, mend, parse
+from foxflow.model.values import Json, encode, parse, replace_surrogates
 
 
 def main(reference: str) -> int:
@@ -29,7 +29,9 @@ def main(reference: str) -> int:
 
 
 def _envelope(data: Json, error: Failure | None) -> bytes:
-    return mend(encode({"version": 1, "status": "error" if error else "ok", "data": data, "error": error})).encode()
+    return replace_surrogates(
+        encode({"version": 1, "status": "error" if error else "ok", "data": data, "error": error})
+    ).encode()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,68 @@
+"""How a client gets a daemon started."""
+
+import fcntl
+import json
+import socket
+import threading
+from contextlib import suppress
+
+from foxflow import keeper
+from foxflow.client.blocking import connect
+from foxflow.keeper.launch import launch, module_command, start_failure
+from foxflow.model.errors import Failure, FoxflowError, as_failure, failure
+from foxflow.model.workspace import Workspace
+from foxflow.protocol import SOCKET
+
+_MOST_STARTS = 10
+
+
+class NoDaemonError(FoxflowError):
+    """No daemon could be started."""
+
+
+def start_daemon(workspace: Workspace) -> socket.socket:
+    """Clients take turns here, so that of many that come at once, one starts it and the rest find it."""
+    if not workspace.exists:
+        raise FoxflowError("ENOTFOUND", f"there are no flows or runs in {workspace.root}: it has no .foxflow directory")
+    command = module_command("foxflow.daemon", workspace.root)
+    error: Failure | None = None
+    with open(workspace.path("start.lock"), "w") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        for _ in range(_MOST_STARTS):
+            if connection := connect(workspace, SOCKET):
+                return connection
+            error = _summon(workspace, command)
+            if error and error["code"] != "EEXEC":  # it has said what is wrong, and would say it again
+                break
+    if connection := connect(workspace, SOCKET):
+        return connection
+    error = error or failure("EIO", "it started, but is not listening")
+    raise NoDaemonError(error["code"], f"could not start the daemon: {error['message']}", error["details"])
+
+
+def wait_for_exit(pid: int) -> None:
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        daemon = psutil.Process(pid)
+        while daemon.status() != psutil.STATUS_ZOMBIE:
+            with suppress(psutil.TimeoutExpired):
+                daemon.wait(0.02)
+
+
+def _summon(workspace: Workspace, command: list[str]) -> Failure | None:
+    if connection := connect(workspace, keeper.SOCKET):
+        with connection, connection.makefile("rb") as replies, suppress(ConnectionError):
+            connection.sendall(json.dumps({"id": 1, "op": "summon", "args": {"command": command}}).encode() + b"\n")
+            if reply := replies.readline():
+                answer = json.loads(reply)
+                error: Failure | None = answer.get("error") or answer["result"]
+                return error
+    try:
+        daemon = launch(command, workspace.path("daemon.log"))
+    except OSError as cause:
+        return as_failure(cause)
+    assert daemon.stdout
+    threading.Thread(target=daemon.wait, daemon=True).start()  # a caller that outlives it is left no zombie
+    with daemon.stdout:
+        return start_failure(daemon.stdout.read(), workspace)

@@ -1,0 +1,129 @@
+"""One attempt's workflow, as either end uses it. Every call is safe to repeat, and is repeated through an outage."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from enum import Enum, auto
+from typing import TypeVar
+
+from temporalio.api.common.v1 import Payload
+from temporalio.api.enums.v1 import PendingActivityState
+from temporalio.api.history.v1 import HistoryEvent
+from temporalio.client import Client
+from temporalio.common import RawValue, WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from foxflow.cluster.connection import cause_of
+from foxflow.cluster.messages import AnswerSignal, Job, Report, encode_message, ensure_fits
+from foxflow.cluster.workflow import ANSWER, ATTEMPT, REPORT
+from foxflow.model.errors import FoxflowError
+from foxflow.model.settings import load
+
+T = TypeVar("T")
+
+_PAUSE = 1.0
+_QUEUED = PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+_REFUSALS = (
+    RPCStatusCode.INVALID_ARGUMENT,
+    RPCStatusCode.UNAUTHENTICATED,
+    RPCStatusCode.PERMISSION_DENIED,
+    RPCStatusCode.FAILED_PRECONDITION,
+    RPCStatusCode.UNIMPLEMENTED,
+)
+
+
+class Sign(Enum):
+    """What the history says of the queue's workers."""
+
+    CALLED = auto()
+    """There is a task that any of them would take at once."""
+    ANSWERED = auto()
+    LOST = auto()
+    """The one that had the attempt has gone silent."""
+
+
+class Channel:
+    def __init__(self, client: Client, attempt_id: str, on_outage: Callable[[str], None]) -> None:
+        """`on_outage` is told what is wrong after each call that failed, and may raise to give up."""
+        self._client = client
+        self._handle = client.get_workflow_handle(attempt_id)
+        self._on_outage = on_outage
+
+    async def start(self, job: Job, queue: str) -> None:
+        ensure_fits(len(data := encode_message(job)), "the node's definition with its data", job.config)
+        with suppress(WorkflowAlreadyStartedError):
+            await self._insist(
+                lambda: self._client.start_workflow(
+                    ATTEMPT,
+                    args=[_raw(data), job.config.cluster.worker_timeout],
+                    id=job.attempt_id,
+                    task_queue=queue,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                )
+            )
+
+    async def send(self, message: Report | AnswerSignal) -> None:
+        """Raises ELOST once the workflow has ended."""
+        name, data = REPORT if isinstance(message, Report) else ANSWER, _raw(encode_message(message))
+        await self._insist(lambda: self._handle.signal(name, data))
+
+    async def recall(self) -> None:
+        """A worker that has the attempt is told, and reports how it ended. Otherwise there is nobody to wait for.
+
+        The server is asked which it is, since a daemon that was away has yet to read that a worker took it.
+        """
+        description = await self._insist(self._handle.describe)
+        if any(each.state != _QUEUED for each in description.raw_description.pending_activities):
+            await self._insist(self._handle.cancel)
+        else:
+            await self.terminate()
+
+    async def terminate(self) -> None:
+        """This needs no worker. One that has the attempt finds out with its next heartbeat."""
+        await self._insist(lambda: self._handle.terminate(reason="stopped by foxflow"))
+
+    async def follow(self) -> AsyncIterator[Report | AnswerSignal | Sign]:
+        """All that has happened and will happen, until the workflow ends."""
+        events = self._handle.fetch_history_events(wait_new_event=True)
+        while event := await self._insist(lambda: anext(events, None)):
+            if news := _news(event):
+                yield news
+
+    async def _insist(self, call: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                return await call()
+            except (RPCError, RuntimeError) as error:  # the latter is a lazy client's failure to connect
+                status = error.status if isinstance(error, RPCError) else None
+                if status is RPCStatusCode.NOT_FOUND:
+                    raise FoxflowError("ELOST", f"Temporal does not have the attempt: {cause_of(error)}") from None
+                if status in _REFUSALS:
+                    raise FoxflowError("EIO", f"Temporal refused a request: {cause_of(error)}") from None
+                address = self._client.service_client.config.target_host
+                self._on_outage(f"Temporal at {address} cannot be reached ({cause_of(error)})")
+            await asyncio.sleep(_PAUSE)
+
+
+def _raw(data: bytes) -> RawValue:
+    """Temporal's own converter would sort the keys of users' objects."""
+    return RawValue(Payload(metadata={"encoding": b"json/plain"}, data=data))
+
+
+def _news(event: HistoryEvent) -> Report | AnswerSignal | Sign | None:
+    match event.WhichOneof("attributes"):
+        case "workflow_execution_signaled_event_attributes":
+            signal = event.workflow_execution_signaled_event_attributes
+            message = json.loads(signal.input.payloads[0].data)
+            return load(Report, message, "a report") if signal.signal_name == REPORT else AnswerSignal(**message)
+        case "workflow_task_scheduled_event_attributes":
+            return Sign.CALLED
+        case "workflow_task_completed_event_attributes":
+            return Sign.ANSWERED
+        case "activity_task_timed_out_event_attributes":
+            return Sign.LOST
+        case "activity_task_failed_event_attributes":
+            cause = event.activity_task_failed_event_attributes.failure.message
+            raise FoxflowError("ELOST", f"the worker gave the attempt up: {cause}")
+    return None

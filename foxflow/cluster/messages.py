@@ -1,0 +1,150 @@
+"""What travels: a job to the worker, and entries back. A field or an entry is only ever added."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field, GetPydanticSchema
+
+from foxflow.model.attempt import AttemptId, Progress, Session
+from foxflow.model.config import Config
+from foxflow.model.errors import Failure, FoxflowError
+from foxflow.model.language import KeyPath, Settings
+from foxflow.model.policy import Policy, WorktreeSettings
+from foxflow.model.settings import type_adapter
+from foxflow.model.traits import Traits
+from foxflow.model.usage import Usage
+from foxflow.model.values import Json, Object, encode, replace_surrogates
+from foxflow.model.waits import Question
+
+_AS_IT_IS = GetPydanticSchema(lambda _, schema_of: schema_of(Object | None))
+"""Before Python 3.12, pydantic reads no `typing.TypedDict`."""
+
+
+@dataclass(frozen=True)
+class JobCode(Settings):
+    commit: str
+    worktree: WorktreeSettings | None = None
+    """If there is one, what the attempt changes comes back."""
+    message: str = ""
+    folder: str = ""
+    """Where the run's workspace is in its repository."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Settings):
+    """It has no environment: a worker uses its own."""
+
+    run_id: str
+    attempt_id: AttemptId
+    address: str
+    ids: Object
+    """The flow's and the node's, for the reply to a push."""
+    kind: str
+    settings: Object
+    """Not yet rendered."""
+    names: Object
+    reads: dict[str, list[KeyPath]]
+    data: Json
+    policy: Policy
+    traits: Traits
+    config: Config
+    secrets: list[str] = field(default_factory=list)
+    session: Session | None = None
+    transcript: str = ""
+    code: JobCode | None = None
+
+
+@dataclass(frozen=True)
+class Taken:
+    """The first entry. No process starts until Temporal has it."""
+
+    worker: str
+    type: Literal["taken"] = "taken"
+
+
+@dataclass(frozen=True)
+class Logged:
+    progress: Annotated[Progress, _AS_IT_IS]
+    type: Literal["progress"] = "progress"
+
+
+@dataclass(frozen=True)
+class Spending:
+    turn: int
+    agent: str
+    model: str | None
+    usage: Usage
+    type: Literal["spending"] = "spending"
+
+
+@dataclass(frozen=True)
+class Cast:
+    """Further lines of the terminal's recording."""
+
+    lines: str
+    type: Literal["cast"] = "cast"
+
+
+@dataclass(frozen=True)
+class Pushed:
+    value: Json
+    type: Literal["pushed"] = "pushed"
+
+
+@dataclass(frozen=True)
+class Asking:
+    key: str
+    question: Annotated[Question | None, _AS_IT_IS]
+    """None withdraws it."""
+    type: Literal["asking"] = "asking"
+
+
+@dataclass(frozen=True)
+class KeptFile:
+    """A file that is kept beside the run's recordings."""
+
+    file: Literal["prompt", "transcript"]
+    text: str
+    type: Literal["kept"] = "kept"
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The last entry. All of the attempt's processes are gone."""
+
+    value: Json
+    error: Annotated[Failure | None, _AS_IT_IS]
+    facts: Object
+    commit: str | None = None
+    """What it made of its worktree, which is on the remote by now."""
+    type: Literal["ended"] = "ended"
+
+
+Entry: TypeAlias = Taken | Logged | Spending | Cast | Pushed | Asking | KeptFile | Ended
+
+
+@dataclass(frozen=True)
+class Report:
+    number: int
+    """By which one that was sent twice is known."""
+    entries: list[Annotated[Entry, Field(discriminator="type")]]
+
+
+@dataclass(frozen=True)
+class AnswerSignal:
+    key: str
+    answer: Object
+
+
+def encode_message(message: Job | Report | Entry | AnswerSignal) -> bytes:
+    """A job leaves out its defaults, so that an older worker takes any job that uses nothing new."""
+    settings_type: type = type(message)
+    fields = type_adapter(settings_type).dump_python(message, exclude_defaults=isinstance(message, Job), by_alias=True)
+    return replace_surrogates(encode(fields)).encode()
+
+
+def ensure_fits(size: int, what: str, config: Config) -> None:
+    if size > (limit := config.cluster.payload_size):
+        ways = "pass a file through a `worktree` or shared storage, or run this node without `runs_on`"
+        message = f"{what} is {size:,} bytes, and Temporal carries at most {limit:,} (cluster.payload_size); {ways}"
+        raise FoxflowError("ELIMIT", message, {"size": size, "limit": int(limit)})

@@ -1,0 +1,127 @@
+"""What an attempt takes with it to a worker, and what is done with the code that it brings back."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from foxflow.cluster.messages import Ended, Job, JobCode
+from foxflow.cluster.refs import ref_for, run_detached, run_remote_operation
+from foxflow.engine.scheduler.state import Attempt, Instance
+from foxflow.executors.context import AttemptContext
+from foxflow.executors.process import Processes, ProcessSettings, transcript_path
+from foxflow.executors.worktree import commit_all, commit_message, run_git_operation
+from foxflow.git.command import git
+from foxflow.model.attempt import (
+    Progress,
+    Session,
+)
+from foxflow.model.errors import FoxflowError
+from foxflow.model.hub import HubSettings
+from foxflow.model.policy import Policy, WorktreeSettings
+from foxflow.model.values import Json
+
+
+class JobTransfer:
+    def __init__(self, attempt: Attempt, context: AttemptContext, committing: asyncio.Lock) -> None:
+        """The lock keeps two nodes that share a worktree from committing at once."""
+        self._attempt = attempt
+        self._context = context
+        self._committing = committing
+        self._plan = attempt.instance.scope.run.plan
+        self._worktree = attempt.instance.within
+        self._message = commit_message(self._plan.flow_name, context)
+        self._out = ref_for(attempt.id, "out")
+        self._spare_refs = [self._out] if self._worktree and attempt.sent else []
+        """Those that hold nothing which is not here as well. An earlier daemon may have pushed one."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """If it is canceled, the attempt goes on under the next daemon, and still needs its refs."""
+        if self._spare_refs and not isinstance(error, asyncio.CancelledError):
+            await self._forget(self._spare_refs)
+
+    async def job(self) -> Job:
+        context, step, session = self._context, self._attempt.instance.step, self._attempt.session
+        for_each, transcript = step.policy.for_each, ""
+        if session:
+            with suppress(FileNotFoundError):  # its run has been removed
+                transcript = Path(transcript_path(context.run.workspace, session.attempt)).read_text("utf-8")
+        return Job(
+            run_id=context.run.run_id,
+            attempt_id=context.attempt_id,
+            address=context.address,
+            ids={"flow_id": self._plan.flow_id, "node_id": step.id},
+            kind=step.kind,
+            settings=step.settings,
+            names=context.names | {"env": {}} if "env" in context.names else context.names,
+            reads=step.reads,
+            data=context.data,
+            policy=Policy(for_each=for_each and replace(for_each, in_=[]), schema=step.policy.schema),
+            traits=step.traits,
+            config=replace(self._plan.config, webhooks=None, events=HubSettings()),
+            secrets=self._plan.secrets,
+            session=session,
+            transcript=transcript,
+            code=await self._code() if self._plan.config.cluster.remote else None,
+        )
+
+    async def settle(self, ended: Ended) -> Json:
+        """The files of an attempt that failed come back too, as they would have stayed here."""
+        if session := ended.facts.get("session"):
+            self._context.session = Session(**session)
+        if ended.commit:
+            ref = ref_for(self._context.attempt_id, "back")
+            try:
+                await run_detached(self._context, partial(self._merge, ended.commit))
+            except FoxflowError as error:
+                message = f"could not bring the worker's changes back: {error.message}; the remote has them as {ref}"
+                details = {"ref": ref, "result": ended.value, "error": ended.error}
+                raise FoxflowError(error.code, message, details) from None
+            self._spare_refs.append(ref)
+        if ended.error:
+            raise FoxflowError.of(ended.error)
+        return ended.value
+
+    async def _code(self) -> JobCode:
+        run = self._context.run
+        folder = await asyncio.to_thread(git, run.workspace.root, "rev-parse", "--show-prefix", env=run.env)
+        if self._worktree is None:
+            return JobCode(str(self._plan.commit), folder=folder)
+        processes = Processes(self._context, ProcessSettings())
+        async with self._committing:
+            commit = (await commit_all(processes, self._worktree, self._message))["commit"]
+        if commit != self._plan.commit:
+            await run_remote_operation(processes, "push", commit=commit, ref=self._out)
+            self._spare_refs.append(self._out)
+        settings = replace(_worktree_settings(self._attempt.instance), base=None, branch=self._worktree["branch"])
+        return JobCode(commit, settings, self._message, folder)
+
+    async def _merge(self, commit: str, processes: Processes) -> None:
+        assert self._worktree
+        await run_remote_operation(processes, "fetch", commit=commit)
+        async with self._committing:
+            await commit_all(processes, self._worktree, self._message)
+            await run_git_operation(processes, "merge", top=self._worktree["top"], commit=commit, message=self._message)
+
+    async def _forget(self, refs: list[str]) -> None:
+        try:
+            await run_detached(self._context, lambda processes: run_remote_operation(processes, "forget", refs=refs))
+        except FoxflowError as error:
+            notice: Progress = {
+                "type": "notice",
+                "text": f"{' and '.join(refs)} may be left on the remote: {error.message}",
+            }
+            self._context.log.report(notice, self._context.log.cursor)
+
+
+def _worktree_settings(instance: Instance) -> WorktreeSettings:
+    while not instance.worktree:
+        assert instance.above
+        instance = instance.above
+    assert instance.step.policy.worktree
+    return instance.step.policy.worktree

@@ -1,0 +1,1 @@
+"""From a flow's definition to a checked plan."""

@@ -1,0 +1,200 @@
+"""Checking the names that expressions read against what is visible from where they stand."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from foxflow.engine.planning.validation import Checked
+from foxflow.engine.template_context import EVERYWHERE, IN_FOR_EACH, IN_REPEAT
+from foxflow.model import graph
+from foxflow.model.errors import suggest
+from foxflow.model.flow import Edge
+from foxflow.model.language import KeyPath, Reference, dotted
+from foxflow.model.settings import Problem
+from foxflow.model.values import Json, Object
+
+_RESULT_FIELDS = ("data", "status", "error", "answer", "worktree")
+_BEFORE_ITEMS = ("when", "input", "for_each")
+
+
+@dataclass(frozen=True)
+class GraphScope:
+    """One graph of a flow."""
+
+    nodes: dict[str, Checked]
+    edges: list[Edge]
+    inputs: Mapping[str, Object] | None
+    outer: "ReferenceScope | None"
+    """For an inline sub-flow, its `flow` node."""
+    included: bool = False
+    """It is a file's, and so may find itself in a worktree."""
+
+    @cached_property
+    def upstream(self) -> graph.Links:
+        return graph.predecessors(self.edges)
+
+    @cached_property
+    def incoming(self) -> Mapping[str, list[Edge]]:
+        edges = defaultdict(list)
+        for edge in self.edges:
+            edges[edge.target].append(edge)
+        return edges
+
+
+@dataclass(frozen=True)
+class ReferenceScope:
+    """A place in a graph."""
+
+    around: GraphScope
+    label: str | None
+    """None for the graph's `output`, which sees every node."""
+    edge: Edge | None = None
+    """On an edge, its source has ended too."""
+
+    def outward(self) -> Iterator["ReferenceScope"]:
+        viewpoint: ReferenceScope | None = self
+        while viewpoint:
+            yield viewpoint
+            viewpoint = viewpoint.around.outer
+
+    def ancestors(self) -> Iterator[str]:
+        """Nearest first."""
+        if self.label is None:
+            yield from self.around.nodes
+            return
+        if self.edge:
+            yield self.label
+        yield from graph.reach(self.around.upstream, self.label)
+
+    def names(self, at: KeyPath) -> set[str]:
+        """A node's own loops give names only to the keys that are evaluated inside them."""
+        names = self.around.outer.names(()) if self.around.outer else set(EVERYWHERE)
+        if self.around.included:
+            names.add("worktree")
+        if self.label is None or self.edge or (at and at[0] in _BEFORE_ITEMS):
+            return names
+        policy = self.around.nodes[self.label].policy
+        if policy.for_each:
+            names.update(IN_FOR_EACH, [policy.for_each.as_ or "item"])
+        if at[:1] == ("worktree",):
+            return names
+        if policy.worktree:
+            names.add("worktree")
+        if policy.repeat and at[:2] != ("repeat", "max"):
+            names.update(IN_REPEAT)
+        return names
+
+    def data_schema(self, at: KeyPath) -> Json:
+        """The schema that `data` is sure to satisfy here, if any."""
+        if self.label is None:
+            return None
+        checked = self.around.nodes[self.label]
+        if self.edge:
+            return _delivered_schema(checked, self.edge)
+        if at[:2] == ("repeat", "until"):
+            return checked.policy.schema
+        if at[0] == "match":  # there, `data` is an event's payload
+            return None
+        replaced = checked.policy.input is not None and at[0] not in ("when", "input")
+        edges = self.around.incoming[self.label]
+        if replaced or (checked.policy.for_each and at[0] not in _BEFORE_ITEMS) or len(edges) != 1:
+            return None
+        return None if edges[0].transform else _delivered_schema(self.around.nodes[edges[0].source], edges[0])
+
+
+def resolve(checked: Checked, viewpoint: ReferenceScope) -> None:
+    """Fill in what each setting reads, and add a problem for each name that could never be there."""
+    for reference in checked.references:
+        if fault := _fault(reference, viewpoint):
+            checked.problems.append(Problem(reference.at, fault, "EPARSE"))
+        names: list[KeyPath] = [reference.name]
+        if reference.name == ("nodes",):
+            names += (("nodes", label) for each in viewpoint.outward() for label in each.ancestors())
+        checked.reads.setdefault(str(reference.at[0]), []).extend(names)
+    if checked.step and (label := checked.step.traits.continues) and (fault := _continue(label, checked, viewpoint)):
+        checked.problems.append(Problem(("session",), fault))
+
+
+def _continue(label: str, checked: Checked, viewpoint: ReferenceScope) -> str | None:
+    """Mark the node whose conversation goes on here, or say why it cannot."""
+    home = next((each for each in viewpoint.outward() if label in each.around.nodes), None)
+    source = checked if label == "self" else home.around.nodes[label] if home and label in home.ancestors() else None
+    if source is None:
+        return f"{label!r} is neither an ancestor nor `self`{suggest(label, [*viewpoint.ancestors(), 'self'])}"
+    if source.step and not source.step.traits.converses:
+        return f"{label!r} starts no agent, so it has no conversation"
+    if source.policy.for_each and source is not checked:
+        return f"{label!r} has a conversation for each item; put both nodes in a `flow` with that `for_each`"
+    source.is_continued = checked.is_continued = True  # a later node that names the source goes on from here
+    return None
+
+
+def _fault(reference: Reference, viewpoint: ReferenceScope) -> str | None:
+    name, *rest = reference.name
+    if name == "nodes" and rest:
+        return _node_fault(reference, viewpoint)
+    if reference.guarded:
+        return None
+    if name == "data":
+        return _field_fault(reference, 1, viewpoint.data_schema(reference.at))
+    if name == "inputs" and rest and (declared := viewpoint.around.inputs) is not None and rest[0] not in declared:
+        return f"the flow has no input {rest[0]!r}{suggest(str(rest[0]), declared)}"
+    if name in (names := viewpoint.names(reference.at)):
+        return None
+    if name in viewpoint.names(()):
+        return f"{name!r} is not defined here, since `{reference.at[0]}` is evaluated before that is known"
+    loop = "for_each" if name in IN_FOR_EACH else "repeat" if name in IN_REPEAT else None
+    return f"{name!r} is not defined here" + (f"; it exists inside a `{loop}`" if loop else suggest(str(name), names))
+
+
+def _node_fault(reference: Reference, viewpoint: ReferenceScope) -> str | None:
+    label, field = str(reference.name[1]), reference.name[2:3]
+    home = next((each for each in viewpoint.outward() if label in each.around.nodes), None)
+    if home is None:
+        labels = (label for each in viewpoint.outward() for label in each.around.nodes)
+        return f"there is no node {label!r}" + (
+            f"; write {reference.hint}" if reference.hint else suggest(label, labels)
+        )
+    if label not in home.ancestors():
+        return f"{label!r} is not an ancestor, so its result may not exist yet; add it to `needs`"
+    if field and field[0] not in _RESULT_FIELDS:
+        return f"a node's result is in `data`; write nodes.{label}.data.{field[0]}"
+    if field == ("data",) and not reference.guarded:
+        return _field_fault(reference, 3, _result_schema(home.around.nodes[label]))
+    return None
+
+
+def _field_fault(reference: Reference, start: int, schema: Json) -> str | None:
+    if lacking := _excluded_field(schema, reference.name[start:]):
+        field, fields = lacking
+        return f"{dotted(reference.name)} can never exist: the `schema` has no field {field!r}{suggest(field, fields)}"
+    return None
+
+
+def _result_schema(source: Checked) -> Json:
+    for_each, schema = source.policy.for_each, source.policy.schema
+    if for_each is None:
+        return schema
+    return {"items": schema} if for_each.min_ok is None else None
+
+
+def _delivered_schema(source: Checked, edge: Edge) -> Json:
+    return _result_schema(source) if edge.trigger == "ok" and not source.policy.allow_failure else None
+
+
+def _excluded_field(schema: Json, path: KeyPath) -> tuple[str, list[str]] | None:
+    """The first field on the path that a closed object cannot have, with the fields that it can."""
+    for key in path:
+        if not isinstance(schema, dict):
+            return None
+        if isinstance(key, int):
+            schema = None if "prefixItems" in schema else schema.get("items")
+            continue
+        fields = schema.get("properties", {})
+        if not isinstance(fields, dict):
+            return None
+        if key not in fields and schema.get("additionalProperties") is False and "patternProperties" not in schema:
+            return key, list(fields)
+        schema = fields.get(key)
+    return None

@@ -1,0 +1,62 @@
+"""Whether two instances, in different runs, were asked the same."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from foxflow.engine.plan import Plan, Step
+from foxflow.engine.scheduler.state import Instance
+from foxflow.engine.template_context import template_context
+from foxflow.model.language import KeyPath, dotted
+from foxflow.model.policy import Policy
+from foxflow.model.settings import languages
+from foxflow.model.values import Json, Object, same
+
+_OF_THE_MOMENT = ("data", "env", "run", "node", "flow", "now", "worktree")
+"""Besides `data`, which is compared whole, these differ in every run or are not kept."""
+
+
+def fingerprint(step: Step) -> Object:
+    """The keys that bear on one result. The others decide whether and how often it is sought, or show in its data."""
+    worktree = step.policy.worktree and asdict(step.policy.worktree)
+    return {"kind": step.kind, **step.settings, "schema": step.policy.schema, "worktree": worktree}
+
+
+def deep_fingerprint(plan: Plan, step: Step) -> Json:
+    """With everything inside it, for a `flow` node."""
+    if step.subflow is None:
+        return fingerprint(step)
+    graph = plan.subflows[step.subflow]
+    nodes = {each.label: [deep_fingerprint(plan, each), asdict(each.policy)] for each in graph.steps}
+    edges = [asdict(edge) | {"id": None} for edge in graph.edges]
+    return [fingerprint(step), nodes, edges, graph.output, graph.inputs, graph.fail_fast]
+
+
+def difference(now: Instance, then: Instance) -> str | None:
+    """Why the one's result cannot stand for the other's."""
+    new, old = fingerprint(now.step), fingerprint(then.step)
+    if changed := [key for key in new | old if not same(new.get(key), old.get(key))]:
+        return f"its definition changed ({', '.join(changed)})"
+    if not same(now.data, then.data):
+        return "its data changed"
+    return next((f"{dotted(path)} changed" for path in changed_reads(now, then)), None)
+
+
+def changed_reads(now: Instance, then: Instance) -> Iterator[KeyPath]:
+    """The names that its definition's templates refer to, and that had another value then."""
+    keys = (key for key in now.step.reads if key == "worktree" or key not in languages(Policy))
+    reads = (path for key in keys for path in now.step.reads[key])
+    for path in dict.fromkeys(path for path in reads if path[0] not in _OF_THE_MOMENT):
+        if not same(lasting_value(now, path), lasting_value(then, path)):
+            yield path
+
+
+def lasting_value(instance: Instance, path: KeyPath) -> Json:
+    """Each run has its own worktrees, so of those only the commit counts."""
+    is_worktree = path[0] == "nodes" and path[2:3] == ("worktree",)
+    names = template_context([path[:3] if is_worktree else path], instance.scope, instance, instance.data, {})
+    for result in names.get("nodes", {}).values():
+        if worktree := result.get("worktree"):
+            result["worktree"] = [
+                each and each["commit"] for each in (worktree if isinstance(worktree, list) else [worktree])
+            ]
+    return names

@@ -1,0 +1,1 @@
+"""What acts on the scheduler's decisions: the runner, and what carries out each command."""

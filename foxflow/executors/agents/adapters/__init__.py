@@ -1,0 +1,1 @@
+"""One adapter for each known agent CLI. `registry.py`, one level up, lists them."""

@@ -1,0 +1,82 @@
+"""fox, the built-in agent, which is this very installation's `foxflow agent`. Its events are the notes themselves."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from foxflow.executors.agents.adapter import (
+    Adapter,
+    Asked,
+    Began,
+    Called,
+    Denied,
+    Failed,
+    Launch,
+    Note,
+    Retrying,
+    Said,
+    Turn,
+)
+from foxflow.executors.agents.assignment import Assignment
+from foxflow.executors.agents.meter import Meter
+from foxflow.keeper.launch import module_command
+from foxflow.model.extras import missing_extra_message
+from foxflow.model.usage import Usage
+from foxflow.model.values import Object, encode
+
+_ASSIGNMENT = "assignment.json"
+_NOTES = {note.__name__: note for note in (Began, Said, Called, Denied, Retrying, Failed, Asked)}
+
+
+class Fox(Adapter):
+    program = "fox"
+    sandboxed = True
+    controlled = True
+    has_default_model = False
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._meter = Meter()
+
+    @classmethod
+    def command(cls) -> list[str]:
+        return module_command("foxflow", "agent")
+
+    @classmethod
+    def lack(cls) -> str | None:
+        return missing_extra_message("agent", "fox")
+
+    def headless(self) -> Launch:
+        return self._launch("--events")
+
+    def interactive(self, prompt: str) -> Launch:
+        return self._launch("--", prompt)
+
+    def read(self, event: Object) -> Iterator[Note]:
+        match event:
+            case {"type": "Spent", "usage": list(counts)}:
+                usage = Usage(*counts)
+                yield self._meter.charge(
+                    usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.known_cost_usd
+                )
+            case {"type": str(name), **fields} if name in _NOTES:
+                yield _NOTES[name](**fields)
+
+    def _launch(self, *arguments: str) -> Launch:
+        turn = self.turn
+        assignment = Assignment(
+            **turn.controls,
+            model=turn.model,
+            permissions=turn.permissions,
+            allow=list(turn.allow),
+            project=turn.project,
+            session=turn.session,
+            schema=turn.schema,
+            pushes=turn.pushes,
+            mailbox=turn.mailbox,
+            mcp=turn.config.mcp,
+            hook_timeout=turn.config.limits.hook_timeout,
+            secrets=list(turn.secrets),
+        )
+        flags = ["--assignment", os.path.join(turn.directory, _ASSIGNMENT)]
+        return Launch([*flags, *arguments], {_ASSIGNMENT: encode(asdict(assignment))})

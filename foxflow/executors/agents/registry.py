@@ -1,0 +1,114 @@
+"""The known CLIs. With no agent named, the first of these that is ready is used."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from foxflow.executors.agents.adapter import Adapter
+from foxflow.executors.agents.adapters.claude import Claude
+from foxflow.executors.agents.adapters.codex import Codex
+from foxflow.executors.agents.adapters.droid import Droid
+from foxflow.executors.agents.adapters.fox import Fox
+from foxflow.executors.agents.adapters.gemini import Gemini
+from foxflow.executors.agents.adapters.opencode import Opencode
+from foxflow.executors.agents.adapters.pi import Pi
+from foxflow.executors.agents.adapters.plugin import adapter_of
+from foxflow.executors.agents.settings import EXTERNAL
+from foxflow.model.config import AgentEntry, Config, Level
+from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.plugins import find_plugin, plugin_names
+from foxflow.model.settings import split_command
+
+ADAPTERS: dict[str, type[Adapter]] = {
+    "claude": Claude,
+    "codex": Codex,
+    "droid": Droid,
+    "gemini": Gemini,
+    "opencode": Opencode,
+    "pi": Pi,
+    "fox": Fox,
+}
+
+
+@dataclass(frozen=True)
+class Cli:
+    name: str
+    command: list[str]
+    adapter: type[Adapter] | None
+    """Without one, nothing is known of it but its terminal."""
+    entry: AgentEntry
+
+    def locate(self, env: Mapping[str, str], cwd: str) -> str | None:
+        if self.lack():
+            return None
+        path = os.pathsep.join(os.path.join(cwd, directory) for directory in os.get_exec_path(env))
+        program = self.command[0]
+        return shutil.which(os.path.join(cwd, program) if os.sep in program else program, path=path)
+
+    def lack(self) -> str | None:
+        return self.adapter.lack() if self.adapter and not self.entry.command else None
+
+    def lacks_model(self) -> bool:
+        """Unless a node names one."""
+        return bool(self.adapter and not self.adapter.has_default_model and not self.entry.model)
+
+    def absence(self) -> str:
+        if lack := self.lack():
+            return lack
+        package = self.adapter.package if self.adapter and not self.entry.command else None
+        remedy = f"; `npm install -g {package}` installs it" if package else ""
+        return f"{self.command[0]!r} is not installed, or is not on PATH{remedy}"
+
+    def objection(self, permissions: Level, allow: Sequence[str]) -> str | None:
+        if self.adapter:
+            as_this_user = None if self.entry.command else self.adapter.objection_to_user(permissions)
+            return self.adapter.objection(permissions, allow) or as_this_user
+        if permissions == "full" or permissions in self.entry.permissions:
+            return None
+        return f"foxflow cannot hold {self.name} to `{permissions}`; give its flags under [agents] in foxflow.toml"
+
+    def objection_to_control(self, key: str) -> str | None:
+        if self.adapter and self.adapter.controlled:
+            return None
+        return f"{self.name} would ignore `{key}`, which is only for the built-in agent; use `agent: fox`"
+
+
+def names(config: Config) -> list[str]:
+    return list(dict.fromkeys([*ADAPTERS, *config.agents]))
+
+
+def find_cli(name: str, config: Config) -> Cli:
+    if name not in names(config) and not find_plugin("agent", name):
+        known = suggest(name, [*names(config), *plugin_names("agent"), EXTERNAL])
+        raise FoxflowError("EARG", f"unknown agent {name!r} (any other program goes in `cli_cmd`){known}")
+    entry = config.agents.get(name, AgentEntry())
+    adapter = ADAPTERS.get(entry.like or name)
+    if not adapter and (entry.like or not entry.command) and (plugin := find_plugin("agent", entry.like or name)):
+        adapter = adapter_of(plugin)
+    if entry.like and adapter is None:
+        raise FoxflowError(
+            "EARG", f"foxflow.toml: agents.{name}.like names no known CLI{suggest(entry.like, ADAPTERS)}"
+        )
+    if entry.command:
+        return Cli(name, split_command(entry.command), adapter, entry)
+    if adapter is None:
+        raise FoxflowError("EARG", f"foxflow.toml: agents.{name} needs a `command`")
+    return Cli(name, adapter.command(), adapter, entry)
+
+
+def own_cli(cli_cmd: str) -> Cli:
+    command = split_command(cli_cmd)
+    return Cli(os.path.basename(command[0]), command, None, AgentEntry(cli_cmd))
+
+
+def first_ready(clis: Iterable[Cli], env: Mapping[str, str], workspace: str) -> str | None:
+    return next((cli.name for cli in clis if not cli.lacks_model() and cli.locate(env, workspace)), None)
+
+
+def default_agent(config: Config, env: Mapping[str, str], workspace: str) -> str:
+    if name := config.agent or first_ready((find_cli(name, config) for name in names(config)), env, workspace):
+        return name
+    vendors = ", ".join(name for name, adapter in ADAPTERS.items() if adapter.package)
+    remedy = f"install one of {vendors}, or give the node `agent: fox` and a `model`, or a `cli_cmd`"
+    raise FoxflowError("ENOTFOUND", f"no agent is named, and none is installed; {remedy}")

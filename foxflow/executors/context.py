@@ -1,0 +1,130 @@
+"""What an executor is given: the context of its run, that of its attempt, and the attempt's log."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from foxflow.bus.hubs.hub import Hub
+from foxflow.keeper.client import KeeperClient
+from foxflow.model.attempt import AttemptId, Cursor, Progress, PushReceipt, Session
+from foxflow.model.config import Config
+from foxflow.model.errors import FoxflowError
+from foxflow.model.hub import HubSettings
+from foxflow.model.language import KeyPath
+from foxflow.model.policy import Policy
+from foxflow.model.secrets import Mask
+from foxflow.model.usage import Usage
+from foxflow.model.values import Json, Object
+from foxflow.model.waits import Answer, Question
+from foxflow.model.workspace import Workspace
+from foxflow.transforms.evaluator import Evaluator
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """What all the attempts of a run share."""
+
+    run_id: str
+    workspace: Workspace
+    project: str
+    """Where skills and roles are looked up: the workspace, or on a worker its checkout of the run's commit."""
+    config: Config
+    evaluator: Evaluator
+    keeper: KeeperClient
+    committed: Callable[[], Awaitable[None]]
+    """Awaited before any effect, so that nothing leaves before its cause is on disk."""
+    mask: Mask
+    env: dict[str, str]
+    """The run's environment. It is replaced when a run that lost it is resumed."""
+    hubs: Callable[[HubSettings, Mapping[str, str]], AbstractAsyncContextManager[Hub]]
+
+
+class AttemptLog(Protocol):
+    """An attempt's access to the journal: what it can ask of it, and add to it."""
+
+    @property
+    def cursor(self) -> Cursor | None:
+        """The cursor of the last progress entry, so that none is logged twice after a crash."""
+
+    @property
+    def session(self) -> Session | None:
+        """The conversation that the attempt continues."""
+
+    @property
+    def has_pushed(self) -> bool:
+        """Whether the agent that is running now has pushed."""
+
+    def report(self, progress: Progress, cursor: Cursor | None) -> None:
+        """Log a progress entry."""
+
+    def end_turn(self, turns: int) -> bool:
+        """Say whether there was a push by the time that this many processes had run. A crash does not change that."""
+
+    def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
+        """Record all that this turn has used so far."""
+
+    async def push(self, value: Json) -> PushReceipt:
+        """Take a push. It is acknowledged only after `RunContext.committed`."""
+
+    async def ask(self, key: str, question: Question) -> Answer:
+        """Put a question to a person, and return the answer once that is on disk.
+
+        A key is asked once in an attempt, however often this is called or canceled. Raises if the question is invalid.
+        """
+
+    def withdraw(self, key: str) -> None:
+        """Take a question away, if it is open."""
+
+
+@dataclass(slots=True)
+class AttemptContext:
+    """One attempt, as its executor sees it."""
+
+    run: RunContext
+    log: AttemptLog
+    attempt_id: AttemptId
+    keeper_instance: str | None
+    address: str
+    root: str
+    """The worktree that it is in, else the workspace."""
+    data: Json
+    policy: Policy
+    names: Object
+    reads: Mapping[str, list[KeyPath]]
+    turns_taken: int = 0
+    """How many processes the attempt has run before its own work."""
+    session: Session | None = None
+    """The conversation that it leaves, which is journalled however the attempt ends."""
+
+    @property
+    def prompt_has_data(self) -> bool:
+        """Whether the `prompt` shows the node's data itself, under any of its names."""
+        for_each = self.policy.for_each
+        names = ("data", "item", for_each.as_) if for_each else ("data",)
+        return any(name[0] in names for name in self.reads.get("prompt", ()))
+
+
+class NullAttemptLog:
+    """The log of a hook or a git command, whose output is not journalled. If it fails, that is in its error."""
+
+    cursor = session = None
+    has_pushed = False
+
+    def report(self, progress: Progress, cursor: Cursor | None) -> None:
+        return
+
+    def end_turn(self, turns: int) -> bool:
+        return False
+
+    def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
+        return
+
+    async def push(self, value: Json) -> PushReceipt:
+        raise FoxflowError("ESTATE", "only a node has a result to push")
+
+    async def ask(self, key: str, question: Question) -> Answer:
+        raise FoxflowError("ESTATE", "only an agent can ask a question")
+
+    def withdraw(self, key: str) -> None:
+        return

@@ -1,0 +1,84 @@
+"""`skill` nodes. A built-in skill is a program like any other, so a crash never makes one run twice."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from foxflow.executors.agents.kind import AgentKind
+from foxflow.executors.agents.registry import default_agent
+from foxflow.executors.agents.settings import Agent
+from foxflow.executors.command import run_command
+from foxflow.executors.context import AttemptContext
+from foxflow.executors.kind import NodeKind, PlanContext
+from foxflow.executors.process import Processes, ProcessSettings
+from foxflow.executors.skills.catalog import Skill, find_skill, function_skill, home_of
+from foxflow.executors.skills.reply import read_reply, reported_error
+from foxflow.model.errors import FoxflowError
+from foxflow.model.language import Language, has_template
+from foxflow.model.policy import Policy
+from foxflow.model.settings import InvalidSettingError, Problem
+from foxflow.model.traits import Traits
+from foxflow.model.values import Json, Object, encode
+
+_PROMPT = "Carry out the skill above."
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkillCall(ProcessSettings):
+    skill: Annotated[str, Language.TEXT]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionCall(ProcessSettings):
+    function: Annotated[str, Language.LITERAL]
+    """Never a template, so that data cannot choose which file is run."""
+
+
+class SkillKind(NodeKind[SkillCall | FunctionCall]):
+    settings_types = (SkillCall, FunctionCall)
+
+    def read(self, config: Object) -> tuple[type[SkillCall | FunctionCall], Object]:
+        if "function" in config and "skill" in config:
+            raise InvalidSettingError(Problem(("function",), "give `skill` or `function`, not both"))
+        return FunctionCall if "function" in config else SkillCall, config
+
+    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
+        with suppress(FoxflowError):  # its name is a template, or `review` reports it
+            if _find(config, context).command is None:
+                return AgentKind().traits({}, policy, context)
+        return Traits("process", policy.timeout, pushes="attempt" if has_template(config.get("skill")) else "none")
+
+    def review(self, config: Object, context: PlanContext) -> Iterator[Problem]:
+        if has_template(config.get("skill")):
+            return
+        try:
+            if _find(config, context).command is None and context.starting:
+                agent = default_agent(context.config, context.env, str(context.workspace))
+                yield from AgentKind().review({"agent": agent, "prompt": _PROMPT}, context)
+        except FoxflowError as error:
+            yield Problem(("function" if "function" in config else "skill",), error.message, error.code)
+
+    async def execute(self, settings: SkillCall | FunctionCall, context: AttemptContext) -> Json:
+        limits, root = context.run.config.limits, Path(context.run.project)
+        if isinstance(settings, FunctionCall):
+            skill = function_skill(settings.function, root)
+        else:
+            skill = find_skill(settings.skill, root, home_of(context.run.env))
+        if skill.command is None:
+            agent = Agent(prompt=_PROMPT, skills=[skill.name], cwd=settings.cwd, env=settings.env)
+            return await AgentKind().execute(agent, context)
+        env = {"FOXFLOW_VALUE_SIZE": str(int(limits.value_size))}
+        finished = await run_command(Processes(context, settings), skill.command, encode(context.data), env)
+        stdout = finished.output("stdout")
+        if finished.exit.code != 0:
+            raise reported_error(stdout, skill.name) or finished.error(f"the skill {skill.name!r}")
+        result = read_reply(stdout, skill.name)
+        return limits.check(result, f"the result of the skill {skill.name!r}")
+
+
+def _find(config: Object, context: PlanContext) -> Skill:
+    if "function" in config:
+        return function_skill(str(config["function"]), context.workspace)
+    return find_skill(str(config["skill"]), context.workspace, home_of(context.env))

@@ -1,0 +1,30 @@
+"""`python -m foxflow.git OPERATION`, with JSON on stdin and stdout. The keeper runs this."""
+
+import json
+import sys
+from collections.abc import Callable
+
+from foxflow.git import remotes, worktrees
+from foxflow.model.errors import FoxflowError, as_failure
+from foxflow.model.values import Json
+
+_OPERATIONS: dict[str, Callable[..., Json]] = {
+    "open": worktrees.open_worktree,
+    "commit": worktrees.commit_worktree,
+    "discard": worktrees.discard_worktree,
+    "push": remotes.push,
+    "fetch": remotes.fetch,
+    "forget": remotes.forget,
+    "merge": remotes.merge,
+}
+
+
+def main() -> None:
+    try:
+        json.dump({"result": _OPERATIONS[sys.argv[1]](**json.load(sys.stdin.buffer))}, sys.stdout)
+    except (FoxflowError, OSError) as error:
+        json.dump({"error": as_failure(error)}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""`python -m foxflow.keeper WORKSPACE FD`, where FD is a listening socket. Only a daemon runs this."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+
+import uvloop
+
+from foxflow.keeper.launch import raise_descriptor_limit
+from foxflow.keeper.process_tag import set_tag
+from foxflow.keeper.server import Keeper
+from foxflow.model.workspace import Workspace
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    raise_descriptor_limit()
+    set_tag(None)
+    for inherited in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(inherited, signal.SIG_DFL)  # children would go on ignoring what `nohup` or `&` ignored
+    listener = socket.socket(fileno=int(sys.argv[2]))
+    listener.set_inheritable(False)
+    uvloop.run(Keeper(Workspace(sys.argv[1])).serve(listener))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""What an attempt and the journal exchange: its id, its progress entries, and the conversation that it leaves."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, NewType, NotRequired, TypeAlias, TypedDict
+
+AttemptId = NewType("AttemptId", str)
+"""The id under which the keeper and Temporal know an attempt: `RUN-SEQ`, after the event that began it."""
+
+
+def make_attempt_id(run_id: str, seq: int, suffix: str = "") -> AttemptId:
+    return AttemptId(f"{run_id}-{seq}{suffix}")
+
+
+def run_id_of(attempt_id: AttemptId) -> str:
+    return attempt_id.rpartition("-")[0]
+
+
+ProgressType: TypeAlias = Literal[
+    "output", "notice", "verify", "agent", "session", "message", "tool_call", "denial", "retry", "error"
+]
+
+
+class Progress(TypedDict):
+    """The data of a `node.progress` entry. Which of the optional keys it has follows from its `type`."""
+
+    type: ProgressType
+    text: str
+    stream: NotRequired[str]
+    ok: NotRequired[bool]
+    headless: NotRequired[bool]
+    agent: NotRequired[str]
+    model: NotRequired[str | None]
+    permissions: NotRequired[str | None]
+    session: NotRequired[str]
+
+
+class Cursor(TypedDict, total=False):
+    """How much of an attempt's output is in the journal, so that nothing is logged twice after a crash."""
+
+    turn: int
+    offsets: dict[str, int]
+    entries: int
+    relayed: int
+    """For a remote attempt, in place of the others: how many of the worker's entries have been logged."""
+
+
+class Session(NamedTuple):
+    """Where a conversation with an agent has got to, so that another attempt can continue it."""
+
+    agent: str
+    id: str | None
+    """The CLI's own name for it. None if it has none, or if it must not be resumed."""
+    cwd: str
+    attempt: AttemptId
+    """The attempt whose transcript holds what was said."""
+    spent: Sequence[Any]
+    """The fields of its `Usage`."""
+
+
+class PushReceipt(TypedDict):
+    """The reply to a push that was taken."""
+
+    run_id: str
+    flow_id: str
+    node_id: str
+    ok: bool

@@ -1,0 +1,98 @@
+"""The terminal. Whatever users and agents wrote is shown as text: never as markup, and never as escape codes."""
+
+import json
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from foxflow.model.durations import format_duration
+from foxflow.model.errors import Failure
+from foxflow.model.values import Json, Object, as_text, replace_surrogates
+from foxflow.terminal.text import plain_text
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_TAIL_LINES = 15
+
+STYLES = {
+    "running": "cyan",
+    "waiting": "yellow",
+    "paused": "yellow",
+    "completed": "green",
+    "approved": "green",
+    "rejected": "red",
+    "errored": "red",
+    "failed": "red",
+    "canceled": "magenta",
+}
+
+
+def text(value: Json, style: str = "") -> Text:
+    return Text("" if value is None else plain_text(replace_surrogates(as_text(value))), style)
+
+
+def brief(value: Json, width: int = 100, style: str = "") -> Text:
+    line = " ".join(text(as_text(value)[: width * 4]).plain.split())
+    return Text(line if len(line) <= width else f"{line[: width - 1]}…", style)
+
+
+def state(name: str) -> Text:
+    return Text(name, STYLES.get(name, "dim"))
+
+
+def duration(milliseconds: int | None) -> str:
+    return "" if milliseconds is None else format_duration(milliseconds / 1000)
+
+
+def tokens(usage: Object) -> int:
+    return int(usage["input_tokens"] + usage["output_tokens"])
+
+
+def price(usage: Object) -> str:
+    """`~` marks an estimate. What is not known is never shown as zero."""
+    dollars = usage["known_cost_usd"] + usage["estimated_cost_usd"]
+    is_estimate = usage["pricing"] == "estimated" or usage["estimated_cost_usd"]
+    figure = ("~" if is_estimate else "") + (f"${dollars:.6f}" if 0 < dollars < 0.0001 else f"${dollars:.4f}")
+    if usage["pricing"] != "unknown":
+        return figure
+    return f"at least {figure}" if dollars else "cost unknown"
+
+
+def spending(usage: Object) -> str:
+    if count := tokens(usage):
+        return f"{count:,} tokens, {price(usage)}"
+    return "" if usage["cost_usd"] == 0 else price(usage)
+
+
+def say(*parts: str | Text) -> None:
+    out.print(Text.assemble(*(text(part) if isinstance(part, str) else part for part in parts)), soft_wrap=True)
+
+
+def table(headings: Iterable[str], rows: Iterable[Iterable[Json]]) -> None:
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        grid.add_column(heading, overflow="fold", no_wrap=heading in ("ID", "RUN"))
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+    out.print(grid)
+
+
+def value(data: Json) -> None:
+    say(data if isinstance(data, str) else json.dumps(data, indent=2, ensure_ascii=False))
+
+
+def error(failure: Failure) -> None:
+    if located := [problem for problem in failure["details"].get("problems", ()) if problem.get("file")]:
+        for problem in located:
+            place = text(f"{problem['file']}:{problem['line']}: ", "bold")
+            err.print(Text.assemble(place, (problem["code"], "red"), " ", text(problem["message"])), soft_wrap=True)
+        return
+    err.print(Text.assemble((failure["code"], "bold red"), " ", text(failure["message"])), soft_wrap=True)
+    for stream in ("stdout", "stderr", "terminal"):
+        lines = text(failure["details"].get(stream)).plain.rstrip().splitlines()
+        if len(lines) > 1 or (lines and lines[0] not in failure["message"]):
+            shown = "\n".join(f"  {line}" for line in lines[-_TAIL_LINES:])
+            err.print(Text.assemble((f"The end of its {stream}:\n", "dim"), shown), soft_wrap=True)

@@ -1,0 +1,81 @@
+"""An attempt's terminal, recorded as asciicast v2, with secrets masked."""
+
+import asyncio
+import codecs
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+
+from foxflow.model.secrets import Mask, MaskedStream
+from foxflow.terminal.spool import Spool
+
+ROWS, COLUMNS = 40, 120
+
+
+class Recording:
+    def __init__(self, path: str, limit: int, secrets: Sequence[str] = ()) -> None:
+        self._masked = MaskedStream(Mask(spellings=secrets))
+        self.dimensions = ROWS, COLUMNS
+        self._changed = asyncio.Event()
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        self._spool = Spool(path, limit)
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._began = time.monotonic()
+        self._line({"version": 2, "width": COLUMNS, "height": ROWS, "timestamp": int(time.time())})
+
+    def write(self, data: bytes) -> None:
+        self._output(self._masked.feed(self._decoder.decode(data)))
+
+    def flush(self) -> None:
+        """A process has ended, so what was held back begins no secret."""
+        self._output(self._masked.feed("", final=True))
+
+    def _output(self, text: str) -> None:
+        if text:
+            self._line([round(time.monotonic() - self._began, 3), "o", text])
+
+    def resize(self, rows: int, columns: int) -> None:
+        if (rows, columns) != self.dimensions:
+            self.dimensions = rows, columns
+            self._line([round(time.monotonic() - self._began, 3), "r", f"{columns}x{rows}"])
+
+    async def wait_beyond(self, offset: int) -> None:
+        """Returns once it is longer than that, or when it is closed."""
+        if self._spool.size <= offset:
+            self._changed.clear()
+            await self._changed.wait()
+
+    def close(self) -> None:
+        self._spool.close()
+        self._changed.set()
+
+    def _line(self, entry: object) -> None:
+        self._spool.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n")
+        self._changed.set()
+
+
+Entry = tuple[float, str, str]
+"""The time, `o` for output or `r` for a resize, and the text."""
+
+
+def whole_lines(recording: Spool, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """The lines that lie within a range, a block at a time, each block with the offset of its end."""
+    expected = max(start - 1, 0)  # the byte before says whether a line begins at `start`
+    partial = None if start else b""
+    for offset, data in recording.chunks(expected, end):
+        if offset != expected:
+            partial = None
+        expected = offset + len(data)
+        if partial is None:
+            _, newline, data = data.partition(b"\n")
+            if not newline:
+                continue
+        lines, newline, partial = ((partial or b"") + data).rpartition(b"\n")
+        if newline:
+            yield expected - len(partial), lines + newline
+
+
+def entries(block: bytes) -> list[Entry]:
+    """Without the header."""
+    return [tuple(json.loads(line)) for line in block.splitlines() if line.startswith(b"[")]

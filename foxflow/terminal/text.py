@@ -1,0 +1,34 @@
+"""A terminal's output as plain text."""
+
+import re
+
+from foxflow.model.attempt import Progress
+
+_ESCAPES = re.compile(
+    r"""
+      \x1b\[ [0-?]* [ -/]* [@-~]                     # control sequences: colours, cursor movement
+    | \x1b[\]PX^_] [^\x07\x1b\n]* (?:\x07|\x1b\\)?   # strings: titles, links
+    | \x1b [ -/]* [0-~]
+    | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]
+    """,
+    re.VERBOSE,
+)
+
+
+def plain_text(output: str) -> str:
+    """Without escape codes. Of a line that was drawn over, as a progress bar is, the last version stays."""
+    lines = _ESCAPES.sub("", output).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+
+
+_MARKS = {"agent": "#", "session": "#", "notice": "#", "tool_call": ">", "denial": "!", "retry": "!", "error": "!"}
+_LONGEST_CALL = 200
+
+
+def format_progress(progress: Progress) -> str:
+    """What the agent says has no mark."""
+    kind, text = progress["type"], plain_text(progress["text"]).strip("\n")
+    if kind == "tool_call":
+        text = " ".join(text.split())
+        text = text if len(text) <= _LONGEST_CALL else f"{text[: _LONGEST_CALL - 1]}…"
+    return f"{_MARKS[kind]} " + text.replace("\n", "\n  ") if kind in _MARKS else text
