@@ -20,7 +20,7 @@ from foxflow.model.attempt import (
 )
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings
-from foxflow.model.policy import Policy, WorktreeSettings
+from foxflow.model.policy import POLICY_KEYS, Policy, WorktreeSettings
 from foxflow.model.values import Json
 
 
@@ -47,7 +47,7 @@ class JobTransfer:
 
     async def job(self) -> Job:
         context, step, session = self._context, self._attempt.instance.step, self._attempt.session
-        for_each, transcript = step.policy.for_each, ""
+        transcript = ""
         if session:
             with suppress(FileNotFoundError):  # its run has been removed
                 transcript = Path(transcript_path(context.run.workspace, session.attempt)).read_text("utf-8")
@@ -61,7 +61,7 @@ class JobTransfer:
             names=context.names | {"env": {}} if "env" in context.names else context.names,
             reads=step.reads,
             data=context.data,
-            policy=Policy(for_each=for_each and replace(for_each, in_=[]), schema=step.policy.schema),
+            policy=_policy_for_worker(step.policy),
             traits=step.traits,
             config=replace(self._plan.config, webhooks=None, events=HubSettings()),
             secrets=self._plan.secrets,
@@ -117,6 +117,12 @@ class JobTransfer:
                 "text": f"{' and '.join(refs)} may be left on the remote: {error.message}",
             }
             self._context.log.report(notice, self._context.log.cursor)
+
+
+def _policy_for_worker(policy: Policy) -> Policy:
+    """Return the keys that travel. A `for_each` leaves its list behind, since an attempt is for one item."""
+    sent = Policy(**{name: getattr(policy, name) for name, key in POLICY_KEYS.items() if key.travels})
+    return replace(sent, for_each=sent.for_each and replace(sent.for_each, in_=[]))
 
 
 def _worktree_settings(instance: Instance) -> WorktreeSettings:

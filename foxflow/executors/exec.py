@@ -10,7 +10,7 @@ from pydantic import Field
 
 from foxflow.executors.command import as_argv, run_command, template_in_shell
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.kind import NodeKind, PlanContext
+from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.model import values
 from foxflow.model.errors import FoxflowError
@@ -35,14 +35,18 @@ class Shell(Exec):
 
 
 class ExecKind(NodeKind[Exec]):
+    """`exec`: runs a command, and gives what it prints."""
+
     settings_types = (Exec, Shell)
-    reuses_settings = True
 
     def read(self, config: Object) -> tuple[type[Exec], Object]:
         return Shell if isinstance(config.get("run"), str) else Exec, config
 
     def is_self_contained(self, config: Object) -> bool:
         return True
+
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        return PROCESS_KEYS
 
     def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         return Traits("process", policy.timeout)

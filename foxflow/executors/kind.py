@@ -1,25 +1,28 @@
-"""What a kind of node is. Retry, timeouts and schema checks are the engine's, once, for every kind."""
+"""The interface of a kind of node. Retry, timeouts and schema checks are the engine's, for all kinds."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Final, Generic, TypeVar
 
 from foxflow.executors.context import AttemptContext
 from foxflow.model.config import Config
-from foxflow.model.outcome import Waiting
 from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
+from foxflow.model.waits import Wait
 
 S = TypeVar("S")
+
+PROCESS_KEYS: Final = frozenset({"cache", "once", "runs_on"})
+"""The restricted keys that a node supports if it starts a process."""
 
 
 @dataclass(frozen=True)
 class PlanContext:
-    """Where a flow is being checked."""
+    """The workspace, settings and environment against which a flow is checked."""
 
     workspace: Path
     config: Config
@@ -27,42 +30,50 @@ class PlanContext:
     starting: bool = False
     """A run is about to start, so the programs that it needs must be installed."""
     is_mocked: Callable[[str], bool] = lambda label: False
-    """Whether a node's agent is not needed after all."""
+    """Whether the node with this label has a mock, and so needs no agent."""
 
 
 class NodeSpec(ABC, Generic[S]):
-    """A kind's keys, and how they are checked."""
+    """A kind's keys, and how they are checked. `config` is always a node's own keys, as they are written."""
 
-    settings_types: tuple[type, ...]
-    """The dataclasses that its settings may take."""
+    settings_types: ClassVar[tuple[type, ...]]
+    """The dataclasses that its settings may take. Their names are part of cache keys, so they never change."""
+    caption_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys that say what such a node does. A diagram shows the first one that is set."""
+    inherits_cache: ClassVar[bool] = True
+    """Whether a `cache` under the flow's `defaults` applies to it."""
 
     def read(self, config: Object) -> tuple[type[S], Object]:
-        """The dataclass of this node's settings, and the keys that go into it. Raises `Invalid`."""
+        """Return the dataclass of this node's settings, and the keys that go into it. Raises `InvalidSettingError`."""
         return self.settings_types[0], config
 
     @abstractmethod
-    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits: ...
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        """Return those of `Policy`'s restricted keys that this node may have. Every node takes the other keys."""
+
+    @abstractmethod
+    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
+        """Return what the scheduler needs to know of this node."""
 
     def is_self_contained(self, config: Object) -> bool:
-        """Whether checking it looks at no file, program or variable, so that the verdict holds for later runs."""
+        """Say whether checking it looks at no file, program or variable, so that the verdict holds for later runs."""
         return False
 
     def resolve(self, config: Object, context: PlanContext) -> Object:
-        """The config with whatever is fixed when a run starts, such as the contents of files. Raises `Invalid`."""
+        """Add to the config what is fixed when a run starts, such as a file's text. Raises `InvalidSettingError`."""
         return config
 
     def review(self, config: Object, context: PlanContext) -> Iterable[Problem]:
-        """Problems beyond the types of the settings, which have passed by now."""
+        """Find the problems beyond the types of the settings, which have passed by now."""
         return ()
 
 
 class NodeKind(NodeSpec[S]):
-    reuses_settings = False
-    """Whether settings without templates may be loaded once for all runs. A plug-in's may read a file as they load."""
+    """A kind of node that is executed: all but `flow`, which the scheduler opens itself."""
 
     @abstractmethod
-    async def execute(self, settings: S, context: AttemptContext) -> Json | Waiting:
-        """Carry out one attempt. Raises `FoxflowError`.
+    async def execute(self, settings: S, context: AttemptContext) -> Json | Wait:
+        """Carry out one attempt, and return its result or what it waits for. Raises `FoxflowError`.
 
         After a crash this is called again for the same attempt. The processes that it starts are then found again and
         not started twice, provided that it asks for them in the same order.

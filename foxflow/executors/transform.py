@@ -15,7 +15,10 @@ from foxflow.transforms.registry import TRANSFORMS, transform_named
 
 
 class TransformKind(NodeKind[Transform]):
+    """`transform`: applies one of the transforms to its data, in an evaluator."""
+
     settings_types = tuple(TRANSFORMS.values())
+    caption_keys = ("transform",)
 
     def read(self, config: Object) -> tuple[type[Transform], Object]:
         settings = dict(config)
@@ -29,8 +32,11 @@ class TransformKind(NodeKind[Transform]):
     def is_self_contained(self, config: Object) -> bool:
         return self.read(config)[0].pure
 
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        return frozenset({"cache"})
+
     def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
-        """It has no timeout here: the evaluator keeps the time, so that waiting for one does not count."""
+        """Return traits with no timeout. The evaluator keeps the time, so that waiting for one does not count."""
         return Traits("compute", pure=self.read(config)[0].pure)
 
     def review(self, config: Object, context: PlanContext) -> Iterator[Problem]:
@@ -49,6 +55,7 @@ class TransformKind(NodeKind[Transform]):
 
 
 def find_transform(name: Json) -> type[Transform]:
+    """Return the transform that a `transform` key names. Raises `InvalidSettingError`."""
     if name is None:
         raise InvalidSettingError(Problem(("transform",), f"is required{suggest('', TRANSFORMS)}"))
     try:

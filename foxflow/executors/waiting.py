@@ -1,19 +1,44 @@
-"""`gate` nodes: a question for a person, who answers with `foxflow flow answer`."""
+"""The kinds of node that wait, `gate` and `wait`, and `emit`, which publishes the events that `wait` takes."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import NodeKind, PlanContext
+from foxflow.model import waits
 from foxflow.model.hub import EventName
 from foxflow.model.language import Language, Settings
-from foxflow.model.outcome import Waiting
 from foxflow.model.policy import Policy
 from foxflow.model.settings import Duration, InvalidSettingError, Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object, as_text, shortened
 
-_PREVIEW = 4000
+S = TypeVar("S")
+
+_LONGEST_PREVIEW = 4000
+
+
+class WaitingKind(NodeKind[S]):
+    """A kind whose `execute` only says what to wait for. The engine does the waiting."""
+
+    inherits_cache = False
+
+    @abstractmethod
+    def waits_for(self, config: Object) -> type[waits.Wait]:
+        """Return the type of `Wait` that `execute` gives for this node."""
+
+    @abstractmethod
+    async def execute(self, settings: S, context: AttemptContext) -> waits.Wait: ...
+
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        return frozenset() if self.waits_for(config) is waits.WaitForAnswer else frozenset({"cache"})
+
+    def is_self_contained(self, config: Object) -> bool:
+        return True
+
+    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
+        return Traits.of_waiting(self.waits_for(config), policy.timeout)
 
 
 @dataclass(frozen=True)
@@ -21,19 +46,18 @@ class Gate(Settings):
     prompt: Annotated[str, Language.TEXT] = "Go on?"
 
 
-class GateKind(NodeKind[Gate]):
+class GateKind(WaitingKind[Gate]):
+    """`gate`: a question for a person, who answers with `foxflow flow answer`."""
+
     settings_types = (Gate,)
 
-    def is_self_contained(self, config: Object) -> bool:
-        return True
+    def waits_for(self, config: Object) -> type[waits.Wait]:
+        return waits.WaitForAnswer
 
-    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
-        return Traits("compute", policy.timeout, asks=True)
-
-    async def execute(self, settings: Gate, context: AttemptContext) -> Waiting:
+    async def execute(self, settings: Gate, context: AttemptContext) -> waits.Wait:
         unseen = context.data not in (None, {}) and not context.prompt_has_data
-        preview = shortened(as_text(context.data), _PREVIEW) if unseen else None
-        return Waiting("answer", {"prompt": settings.prompt, "schema": context.policy.schema, "preview": preview})
+        preview = shortened(as_text(context.data), _LONGEST_PREVIEW) if unseen else None
+        return waits.WaitForAnswer({"prompt": settings.prompt, "schema": context.policy.schema, "preview": preview})
 
 
 @dataclass(frozen=True)
@@ -47,26 +71,26 @@ class WaitForEvent(Settings):
     match: Annotated[str | None, Language.EXPRESSION] = None
 
 
-class WaitKind(NodeKind[Wait | WaitForEvent]):
+class WaitKind(WaitingKind[Wait | WaitForEvent]):
+    """`wait`: passes its data on after a while, or gives the payload of an event."""
+
     settings_types = (Wait, WaitForEvent)
+    caption_keys = ("duration", "event")
 
     def read(self, config: Object) -> tuple[type[Wait | WaitForEvent], Object]:
         if {"duration", "event"} <= config.keys():
             raise InvalidSettingError(Problem((), "give `duration` or `event`, not both"))
         return WaitForEvent if config.keys() & {"event", "match"} else Wait, config
 
-    def is_self_contained(self, config: Object) -> bool:
-        return True
+    def waits_for(self, config: Object) -> type[waits.Wait]:
+        return waits.WaitForEvent if "event" in config else waits.WaitForTime
 
-    def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
-        return Traits("compute", policy.timeout, listens="event" in config)
-
-    async def execute(self, settings: Wait | WaitForEvent, context: AttemptContext) -> Waiting:
+    async def execute(self, settings: Wait | WaitForEvent, context: AttemptContext) -> waits.Wait:
         if isinstance(settings, WaitForEvent):
-            return Waiting("event", {"event": settings.event})
+            return waits.WaitForEvent(settings.event)
         if context.policy.schema is not None:
             await context.run.evaluator.check(context.policy.schema, context.data, "the result")
-        return Waiting("time", seconds=settings.duration)
+        return waits.WaitForTime(settings.duration)
 
 
 @dataclass(frozen=True)
@@ -75,7 +99,14 @@ class Emit(Settings):
 
 
 class EmitKind(NodeKind[Emit]):
+    """`emit`: publishes its data as an event, and passes it on."""
+
     settings_types = (Emit,)
+    caption_keys = ("event",)
+    inherits_cache = False
+
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        return frozenset({"cache", "once"})
 
     def is_self_contained(self, config: Object) -> bool:
         return True
@@ -84,10 +115,10 @@ class EmitKind(NodeKind[Emit]):
         return Traits("compute", policy.timeout)
 
     async def execute(self, settings: Emit, context: AttemptContext) -> Json:
-        run = context.run
         if context.policy.schema is not None:  # the engine's own check would come after the event had left
-            await run.evaluator.check(context.policy.schema, context.data, "the payload")
-        await run.committed()
-        async with run.hubs(run.config.events, run.env) as hub:
-            await hub.publish(context.attempt_id, settings.event, context.data, patience=run.config.events.patience)
+            await context.run.evaluator.check(context.policy.schema, context.data, "the payload")
+        await context.run.committed()
+        events = context.run.config.events
+        async with context.run.hubs(events, context.run.env) as hub:
+            await hub.publish(context.attempt_id, settings.event, context.data, patience=events.patience)
         return context.data

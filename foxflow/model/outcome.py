@@ -13,15 +13,6 @@ class Outcome(NamedTuple):
     """Notes for the journal, such as `usage`."""
 
 
-class Waiting(NamedTuple):
-    """What an attempt gives in place of a result when all that is left is to wait, which needs no process or slot."""
-
-    on: str
-    value: Json = None
-    seconds: float | None = None
-    """After this long, the node completes with its data."""
-
-
 class Verdict(NamedTuple):
     """What became of an edge, or of all the edges into a node: it delivered, it failed, or it is dead."""
 

@@ -1,7 +1,8 @@
 """The keys that every kind of node takes."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
@@ -96,38 +97,73 @@ def _switched(written: Json) -> Json:
     return {} if written is True else None if written is False else written
 
 
+@dataclass(frozen=True, kw_only=True)
+class Key:
+    """How the engine treats one key of `Policy`. Each key has one in its annotation."""
+
+    compared: bool
+    """Whether it bears on a result, so that a change to it rules out reuse."""
+    travels: bool
+    """Whether a worker is sent it, because the node's executor reads it."""
+    restricted: str | None = None
+    """For a key that only some kinds support, what a node of another kind is told."""
+
+
+_ENGINE_ONLY = Key(compared=False, travels=False)
+"""A key that decides whether, when or how often a node works, or that shows in its data."""
+
+
 @dataclass(frozen=True)
 class Policy(Settings):
-    """From the outermost inward."""
+    """The keys that every kind of node takes, from the outermost inward."""
 
-    join: Annotated[Literal["all", "any"], Language.LITERAL] = "all"
-    cancel_rest: Annotated[bool, Language.LITERAL] = False
-    budget: Annotated[Budget | None, Language.LITERAL] = None
-    allow_failure: Annotated[bool, Language.LITERAL] = False
-    when: Annotated[str | bool | None, Language.EXPRESSION] = None
-    input: Json = None
+    join: Annotated[Literal["all", "any"], Language.LITERAL, _ENGINE_ONLY] = "all"
+    cancel_rest: Annotated[bool, Language.LITERAL, _ENGINE_ONLY] = False
+    budget: Annotated[Budget | None, Language.LITERAL, _ENGINE_ONLY] = None
+    allow_failure: Annotated[bool, Language.LITERAL, _ENGINE_ONLY] = False
+    when: Annotated[str | bool | None, Language.EXPRESSION, _ENGINE_ONLY] = None
+    input: Annotated[Json, Language.VALUE, _ENGINE_ONLY] = None
     for_each: Annotated[
         ForEach | None,
         BeforeValidator(_long_form, json_schema_input_type=ForEach | str | list[Json] | None),
         Language.LITERAL,
+        Key(compared=False, travels=True),
     ] = None
     worktree: Annotated[
         WorktreeSettings | None,
         BeforeValidator(_switched, json_schema_input_type=WorktreeSettings | bool | None),
         Language.LITERAL,
+        Key(compared=True, travels=False),
     ] = None
-    repeat: Annotated[Repeat | None, Language.LITERAL] = None
+    repeat: Annotated[Repeat | None, Language.LITERAL, _ENGINE_ONLY] = None
     cache: Annotated[
         CacheSettings | None,
         BeforeValidator(_switched, json_schema_input_type=CacheSettings | bool | None),
         Language.LITERAL,
+        Key(compared=False, travels=False, restricted="is not for a gate, which has to be asked"),
     ] = None
-    retry: Annotated[RetrySettings | None, Language.LITERAL] = None
-    timeout: Annotated[Duration | None, Language.LITERAL] = None
-    schema: Annotated[Object | bool | None, Language.SCHEMA] = None
-    runs_on: Annotated[Queue | None, Language.LITERAL] = None
-    once: Annotated[bool, Language.LITERAL] = False
+    retry: Annotated[RetrySettings | None, Language.LITERAL, _ENGINE_ONLY] = None
+    timeout: Annotated[Duration | None, Language.LITERAL, _ENGINE_ONLY] = None
+    schema: Annotated[Object | bool | None, Language.SCHEMA, Key(compared=True, travels=True)] = None
+    runs_on: Annotated[
+        Queue | None,
+        Language.LITERAL,
+        Key(compared=False, travels=False, restricted="is only for a node that starts a process"),
+    ] = None
+    once: Annotated[
+        bool,
+        Language.LITERAL,
+        Key(compared=False, travels=False, restricted="is only for a node that starts a process, or an `emit`"),
+    ] = False
     """It has an outward effect, so it is never tried again, whatever `retry` says."""
 
 
+def _declared_key(name: str, annotation: object) -> Key:
+    for mark in get_args(annotation):
+        if isinstance(mark, Key):
+            return mark
+    raise TypeError(f"Policy.{name} needs a `Key` in its annotation")
+
+
+POLICY_KEYS: Mapping[str, Key] = {each.name: _declared_key(each.name, each.type) for each in fields(Policy)}
 DEFAULT_POLICY = Policy()

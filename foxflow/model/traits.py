@@ -1,13 +1,17 @@
-"""All that the scheduler knows of a node's kind."""
+"""What the scheduler knows of a node's kind. It is stored with each run's plan."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
+
+from foxflow.model.waits import Wait, WaitForAnswer, WaitForEvent, WaitForPush
 
 Lane = Literal["process", "compute", "free"]
 
 
 @dataclass(frozen=True)
 class Traits:
+    """How the scheduler is to treat one node."""
+
     lane: Lane = "compute"
     """Which of the run's pools of slots an attempt takes one from."""
     timeout: float | None = None
@@ -25,5 +29,17 @@ class Traits:
     continues: str | None = None
     """Whose conversation it goes on with: a label, or `self`."""
     is_continued: bool = False
+    """Whether some node goes on with its conversation."""
     verifies: bool = False
     """Whether a push is only a candidate, which a later turn may replace."""
+
+    @classmethod
+    def of_waiting(cls, wait: type[Wait], timeout: float | None) -> Self:
+        """Return the traits of a node that does nothing but wait in this way."""
+        return cls(
+            "compute",
+            timeout,
+            pushes="anytime" if wait is WaitForPush else "none",
+            asks=wait is WaitForAnswer,
+            listens=wait is WaitForEvent,
+        )

@@ -18,7 +18,7 @@ from foxflow.cluster.worker.context import WorkerContext
 from foxflow.cluster.worker.reporter import Reporter, Tail
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.process import KEPT_FILES, recording_path, release_attempt, stop_attempt, transcript_path
-from foxflow.executors.registry import Performer
+from foxflow.executors.registry import execute_node
 from foxflow.model.concurrency import background_tasks
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure, FoxflowError, as_failure, failure
@@ -76,7 +76,7 @@ class WorkerAttempt:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(job.transcript, "utf-8")
             context = await self._checkout.enter() if self._checkout else self._context
-            value = await Performer(job.kind, job.settings).perform(context)
+            value = await execute_node(job.kind, job.settings, context)
         except Exception as cause:
             if not isinstance(cause, FoxflowError | OSError):
                 log.exception("an attempt failed")

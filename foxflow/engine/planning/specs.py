@@ -4,12 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from foxflow.executors.agents.settings import EXTERNAL
 from foxflow.executors.kind import NodeSpec, PlanContext
 from foxflow.executors.registry import KINDS
 from foxflow.model.flow import Node
 from foxflow.model.language import Language, Settings
-from foxflow.model.policy import Policy
+from foxflow.model.policy import POLICY_KEYS, Policy
 from foxflow.model.settings import InvalidSettingError, languages
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
@@ -29,10 +28,17 @@ class Subflow(Settings):
 
 
 class SubflowSpec(NodeSpec[Subflow]):
+    """`flow`: a graph of nodes, inline or in another file."""
+
     settings_types = (Subflow,)
+    caption_keys = ("path",)
+    inherits_cache = False
 
     def is_self_contained(self, config: Object) -> bool:
         return config.get("path") is None
+
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        return frozenset({"cache"})
 
     def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         return Traits("free", policy.timeout)
@@ -41,35 +47,40 @@ class SubflowSpec(NodeSpec[Subflow]):
 SPECS: dict[str, NodeSpec[Any]] = {**KINDS, "flow": SubflowSpec()}
 
 DEFAULTABLE = frozenset(
-    {
-        *languages(Policy),
-        *(key for kind in KINDS.values() for settings_type in kind.settings_types for key in languages(settings_type)),
-    }
+    {*POLICY_KEYS, *(key for kind in KINDS.values() for each in kind.settings_types for key in languages(each))}
 )
-
-_NEVER_CACHED = ("gate", "wait", "emit", "flow")
 _ALTERNATIVES = {"agent": "cli_cmd", "cli_cmd": "agent", "prompt": "prompt_file", "prompt_file": "prompt"}
+"""A node that has one of a pair does not inherit the other."""
 
 
 def with_defaults(node: Node, defaults: Object) -> Object:
-    """A node's config, with those of the flow's `defaults` that its kind has. `env` is merged, name by name.
+    """Return a node's config with those of the flow's `defaults` that it supports. `env` is merged, name by name.
 
     They go to the nodes of an inline sub-flow, and not to the sub-flow too, where each `retry` would multiply.
     """
     if not defaults or node.kind not in SPECS or (node.kind == "flow" and "nodes" in node.config):
         return node.config
-    keys = set(languages(Policy))
-    with suppress(InvalidSettingError):  # it is reported when the node is checked
-        settings_type: type = SPECS[node.kind].read(node.config)[0]
-        keys.update(languages(settings_type) if node.kind in KINDS else ())
-    if "env" not in keys and node.kind != "emit":
-        keys.discard("once")
-    if "env" not in keys or (defaults | node.config).get("agent") == EXTERNAL:
-        keys.discard("runs_on")
-    if node.kind in _NEVER_CACHED or any((defaults | node.config).get(key) for key in ("once", "worktree")):
-        keys.discard("cache")
-    taken = {key: value for key, value in defaults.items() if key in keys and _ALTERNATIVES.get(key) not in node.config}
+    offered = {key: value for key, value in defaults.items() if _ALTERNATIVES.get(key) not in node.config}
+    keys = _inheritable_keys(node, offered | node.config)
+    taken = {key: value for key, value in offered.items() if key in keys}
     config = taken | node.config
     if isinstance(taken.get("env"), dict) and isinstance(config["env"], dict):
         config["env"] = taken["env"] | config["env"]
     return config
+
+
+def unsupported_keys(spec: NodeSpec[Any], config: Object) -> dict[str, str]:
+    """Return the keys of `Policy` that a node cannot have, each with the reason."""
+    supported = spec.supported_keys(config)
+    return {name: key.restricted for name, key in POLICY_KEYS.items() if key.restricted and name not in supported}
+
+
+def _inheritable_keys(node: Node, merged: Object) -> set[str]:
+    spec = SPECS[node.kind]
+    keys = POLICY_KEYS.keys() - unsupported_keys(spec, merged)
+    with suppress(InvalidSettingError):  # it is reported when the node is checked
+        settings_type: type = spec.read(node.config)[0]
+        keys.update(languages(settings_type) if node.kind in KINDS else ())
+    if not spec.inherits_cache or merged.get("once") or merged.get("worktree"):
+        keys.discard("cache")
+    return keys

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 
 from foxflow.engine.plan import Reads, Step
-from foxflow.engine.planning.specs import SPECS
+from foxflow.engine.planning.specs import SPECS, unsupported_keys
 from foxflow.engine.template_context import EVERYWHERE, IN_REPEAT
 from foxflow.executors.command import template_in_shell
 from foxflow.executors.kind import NodeSpec, PlanContext
@@ -131,10 +131,6 @@ def _check_kind(checked: Checked, node: Node, kind: NodeSpec[object], config: Ob
     if not problems:
         checked.problems += kind.review(config, context)
         traits = kind.traits(config, policy, context)
-        if policy.once and traits.lane != "process" and node.kind != "emit":
-            checked.problems.append(Problem(("once",), "is only for a node that starts a process, or an `emit`"))
-        if policy.runs_on and traits.lane != "process":
-            checked.problems.append(Problem(("runs_on",), "is only for a node that starts a process"))
-        if policy.cache and traits.asks:
-            checked.problems.append(Problem(("cache",), "is not for a gate, which has to be asked"))
+        unsupported = unsupported_keys(kind, config).items()
+        checked.problems += (Problem((key,), reason) for key, reason in unsupported if getattr(policy, key))
         checked.step = Step(node.id, node.label, node.kind, config, policy, traits, checked.reads)

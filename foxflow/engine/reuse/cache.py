@@ -10,7 +10,7 @@ from dataclasses import asdict
 from typing import Any
 
 from foxflow.engine.plan import Plan, Step
-from foxflow.engine.reuse.fingerprint import deep_fingerprint
+from foxflow.engine.reuse.fingerprint import compared_keys, deep_fingerprint
 from foxflow.engine.scheduler.state import Instance, Layer
 from foxflow.engine.template_context import template_context
 from foxflow.executors.context import RunContext
@@ -29,7 +29,8 @@ async def key_of(instance: Instance, run: RunContext) -> str:
     names = template_context(_reads(plan, step), instance.scope, instance, instance.data, run.env)
     if step.subflow is None:
         settings: Any = await render_settings(run.evaluator, *KINDS[step.kind].read(step.settings), names)
-        rendered = [type(settings).__name__, asdict(settings), step.policy.schema]
+        others = {name: value for name, value in compared_keys(step.policy).items() if value and name != "schema"}
+        rendered = [type(settings).__name__, asdict(settings) | others, step.policy.schema]
     else:
         rendered = [deep_fingerprint(plan, step), names]
     patterns = step.policy.cache.files

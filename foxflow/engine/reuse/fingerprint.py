@@ -1,14 +1,13 @@
 """Whether two instances, in different runs, were asked the same."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
 
 from foxflow.engine.plan import Plan, Step
 from foxflow.engine.scheduler.state import Instance
 from foxflow.engine.template_context import template_context
 from foxflow.model.language import KeyPath, dotted
-from foxflow.model.policy import Policy
-from foxflow.model.settings import languages
+from foxflow.model.policy import POLICY_KEYS, Policy
 from foxflow.model.values import Json, Object, same
 
 _OF_THE_MOMENT = ("data", "env", "run", "node", "flow", "now", "worktree")
@@ -16,9 +15,14 @@ _OF_THE_MOMENT = ("data", "env", "run", "node", "flow", "now", "worktree")
 
 
 def fingerprint(step: Step) -> Object:
-    """The keys that bear on one result. The others decide whether and how often it is sought, or show in its data."""
-    worktree = step.policy.worktree and asdict(step.policy.worktree)
-    return {"kind": step.kind, **step.settings, "schema": step.policy.schema, "worktree": worktree}
+    """Return the keys of a node that bear on its result."""
+    return {"kind": step.kind, **step.settings, **compared_keys(step.policy)}
+
+
+def compared_keys(policy: Policy) -> Object:
+    """Return the keys of a policy that reuse compares, as JSON."""
+    values = {name: getattr(policy, name) for name, key in POLICY_KEYS.items() if key.compared}
+    return {name: asdict(value) if is_dataclass(value) else value for name, value in values.items()}  # type: ignore[arg-type]
 
 
 def deep_fingerprint(plan: Plan, step: Step) -> Json:
@@ -43,7 +47,7 @@ def difference(now: Instance, then: Instance) -> str | None:
 
 def changed_reads(now: Instance, then: Instance) -> Iterator[KeyPath]:
     """The names that its definition's templates refer to, and that had another value then."""
-    keys = (key for key in now.step.reads if key == "worktree" or key not in languages(Policy))
+    keys = (key for key in now.step.reads if key not in POLICY_KEYS or POLICY_KEYS[key].compared)
     reads = (path for key in keys for path in now.step.reads[key])
     for path in dict.fromkeys(path for path in reads if path[0] not in _OF_THE_MOMENT):
         if not same(lasting_value(now, path), lasting_value(then, path)):

@@ -6,11 +6,9 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import asdict
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from foxflow.bus.output_bus import OutputBus
 from foxflow.cluster.dispatcher import Dispatcher
-from foxflow.engine.plan import Step
 from foxflow.engine.planning import inputs
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.attempt_log import JournalAttemptLog
@@ -39,22 +37,21 @@ from foxflow.engine.scheduler.state import Attempt, Instance, Layer, Scope
 from foxflow.engine.template_context import template_context
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.process import stop_attempt
-from foxflow.executors.registry import Performer
+from foxflow.executors.registry import execute_node
 from foxflow.executors.worktree import commit_worktree, open_worktree
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, as_failure
 from foxflow.model.language import Language, Snippet
-from foxflow.model.outcome import DEAD, Outcome, Verdict, Waiting
+from foxflow.model.outcome import DEAD, Outcome, Verdict
 from foxflow.model.policy import Policy, WorktreeSettings
 from foxflow.model.settings import languages
 from foxflow.model.values import Json, Object
+from foxflow.model.waits import Wait
 from foxflow.transforms.settings import render_settings
 
 log = logging.getLogger(__name__)
 
 _POLICY_KEYS = frozenset(languages(Policy))
-_performers = WeakKeyDictionary[Step, Performer]()
-"""Each lasts as long as its plan, which may serve many runs."""
 
 
 class CommandExecutor:
@@ -153,8 +150,8 @@ class CommandExecutor:
             result = await self._dispatcher.perform(self._ledger_of(attempt), context)
         else:
             timeout = step.policy.timeout if step.traits.timeout is None else None
-            result = await _performer(step).perform(context, timeout)
-        if step.policy.schema is not None and not instance.push and not isinstance(result, Waiting):
+            result = await execute_node(step.kind, step.settings, context, timeout)
+        if step.policy.schema is not None and not instance.push and not isinstance(result, Wait):
             await self._run.evaluator.check(step.policy.schema, result, "the result")
         return result
 
@@ -223,12 +220,6 @@ class CommandExecutor:
     def _names(self, instance: Instance, keys: Iterable[str], data: Json) -> Object:
         reads = (name for key in keys for name in instance.step.reads.get(key, ()))
         return template_context(reads, instance.scope, instance, data, self._run.env)
-
-
-def _performer(step: Step) -> Performer:
-    if (performer := _performers.get(step)) is None:
-        performer = _performers[step] = Performer(step.kind, step.settings)
-    return performer
 
 
 def _failed(error: Exception) -> Outcome:

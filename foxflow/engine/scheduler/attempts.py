@@ -19,7 +19,8 @@ from foxflow.engine.scheduler.state import Attempt, Instance, Scope
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import failure
 from foxflow.model.events import Event, EventType
-from foxflow.model.outcome import Outcome, Waiting
+from foxflow.model.outcome import Outcome
+from foxflow.model.waits import Wait, WaitForAnswer, WaitForEvent, WaitForPush, WaitForTime
 
 
 def advance(attempt: Attempt, now: float) -> Next:
@@ -60,8 +61,8 @@ def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
     instance, facts = attempt.instance, outcome.facts or {}
     if instance.ended:
         return [attempt.event(EventType.ATTEMPT_SETTLED, **facts)]
-    if isinstance(wait := outcome.value, Waiting):
-        return [attempt.event(EventType.NODE_WAITING, wait.value, on=wait.on, seconds=wait.seconds)]
+    if isinstance(wait := outcome.value, Wait):
+        return [_waiting(attempt, wait)]
     if instance.push and (outcome.error is None or not instance.step.traits.verifies):
         return [instance.event(EventType.NODE_COMPLETED, instance.push.value, **facts)]
     if outcome.error is None:
@@ -76,6 +77,18 @@ def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
     if (delay := retries.delay(attempt, error)) is not None:
         return [instance.event(EventType.NODE_RETRYING, error=error, delay=delay, **facts)]
     return [instance.event(EventType.NODE_ERRORED, error=error, **facts)]
+
+
+def _waiting(attempt: Attempt, wait: Wait) -> Event:
+    match wait:
+        case WaitForTime(seconds):
+            return attempt.event(EventType.NODE_WAITING, on="time", seconds=seconds)
+        case WaitForAnswer(question):
+            return attempt.event(EventType.NODE_WAITING, question, on="answer", seconds=None)
+        case WaitForPush(prompt):
+            return attempt.event(EventType.NODE_WAITING, {"prompt": prompt}, on="push", seconds=None)
+        case WaitForEvent(name):
+            return attempt.event(EventType.NODE_WAITING, {"event": name}, on="event", seconds=None)
 
 
 def _needed_next(instance: Instance) -> bool:

@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from foxflow.engine.planning.flow_files import read_file, validate
-from foxflow.engine.planning.specs import with_defaults
+from foxflow.engine.planning.specs import SPECS, with_defaults
 from foxflow.executors.kind import PlanContext
 from foxflow.model.flow import Definition, Edge, Node
 from foxflow.model.flowfile.reading import read_nodes
@@ -15,7 +15,6 @@ from foxflow.terminal.text import plain_text
 from foxflow.transforms.pool import EvaluatorPool
 
 _LONGEST = 80
-_VARIETIES = ("transform", "skill", "agent", "path", "duration", "event")
 
 
 class Box(NamedTuple):
@@ -57,8 +56,8 @@ def _box(node: Node, defaults: Object, ids: Iterator[str]) -> Box:
 
 
 def _of_node(kind: str, config: Object) -> Iterator[str]:
-    variety = next((config[key] for key in _VARIETIES if config.get(key) is not None), None)
-    yield kind if variety is None else f"{kind} {_short(variety)}"
+    subject = next((config[key] for key in SPECS[kind].caption_keys if config.get(key) is not None), None)
+    yield kind if subject is None else f"{kind} {_short(subject)}"
     if config.get("join") == "any":
         yield "join any"
     if (when := config.get("when")) is not None:

@@ -12,18 +12,19 @@ from foxflow.executors.agents.prompt import role_text, skill_text
 from foxflow.executors.agents.settings import EXTERNAL, Agent, ShellVerified
 from foxflow.executors.command import template_in_shell
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.kind import NodeKind, PlanContext
+from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, has_template
-from foxflow.model.outcome import Waiting
 from foxflow.model.policy import Policy
 from foxflow.model.settings import InvalidSettingError, Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
+from foxflow.model.waits import Wait, WaitForPush
 
 
 class AgentKind(NodeKind[Agent]):
     settings_types = (Agent, ShellVerified)
+    caption_keys = ("agent",)
 
     def read(self, config: Object) -> tuple[type[Agent], Object]:
         return ShellVerified if isinstance(_verify_command(config), str) else Agent, config
@@ -43,9 +44,12 @@ class AgentKind(NodeKind[Agent]):
                 raise InvalidSettingError(Problem(("agent",), error.message, error.code)) from None
         return config
 
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        return frozenset({"cache"}) if config.get("agent") == EXTERNAL else PROCESS_KEYS
+
     def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         if config.get("agent") == EXTERNAL:
-            return Traits("compute", policy.timeout, pushes="anytime")
+            return Traits.of_waiting(WaitForPush, policy.timeout)
         return Traits(
             "process",
             context.config.limits.agent_timeout if policy.timeout is None else policy.timeout,
@@ -70,9 +74,9 @@ class AgentKind(NodeKind[Agent]):
         else:
             yield from _cli_problems(clis, config, context)
 
-    async def execute(self, settings: Agent, context: AttemptContext) -> Json | Waiting:
+    async def execute(self, settings: Agent, context: AttemptContext) -> Json | Wait:
         if settings.agent == EXTERNAL:
-            return Waiting("push", {"prompt": settings.prompt})
+            return WaitForPush(settings.prompt)
         return await run_agent(settings, context)
 
 

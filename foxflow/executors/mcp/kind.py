@@ -6,7 +6,7 @@ from typing import Annotated
 
 from foxflow.executors.command import run_command
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.kind import NodeKind, PlanContext
+from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.skills.reply import read_reply, reported_error
 from foxflow.keeper.launch import module_command
@@ -29,6 +29,9 @@ class McpCall(ProcessSettings):
 
 class McpKind(NodeKind[McpCall]):
     settings_types = (McpCall,)
+
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        return PROCESS_KEYS
 
     def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         return Traits("process", policy.timeout)

@@ -11,7 +11,7 @@ from foxflow.executors.agents.registry import default_agent
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.command import run_command
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.kind import NodeKind, PlanContext
+from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.skills.catalog import Skill, find_skill, function_skill, home_of
 from foxflow.executors.skills.reply import read_reply, reported_error
@@ -38,11 +38,15 @@ class FunctionCall(ProcessSettings):
 
 class SkillKind(NodeKind[SkillCall | FunctionCall]):
     settings_types = (SkillCall, FunctionCall)
+    caption_keys = ("skill",)
 
     def read(self, config: Object) -> tuple[type[SkillCall | FunctionCall], Object]:
         if "function" in config and "skill" in config:
             raise InvalidSettingError(Problem(("function",), "give `skill` or `function`, not both"))
         return FunctionCall if "function" in config else SkillCall, config
+
+    def supported_keys(self, config: Object) -> frozenset[str]:
+        return PROCESS_KEYS
 
     def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         with suppress(FoxflowError):  # its name is a template, or `review` reports it
