@@ -1,14 +1,16 @@
 """Running a program on pipes to its end: what `exec` nodes and skills have in common."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from foxflow.executors.process import Exit, Process, Processes
 from foxflow.executors.progress import log_output
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object
 from foxflow.terminal.text import plain_text
+
+T = TypeVar("T")
 
 _DETAIL_BYTES = 2**16
 _TEMPLATE_IN_SHELL = re.compile(
@@ -17,25 +19,34 @@ _TEMPLATE_IN_SHELL = re.compile(
 
 
 class CommandResult(NamedTuple):
+    """A command that has run to its end, with any status."""
+
     process: Process
     exit: Exit
 
+    async def read(self, stream: str, convert: Callable[[str], T]) -> T:
+        """Return `convert` of all the text of a stream, which `str` leaves as it is. See `Process.read`."""
+        return await self.process.read(stream, lambda text: convert(text.removeprefix("\ufeff")))
+
     def output(self, stream: str) -> str:
+        """Return all the text of a stream. It blocks: use `read`."""
         return self.process.text(stream).removeprefix("\ufeff")
 
     def error(self, subject: str) -> FoxflowError:
+        """Return the error for a failed command: its status, its last line, and the end of each stream."""
         details = _details(self.process)
-        last_words = plain_text(details["stderr"]).strip().rpartition("\n")[2][:300]
-        message = f"{subject} {self.exit}{': ' if last_words else ''}{last_words}"
+        last_line = plain_text(details["stderr"]).strip().rpartition("\n")[2][:300]
+        message = f"{subject} {self.exit}{': ' if last_line else ''}{last_line}"
         return FoxflowError("EEXEC", message, {"exit_code": self.exit.code, **details})
 
 
 def as_argv(run: list[str] | str) -> list[str]:
+    """Return the argv of a `run` setting, which is one already or is a line of shell."""
     return ["/bin/sh", "-c", run] if isinstance(run, str) else run
 
 
 def template_in_shell(run: Json) -> str | None:
-    """What to tell someone who takes a line of shell for a template."""
+    """Return the problem with a line of shell that is written as a template, or None if it is not one."""
     if isinstance(run, str) and (found := _TEMPLATE_IN_SHELL.search(run)):
         remedy = f'env: {{VALUE: "{{{{ {found[1]} }}}}"}}, and "$VALUE" in the command'
         return f"a shell command is not a template; pass the value with {remedy}"
@@ -45,7 +56,7 @@ def template_in_shell(run: Json) -> str | None:
 async def run_command(
     processes: Processes, argv: Sequence[str], stdin: str, env: Mapping[str, str] | None = None
 ) -> CommandResult:
-    """It ends when its process does. Children left in the background go on until the run ends."""
+    """Run a program until it exits, logging its output. Children left in the background go on until the run ends."""
     limit = processes.context.run.config.limits.value_size
     process = await processes.start(argv, text=stdin, env=env)
     while await log_output(process) and process.sizes["stdout"] <= limit:
@@ -58,5 +69,5 @@ async def run_command(
 
 def _details(process: Process) -> Object:
     return {
-        stream: process.context.run.mask.text(process.text(stream, -_DETAIL_BYTES)) for stream in ("stdout", "stderr")
+        stream: process.context.run.mask.text(process.tail(stream, _DETAIL_BYTES)) for stream in ("stdout", "stderr")
     }

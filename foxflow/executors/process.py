@@ -1,33 +1,79 @@
 """Starting an attempt's processes under the keeper, and following them."""
 
-import logging
+import asyncio
 import math
 import os
-import shutil
 import signal
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
+from foxflow.executors.attempt_files import KEPT_FILES as KEPT_FILES
+from foxflow.executors.attempt_files import prompt_path as prompt_path
+from foxflow.executors.attempt_files import recorded_runs as recorded_runs
+from foxflow.executors.attempt_files import recording_path as recording_path
+from foxflow.executors.attempt_files import remove_recordings as remove_recordings
+from foxflow.executors.attempt_files import remove_scratch as remove_scratch
+from foxflow.executors.attempt_files import scratch_path
+from foxflow.executors.attempt_files import transcript_path as transcript_path
 from foxflow.executors.context import AttemptContext, RunContext
-from foxflow.executors.markers import AGENT_MARKERS
 from foxflow.git.command import CHECKOUT_VARIABLES
+from foxflow.keeper import messages
 from foxflow.keeper.client import LOST
 from foxflow.keeper.launch import ATTEMPT_VARIABLES
-from foxflow.model.attempt import AttemptId, run_id_of
+from foxflow.keeper.messages import ProcessId, ProcessSpec, RecordingSpec
+from foxflow.model.attempt import AttemptId
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, Settings
-from foxflow.model.values import Json, Object
-from foxflow.model.workspace import Workspace
+from foxflow.model.values import Json
 from foxflow.terminal.spool import Spool
 from foxflow.terminal.text import plain_text
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _PIPED_CHARACTERS = 1024
 _TAIL_BYTES = 4096
-_NOT_INHERITED = frozenset({*CHECKOUT_VARIABLES, *ATTEMPT_VARIABLES, *AGENT_MARKERS})
+_LARGE = 2**18
+"""From this size on, a file is read or written in a thread. A smaller one takes less time than the hand-over."""
+_AGENT_VARIABLES = (
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_NOTES_DIR",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
+    "CLAUDE_CODE_SESSION_ATTENDED",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+    "CLAUDE_EFFORT",
+    "CLAUDE_PID",
+    "CODEX_CI",
+    "CODEX_PERMISSION_PROFILE",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "CODEX_TOOL_CALL_ID",
+    "CODEX_VERSION",
+    "FACTORY_EXEC_TARGET_AUTONOMY",
+    "GEMINI_CLI",
+    "GEMINI_CLI_IN_SHELL",
+    "GEMINI_CLI_NO_RELAUNCH",
+    "OPENCODE",
+    "OPENCODE_PID",
+    "PI_CODING_AGENT",
+)
+"""What agent CLIs set for their commands, to say which agent and session they run under.
+
+A CLI that inherits these takes itself to be nested: it may refuse to start, or join its parent's session. Variables
+that a user may have set, such as keys, `AGENT` and git's, are not among them.
+"""
+_NOT_INHERITED = frozenset({*CHECKOUT_VARIABLES, *ATTEMPT_VARIABLES, *_AGENT_VARIABLES})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +97,9 @@ class WakeFifo(NamedTuple):
 
 
 class Exit(NamedTuple):
+    """How a process ended: the fields of `messages.ExitStatus`."""
+
     code: int | None
-    """Negative for a signal. None if it never started."""
     error: str | None
     stopped: bool
     dismissed: bool
@@ -64,67 +111,21 @@ class Exit(NamedTuple):
         return f"exited with status {self.code}"
 
 
-def scratch_path(workspace: Workspace, attempt_id: AttemptId, *parts: str) -> str:
-    """Among an attempt's own files, which are removed once its outcome is in the journal."""
-    return workspace.path("attempts", attempt_id, *parts)
-
-
-def remove_scratch(workspace: Workspace, attempt_id: AttemptId) -> None:
-    _remove(scratch_path(workspace, attempt_id))
-
-
-def recording_path(workspace: Workspace, run_id: str, attempt_id: AttemptId) -> str:
-    return workspace.path("runs", run_id, f"{attempt_id}.cast")
-
-
-def transcript_path(workspace: Workspace, attempt_id: AttemptId) -> str:
-    return workspace.path("runs", run_id_of(attempt_id), f"{attempt_id}.md")
-
-
-def prompt_path(workspace: Workspace, attempt_id: AttemptId) -> str:
-    return workspace.path("runs", run_id_of(attempt_id), f"{attempt_id}.prompt")
-
-
-KEPT_FILES: dict[Literal["prompt", "transcript"], Callable[[Workspace, AttemptId], str]] = {
-    "prompt": prompt_path,
-    "transcript": transcript_path,
-}
-
-
-def recorded_runs(workspace: Workspace) -> list[str]:
-    return os.listdir(runs) if os.path.isdir(runs := workspace.path("runs")) else []
-
-
-def remove_recordings(workspace: Workspace, run_ids: Iterable[str]) -> None:
-    for run_id in run_ids:
-        _remove(workspace.path("runs", run_id))
-
-
-def _remove(directory: str) -> None:
-    """What cannot be removed is only a waste of space, and must not fail the work that is done with it."""
-    try:
-        shutil.rmtree(directory)
-    except FileNotFoundError:
-        return
-    except OSError as error:
-        log.warning("could not remove %s: %s", directory, error)
-
-
 async def stop_attempt(run_context: RunContext, attempt_id: AttemptId) -> None:
     """End every process of an attempt. It can start none after this."""
     await run_context.keeper.call_with_retry(
-        "stop", group=run_context.run_id, attempt=attempt_id, grace=run_context.config.limits.kill_grace
+        messages.stop, group=run_context.run_id, attempt=attempt_id, grace=run_context.config.limits.kill_grace
     )
 
 
 def release_attempt(run_context: RunContext, attempt_id: AttemptId) -> None:
-    """Forget an attempt whose outcome is safe."""
-    run_context.keeper.notify("release", group=run_context.run_id, attempt=attempt_id)
+    """Have the keeper forget an attempt whose outcome is on disk, and begin to remove its scratch files."""
+    run_context.keeper.notify(messages.release, group=run_context.run_id, attempt=attempt_id)
     remove_scratch(run_context.workspace, attempt_id)
 
 
 class Processes:
-    """The processes of one attempt, in the order in which it asks for them."""
+    """Starts the processes of one attempt, and numbers them, so that each is found again after a crash."""
 
     def __init__(self, context: AttemptContext, settings: ProcessSettings) -> None:
         root = context.run.workspace.root
@@ -146,10 +147,15 @@ class Processes:
 
     @property
     def directory(self) -> str:
+        """The attempt's scratch directory, which is made only when something is written to it."""
         return scratch_path(self.context.run.workspace, self.context.attempt_id)
 
+    async def write_file(self, name: str, text: str) -> str:
+        """Like `file`, for a text of any size."""
+        return await _in_thread_if_large(len(text), lambda: self.file(name, text))
+
     def file(self, name: str, text: str) -> str:
-        """Write a file for the attempt. One that is there from before a crash is left alone: it may be in use."""
+        """Write a small scratch file, and return its path. One from before a crash may be in use, and is kept."""
         path = os.path.join(self.directory, name)
         if not os.path.exists(path):
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -168,14 +174,14 @@ class Processes:
         env: Mapping[str, str] | None = None,
         bell: WakeFifo | None = None,
     ) -> "Process":
-        """Its input is the file `stdin`, or `text`. A short text fits in a pipe, which saves making a file."""
-        run = self.context.run
-        if text is not None and len(text) > _PIPED_CHARACTERS:
-            stdin, text = self.file(f"stdin-{self.turns}", text), None
-        await run.committed()
+        """Start the attempt's next process, once its cause is on disk. Its input is the file `stdin`, or `text`."""
+        run_context = self.context.run
+        if text is not None and len(text) > _PIPED_CHARACTERS:  # a short text fits in a pipe, which saves a file
+            stdin, text = await self.write_file(f"stdin-{self.turns}", text), None
+        await run_context.committed()
         process = self._latest = Process(self.context, self.turns, argv[0], bell)
         self.turns += 1
-        description = {
+        spec: ProcessSpec = {
             "argv": argv,
             "cwd": self.cwd,
             "env": {**self.env, **(env or {})},
@@ -184,23 +190,25 @@ class Processes:
             "spool": process.spool_path,
             "spool_limit": process.spool_limit,
             "recording": self._recording() if terminal else None,
-            "bell": bell and bell.path,
+            "bell": bell.path if bell else None,
         }
-        run.keeper.notify("start", **process.identity(), process=description)
+        run_context.keeper.notify(messages.start, **process.keeper_id(), process=spec)
         return process
 
     async def dismiss_latest(self) -> None:
         if self._latest:
             await self._latest.dismiss()
 
-    def _recording(self) -> Object:
-        run = self.context.run
-        path = recording_path(run.workspace, run.run_id, self.context.attempt_id)
-        return {"path": path, "limit": run.config.limits.recording_size, "secrets": run.mask.spellings}
+    def _recording(self) -> RecordingSpec:
+        run_context = self.context.run
+        path = recording_path(run_context.workspace, run_context.run_id, self.context.attempt_id)
+        return {"path": path, "limit": run_context.config.limits.recording_size, "secrets": run_context.mask.spellings}
 
 
 class Process:
-    def __init__(self, context: AttemptContext, turn: int, program: str, bell: WakeFifo | None) -> None:
+    """One process under the keeper. `sizes` and `exit` are as the latest `wait` found them."""
+
+    def __init__(self, context: AttemptContext, turn: int, program: str, wake_fifo: WakeFifo | None) -> None:
         self.context = context
         self.turn = turn
         self.program = program
@@ -211,68 +219,82 @@ class Process:
         self.exit: Exit | None = None
         self.idle_timeout: float | None = None
         self.notices = 0
-        self._bell = bell
-        self._rings = 0
+        self._wake_fifo = wake_fifo
+        self._wakeups = 0
         self._silence = 0.0
 
-    def identity(self) -> dict[str, Json]:
-        """How the keeper knows it. Raises ELOST if that keeper is gone."""
+    def keeper_id(self) -> ProcessId:
+        """Return the arguments by which the keeper knows it. Raises ELOST if that keeper is gone."""
         if not self.context.run.keeper.holds(self.context.keeper_instance):
             raise FoxflowError("ELOST", LOST)
         return {"group": self.context.run.run_id, "attempt": self.context.attempt_id, "turn": self.turn}
 
     async def wait(self, *, for_output: bool = False, timeout: float | None = None) -> bool:
-        """Wait for the exit or the timeout, and also for new output if asked. Says whether there is new output."""
+        """Wait for the exit or the timeout, and also for new output if asked. Returns whether there is output."""
         seen = sum(self.sizes.values())
         while True:
-            left = math.inf if self.idle_timeout is None else self.idle_timeout - self._silence
-            patience = min(left, math.inf if timeout is None else timeout)
-            beyond = seen + self._rings if for_output else None
-            rang = await self._watch(beyond, None if patience == math.inf else patience)
+            idle_left = math.inf if self.idle_timeout is None else self.idle_timeout - self._silence
+            wait_limit = min(idle_left, math.inf if timeout is None else timeout)
+            beyond = seen + self._wakeups if for_output else None
+            woke = await self._watch(beyond, None if wait_limit == math.inf else wait_limit)
             printed = sum(self.sizes.values()) > seen
-            if self.exit or printed or not (rang or patience == left):
+            if self.exit or printed or not (woke or wait_limit == idle_left):
                 return printed
 
     async def _watch(self, beyond: int | None, timeout: float | None) -> bool:
-        """Says whether the bell rang."""
-        news = await self.context.run.keeper.call("watch", **self.identity(), beyond=beyond, timeout=timeout)
-        is_all_read = news["sizes"] == self.sizes  # what a new daemon has yet to read may explain the silence
-        self.sizes, self.exit, self._silence = news["sizes"], news["exit"] and Exit(**news["exit"]), news["silence"]
+        """Ask the keeper for the status once, and return whether the process wrote to its FIFO."""
+        status = await self.context.run.keeper.call(messages.watch, **self.keeper_id(), beyond=beyond, timeout=timeout)
+        is_all_read = status["sizes"] == self.sizes  # what a new daemon has yet to read may explain the silence
+        self.sizes, self.exit, self._silence = (
+            status["sizes"],
+            status["exit"] and Exit(**status["exit"]),
+            status["silence"],
+        )
         if self.context.log.has_pushed:  # it has nothing more to say, and `exit_grace` bounds its stay
             self.idle_timeout = None
         if is_all_read and not self.exit and self.idle_timeout is not None and self._silence >= self.idle_timeout:
             message = f"it printed nothing for {format_duration(self.idle_timeout)}; its `idle_timeout` sets this limit"
             raise FoxflowError(
-                "ETIMEOUT", message, {"terminal": plain_text(self.text("terminal", -_TAIL_BYTES)).strip()}
+                "ETIMEOUT", message, {"terminal": plain_text(self.tail("terminal", _TAIL_BYTES)).strip()}
             )
-        rang, self._rings = news["rings"] > self._rings, news["rings"]
-        if rang and self._bell:
-            await self._bell.answer()
-        return bool(rang)
+        woke, self._wakeups = status["rings"] > self._wakeups, status["rings"]
+        if woke and self._wake_fifo:
+            await self._wake_fifo.answer()
+        return bool(woke)
 
     async def dismiss(self) -> None:
         """End it, with whatever it started. The attempt can go on to another process."""
         await self.context.run.keeper.call(
-            "dismiss", **self.identity(), grace=self.context.run.config.limits.kill_grace
+            messages.dismiss, **self.keeper_id(), grace=self.context.run.config.limits.kill_grace
         )
 
     async def type_line(self, key: str, line: str) -> int:
-        """Type into its terminal, once for each key. Gives the offset at which what follows will appear."""
-        offset: int = await self.context.run.keeper.call("type_line", **self.identity(), key=key, line=line)
-        return offset
+        """Type into its terminal, once for each key. Returns the offset at which what follows will appear."""
+        return await self.context.run.keeper.call(messages.type_line, **self.keeper_id(), key=key, line=line)
 
     def spool(self, stream: str) -> Spool:
         return Spool(f"{self.spool_path}.{stream}", self.spool_limit)
 
+    async def read(self, stream: str, convert: Callable[[str], T], start: int = 0) -> T:
+        """Return `convert` of the text printed from an offset on. If there is much, both steps run in a thread."""
+        end = self.sizes.get(stream, 0)
+        return await _in_thread_if_large(end - start, lambda: convert(self._decode(stream, start, end)))
+
+    def tail(self, stream: str, length: int) -> str:
+        """Return the last `length` bytes printed, as text, after an ellipsis if there were more."""
+        end = self.sizes.get(stream, 0)
+        text = self._decode(stream, max(end - length, 0), end)
+        return "…" + text.lstrip("\ufffd") if end > length else text
+
     def text(self, stream: str, start: int = 0) -> str:
-        """What it has printed from an offset on, or, from a negative one, the end of it."""
-        if not (size := self.sizes.get(stream, 0)):
-            return ""
-        text = self.spool(stream).read(max(size + start, 0) if start < 0 else start, size).decode("utf-8", "replace")
-        return "…" + text.lstrip("\ufffd") if -size < start < 0 else text
+        """Return the text printed from an offset on. It blocks: use `read` or `tail`."""
+        return self.tail(stream, -start) if start < 0 else self._decode(stream, start, self.sizes.get(stream, 0))
+
+    def _decode(self, stream: str, start: int, end: int) -> str:
+        return self.spool(stream).read(start, end).decode("utf-8", "replace") if start < end else ""
 
     def ran(self, **details: Json) -> Exit:
-        """Its exit, if it started and then ended of its own accord. `details` go into the error if it was stopped."""
+        """Return the exit, or raise if it never started, was stopped (with `details` in the error) or lost output."""
         assert self.exit
         if self.exit.error:
             raise FoxflowError("EEXEC", f"could not start {self.program!r}: {self.exit.error}")
@@ -281,3 +303,7 @@ class Process:
         if self.exit.lost_output:
             raise FoxflowError("EIO", f"could not keep the output of {self.program!r}: {self.exit.lost_output}")
         return self.exit
+
+
+async def _in_thread_if_large(size: int, work: Callable[[], T]) -> T:
+    return await asyncio.to_thread(work) if size >= _LARGE else work()

@@ -1,4 +1,4 @@
-"""What a process prints, as `node.progress` entries: whole lines, a few times a second, and never without end."""
+"""Logging what a process prints as `node.progress` entries: whole lines, a few times a second, up to a limit."""
 
 from foxflow.executors.process import Process
 from foxflow.model.attempt import Progress
@@ -6,16 +6,16 @@ from foxflow.terminal.text import plain_text
 
 _INTERVAL = 0.25
 _ENTRY_BYTES = 8192
-_MOST_ENTRIES = 10_000
+_MAX_ENTRIES = 10_000
 
 
 def log_progress(process: Process, progress: Progress, offsets: dict[str, int]) -> None:
     """Journal an entry that covers the process's output up to `offsets`."""
     attempt_log = process.context.log
     count = attempt_log.cursor["entries"] + 1 if attempt_log.cursor else 1
-    if count == _MOST_ENTRIES:
-        progress = {"type": "notice", "text": f"this attempt has logged {_MOST_ENTRIES:,} entries, and logs no more"}
-    if count <= _MOST_ENTRIES:
+    if count == _MAX_ENTRIES:
+        progress = {"type": "notice", "text": f"this attempt has logged {_MAX_ENTRIES:,} entries, and logs no more"}
+    if count <= _MAX_ENTRIES:
         attempt_log.report(
             progress, {"turn": process.turn, "offsets": (logged_offsets(process) or {}) | offsets, "entries": count}
         )
@@ -29,7 +29,7 @@ def log_notice(process: Process, progress: Progress) -> None:
 
 
 def logged_offsets(process: Process) -> dict[str, int] | None:
-    """How far the journal has come in this process's output. None if it is already past this process."""
+    """Return how much of each stream is logged, or None if the journal is already past this process."""
     cursor = process.context.log.cursor
     if not cursor or cursor["turn"] < process.turn:
         return {}

@@ -1,7 +1,7 @@
 """The keeper: the process that owns every child, so that children outlive the daemon.
 
 It knows nothing of flows. A *group* holds one opaque value and has *attempts*; an attempt has one process for each of
-its *turns*. `server.py` is the protocol, and `link.py` the daemon's end of it.
+its *turns*. `messages.py` declares the operations, `server.py` serves them, and `client.py` is the daemon's end.
 """
 
 PROTOCOL = 2

@@ -7,8 +7,10 @@ import termios
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
+from foxflow.keeper.messages import ExitStatus, ProcessStatus
 from foxflow.terminal.recording import Recording
 from foxflow.terminal.spool import Spool
 
@@ -19,53 +21,57 @@ _LINE_PIECE = 512
 _ONE_MORE_TURN = 0.001
 """uvloop runs timers before it reads. After a busy spell, output that is still unread would pass for silence."""
 
-Watcher: TypeAlias = Callable[[dict[str, Any]], None]
+Watcher: TypeAlias = Callable[[ProcessStatus], None]
 
 
 class Child:
+    """One turn's process. It writes the output to spools, and tells watchers of output and of the exit."""
+
     def __init__(self, reap: Callable[[], None]) -> None:
         self.pid: int | None = None
-        self.exit: dict[str, Any] | None = None
+        self.exit: ExitStatus | None = None
         self.stopped = False
         self.dismissed = False
         """It was ended, but its attempt goes on."""
         self._reap = reap
-        self._heard_at = time.monotonic()
-        self._bell: int | None = None
-        self._rings = 0
+        self._active_at = time.monotonic()
+        self._wake_fifo: int | None = None
+        self._wakeups = 0
         self._descriptors: dict[str, int] = {}
         self._spools: dict[str, Spool] = {}
         self._recording: Recording | None = None
         self._lost_output: str | None = None
-        self._silent_terminal: int | None = None
+        self._ended_terminal: int | None = None
         self._typed: dict[str, int] = {}
         self._typing = asyncio.Lock()
         self._watchers: dict[Watcher, tuple[int | None, asyncio.TimerHandle | None]] = {}
 
-    def began(self, pid: int, descriptors: dict[str, int], path: str, limit: int, recording: Recording | None) -> None:
+    def on_start(
+        self, pid: int, descriptors: dict[str, int], path: str, limit: int, recording: Recording | None
+    ) -> None:
         self.pid, self._descriptors, self._recording = pid, descriptors, recording
         for stream, descriptor in descriptors.items():
             self._spools[stream] = Spool(f"{path}.{stream}", limit)
             os.set_blocking(descriptor, False)
-            asyncio.get_running_loop().add_reader(descriptor, self._readable, stream)
+            asyncio.get_running_loop().add_reader(descriptor, self._on_readable, stream)
 
-    def listen(self, path: str, on_ring: Callable[[], None]) -> None:
+    def open_wake_fifo(self, path: str, on_wake: Callable[[], None]) -> None:
         """Make a FIFO. Whatever is written to it wakes a watcher, as output does."""
 
-        def ring() -> None:
-            os.read(bell, _READ_SIZE)
-            self._rings += 1
-            self._tell_watchers()
-            on_ring()
+        def read_fifo() -> None:
+            os.read(fifo, _READ_SIZE)
+            self._wakeups += 1
+            self._notify_watchers()
+            on_wake()
 
         with suppress(FileNotFoundError):
             os.unlink(path)
         os.mkfifo(path, 0o600)
-        bell = self._bell = os.open(path, os.O_RDWR | os.O_NONBLOCK)
-        asyncio.get_running_loop().add_reader(bell, ring)
+        fifo = self._wake_fifo = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        asyncio.get_running_loop().add_reader(fifo, read_fifo)
 
-    def ended(self, code: int | None, error: str | None = None) -> None:
-        """`code` is None for a process that never started."""
+    def on_exit(self, code: int | None, error: str | None = None) -> None:
+        """Read the last output, and report the exit. `code` is None for a process that never started."""
         for stream in self._descriptors:
             for _ in range(_DRAIN_READS):
                 if not self._read(stream):
@@ -77,27 +83,33 @@ class Child:
             self._lost_output = cause.strerror
         for spool in self._spools.values():
             spool.close()
-        if self._silent_terminal is not None:
-            os.close(self._silent_terminal)
-        if self._bell is not None:
-            asyncio.get_running_loop().remove_reader(self._bell)
-            os.close(self._bell)
-        how = {"stopped": self.stopped, "dismissed": self.dismissed and not self.stopped}
-        self.exit = {"code": code, "error": error, "lost_output": self._lost_output, **how}
-        self._tell_watchers()
+        if self._ended_terminal is not None:
+            os.close(self._ended_terminal)
+        if self._wake_fifo is not None:
+            asyncio.get_running_loop().remove_reader(self._wake_fifo)
+            os.close(self._wake_fifo)
+        self.exit = {
+            "code": code,
+            "error": error,
+            "lost_output": self._lost_output,
+            "stopped": self.stopped,
+            "dismissed": self.dismissed and not self.stopped,
+        }
+        self._notify_watchers()
 
-    def watch(self, watcher: Watcher, beyond: int | None, timeout: float | None) -> None:
-        """Tell it once how things stand: at the exit, the timeout, or more than `beyond` bytes of output and rings."""
+    def watch(self, beyond: int | None, timeout: float | None, watcher: Watcher) -> Callable[[], None]:
+        """Call a watcher once, as `messages.watch` says. Returns a function that cancels that."""
         later = asyncio.get_running_loop().call_later
-        timer = None if timeout is None else later(timeout, later, _ONE_MORE_TURN, self._tell, watcher)
+        timer = None if timeout is None else later(timeout, later, _ONE_MORE_TURN, self._notify, watcher)
         self._watchers[watcher] = beyond, timer
-        self._tell_watchers()
+        self._notify_watchers()
+        return partial(self._unwatch, watcher)
 
     async def type_line(self, key: str, line: str) -> int:
-        """Type a line and Enter, once for each key. Gives the terminal's offset at that moment."""
+        """Type a line and Enter, once for each key. Returns the terminal's offset at that moment."""
         if key not in self._typed:
             self._typed[key] = self._spools["terminal"].size
-            self._heard_at = time.monotonic()  # until now it may have been waiting for this
+            self._active_at = time.monotonic()  # until now it may have been waiting for this
             data = line.encode()
             if "terminal" in self._descriptors:
                 *_, local_modes, _, _, keys = termios.tcgetattr(self._descriptors["terminal"])
@@ -108,6 +120,7 @@ class Child:
         return self._typed[key]
 
     async def send(self, keys: bytes) -> None:
+        """Write to the terminal, waiting while its buffer is full."""
         async with self._typing:
             while keys and self.exit is None and "terminal" in self._descriptors:
                 try:
@@ -119,15 +132,18 @@ class Child:
         if "terminal" in self._descriptors:
             termios.tcsetwinsize(self._descriptors["terminal"], (rows, columns))
 
-    def _readable(self, stream: str) -> None:
-        """The end of a stream is nearly always the first sign of the exit, which is reported before the tidying up."""
+    def _on_readable(self, stream: str) -> None:
+        """Read a stream. Its end is nearly always the first sign of the exit, which is reported before closing it."""
         if self._read(stream) == b"":
             if self.exit is None:
                 self._reap()
             self._close(stream)
 
     def _read(self, stream: str) -> bytes | None:
-        """After the exit, output is read and dropped, so that a background child does not die of a broken pipe."""
+        """Read once from a stream, and return the bytes: none at its end, and None if there are none yet.
+
+        After the exit, output is read and dropped, so that a background child does not die of a broken pipe.
+        """
         try:
             data = os.read(self._descriptors[stream], _READ_SIZE)
         except BlockingIOError:
@@ -137,33 +153,38 @@ class Child:
                 raise
             return b""
         if data and self.exit is None and self._lost_output is None:
-            self._keep(stream, data)
+            self._store(stream, data)
         return data
 
-    def _keep(self, stream: str, data: bytes) -> None:
-        self._heard_at = time.monotonic()
+    def _store(self, stream: str, data: bytes) -> None:
+        self._active_at = time.monotonic()
         try:
             self._spools[stream].write(data)
             if self._recording:
                 self._recording.write(data)
         except OSError as error:
             self._lost_output = error.strerror
-        self._tell_watchers()
+        self._notify_watchers()
 
-    def _tell_watchers(self) -> None:
+    def _notify_watchers(self) -> None:
         for watcher, (beyond, _) in list(self._watchers.items()):
-            if self.exit or (beyond is not None and self._heard() > beyond):
-                self._tell(watcher)
+            if self.exit or (beyond is not None and self._activity() > beyond):
+                self._notify(watcher)
 
-    def _heard(self) -> int:
-        return sum(spool.size for spool in self._spools.values()) + self._rings
+    def _activity(self) -> int:
+        return sum(spool.size for spool in self._spools.values()) + self._wakeups
 
-    def _tell(self, watcher: Watcher) -> None:
+    def _notify(self, watcher: Watcher) -> None:
         if watcher not in self._watchers:
             return
-        _, timer = self._watchers.pop(watcher)
         sizes = {stream: spool.size for stream, spool in self._spools.items()}
-        watcher({"sizes": sizes, "rings": self._rings, "silence": time.monotonic() - self._heard_at, "exit": self.exit})
+        watcher(
+            {"sizes": sizes, "rings": self._wakeups, "silence": time.monotonic() - self._active_at, "exit": self.exit}
+        )
+        self._unwatch(watcher)
+
+    def _unwatch(self, watcher: Watcher) -> None:
+        _, timer = self._watchers.pop(watcher)
         if timer:
             timer.cancel()
 
@@ -171,6 +192,6 @@ class Child:
         descriptor = self._descriptors.pop(stream)
         asyncio.get_running_loop().remove_reader(descriptor)
         if stream == "terminal" and self.exit is None:
-            self._silent_terminal = descriptor  # closing it before the exit would hang the process up
+            self._ended_terminal = descriptor  # closing it before the exit would hang the process up
         else:
             os.close(descriptor)

@@ -6,40 +6,47 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, ParamSpec, TypeVar, overload
 
-from foxflow.keeper import PROTOCOL, SOCKET
+from foxflow.keeper import PROTOCOL, SOCKET, messages
 from foxflow.keeper.connection import KeeperConnection
 from foxflow.keeper.launch import launch, module_command
+from foxflow.keeper.messages import Greeting, Operation, Request, Response
 from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Json
 from foxflow.model.workspace import Workspace
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 LOST = "the process was lost with the keeper that held it"
 
 
 class KeeperClient:
+    """Sends the operations of `messages.py`: `await keeper.call(messages.stop, group=..., attempt=..., grace=...)`."""
+
     instance: str
     """Random, and different for each keeper. An attempt that began under another one is lost."""
     pid: int
     protocol: int
 
     def __init__(self, workspace: Workspace, *, revives: bool = True) -> None:
-        """A keeper that has no daemon to revive ends its processes, and itself, when this link breaks."""
-        self._revival = module_command("foxflow.daemon", workspace.root) if revives else []
-        self.groups: dict[str, Any] = {}
+        """Without `revives`, the keeper starts no daemon when this connection breaks, but ends with its processes."""
+        self._daemon_command = module_command("foxflow.daemon", workspace.root) if revives else []
+        self.groups: dict[str, Json] = {}
         """What the keeper holds for each group. A new keeper is given it again."""
         self._workspace = workspace
         self._path = os.path.join(workspace.make_socket_directory(), SOCKET)
         self._ids = itertools.count()
         self._replies: dict[int, asyncio.Future[Any]] = {}
         self._watches: dict[int, tuple[str, float | None]] = {}
-        self._up = asyncio.Event()
+        self._connected = asyncio.Event()
         self._child: subprocess.Popen[bytes] | None = None
 
     async def open(self) -> dict[str, list[str]]:
-        """Adopt the keeper, or start one. Gives the attempts that it holds, by group."""
+        """Adopt the keeper, or start one. Returns the attempts that it holds, by group."""
         try:
             greeting = await self._greet(_connect(self._path))
         except (ConnectionError, FileNotFoundError):
@@ -51,109 +58,125 @@ class KeeperClient:
         if greeting["protocol"] > PROTOCOL:
             raise FoxflowError("ESTATE", "a newer foxflow has runs open in this workspace; use that version")
         self.instance, self.pid, self.protocol = greeting["instance"], greeting["pid"], greeting["protocol"]
-        self._up.set()
+        self._connected.set()
         for group, value in self.groups.items():
-            self.notify("hold", group=group, value=value)
+            self.notify(messages.hold, group=group, value=value)
         self.groups = {group: held["value"] for group, held in greeting["groups"].items()} | self.groups
         return {group: held["attempts"] for group, held in greeting["groups"].items()}
 
     async def serve(self, on_replaced: Callable[[], None]) -> None:
+        """Whenever the keeper dies, fail the open requests with ELOST, start another, and call `on_replaced`."""
         while True:
-            cause = await asyncio.shield(self._wire.closed)
+            cause = await asyncio.shield(self._connection.closed)
             if cause and not isinstance(cause, ConnectionError):  # the keeper lives, so its processes are not lost
                 raise cause
-            self._up.clear()
+            self._connected.clear()
             for reply in self._replies.values():
                 if not reply.done():
                     reply.set_exception(FoxflowError("ELOST", LOST))
             await self.open()
             on_replaced()
 
-    async def call(self, op: str, **args: Any) -> Any:
-        """Raises ELOST if the keeper dies before it answers."""
-        await self._up.wait()
-        request = next(self._ids)
-        self._replies[request] = asyncio.get_running_loop().create_future()
-        if op == "watch":
-            self._watches[request] = args["attempt"], None if args["timeout"] is None else time.time() + args["timeout"]
-        try:
-            self._send(request, op, args)
-            return await self._replies[request]
-        finally:
-            del self._replies[request]
-            self._watches.pop(request, None)
+    @overload
+    async def call(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> R: ...
+    @overload
+    async def call(self, op: str, /, **args: Any) -> Any: ...
+    async def call(self, op: str, /, *_: Any, **args: Any) -> Any:
+        """Send a request, and return its result. Raises ELOST if the keeper dies before it answers."""
+        await self._connected.wait()
+        with self._request(op, args) as reply:
+            return await reply
 
-    def watched(self) -> dict[str, float | None]:
-        """The attempts that are only waiting for a process, each with the time at which it would stop waiting."""
-        return dict(self._watches.values())
-
-    async def call_with_retry(self, op: str, **args: Any) -> Any:
-        """`call`, of as many keepers as it takes."""
+    @overload
+    async def call_with_retry(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> R: ...
+    @overload
+    async def call_with_retry(self, op: str, /, **args: Any) -> Any: ...
+    async def call_with_retry(self, op: str, /, *_: Any, **args: Any) -> Any:
+        """Like `call`, but if the keeper dies, send the request again to the one that replaces it."""
         while True:
             try:
-                return await self.call(op, **args)
+                return await self.call(op, *_, **args)
             except FoxflowError as error:
                 if error.code != "ELOST":
                     raise
 
-    def notify(self, op: str, **args: Any) -> None:
+    @overload
+    def notify(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> None: ...
+    @overload
+    def notify(self, op: str, /, **args: Any) -> None: ...
+    def notify(self, op: str, /, *_: Any, **args: Any) -> None:
         """Send a request that needs no reply, and that means nothing to another keeper."""
-        if self._up.is_set():
-            self._send(None, op, args)
+        if self._connected.is_set():
+            self._connection.send(Request(id=None, op=op, args=args))
+
+    def watched(self) -> dict[str, float | None]:
+        """Return the attempts that are only waiting for a process, each with the time at which it would stop."""
+        return dict(self._watches.values())
 
     def holds(self, instance: str | None) -> bool:
-        return self._up.is_set() and instance == self.instance
+        """Whether the keeper that is connected now is that `instance`."""
+        return self._connected.is_set() and instance == self.instance
 
-    async def hold(self, group: str, value: Any) -> None:
+    async def hold(self, group: str, value: Json) -> None:
+        """Have the keeper, and any that replaces it, hold a group."""
         self.groups[group] = value
-        await self.call_with_retry("hold", group=group, value=value)
+        await self.call_with_retry(messages.hold, group=group, value=value)
 
     def drop(self, group: str) -> None:
         self.groups.pop(group, None)
-        self.notify("drop", group=group)
+        self.notify(messages.drop, group=group)
 
     async def leave(self, wake_at: float | None) -> None:
         """Say goodbye, once `serve` has been canceled. A keeper that holds nothing exits."""
-        if self._up.is_set():
+        if self._connected.is_set():
             with suppress(ConnectionError):
-                await self._exchange("goodbye", wake_at=wake_at)
-                self._wire.close()
-                await asyncio.shield(self._wire.closed)
+                await self._call_directly(messages.goodbye, wake_at=wake_at)
+                self._connection.close()
+                await asyncio.shield(self._connection.closed)
         if self._child and not self.groups:
             with suppress(subprocess.TimeoutExpired):  # a client is still talking to it; it exits after that
                 await asyncio.to_thread(self._child.wait, 2)
 
-    def _send(self, request: int | None, op: str, args: dict[str, Any]) -> None:
-        self._wire.send({"id": request, "op": op, "args": args})
+    @contextmanager
+    def _request(self, op: str, args: dict[str, Any]) -> Iterator[asyncio.Future[Any]]:
+        """Send a request, and yield the future of its result. A reply that comes after the block is dropped."""
+        request_id = next(self._ids)
+        reply = self._replies[request_id] = asyncio.get_running_loop().create_future()
+        if op == messages.watch:
+            deadline = None if args["timeout"] is None else time.time() + args["timeout"]
+            self._watches[request_id] = args["attempt"], deadline
+        try:
+            self._connection.send(Request(id=request_id, op=op, args=args))
+            yield reply
+        finally:
+            del self._replies[request_id]
+            self._watches.pop(request_id, None)
 
-    def _deliver(self, wire: KeeperConnection, message: dict[str, Any]) -> None:
-        reply = self._replies.get(message["id"])
+    def _on_response(self, response: Response) -> None:
+        reply = self._replies.get(response["id"])
         if reply is None or reply.done():
             return
-        if "error" in message:
-            reply.set_exception(FoxflowError.of(message["error"]))
+        if "error" in response:
+            reply.set_exception(FoxflowError.of(response["error"]))
         else:
-            reply.set_result(message["result"])
+            reply.set_result(response["result"])
 
-    async def _greet(self, connection: socket.socket) -> Any:
+    async def _greet(self, sock: socket.socket) -> Greeting:
         loop = asyncio.get_running_loop()
-        _, self._wire = await loop.create_unix_connection(lambda: KeeperConnection(self._deliver), sock=connection)
-        return await self._exchange("hello", command=self._revival)
+        _, self._connection = await loop.create_unix_connection(lambda: KeeperConnection(self._on_response), sock=sock)
+        return await self._call_directly(messages.hello, command=self._daemon_command)
 
-    async def _exchange(self, op: str, **args: Any) -> Any:
-        """`call`, while `serve` is not there to notice that the keeper has gone."""
-        reply = self._replies[request := next(self._ids)] = asyncio.get_running_loop().create_future()
-        try:
-            self._send(request, op, args)
-            await asyncio.wait([reply, self._wire.closed], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            del self._replies[request]
+    async def _call_directly(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> R:
+        """Like `call`, for when `serve` is not there to notice that the keeper has gone."""
+        with self._request(op, args) as reply:
+            await asyncio.wait([reply, self._connection.closed], return_when=asyncio.FIRST_COMPLETED)
         if not reply.done():
             raise ConnectionResetError
-        return reply.result()
+        result: R = reply.result()
+        return result
 
     def _start(self) -> socket.socket:
-        """The socket is bound and connected to first, so there is nothing to wait or poll for."""
+        """Start a keeper, and return a socket to it. That is connected first, so there is nothing to wait for."""
         with suppress(FileNotFoundError):
             os.unlink(self._path)
         with socket.socket(socket.AF_UNIX) as listener:

@@ -5,6 +5,8 @@ import json
 from collections.abc import Callable
 from typing import Any, cast
 
+from foxflow.keeper.messages import Request, Response
+
 _LINE_LIMIT = 64 * 2**20
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder().raw_decode
@@ -12,39 +14,41 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class KeeperConnection(asyncio.Protocol):
-    def __init__(self, on_message: Callable[["KeeperConnection", Any], None]) -> None:
+    """Sends lines of JSON, and calls `on_message` with each one that it receives."""
+
+    def __init__(self, on_message: Callable[[Any], None]) -> None:
         self.closed: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
         """Its result is the error that ended the connection, if any did."""
         self._on_message = on_message
         self._transport: asyncio.Transport | None = None
-        self._is_unwanted = False
-        self._unfinished = bytearray()
+        self._is_closing = False
+        self._buffer = bytearray()
 
-    def send(self, message: Any) -> None:
-        """It is dropped if the connection is closing."""
+    def send(self, message: Request | Response) -> None:
+        """Send a message, or drop it if the connection is closing."""
         if self._transport and not self._transport.is_closing():
             self._transport.write(f"{_encode(message)}\n".encode())
 
     def close(self) -> None:
-        """What was sent is still delivered. What was not yet handed over is discarded."""
-        self._is_unwanted = True
+        """Close the connection. What was sent is still delivered. Messages not yet handed over are discarded."""
+        self._is_closing = True
         if self._transport:
             self._transport.close()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        if self._is_unwanted:
+        if self._is_closing:
             transport.close()
 
     def data_received(self, data: bytes) -> None:
-        self._unfinished += data
+        self._buffer += data
         if b"\n" in data:
-            *lines, self._unfinished = self._unfinished.split(b"\n")
+            *lines, self._buffer = self._buffer.split(b"\n")
             for line in lines:
-                if not self._is_unwanted:
+                if not self._is_closing:
                     message, _ = _decode(line.decode())
-                    self._on_message(self, message)
-        elif len(self._unfinished) > _LINE_LIMIT:
+                    self._on_message(message)
+        elif len(self._buffer) > _LINE_LIMIT:
             raise ValueError(f"a message to or from the keeper is over {_LINE_LIMIT:,} bytes")
 
     def connection_lost(self, exc: Exception | None) -> None:

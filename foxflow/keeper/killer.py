@@ -1,6 +1,6 @@
 """Ending everything that an attempt started, in whatever session it now is.
 
-An attempt's processes are those with its brand, or its `FOXFLOW_ATTEMPT` and this workspace, and their descendants.
+An attempt's processes are those with its tag, or its `FOXFLOW_ATTEMPT` and this workspace, and their descendants.
 psutil checks a process's start time before each signal, so a pid that has been reused is left alone.
 """
 
@@ -19,46 +19,48 @@ from itertools import chain
 
 import psutil
 
-from foxflow.keeper.process_tag import NO_BRAND, tag_for, tag_of
+from foxflow.keeper.process_tag import NO_TAG, tag_for, tag_of
 
 log = logging.getLogger(__name__)
 
-_PAUSE = 0.02
+_POLL_INTERVAL = 0.02
 """Nothing portable tells of the end of a process that is not one's child, so this is the one place that looks again."""
 _unless_gone_or_foreign = partial(suppress, psutil.Error, OSError)
 
 
 @dataclass(eq=False)
-class _Sweep:
-    claims: Callable[[str], bool]
-    brands: set[int]
+class _Kill:
+    """A request to end some attempts' processes, and how far it has come."""
+
+    matches: Callable[[str], bool]
+    tags: set[int]
     kill_at: float
     roots: list[psutil.Process]
     done: asyncio.Future[None] = field(default_factory=asyncio.Future)
     signalled: set[psutil.Process] = field(default_factory=set)
-    beyond_reach: set[psutil.Process] = field(default_factory=set)
+    unkillable: set[psutil.Process] = field(default_factory=set)
 
 
-class _Census:
-    """One look at the process table. Most find nothing to end, and never have to read who is whose child."""
+class _ProcessScan:
+    """One look at the system's processes. Most find nothing to end, and never have to read who is whose child."""
 
     def __init__(self, workspace: str) -> None:
         self._pids = set(psutil.pids()) - {os.getpid()}
-        self.branded = defaultdict[int | None, list[psutil.Process]](list)
-        self.marked = defaultdict[str, list[psutil.Process]](list)
+        self.tagged = defaultdict[int | None, list[psutil.Process]](list)
+        self.by_variable = defaultdict[str, list[psutil.Process]](list)
         for pid in self._pids:
             with _unless_gone_or_foreign():
-                if _is_plainly_unmarked(pid):
+                if _is_unrelated(pid):
                     continue
                 process = psutil.Process(pid)
-                self.branded[tag_of(pid)].append(process)
+                self.tagged[tag_of(pid)].append(process)
                 env = process.environ()
                 if env.get("FOXFLOW_WORKSPACE") == workspace and "FOXFLOW_ATTEMPT" in env:
-                    self.marked[env["FOXFLOW_ATTEMPT"]].append(process)
+                    self.by_variable[env["FOXFLOW_ATTEMPT"]].append(process)
 
     @cached_property
     def children(self) -> defaultdict[int, list[psutil.Process]]:
-        """Those that are alive, by their parent's pid."""
+        """The processes that are alive, by their parent's pid."""
         children = defaultdict[int, list[psutil.Process]](list)
         for pid in self._pids:
             with _unless_gone_or_foreign():
@@ -72,53 +74,55 @@ class _Census:
 
 
 class ProcessKiller:
-    """One look at the process table serves every sweep that is under way."""
+    """Ends the processes of attempts. One scan serves every kill that is under way."""
 
     def __init__(self, workspace: str) -> None:
         self._workspace = workspace
-        self._sweeps: set[_Sweep] = set()
+        self._kills: set[_Kill] = set()
         self._wanted = asyncio.Event()
 
-    def sweep(
-        self, children: Iterable[int], attempts: Iterable[str], claims: Callable[[str], bool], grace: float
+    def kill(
+        self, children: Iterable[int], attempts: Iterable[str], matches: Callable[[str], bool], grace: float
     ) -> Awaitable[None]:
-        """TERM, then KILL after `grace`. `children` are not yet reaped, so their pids can be trusted.
+        """Send TERM, then KILL after `grace`. The result is done once all the processes are gone.
 
-        `claims` also recognises attempts that are not among `attempts`, because an earlier keeper had them.
+        `children` are not yet reaped, so their pids can be trusted. `matches` also recognises attempts that are not
+        among `attempts`, because an earlier keeper had them.
         """
-        brands = {tag_for(self._workspace, attempt) for attempt in attempts}
-        sweep = _Sweep(claims, brands, time.monotonic() + grace, [psutil.Process(pid) for pid in children])
-        self._sweeps.add(sweep)
+        tags = {tag_for(self._workspace, attempt) for attempt in attempts}
+        kill = _Kill(matches, tags, time.monotonic() + grace, [psutil.Process(pid) for pid in children])
+        self._kills.add(kill)
         self._wanted.set()
-        return asyncio.shield(sweep.done)  # it goes on though whoever asked for it hangs up
+        return asyncio.shield(kill.done)  # it goes on though whoever asked for it hangs up
 
     async def serve(self) -> None:
+        """Carry out kills for ever. Scans run on the loop, since a process that forks must not have threads."""
         while await self._wanted.wait():
-            census = _Census(self._workspace)
-            for sweep in list(self._sweeps):
-                if not _signal_members(sweep, census):
-                    self._sweeps.remove(sweep)
-                    sweep.done.set_result(None)
-            if self._sweeps:
-                await asyncio.sleep(_PAUSE)
+            scan = _ProcessScan(self._workspace)
+            for kill in list(self._kills):
+                if not _signal_members(kill, scan):
+                    self._kills.remove(kill)
+                    kill.done.set_result(None)
+            if self._kills:
+                await asyncio.sleep(_POLL_INTERVAL)
             else:
                 self._wanted.clear()
 
 
-def _is_plainly_unmarked(pid: int) -> bool:
-    """Nearly all processes are, and this says so in a fraction of the time that psutil takes."""
-    if sys.platform != "linux" or tag_of(pid) != NO_BRAND:
+def _is_unrelated(pid: int) -> bool:
+    """Whether a process surely is no attempt's. Nearly all are not, and psutil takes far longer to say so."""
+    if sys.platform != "linux" or tag_of(pid) != NO_TAG:
         return False
     with open(f"/proc/{pid}/environ", "rb", buffering=0) as environ:
         return b"FOXFLOW_ATTEMPT=" not in environ.read()
 
 
-def _signal_members(sweep: _Sweep, census: _Census) -> bool:
-    """Whether there were any."""
-    members = _members(sweep, census)
-    overdue = time.monotonic() >= sweep.kill_at
-    for process in members if overdue else [each for each in members if each not in sweep.signalled]:
-        sweep.signalled.add(process)
+def _signal_members(kill: _Kill, scan: _ProcessScan) -> bool:
+    """Signal the processes that a kill has yet to end, and return whether there were any."""
+    members = _members(kill, scan)
+    overdue = time.monotonic() >= kill.kill_at
+    for process in members if overdue else [each for each in members if each not in kill.signalled]:
+        kill.signalled.add(process)
         try:
             process.send_signal(signal.SIGKILL if overdue else signal.SIGTERM)
             process.send_signal(signal.SIGCONT)
@@ -126,19 +130,17 @@ def _signal_members(sweep: _Sweep, census: _Census) -> bool:
             continue
         except psutil.AccessDenied:
             log.warning("process %d runs as another user, and cannot be ended", process.pid)
-            sweep.beyond_reach.add(process)
+            kill.unkillable.add(process)
     return bool(members)
 
 
-def _members(sweep: _Sweep, census: _Census) -> list[psutil.Process]:
-    """Parents come before their children, so that none sees a child die and starts another."""
-    marked = (process for attempt, found in census.marked.items() if sweep.claims(attempt) for process in found)
-    branded = (process for brand, found in census.branded.items() if brand in sweep.brands for process in found)
-    members = [
-        each for each in dict.fromkeys([*sweep.roots, *sweep.signalled, *marked, *branded]) if each in census.alive
-    ]
+def _members(kill: _Kill, scan: _ProcessScan) -> list[psutil.Process]:
+    """Return the processes to end, parents first, so that none sees a child die and starts another."""
+    marked = (process for attempt, found in scan.by_variable.items() if kill.matches(attempt) for process in found)
+    tagged = (process for tag, found in scan.tagged.items() if tag in kill.tags for process in found)
+    members = [each for each in dict.fromkeys([*kill.roots, *kill.signalled, *marked, *tagged]) if each in scan.alive]
     seen = set(members)
     for process in members:
-        members += [child for child in census.children[process.pid] if child not in seen]
-        seen.update(census.children[process.pid])
-    return [process for process in members if process not in sweep.beyond_reach]
+        members += [child for child in scan.children[process.pid] if child not in seen]
+        seen.update(scan.children[process.pid])
+    return [process for process in members if process not in kill.unkillable]

@@ -1,4 +1,4 @@
-"""Starting a daemon or a keeper, cut loose from whatever asked for it."""
+"""Starting a daemon or a keeper, detached from whatever asked for it."""
 
 import json
 import os
@@ -18,14 +18,16 @@ ATTEMPT_VARIABLES = (
     "FOXFLOW_RUN_ID",
     "FOXFLOW_WORKSPACE",
 )
+"""What tells a process which attempt it belongs to. Nothing that foxflow starts may inherit them."""
 
 
 def module_command(module: str, *arguments: str) -> list[str]:
+    """Return the argv that runs a module in this Python, without the working directory on its path."""
     return [sys.executable, "-P", "-m", module, *arguments]
 
 
 def launch(command: Sequence[str], log: str, pass_fds: Sequence[int] = ()) -> "subprocess.Popen[bytes]":
-    """Its stdout is a pipe, on which a daemon says how its start went."""
+    """Start a command in a session of its own. Its stdout is a pipe, on which a daemon says how its start went."""
     env = {name: value for name, value in os.environ.items() if name not in ATTEMPT_VARIABLES}
     with open(log, "ab") as stderr:
         return subprocess.Popen(

@@ -1,8 +1,8 @@
-"""A mark that an attempt's processes pass on to all that they start, whatever session or environment they move to.
+"""The tag that an attempt's processes pass on to all that they start, whatever session or environment they move to.
 
 Linux still keeps a limit on file locks for each process, and children inherit it, but nothing has enforced it since
 2.4. So its value can stand for an attempt. Making each child a subreaper would hold only until that child exits, and
-takes a `fork`, which costs four times what the rest of a start does. Elsewhere there is no brand.
+takes a `fork`, which costs four times what the rest of a start does. Elsewhere there is no tag.
 """
 
 import hashlib
@@ -12,20 +12,22 @@ import sys
 
 import psutil
 
-NO_BRAND = resource.RLIM_INFINITY
-_CAN_BRAND = sys.platform == "linux" and resource.getrlimit(psutil.RLIMIT_LOCKS)[1] == NO_BRAND
-"""If someone has lowered the ceiling, the other marks have to do."""
+NO_TAG = resource.RLIM_INFINITY
+_CAN_TAG = sys.platform == "linux" and resource.getrlimit(psutil.RLIMIT_LOCKS)[1] == NO_TAG
+"""If someone has lowered the ceiling, descent and `FOXFLOW_ATTEMPT` have to do."""
 
 
 def tag_for(workspace: str, attempt: str) -> int:
+    """Return the tag of an attempt's processes."""
     return int.from_bytes(hashlib.blake2b(os.fsencode(f"{attempt} {workspace}"), digest_size=8).digest()) >> 2
 
 
 def tag_of(pid: int) -> int | None:
+    """Return the tag that a process has: `NO_TAG` if it has none, and None where the system has no tags."""
     return resource.prlimit(pid, psutil.RLIMIT_LOCKS)[0] if sys.platform == "linux" else None
 
 
-def set_tag(brand: int | None) -> None:
-    """This process's own, and so that of the children which it starts from now on. A daemon or a keeper has none."""
-    if _CAN_BRAND:
-        resource.setrlimit(psutil.RLIMIT_LOCKS, (NO_BRAND if brand is None else brand, NO_BRAND))
+def set_tag(tag: int | None) -> None:
+    """Tag this process, and so the children that it starts from now on. A daemon or a keeper has no tag."""
+    if _CAN_TAG:
+        resource.setrlimit(psutil.RLIMIT_LOCKS, (NO_TAG if tag is None else tag, NO_TAG))

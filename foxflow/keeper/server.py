@@ -1,9 +1,7 @@
 """The keeper's socket and its lifetime.
 
-A request is one line, `{"id", "op", "args"}`, and its reply is `{"id", "result"}` or `{"id", "error"}`. The operations
-are the three of `Keeper`, `Host.watch`, and those of `Host` listed below. Each is called as its request arrives, and
-gives its result or, if it has to wait, something to await. `watch` calls back instead, so that an exit is reported the
-moment that it is reaped.
+Each handler is called as its request arrives. It returns its result or, if it has to wait, something to await or a
+`Subscription`.
 """
 
 import asyncio
@@ -12,131 +10,184 @@ import os
 import shutil
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from foxflow.keeper import PROTOCOL
+from foxflow.keeper import PROTOCOL, messages
 from foxflow.keeper.connection import KeeperConnection
-from foxflow.keeper.host import Host
-from foxflow.keeper.signals import handle_signals
+from foxflow.keeper.messages import Greeting, Request, Response
+from foxflow.keeper.processes import ProcessTable
 from foxflow.keeper.supervisor import DaemonSupervisor
 from foxflow.model.errors import as_failure
 from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_HOSTED = ("hold", "drop", "start", "type_line", "dismiss", "stop", "sweep", "release")
-_HOSTED_FOR_VIEWERS = ("observe", "press", "resize")
-_LAST_GRACE = 5.0
+_SHUTDOWN_GRACE = 5.0
+_SIGNALS_AT_ONCE = 4096
 
 
 class Keeper:
+    """Serves a workspace's process table to its daemon, and starts that daemon again when it is needed."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._home = workspace.socket_directory()
+        self._socket_directory = workspace.socket_directory()
         self._instance = os.urandom(8).hex()
-        self._summoner = DaemonSupervisor(workspace)
-        self._host = Host(workspace.root, on_news=self._summoner.needed)
-        self._operations: dict[str, Callable[..., Any]] = {
-            **{name: getattr(self._host, name) for name in (*_HOSTED, *_HOSTED_FOR_VIEWERS)},
-            "goodbye": self._goodbye,
-            "summon": self._summoner.summon,
-        }
-        self._connections: dict[KeeperConnection, set[asyncio.Future[Any]]] = {}
-        """Each with the answers that it is waiting for."""
-        self._daemon: KeeperConnection | None = None
+        self._supervisor = DaemonSupervisor(workspace)
+        self._processes = ProcessTable(workspace.root, on_change=self._supervisor.on_needed)
+        self._peers: set[_Peer] = set()
+        self._daemon: _Peer | None = None
         self._done = asyncio.Event()
 
     async def serve(self, listener: socket.socket) -> None:
-        """Returns when nobody is connected and no group is held. If it must go sooner, it ends its processes first."""
-        handle_signals({signal.SIGCHLD: self._host.reap, signal.SIGTERM: self._done.set})
+        """Serve until nobody is connected and no group is held. If it must go sooner, it ends its processes first."""
+        _handle_signals({signal.SIGCHLD: self._processes.reap, signal.SIGTERM: self._done.set})
         server = await asyncio.get_running_loop().create_unix_server(self._accept, sock=listener)
         async with asyncio.TaskGroup() as tasks:
-            sweeping = tasks.create_task(self._host.sweeper.serve())
-            reviving = tasks.create_task(self._revive())
+            killing = tasks.create_task(self._processes.killer.serve())
+            supervising = tasks.create_task(self._supervise())
             await self._done.wait()
             server.close()
-            reviving.cancel()
-            for connection in self._connections:
-                connection.close()
-            await asyncio.gather(*(self._host.sweep(group, _LAST_GRACE) for group in self._host.groups))
-            sweeping.cancel()
+            supervising.cancel()
+            for peer in self._peers:
+                peer.connection.close()
+            await asyncio.gather(*(self._processes.sweep(group, _SHUTDOWN_GRACE) for group in self._processes.groups))
+            killing.cancel()
 
-    def _hello(self, connection: KeeperConnection, command: list[str]) -> dict[str, Any]:
-        """A daemon takes over. Whatever its predecessor had sent, and is not yet read, is discarded."""
+    def _handlers(self, peer: "_Peer") -> list[tuple[str, Callable[..., Any]]]:
+        def hello(command: list[str]) -> Greeting:
+            return self._hello(peer, command)
+
+        processes = self._processes
+        return [
+            messages.hello.handled_by(hello),
+            messages.goodbye.handled_by(self._goodbye),
+            messages.summon.handled_by(self._supervisor.start_daemon),
+            messages.hold.handled_by(processes.hold),
+            messages.drop.handled_by(processes.drop),
+            messages.start.handled_by(processes.start),
+            messages.watch.handled_by(processes.watch),
+            messages.type_line.handled_by(processes.type_line),
+            messages.dismiss.handled_by(processes.dismiss),
+            messages.stop.handled_by(processes.stop),
+            messages.sweep.handled_by(processes.sweep),
+            messages.release.handled_by(processes.release),
+            messages.observe.handled_by(processes.observe),
+            messages.press.handled_by(processes.press),
+            messages.resize.handled_by(processes.resize),
+        ]
+
+    def _hello(self, peer: "_Peer", command: list[str]) -> Greeting:
+        """Let a daemon take over. Whatever its predecessor had sent, and is not yet read, is discarded."""
         if self._daemon:
-            self._daemon.close()
-        self._daemon = connection
-        self._summoner.arrived(command)
-        return {"protocol": PROTOCOL, "instance": self._instance, "pid": os.getpid(), "groups": self._host.holdings()}
+            self._daemon.connection.close()
+        self._daemon = peer
+        self._supervisor.on_hello(command)
+        groups = self._processes.held_groups()
+        return {"protocol": PROTOCOL, "instance": self._instance, "pid": os.getpid(), "groups": groups}
 
     def _goodbye(self, wake_at: float | None) -> None:
-        """The daemon is leaving on purpose. It is started again at `wake_at`, or when a process exits."""
         self._daemon = None
-        self._summoner.left(wake_at)
-        if self._host.has_unreported_exit():
-            self._summoner.needed()
+        self._supervisor.on_goodbye(wake_at)
+        if self._processes.has_unreported_exit():
+            self._supervisor.on_needed()
 
-    async def _revive(self) -> None:
+    async def _supervise(self) -> None:
         while True:
-            await self._summoner.wait_until_due()
-            if self._workspace.socket_directory() != self._home:
+            await self._supervisor.wait_until_due()
+            if self._workspace.socket_directory() != self._socket_directory:
                 log.error("the workspace is gone")
-                shutil.rmtree(str(self._home), ignore_errors=True)  # nothing else knows of it now
+                shutil.rmtree(str(self._socket_directory), ignore_errors=True)  # nothing else knows of it now
                 self._done.set()
-            elif self._host.groups:
-                await self._summoner.revive()
+            elif self._processes.groups:
+                await self._supervisor.restart()
 
     def _accept(self) -> KeeperConnection:
-        connection = KeeperConnection(self._begin)
-        self._connections[connection] = set()
-        connection.closed.add_done_callback(lambda _: self._hung_up(connection))
-        return connection
+        peer = _Peer()
+        peer.handlers.update(self._handlers(peer))
+        self._peers.add(peer)
+        peer.connection.closed.add_done_callback(lambda _: self._on_disconnect(peer))
+        return peer.connection
 
-    def _begin(self, connection: KeeperConnection, request: dict[str, Any]) -> None:
-        op, args = request["op"], request["args"]
+    def _on_disconnect(self, peer: "_Peer") -> None:
+        self._peers.remove(peer)
+        peer.cancel_requests()
+        if peer is self._daemon and not self._supervisor.command:  # a worker, whose attempts are lost with it
+            self._done.set()
+        elif peer is self._daemon:
+            self._daemon = None
+            self._supervisor.on_crash()
+        if not self._peers and not self._processes.groups:
+            self._done.set()
+
+
+class _Peer:
+    """A connected daemon or client: runs the handler of each of its requests, and replies."""
+
+    def __init__(self) -> None:
+        self.connection = KeeperConnection(self._on_request)
+        self.handlers: dict[str, Callable[..., Any]] = {}
+        self._unanswered: dict[int, Callable[[], object]] = {}
+        """For each request that is waiting, by its `id()`, the function that cancels it."""
+
+    def cancel_requests(self) -> None:
+        while self._unanswered:
+            _, cancel = self._unanswered.popitem()
+            cancel()
+
+    def _on_request(self, request: Request) -> None:
         try:
-            if op == "watch":
-                self._host.watch(lambda news: _reply(connection, request, result=news), **args)
-                return
-            result = self._hello(connection, **args) if op == "hello" else self._operations[op](**args)
+            result = self.handlers[request["op"]](**request["args"])
         except Exception as error:
-            _refuse(connection, request, error)
+            self._fail(request, error)
             return
         if hasattr(result, "__await__"):
-            self._connections[connection].add(answer := asyncio.ensure_future(result))
-            answer.add_done_callback(partial(self._finish, connection, request))
+            future = asyncio.ensure_future(result)
+            self._unanswered[id(request)] = future.cancel
+            future.add_done_callback(partial(self._on_done, request))
+        elif callable(result):
+            self._unanswered[id(request)] = lambda: None
+            unsubscribe = result(partial(self._reply, request))
+            if id(request) in self._unanswered:  # else it was answered at once
+                self._unanswered[id(request)] = unsubscribe
         else:
-            _reply(connection, request, result=result)
+            self._reply(request, result)
 
-    def _finish(self, connection: KeeperConnection, request: dict[str, Any], answer: asyncio.Future[Any]) -> None:
-        if connection in self._connections:
-            self._connections[connection].remove(answer)
-        if answer.cancelled():
+    def _on_done(self, request: Request, future: asyncio.Future[Any]) -> None:
+        if future.cancelled():
             return
-        if isinstance(error := answer.exception(), Exception):
-            _refuse(connection, request, error)
+        if isinstance(error := future.exception(), Exception):
+            self._fail(request, error)
         else:
-            _reply(connection, request, result=answer.result())
+            self._reply(request, future.result())
 
-    def _hung_up(self, connection: KeeperConnection) -> None:
-        for answer in self._connections.pop(connection):
-            answer.cancel()
-        if connection is self._daemon and not self._summoner.command:  # a worker, whose attempts are lost with it
-            self._done.set()
-        elif connection is self._daemon:
-            self._daemon = None
-            self._summoner.vanished()
-        if not self._connections and not self._host.groups:
-            self._done.set()
+    def _reply(self, request: Request, result: object) -> None:
+        self._unanswered.pop(id(request), None)
+        if request["id"] is not None:
+            self.connection.send(Response(id=request["id"], result=result))
 
-
-def _refuse(connection: KeeperConnection, request: dict[str, Any], error: Exception) -> None:
-    log.error("%s failed", request["op"], exc_info=error)
-    _reply(connection, request, error=as_failure(error))
+    def _fail(self, request: Request, error: Exception) -> None:
+        log.error("%s failed", request["op"], exc_info=error)
+        self._unanswered.pop(id(request), None)
+        if request["id"] is not None:
+            self.connection.send(Response(id=request["id"], error=as_failure(error)))
 
 
-def _reply(connection: KeeperConnection, request: dict[str, Any], **outcome: Any) -> None:
-    if request["id"] is not None:
-        connection.send({"id": request["id"], **outcome})
+def _handle_signals(handlers: Mapping[int, Callable[[], None]]) -> None:
+    """Have the running loop read signals from a pipe, for as long as it lasts and in place of its own handling.
+
+    uvloop's `add_signal_handler` refuses SIGCHLD, and `call_soon_threadsafe` would cost each exit a turn of the loop.
+    """
+
+    def dispatch() -> None:
+        for number in handlers.keys() & os.read(source, _SIGNALS_AT_ONCE):
+            handlers[number]()
+
+    source, sink = os.pipe()
+    os.set_blocking(sink, False)
+    signal.set_wakeup_fd(sink)
+    asyncio.get_running_loop().add_reader(source, dispatch)
+    for number in handlers:
+        signal.signal(number, lambda *_: None)  # Python writes the number of any signal that has a handler

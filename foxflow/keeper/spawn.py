@@ -16,7 +16,10 @@ import pexpect
 def on_pipes(
     argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str | None, text: str | None
 ) -> tuple[int, dict[str, int]]:
-    """No descriptor of the keeper's survives an `exec`, so there are none for `Popen` to look for and close."""
+    """Start a process on pipes, and return its pid and the descriptors of its `stdout` and `stderr`.
+
+    No descriptor of the keeper's survives an `exec`, so there are none for `Popen` to look for and close.
+    """
     theirs = [os.open(stdin, os.O_RDONLY) if stdin else _pipe_of(text or "")]
     ours: dict[str, int] = {}
     try:
@@ -41,6 +44,8 @@ def on_pipes(
 def in_terminal(
     argv: Sequence[str], cwd: str, env: Mapping[str, str], stdin: str | None, dimensions: tuple[int, int]
 ) -> tuple[int, dict[str, int]]:
+    """Start a process in a new terminal, and return its pid and the descriptor of that `terminal`."""
+
     def prepare() -> None:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)

@@ -12,46 +12,48 @@ from foxflow.model.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.02, 30.0
-_HEALTHY_LIFE = 2.0
+_HEALTHY_UPTIME = 2.0
 
 
 class DaemonSupervisor:
+    """Knows whether a daemon is connected and when one is next needed, and starts it, backing off after crashes."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.command: list[str] = []
-        self.present = False
+        self._is_connected = False
         self._workspace = workspace
         self._starting = asyncio.Lock()
         self._due: float | None = None
         self._changed = asyncio.Event()
         self._delay = 0.0
-        self._arrived_at = 0.0
+        self._connected_at = 0.0
 
-    def arrived(self, command: list[str]) -> None:
-        self.command, self.present, self._arrived_at = command, True, time.monotonic()
+    def on_hello(self, command: list[str]) -> None:
+        self.command, self._is_connected, self._connected_at = command, True, time.monotonic()
         self._set_due(None)
 
-    def left(self, wake_at: float | None) -> None:
-        self.present = False
+    def on_goodbye(self, wake_at: float | None) -> None:
+        self._is_connected = False
         self._set_due(wake_at)
 
-    def vanished(self) -> None:
-        if time.monotonic() - self._arrived_at > _HEALTHY_LIFE:
+    def on_crash(self) -> None:
+        if time.monotonic() - self._connected_at > _HEALTHY_UPTIME:
             self._delay = 0.0
-        self.present = False
+        self._is_connected = False
         self._back_off()
 
-    def needed(self) -> None:
-        if not self.present:
+    def on_needed(self) -> None:
+        if not self._is_connected:
             self._set_due(time.time())
 
-    async def summon(self, command: list[str]) -> Failure | None:
-        """Returns once a daemon is listening, or with why none is.
+    async def start_daemon(self, command: list[str]) -> Failure | None:
+        """Start a daemon, and return once it is listening, or with why it is not.
 
-        One that is `present` may be on its way out, and deaf. Its successor waits for it at the workspace's lock.
+        A connected one may be on its way out, and no longer listening. Its successor waits at the workspace's lock.
         """
         just_started = self._starting.locked()
         async with self._starting:
-            if just_started and self.present:
+            if just_started and self._is_connected:
                 return None
             try:
                 return start_failure(await self._start(command), self._workspace)
@@ -65,8 +67,8 @@ class DaemonSupervisor:
                 await asyncio.wait_for(self._changed.wait(), self._due and self._due - time.time())
         self._due = None
 
-    async def revive(self) -> None:
-        if not self.present and (error := await self.summon(self.command)):
+    async def restart(self) -> None:
+        if not self._is_connected and (error := await self.start_daemon(self.command)):
             log.error("could not start a daemon: %s", error["message"])
             self._back_off()
 

@@ -14,7 +14,7 @@ ROWS, COLUMNS = 40, 120
 
 
 class Recording:
-    def __init__(self, path: str, limit: int, secrets: Sequence[str] = ()) -> None:
+    def __init__(self, path: str, limit: int, secrets: Sequence[str]) -> None:
         self._masked = MaskedStream(Mask(spellings=secrets))
         self.dimensions = ROWS, COLUMNS
         self._changed = asyncio.Event()
