@@ -1,11 +1,25 @@
 """What agents have spent."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 from foxflow.model.values import Object
 
 
+class UsageReport(TypedDict):
+    """What agents have spent, as results and logs show it."""
+
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    """Null if part of the cost is unknown, so that it is never a figure that is too low."""
+    known_cost_usd: float
+    estimated_cost_usd: float
+    pricing: Literal["reported", "estimated", "unknown"]
+
+
 class Usage(NamedTuple):
+    """Tokens and dollars, in a form that can be added up."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     known_cost_usd: float = 0.0
@@ -29,11 +43,14 @@ class Usage(NamedTuple):
 
     @property
     def usd(self) -> float:
-        """All that can be said in dollars, which is what a budget counts."""
+        """The known and the estimated cost together, which is what a budget counts."""
         return round(self.known_cost_usd + self.estimated_cost_usd, 6)
 
     def shown(self) -> Object:
-        """A cost that is partly unknown is null, never a figure that is too low."""
+        return dict(self.report())
+
+    def report(self) -> UsageReport:
+        """Return this usage as results and logs show it."""
         known = round(self.known_cost_usd, 6)
         return {
             "input_tokens": self.input_tokens,

@@ -1,0 +1,479 @@
+"""Parameters, results and notifications of the methods that only read runs."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict
+
+from pydantic import Field
+
+from foxflow.model.envelope import Envelope, EnvelopeStatus
+from foxflow.model.errors import Code, Failure
+from foxflow.model.flow import EdgeTrigger
+from foxflow.model.language import Settings
+from foxflow.model.settings import Duration
+from foxflow.model.usage import UsageReport
+from foxflow.model.waits import Question
+from foxflow.protocol.fields import (
+    BudgetLimits,
+    EpochSeconds,
+    FlowState,
+    NodeStateName,
+    Offset,
+    RunParams,
+    RunState,
+    Timestamp,
+)
+from foxflow.protocol.flows import EdgeEnds
+
+SourceName: TypeAlias = Literal["retry", "fork", "cache", "mock", "set"]
+EdgeState: TypeAlias = Literal["pending", "delivered", "dead", "failed"]
+
+
+# flow.status
+
+
+@dataclass(frozen=True)
+class StatusParams(RunParams):
+    after: int | None = None
+    """The `seq` of an earlier status. The reply waits until the run has moved on from there."""
+    timeout: Duration | None = None
+    """The longest that it waits for that."""
+
+
+class SourceInfo(TypedDict):
+    """Where a result came from, if not from the node's own work."""
+
+    by: SourceName
+    run_id: NotRequired[str]
+    """With `node`, where the work was done."""
+    node: NotRequired[str]
+
+
+class SourceCount(TypedDict):
+    """How many of the results inside a node came from one kind of source."""
+
+    by: SourceName
+    count: int
+
+
+class WorktreeInfo(TypedDict):
+    """A node's worktree. It has a `commit` once its work is committed."""
+
+    path: str | None
+    branch: str | None
+    commit: str | None
+
+
+class ItemCounts(TypedDict):
+    """How many of a fan-out's items are in each state."""
+
+    total: int
+    idle: int
+    running: int
+    waiting: int
+    completed: int
+    errored: int
+    skipped: int
+    canceled: int
+
+
+class NodeRow(TypedDict):
+    """The state of a node, an item or a round."""
+
+    id: str
+    label: str
+    address: str
+    kind: str
+    state: NodeStateName
+    attempts: int
+    duration_ms: int | None
+    error: Failure | None
+    reason: str | None
+    worktree: NotRequired[WorktreeInfo]
+    runs_on: NotRequired[str]
+    worker: NotRequired[str | None]
+    source: NotRequired[SourceInfo]
+    sources: NotRequired[list[SourceCount]]
+    usage: NotRequired[UsageReport]
+    items: NotRequired[ItemCounts]
+    """For a fan-out."""
+    active: NotRequired[list["NodeRow"]]
+    """The first few items of a fan-out that are under way."""
+    round: NotRequired[int]
+    """A loop's latest round, of at most `max`."""
+    max: NotRequired[int | None]
+    nodes: NotRequired[list["NodeRow"]]
+    """The nodes of a sub-flow."""
+    latest: NotRequired[str | None]
+    """The last line of progress of an attempt that is under way."""
+    silent_ms: NotRequired[int | None]
+
+
+class EdgeRow(EdgeEnds):
+    """An edge of a run. `from` and `to` are labels."""
+
+    id: str
+    delivery_count: int
+
+
+class OpenQuestion(Question):
+    """A question of a gate or an agent that is waiting for its answer."""
+
+    node: str
+    question: NotRequired[int]
+    """Its number, if it is a running agent's."""
+
+
+class RunHeader(TypedDict):
+    """A run's state, without its nodes and edges."""
+
+    run_id: str
+    run_state: RunState
+    reason: str | None
+    """Why it has paused by itself."""
+    seq: int
+    usage: UsageReport
+    budget: BudgetLimits | None
+    retry_of: str | None
+    fork_of: str | None
+    gates: list[OpenQuestion]
+    """The first 100."""
+
+
+class RunStatus(RunHeader):
+    """The state of a run and of each of its nodes."""
+
+    id: str
+    """The flow's id."""
+    name: str
+    flow_state: FlowState
+    nodes: list[NodeRow]
+    edges: list[EdgeRow]
+
+
+class DraftStatus(TypedDict):
+    """The status of a flow that has never run."""
+
+    id: str
+    name: str
+    flow_state: Literal["draft"]
+    run_id: None
+    run_state: None
+    reason: None
+    seq: int
+    usage: UsageReport
+    nodes: list[NodeRow]
+    edges: list[EdgeRow]
+    gates: list[OpenQuestion]
+
+
+FlowStatus: TypeAlias = RunStatus | DraftStatus
+
+
+# flow.result and flow.runs
+
+
+@dataclass(frozen=True)
+class ResultParams(RunParams):
+    node: str | None = None
+    """That node's result, in place of the run's output."""
+
+
+@dataclass(frozen=True)
+class RunListParams(Settings):
+    flow: str | None = None
+    limit: Annotated[int, Field(gt=0, lt=2**63)] | None = None
+
+
+class RunInfo(TypedDict):
+    """A run in a list of runs."""
+
+    run_id: str
+    run_state: RunState
+    flow_id: str
+    name: str
+    started_at: Timestamp
+    ended_at: Timestamp | None
+    duration_ms: int
+
+
+class RunList(TypedDict):
+    runs: list[RunInfo]
+
+
+# flow.logs
+
+
+@dataclass(frozen=True)
+class LogsParams(RunParams):
+    node: str | None = None
+    since: Offset = 0
+    """Only the entries after this `seq`."""
+    follow: bool = False
+    """Send each entry as a `flow.log` notification, and none in the result. The reply follows the run's last."""
+
+
+class LogData(TypedDict):
+    """One event of a run."""
+
+    run_id: str
+    event: str
+    node_id: str | None
+    node: str | None
+    attempt: int | None
+    envelope: Envelope
+    """The event's own data, error and facts."""
+
+
+class LogMeta(TypedDict):
+    """A log entry's time and place."""
+
+    ts: Timestamp
+    seq: int
+    final: NotRequired[bool]
+    """On the run's last entry."""
+
+
+class LogEnvelope(TypedDict):
+    """One entry of a run's log."""
+
+    version: int
+    status: EnvelopeStatus
+    command: str
+    data: LogData
+    meta: LogMeta
+    error: Failure | None
+
+
+class LogPage(TypedDict):
+    run_id: str
+    logs: list[LogEnvelope]
+    more: bool
+    """A reply stops after about 16 MiB. Ask again with the last entry's `seq` as `since`."""
+
+
+# flow.outline, flow.node and flow.overview
+
+
+@dataclass(frozen=True)
+class OutlineParams(RunParams):
+    inside: str | None = None
+    """The address of a fan-out, a loop or a sub-flow."""
+    offset: Offset = 0
+    limit: Annotated[int, Field(gt=0, le=1000)] = 200
+    """This and `offset` page items and rounds. A graph comes whole."""
+
+
+@dataclass(frozen=True)
+class NodeParams(RunParams):
+    node: str
+
+
+@dataclass(frozen=True)
+class OverviewParams(Settings):
+    flow: str | None = None
+    after: str | None = None
+    """The `version` of an earlier overview. The reply waits until something has been stored since."""
+
+
+class OutlineNode(NodeRow):
+    """A node's state with its times. `heard_at` and `asks` also cover all that is inside it."""
+
+    started_at: EpochSeconds | None
+    ended_at: EpochSeconds | None
+    heard_at: EpochSeconds | None
+    """When its quietest running attempt last showed progress."""
+    asks: bool
+    opens: bool
+    """It has items, rounds or nodes inside it."""
+
+
+class OutlineEdge(EdgeEnds):
+    """An edge with what became of it. `from` and `to` are addresses."""
+
+    trigger: EdgeTrigger
+    condition: str | None
+    state: EdgeState
+
+
+class RunOutline(RunHeader):
+    flow_id: str
+    name: str
+    started_at: EpochSeconds
+    ended_at: EpochSeconds | None
+    error: Failure | None
+    trail: list[str]
+    """The addresses from the top level down to `inside`."""
+    total: int
+    """How many nodes this level has, on all pages."""
+    nodes: list[OutlineNode]
+    edges: list[OutlineEdge]
+
+
+class Excerpt(TypedDict):
+    """A value as text, cut at 100,000 characters."""
+
+    text: str
+    is_json: bool
+    is_cut: bool
+
+
+class AttemptInfo(TypedDict):
+    """One of a node's attempts."""
+
+    id: str
+    number: int | None
+    started_at: EpochSeconds
+    ended_at: EpochSeconds | None
+    error: Failure | None
+
+
+class NodeDetail(OutlineNode):
+    run_id: str
+    run_ended_at: EpochSeconds | None
+    prompt: str | None
+    settings: Excerpt
+    data: Excerpt | None
+    result: Excerpt | None
+    printed: str
+    """The end of what its latest attempt printed."""
+    has_terminal: bool
+    headless: bool
+    history: list[AttemptInfo]
+
+
+class OpenRunOverview(RunHeader):
+    """An open run, with its working and its failed nodes."""
+
+    flow_id: str
+    name: str
+    started_at: EpochSeconds
+    ended_at: None
+    total: int
+    done: int
+    nodes: list[OutlineNode]
+
+
+class BriefFailure(TypedDict):
+    """An error without its details."""
+
+    code: Code
+    message: str
+
+
+class EndedRunOverview(TypedDict):
+    """A run that has ended."""
+
+    run_id: str
+    run_state: RunState
+    flow_id: str
+    name: str
+    started_at: EpochSeconds
+    ended_at: EpochSeconds | None
+    usage: UsageReport | None
+    error: BriefFailure | None
+
+
+class WorkspaceOverview(TypedDict):
+    version: str
+    open: list[OpenRunOverview]
+    ended: list[EndedRunOverview]
+    """The latest 30."""
+
+
+# flow.diff
+
+
+@dataclass(frozen=True)
+class DiffParams(Settings):
+    a: str
+    """A run, as `b` is."""
+    b: str
+
+
+class DiffChange(TypedDict):
+    """One place where two runs differ."""
+
+    aspect: str
+    path: str
+    a: str | None
+    """The value as JSON, cut down to where the two part. Null if that run has none."""
+    b: str | None
+
+
+class DiffChanges(TypedDict):
+    """The first few places where something differs."""
+
+    changes: list[DiffChange]
+    more: bool
+
+
+class DiffSide(TypedDict):
+    """A node in one of the two runs."""
+
+    state: NodeStateName
+    duration_ms: int | None
+    usage: UsageReport | None
+    source: SourceInfo | None
+
+
+class DiffNode(DiffChanges):
+    """How a node differs between two runs."""
+
+    node: str
+    kind: str
+    differs: list[str]
+    a: DiffSide | None
+    b: DiffSide | None
+    unlisted: int
+    """How many more of its items or rounds differ than are listed."""
+
+
+class DiffRun(TypedDict):
+    """One of the two runs."""
+
+    run_id: str
+    name: str
+    run_state: RunState
+    duration_ms: int
+    usage: UsageReport
+
+
+class RunDiff(TypedDict):
+    a: DiffRun
+    b: DiffRun
+    inputs: DiffChanges
+    output: DiffChanges
+    parted_at: str | None
+    """The first node that differs."""
+    nodes: list[DiffNode]
+
+
+# flow.cost
+
+
+class NodeCost(TypedDict):
+    """What a node has spent and saved, with its items and rounds."""
+
+    node: str
+    usage: UsageReport
+    reused: int
+    saved: UsageReport
+
+
+class ModelCost(TypedDict):
+    """What was spent on one agent and model."""
+
+    agent: str | None
+    model: str | None
+    usage: UsageReport
+
+
+class RunCost(TypedDict):
+    run_id: str
+    name: str
+    run_state: RunState
+    total: UsageReport
+    saved: UsageReport
+    budget: BudgetLimits | None
+    nodes: list[NodeCost]
+    models: list[ModelCost]

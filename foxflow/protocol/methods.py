@@ -1,0 +1,381 @@
+"""Every RPC method. The package's docstring says how to declare, call and serve one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
+
+from foxflow.model.values import Json, Object
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
+
+    from foxflow.model import attempt
+    from foxflow.protocol import fields, flows, inspection, runs, terminals, triggers, workspace
+else:
+
+    class _LazyModule:
+        """Stands for a module, and imports it when one of its names is first read."""
+
+        def __init__(self, path):
+            self._path = path
+
+        def __getattr__(self, name):
+            return getattr(import_module(self._path), name)
+
+    attempt = _LazyModule("foxflow.model.attempt")
+    fields = _LazyModule("foxflow.protocol.fields")
+    flows = _LazyModule("foxflow.protocol.flows")
+    inspection = _LazyModule("foxflow.protocol.inspection")
+    runs = _LazyModule("foxflow.protocol.runs")
+    terminals = _LazyModule("foxflow.protocol.terminals")
+    triggers = _LazyModule("foxflow.protocol.triggers")
+    workspace = _LazyModule("foxflow.protocol.workspace")
+
+Fields = ParamSpec("Fields")
+Params = TypeVar("Params")
+Result = TypeVar("Result")
+Notification = TypeVar("Notification")
+
+METHODS: dict[str, Method[..., Any, Any]] = {}
+"""Every method by its name. Declaring one adds it."""
+
+
+class Method(Generic[Fields, Params, Result]):
+    """An RPC method. A caller passes `Fields`, its handler gets them as `Params`, and both know its `Result`.
+
+    params, result: functions that return the types, so that declaring a method imports nothing.
+    waits: the reply can take any time, so a client asks again however often the daemon restarts.
+    keeps_result: doing it twice would do harm, so its result is stored with its change, to answer a repeated request.
+    any_version: the daemon serves it to a client of another release.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        description: str,
+        params: Callable[[], Callable[Fields, Params]],
+        result: Callable[[], TypeForm[Result]],
+        *,
+        waits: bool = False,
+        keeps_result: bool = False,
+        any_version: bool = False,
+    ) -> None:
+        self.name = name
+        self.description = description
+        self._params = params
+        self._result = result
+        self.waits = waits
+        self.keeps_result = keeps_result
+        self.any_version = any_version
+        METHODS[name] = self
+
+    def __repr__(self) -> str:
+        return f"<method {self.name}>"
+
+    @property
+    def params_type(self) -> type[Params]:
+        """The dataclass of its parameters."""
+        return cast("type[Params]", self._params())
+
+    @property
+    def result_type(self) -> TypeForm[Result]:
+        """A `TypedDict`, a union of them, or `Json`."""
+        return self._result()
+
+
+class StreamingMethod(Method[Fields, Params, Result], Generic[Fields, Params, Result, Notification]):
+    """A method that can send notifications before its reply."""
+
+    def __init__(
+        self,
+        name: str,
+        description: str,
+        params: Callable[[], Callable[Fields, Params]],
+        result: Callable[[], TypeForm[Result]],
+        notification_name: str,
+        notification: Callable[[], TypeForm[Notification]],
+        *,
+        waits: bool = False,
+    ) -> None:
+        super().__init__(name, description, params, result, waits=waits)
+        self.notification_name = notification_name
+        self._notification = notification
+
+    @property
+    def notification_type(self) -> TypeForm[Notification]:
+        """A `TypedDict`, or a union of them."""
+        return self._notification()
+
+
+# Flows
+
+VALIDATE = Method(
+    "validate",
+    "Check flow files, and report all of their problems in one error.",
+    lambda: flows.ValidateParams,
+    lambda: flows.Validated,
+)
+SCHEMA = Method("schema", "Return the JSON Schema of flow files.", lambda: fields.NoParams, lambda: Object)
+FLOW_APPLY = Method(
+    "flow.apply",
+    "Store a file's flow under its name, and arm its triggers.",
+    lambda: flows.ApplyParams,
+    lambda: flows.FlowApplied,
+    keeps_result=True,
+)
+FLOW_EXPORT = Method(
+    "flow.export", "Return a stored flow as a flow file.", lambda: fields.FlowParams, lambda: flows.FlowExport
+)
+FLOW_GRAPH = Method(
+    "flow.graph",
+    "Return a stored flow or a flow file as a diagram.",
+    lambda: flows.GraphParams,
+    lambda: flows.FlowDiagram,
+)
+FLOW_CREATE = Method(
+    "flow.create", "Create an empty flow.", lambda: flows.CreateParams, lambda: flows.FlowInfo, keeps_result=True
+)
+FLOW_LIST = Method("flow.list", "List the workspace's flows.", lambda: fields.NoParams, lambda: flows.FlowList)
+FLOW_SHOW = Method(
+    "flow.show", "Return a flow with its nodes and edges.", lambda: fields.FlowParams, lambda: flows.FlowDetail
+)
+FLOW_DELETE = Method(
+    "flow.delete",
+    "Delete a flow, with all of its runs.",
+    lambda: fields.FlowParams,
+    lambda: flows.FlowDeleted,
+    keeps_result=True,
+)
+FLOW_ADD_NODE = Method(
+    "flow.add_node",
+    "Check a node, and add it to a flow.",
+    lambda: flows.AddNodeParams,
+    lambda: flows.NodeInfo,
+    keeps_result=True,
+)
+FLOW_ADD_EDGE = Method(
+    "flow.add_edge", "Connect two nodes.", lambda: flows.AddEdgeParams, lambda: flows.EdgeInfo, keeps_result=True
+)
+FLOW_REMOVE_NODE = Method(
+    "flow.remove_node",
+    "Remove a node and its edges.",
+    lambda: flows.RemoveNodeParams,
+    lambda: flows.NodeRemoved,
+    keeps_result=True,
+)
+FLOW_REMOVE_EDGE = Method(
+    "flow.remove_edge", "Remove an edge.", lambda: flows.RemoveEdgeParams, lambda: flows.EdgeRemoved, keeps_result=True
+)
+
+# Runs
+
+RUN = Method(
+    "run",
+    "Store a file's flow, start it, and wait for it.",
+    lambda: runs.RunFileParams,
+    lambda: runs.StartedRun | runs.RunResult,
+    keeps_result=True,
+)
+FLOW_START = Method(
+    "flow.start",
+    "Start a run of a stored flow, or resume a paused one.",
+    lambda: runs.StartParams,
+    lambda: runs.StartedRun | runs.RunResult,
+    keeps_result=True,
+)
+FLOW_RETRY = Method(
+    "flow.retry",
+    "Start a run that keeps every result that an earlier one completed.",
+    lambda: runs.RetryParams,
+    lambda: runs.StartedRun | runs.RunResult,
+    keeps_result=True,
+)
+FLOW_FORK = Method(
+    "flow.fork",
+    "Start a run of the flow's current definition, reusing what has not changed.",
+    lambda: runs.ForkParams,
+    lambda: runs.StartedRun | runs.RunResult | runs.DryRun,
+    keeps_result=True,
+)
+FLOW_PAUSE = Method(
+    "flow.pause",
+    "Start nothing new in a run, or in all of a flow's open runs.",
+    lambda: fields.RunParams,
+    lambda: runs.AffectedRuns,
+    keeps_result=True,
+)
+FLOW_STOP = Method(
+    "flow.stop",
+    "Cancel a run, or all of a flow's open runs, and reply once their processes are gone.",
+    lambda: fields.RunParams,
+    lambda: runs.AffectedRuns,
+    keeps_result=True,
+)
+FLOW_WAIT = StreamingMethod(
+    "flow.wait",
+    "Wait for a run to end. It fails unless the run completed.",
+    lambda: runs.WaitParams,
+    lambda: runs.RunResult,
+    "flow.paused",
+    lambda: runs.PauseNotice,
+    waits=True,
+)
+# An agent that began before an upgrade pushes with the new client, and its work must not be turned away.
+FLOW_OUTPUT = Method(
+    "flow.output",
+    "Push an agent's result, and reply once it is on disk.",
+    lambda: runs.OutputParams,
+    lambda: attempt.PushReceipt,
+    keeps_result=True,
+    any_version=True,
+)
+FLOW_ANSWER = Method(
+    "flow.answer",
+    "Answer a gate, or a running agent's question.",
+    lambda: runs.AnswerParams,
+    lambda: runs.AnswerReceipt,
+    keeps_result=True,
+)
+
+# Inspection
+
+FLOW_STATUS = Method(
+    "flow.status",
+    "Return the state of a run and of each of its nodes.",
+    lambda: inspection.StatusParams,
+    lambda: inspection.FlowStatus,
+    waits=True,
+)
+FLOW_RESULT = Method(
+    "flow.result", "Return a run's output, or one node's result.", lambda: inspection.ResultParams, lambda: Json
+)
+FLOW_RUNS = Method(
+    "flow.runs", "List runs, newest first.", lambda: inspection.RunListParams, lambda: inspection.RunList
+)
+FLOW_LOGS = StreamingMethod(
+    "flow.logs",
+    "Return a run's log entries, or follow them.",
+    lambda: inspection.LogsParams,
+    lambda: inspection.LogPage,
+    "flow.log",
+    lambda: inspection.LogEnvelope,
+)
+FLOW_OUTLINE = Method(
+    "flow.outline",
+    "Return one level of a run, with its nodes' times and its edges' states.",
+    lambda: inspection.OutlineParams,
+    lambda: inspection.RunOutline,
+)
+FLOW_NODE = Method(
+    "flow.node",
+    "Return a node's prompt, data, result and attempts, each text cut at 100,000 characters.",
+    lambda: inspection.NodeParams,
+    lambda: inspection.NodeDetail,
+)
+FLOW_OVERVIEW = Method(
+    "flow.overview",
+    "Return the open runs, and those that ended last.",
+    lambda: inspection.OverviewParams,
+    lambda: inspection.WorkspaceOverview,
+    waits=True,
+)
+FLOW_DIFF = Method(
+    "flow.diff", "Compare two runs node by node.", lambda: inspection.DiffParams, lambda: inspection.RunDiff
+)
+FLOW_COST = Method(
+    "flow.cost",
+    "Return what a run has spent, by node and by model, and what reuse saved.",
+    lambda: fields.RunParams,
+    lambda: inspection.RunCost,
+)
+
+# Terminals
+
+FLOW_SCREEN = StreamingMethod(
+    "flow.screen",
+    "Return an agent's current or last screen, or send its recording.",
+    lambda: terminals.ScreenParams,
+    lambda: terminals.ScreenText,
+    "flow.cast",
+    lambda: terminals.CastBlock,
+)
+FLOW_ATTACH = StreamingMethod(
+    "flow.attach",
+    "Follow an agent's terminal, and reply when its attempt has ended.",
+    lambda: terminals.AttachParams,
+    lambda: terminals.TerminalId,
+    "flow.terminal",
+    lambda: terminals.TerminalUpdate,
+    waits=True,
+)
+FLOW_KEYS = Method(
+    "flow.keys", "Type into an agent's terminal.", lambda: terminals.KeysParams, lambda: terminals.TerminalId
+)
+FLOW_RESIZE = Method(
+    "flow.resize",
+    "Change the size of an agent's terminal.",
+    lambda: terminals.ResizeParams,
+    lambda: terminals.TerminalId,
+)
+
+# Triggers and events
+
+TRIGGER_LIST = Method(
+    "trigger.list",
+    "List triggers, with each one's next time, last firing and last error.",
+    lambda: triggers.TriggerListParams,
+    lambda: triggers.TriggerList,
+)
+TRIGGER_ENABLE = Method(
+    "trigger.enable",
+    "Switch on a flow's triggers.",
+    lambda: triggers.TriggerParams,
+    lambda: triggers.FlowTriggers,
+    keeps_result=True,
+)
+TRIGGER_DISABLE = Method(
+    "trigger.disable",
+    "Switch off a flow's triggers, and drop what they have queued.",
+    lambda: triggers.TriggerParams,
+    lambda: triggers.FlowTriggers,
+    keeps_result=True,
+)
+EVENT_EMIT = Method(
+    "event.emit",
+    "Publish an event on the workspace's hub.",
+    lambda: triggers.EmitParams,
+    lambda: triggers.Emitted,
+    keeps_result=True,
+)
+
+# The workspace
+
+DAEMON_STATUS = Method(
+    "daemon.status", "Describe the daemon.", lambda: fields.NoParams, lambda: workspace.DaemonStatus, any_version=True
+)
+DAEMON_STOP = Method(
+    "daemon.stop",
+    "Stop the daemon, and reply with its last status.",
+    lambda: fields.NoParams,
+    lambda: workspace.DaemonStatus,
+    any_version=True,
+)
+GC = Method(
+    "gc",
+    "Remove old runs, with their recordings and clean worktrees.",
+    lambda: workspace.GcParams,
+    lambda: workspace.GcReport,
+    keeps_result=True,
+)
+SKILL_LIST = Method(
+    "skill.list", "List the skills that flows can use.", lambda: workspace.SkillListParams, lambda: workspace.SkillList
+)
+SKILL_RUN = Method(
+    "skill.run",
+    "Run one skill, and return its result.",
+    lambda: workspace.SkillRunParams,
+    lambda: Json,
+    keeps_result=True,
+)

@@ -1,0 +1,175 @@
+"""Parameters, results and notifications of the methods that start a run, move it along, and wait for it."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, TypeAlias, TypedDict, final
+
+from pydantic import Field
+
+from foxflow.model.language import Settings
+from foxflow.model.settings import Duration
+from foxflow.model.usage import UsageReport
+from foxflow.model.values import Json, Object
+from foxflow.protocol.fields import OMITTED, Env, FlowState, RunParams, RunState
+
+DryRunAction: TypeAlias = Literal["run", "reuse", "set", "skip"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewRunParams(Settings):
+    """The start options, which `run`, `flow.start` and `flow.fork` all take."""
+
+    input: Json = field(default_factory=lambda: OMITTED)
+    assign: dict[str, str] = field(default_factory=dict)
+    """Inputs as they were typed after `-i`."""
+    agent: str | None = None
+    """The agent for nodes that name none."""
+    budget: Object | None = None
+    """`usd`, `tokens` or both."""
+    mocks: Object | str | None = None
+    """Results by node, or a run to replay."""
+    mocks_only: bool = False
+    """An agent or a gate that has no mock fails."""
+    no_cache: bool = False
+    local: bool = False
+    """Use the workspace's database as the hub, and send nothing to a worker, whatever is configured."""
+    concurrent: bool = False
+    """Start a new run even if the flow has one open."""
+    env: Env = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFileParams(NewRunParams):
+    file: str | None = None
+    """Give either this or `document`."""
+    document: Object | None = None
+    cwd: str | None = None
+    detach: bool = False
+    """Reply once the run has started, and not when it ends."""
+    reuse: bool = False
+    """Reuse what has not changed since the flow's latest run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartParams(NewRunParams):
+    flow: str
+    wait: bool = False
+    """Reply as `flow.wait` does, when the run ends."""
+    resume: bool = True
+    """If this is false, a paused run stays paused, and counts against `concurrency`."""
+
+
+@dataclass(frozen=True)
+class RetryParams(RunParams):
+    budget: Object | None = None
+    concurrent: bool = False
+    wait: bool = False
+    """Reply as `flow.wait` does, when the run ends."""
+    env: Env = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForkParams(NewRunParams):
+    run: str
+    from_: Annotated[list[str], Field(alias="from")] = field(default_factory=list)
+    """The nodes to run again."""
+    set: Object = field(default_factory=dict)
+    """Results to give, by node."""
+    dry_run: bool = False
+    """Start nothing, and list what would run."""
+    wait: bool = False
+    """Reply as `flow.wait` does, when the run ends."""
+
+
+@dataclass(frozen=True)
+class WaitParams(RunParams):
+    timeout: Duration | None = None
+    pauses: bool = False
+    """Send a `flow.paused` notification each time that the run pauses by itself."""
+
+
+@dataclass(frozen=True)
+class OutputParams(RunParams):
+    node: str
+    data: Json
+    attempt: str | None = None
+    """Refuse the push unless this attempt is the current one."""
+
+
+@dataclass(frozen=True)
+class AnswerParams(RunParams):
+    node: str
+    approve: bool = False
+    reject: bool = False
+    data: Json = field(default_factory=lambda: OMITTED)
+    """Approve, with this as the result."""
+    comment: str | None = None
+    question: int | None = None
+    """Which of an agent's questions it is for. Without this, the one that is open."""
+
+
+@final
+class StartedRun(TypedDict):
+    """A run that has just been started or resumed."""
+
+    id: str
+    """The flow's id."""
+    state: Literal["running"]
+    run_id: str
+
+
+@final
+class RunResult(TypedDict):
+    """How a run ended. It is also the `data` in the error of a run that did not complete."""
+
+    run_id: str
+    run_state: RunState
+    output: Json
+    usage: UsageReport
+
+
+class DryRunNode(TypedDict):
+    """What a fork would do with one node, and why."""
+
+    node: str
+    label: str
+    kind: str
+    action: DryRunAction
+    reason: str
+    reused: int
+    """How many results it would reuse, its own or those inside it."""
+
+
+@final
+class DryRun(TypedDict):
+    """What a fork would run, and what it would reuse."""
+
+    id: str
+    """The flow's id."""
+    origin: str
+    dry_run: bool
+    nodes: list[DryRunNode]
+
+
+class AffectedRuns(TypedDict):
+    """The runs that were paused or stopped, with their flow's id and state."""
+
+    id: str
+    state: FlowState
+    run_ids: list[str]
+
+
+class PauseNotice(TypedDict):
+    """A run has paused by itself."""
+
+    run_id: str
+    reason: str
+
+
+class AnswerReceipt(TypedDict):
+    run_id: str
+    flow_id: str
+    node_id: str
+    node: str
+    ok: bool
+    approved: bool
+    comment: str | None
