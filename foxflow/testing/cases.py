@@ -1,4 +1,4 @@
-"""What a test file says."""
+"""Reading a `*.test.yaml` file into its cases."""
 
 import os
 from dataclasses import dataclass, field
@@ -16,10 +16,11 @@ from foxflow.model.values import Json, Object
 
 SUFFIXES = (".test.yaml", ".test.yml")
 ANYTHING = object()
-_USUAL_TIMEOUT = 60.0
+"""The expected output of a case that names none. `None` would expect null."""
+_DEFAULT_TIMEOUT = 60.0
 
 
-def _inside(name: str) -> str:
+def _check_relative_path(name: str) -> str:
     if os.path.isabs(name) or ".." in name.split("/") or not os.path.basename(name) or "\0" in name:
         raise ValueError(f"{name!r} should be the path of a file inside the workspace")
     return name
@@ -27,6 +28,8 @@ def _inside(name: str) -> str:
 
 @dataclass(frozen=True)
 class Expectation(Settings):
+    """The `expect` of a case: how its run has to end."""
+
     output: Json = field(default_factory=lambda: ANYTHING)
     nodes: dict[str, Literal["completed", "errored", "skipped", "canceled"]] = field(default_factory=dict)
     state: Literal["completed", "failed", "canceled"] | None = None
@@ -38,22 +41,28 @@ class Expectation(Settings):
 
 
 @dataclass(frozen=True)
-class _Keys(Settings):
+class _CaseKeys(Settings):
+    """The keys of one case, as written."""
+
     inputs: Object = field(default_factory=dict)
     mocks: Object = field(default_factory=dict)
-    files: dict[Annotated[str, AfterValidator(_inside)], str] = field(default_factory=dict)
+    files: dict[Annotated[str, AfterValidator(_check_relative_path)], str] = field(default_factory=dict)
     timeout: Annotated[Duration, Field(gt=0)] | None = None
     expect: Expectation | None = None
 
 
 @dataclass(frozen=True)
-class _File(_Keys):
+class _FileKeys(_CaseKeys):
+    """The top-level keys of a test file, which its cases share."""
+
     flow: str | None = None
-    cases: Annotated[dict[str, _Keys | None], Field(min_length=1)] | None = None
+    cases: Annotated[dict[str, _CaseKeys | None], Field(min_length=1)] | None = None
 
 
 @dataclass(frozen=True)
 class Case:
+    """One run to make and check, with the file's shared keys merged in."""
+
     file: str
     name: str | None
     flow: str
@@ -65,30 +74,34 @@ class Case:
     document: Document
 
     def problem(self, path: KeyPath, message: str, code: Code = "EARG") -> Problem:
-        """At the line where the case has this key, or else where the file has it for all cases."""
+        """Return a problem at the line where the case has this key, or else where the file has it for all cases."""
         own: KeyPath = () if self.name is None else ("cases", self.name)
         places = [(*start, *path[:depth]) for depth in range(len(path), 0, -1) for start in (own, ())]
-        written = next((place for place in places if _has(self.document.value, place)), own)
+        written = next((place for place in places if _has_path(self.document.value, place)), own)
         return Problem((), message, code, self.file, self.document.line(written))
 
 
 def read_cases(file: str, limits: Limits) -> list[Case]:
-    """Raises one error with every problem of the file."""
+    """Return the cases of a test file, or raise one error with all of its problems."""
     document = read_mapping(file, file, limits, "a test file is a mapping, with keys such as `mocks` and `expect`")
     if "nodes" in document.value and not file.endswith(SUFFIXES):
         message = f"this is a flow file; its test would be {os.path.splitext(file)[0]}.test.yaml"
         raise validation_error([Problem((), message, "EARG", file, 1)])
     written = {key: value for key, value in document.value.items() if value is not None and not key.startswith("x-")}
     problems = [Problem((), message, "EPARSE", file, line) for line, message in document.problems]
-    problems += [each._replace(file=file, line=document.line(each.path)) for each in problems_in(_File, written)]
+    problems += [each._replace(file=file, line=document.line(each.path)) for each in problems_in(_FileKeys, written)]
     if problems:
         raise validation_error(problems)
-    shared = load(_File, written)
-    flow = os.path.normpath(os.path.join(os.path.dirname(file), shared.flow)) if shared.flow else _namesake(file)
+    shared = load(_FileKeys, written)
+    flow = (
+        os.path.normpath(os.path.join(os.path.dirname(file), shared.flow)) if shared.flow else _default_flow_file(file)
+    )
     if not os.path.isfile(flow):
         message = f"there is no flow file {flow}; `flow` names one, by its path from this file"
         raise validation_error([Problem((), message, "ENOTFOUND", file, document.line(("flow",)))])
-    named: list[tuple[str | None, _Keys]] = [(name, own or _Keys()) for name, own in (shared.cases or {}).items()]
+    named: list[tuple[str | None, _CaseKeys]] = [
+        (name, own or _CaseKeys()) for name, own in (shared.cases or {}).items()
+    ]
     return [
         Case(
             file,
@@ -97,22 +110,22 @@ def read_cases(file: str, limits: Limits) -> list[Case]:
             inputs=shared.inputs | own.inputs,
             mocks=shared.mocks | own.mocks,
             files=shared.files | own.files,
-            timeout=own.timeout or shared.timeout or _USUAL_TIMEOUT,
+            timeout=own.timeout or shared.timeout or _DEFAULT_TIMEOUT,
             expect=own.expect or shared.expect or Expectation(),
             document=document,
         )
-        for name, own in named or [(None, _Keys())]
+        for name, own in named or [(None, _CaseKeys())]
     ]
 
 
-def _namesake(file: str) -> str:
+def _default_flow_file(file: str) -> str:
     stem, _, extension = file.rpartition(".test.")
     if not stem:
         raise FoxflowError("EARG", f"{file} is not named NAME.test.yaml, so it needs a `flow`")
     return f"{stem}.{extension}"
 
 
-def _has(value: Json, path: KeyPath) -> bool:
+def _has_path(value: Json, path: KeyPath) -> bool:
     for key in path:
         if not (key in value if isinstance(value, dict) else isinstance(value, list) and key in range(len(value))):
             return False

@@ -112,6 +112,35 @@ def test_nothing_reaches_a_linked_worktree_or_its_repository(fox):
     assert snapshot() == before
 
 
+BROKEN_GIT = {
+    "an empty folder": lambda path: path.mkdir(),
+    "a folder with only a HEAD": lambda path: (path.mkdir(), (path / "HEAD").write_text("ref: refs/heads/main\n")),
+    "an empty file": lambda path: path.touch(),
+    "a file that leads nowhere": lambda path: path.write_text("gitdir: gone\n"),
+}
+
+
+@pytest.mark.parametrize("broken", BROKEN_GIT)
+@pytest.mark.parametrize("place", ["..", ".", "deep"])
+def test_a_broken_dot_git_is_no_repository(fox, place, broken):
+    fox.flow_file({"nodes": {"list": command("find . -name .git; cat deep/note")}})
+    fox.write("f.test.yaml", "expect: {output: copied}")
+    fox.write("deep/note", "copied")
+    BROKEN_GIT[broken](fox.root / place / ".git")
+    assert problems(fox) == {None: []}
+
+
+def test_an_empty_dot_git_hides_neither_the_checkout_above_it_nor_a_submodules_files(fox):
+    git = repository(fox)
+    git("update-index", "--add", "--cacheinfo", f"160000,{git('rev-parse', 'HEAD')},module")
+    for folder in ("deep", "module"):
+        (fox.root / folder / ".git").mkdir(parents=True)
+    fox.write("module/note", "copied")
+    fox.flow_file({"nodes": {"read": command("git branch --show-current; cat ../module/note")}}, "deep/f.yaml")
+    fox.write("deep/f.test.yaml", 'expect: {output: "main\\ncopied"}')
+    assert fox.ok("test", cwd=fox.root / "deep")["passed"] == 1
+
+
 def test_events_stay_off_the_configured_hub(fox):
     fox.flow_file({"nodes": {"tell": {"kind": "emit", "event": "done"}}})
     fox.write("f.test.yaml", "expect: {nodes: {tell: completed}}")

@@ -19,49 +19,56 @@ from foxflow.model.language import KeyPath, dotted
 from foxflow.model.settings import Problem, problems_of
 from foxflow.model.workspace import Workspace
 from foxflow.testing.cases import Case
-from foxflow.testing.scratch import Scratch, scratch_copy
-from foxflow.testing.verdict import faults
+from foxflow.testing.expectations import check_expectations
+from foxflow.testing.scratch import ScratchCopy, scratch_copy
 
-_GLANCE = 0.2
-_LEADING_BACK = {*CHECKOUT_VARIABLES, "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "FOXFLOW_WORKSPACE", "OLDPWD"}
+_WAIT_SECONDS = 0.2
+_ORIGINAL_PATH_VARIABLES = {
+    *CHECKOUT_VARIABLES,
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "FOXFLOW_WORKSPACE",
+    "OLDPWD",
+}
+"""Variables that would lead a command out of the copy, back to the real workspace."""
 
 
-def try_case(case: Case, root: Path, checkpoint: Callable[[], None]) -> list[Problem]:
-    """Why it fails, or nothing."""
+def run_case(case: Case, root: Path, checkpoint: Callable[[], None]) -> list[Problem]:
+    """Run a case in a scratch copy of the workspace, and return its problems: none if it passes."""
     flow = Path(case.flow).parent.resolve() / Path(case.flow).name
     try:
         with scratch_copy(root, [flow, *root.glob(config.FILE_NAME)], checkpoint) as scratch:
             for name, text in case.files.items():
                 scratch.write(root / name, text)
-            workspace = Workspace(str(scratch.place_of(root)))
+            workspace = Workspace(str(scratch.path_in_copy(root)))
             workspace.create()
             with serve_in_process(workspace):
                 client = RpcClient(workspace)
                 run_id = _start(client, case, os.path.relpath(flow, root), scratch)
-                _see_out(client, run_id, case.timeout, checkpoint)
-            return uvloop.run(_judge(workspace, run_id, case))
+                _wait_for_run(client, run_id, case.timeout, checkpoint)
+            return uvloop.run(_check_run(workspace, run_id, case))
     except OSError as error:
         return [case.problem((), as_failure(error)["message"], "EIO")]
     except FoxflowError as error:
-        return [problem if problem.file else _located(case, problem) for problem in problems_of(error)]
+        return [problem if problem.file else _locate_in_test_file(case, problem) for problem in problems_of(error)]
 
 
-def _start(client: RpcClient, case: Case, flow: str, scratch: Scratch) -> str:
-    env = {name: value for name, value in os.environ.items() if name not in _LEADING_BACK}
+def _start(client: RpcClient, case: Case, flow: str, scratch: ScratchCopy) -> str:
+    env = {name: value for name, value in os.environ.items() if name not in _ORIGINAL_PATH_VARIABLES}
     env |= {"PWD": client.workspace.root, "GIT_CEILING_DIRECTORIES": str(scratch.top.parent)}
-    apart = {"mocks_only": True, "local": True, "env": env}
-    started = client.call("run", file=flow, input=case.inputs, mocks=case.mocks, detach=True, **apart)
+    isolation = {"mocks_only": True, "local": True, "env": env}
+    started = client.call("run", file=flow, input=case.inputs, mocks=case.mocks, detach=True, **isolation)
     return str(started["run_id"])
 
 
-def _see_out(client: RpcClient, run_id: str, timeout: float, checkpoint: Callable[[], None]) -> None:
-    """However this is left, the run has ended and its processes are gone."""
+def _wait_for_run(client: RpcClient, run_id: str, timeout: float, checkpoint: Callable[[], None]) -> None:
+    """Wait for the run to end. After a timeout or an interrupt, stop it, so that its processes are gone."""
     deadline = time.monotonic() + timeout
     try:
         while not _has_ended(client, run_id):
             checkpoint()
             if time.monotonic() > deadline:
-                raise _late(client, run_id, timeout)
+                raise _timeout_error(client, run_id, timeout)
     finally:
         try:
             client.call("flow.stop", run=run_id)
@@ -72,28 +79,28 @@ def _see_out(client: RpcClient, run_id: str, timeout: float, checkpoint: Callabl
 
 def _has_ended(client: RpcClient, run_id: str) -> bool:
     try:
-        client.call("flow.wait", run=run_id, timeout=_GLANCE)
+        client.call("flow.wait", run=run_id, timeout=_WAIT_SECONDS)
     except RunError as error:
         return error.data["run_state"] not in ("running", "paused")
     return True
 
 
-def _late(client: RpcClient, run_id: str, timeout: float) -> FoxflowError:
+def _timeout_error(client: RpcClient, run_id: str, timeout: float) -> FoxflowError:
     status = client.call("flow.status", run=run_id)
     busy = ", ".join(node["label"] for node in status["nodes"] if node["state"] in ("running", "waiting"))
     where = f"{status['run_state']}, at {busy}" if busy else status["run_state"]
     return FoxflowError("ETIMEOUT", f"timeout: after {format_duration(timeout)} the run was still {where}")
 
 
-async def _judge(workspace: Workspace, run_id: str, case: Case) -> list[Problem]:
+async def _check_run(workspace: Workspace, run_id: str, case: Case) -> list[Problem]:
     async with Database.open(workspace.path("flow.db")) as database:
         journal = Journal(database)
-        endings = [event async for event in journal.events(run_id, 0) if event.error]
-        return list(faults(case, await journal.fold(run_id), await journal.last_event(run_id), endings))
+        failures = [event async for event in journal.events(run_id, 0) if event.error]
+        return list(check_expectations(case, await journal.fold(run_id), await journal.last_event(run_id), failures))
 
 
-def _located(case: Case, problem: Problem) -> Problem:
-    """The engine knows no test file, but its message names the mock or the input that it refuses."""
+def _locate_in_test_file(case: Case, problem: Problem) -> Problem:
+    """Give an engine's problem a line of the test file, by the mock or the input that its message names."""
     message = problem.message
     path: KeyPath = ("timeout",) if problem.code == "ETIMEOUT" else ("inputs",) if "input" in message else ()
     for key, names in (("mocks", case.mocks), ("inputs", case.inputs)):

@@ -1,4 +1,4 @@
-"""Holding a finished run against what a case expects."""
+"""Comparing a finished run with what a case expects."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -13,24 +13,27 @@ from foxflow.model.settings import Problem
 from foxflow.model.values import Json
 from foxflow.testing.cases import ANYTHING, Case
 
-_MOST_CHANGES = 10
+_MAX_CHANGES = 10
 
 
-def faults(case: Case, run: Run, end: Event, failures: list[Event]) -> Iterator[Problem]:
-    """A missing mock is told alone, since all that follows from it would mislead."""
-    if unmocked := _unmocked(run, failures):
+def check_expectations(case: Case, run: Run, end: Event, failures: list[Event]) -> Iterator[Problem]:
+    """Yield each way in which the run differs from the case's `expect`.
+
+    A missing mock is reported alone, since all that follows from it would mislead.
+    """
+    if unmocked := _unmocked_labels(run, failures):
         for path in unmocked:
             yield case.problem(("mocks",), f"{path!r} has no mock, and a test starts no agent or gate", "EPOLICY")
         return
-    ending = list(_ending_faults(case, run, end.error))
+    ending = list(_state_problems(case, run, end.error))
     yield from ending
-    yield from _node_faults(case, run)
+    yield from _node_problems(case, run)
     if case.expect.output is not ANYTHING and not ending:
-        yield from _output_faults(case, end.value)
+        yield from _output_problems(case, end.value)
 
 
-def _unmocked(run: Run, failures: list[Event]) -> list[str]:
-    """From the journal, because the state has only a sub-flow's latest attempt."""
+def _unmocked_labels(run: Run, failures: list[Event]) -> list[str]:
+    """Return the nodes that lacked a mock. It reads events, as the state has only a sub-flow's latest attempt."""
     steps = {step.id: step for graph in (run.plan.graph, *run.plan.subflows) for step in graph.steps}
     refused = (
         e for e in failures if e.kind is EventType.NODE_ERRORED and e.error and e.error["details"].get("unmocked")
@@ -39,7 +42,7 @@ def _unmocked(run: Run, failures: list[Event]) -> list[str]:
     return list(dict.fromkeys(step.label for step in nodes if step.subflow is None))
 
 
-def _ending_faults(case: Case, run: Run, error: Failure | None) -> Iterator[Problem]:
+def _state_problems(case: Case, run: Run, error: Failure | None) -> Iterator[Problem]:
     expect = case.expect
     actual = run.state + (f" with {error['code']}: {error['message']}" if error else "")
     state = expect.state or (None if expect.error else "completed")
@@ -49,7 +52,7 @@ def _ending_faults(case: Case, run: Run, error: Failure | None) -> Iterator[Prob
         yield case.problem(("expect", "error"), f"error: expected {expect.error}, but the run {actual}", "ESTATE")
 
 
-def _node_faults(case: Case, run: Run) -> Iterator[Problem]:
+def _node_problems(case: Case, run: Run) -> Iterator[Problem]:
     for name, state in case.expect.nodes.items():
         path = ("expect", "nodes", name)
         try:
@@ -63,9 +66,9 @@ def _node_faults(case: Case, run: Run) -> Iterator[Problem]:
             yield case.problem(path, f"node {name}: expected {state}, got {actual}", "ESTATE")
 
 
-def _output_faults(case: Case, output: Json) -> Iterator[Problem]:
+def _output_problems(case: Case, output: Json) -> Iterator[Problem]:
     found = changes(case.expect.output, output, ("output",))
-    for path, expected, actual in islice(found, _MOST_CHANGES):
+    for path, expected, actual in islice(found, _MAX_CHANGES):
         message = f"{dotted(path)}: expected {expected or 'nothing'}, got {actual or 'nothing'}"
         yield case.problem(("expect", *path), message, "ESCHEMA")
     if next(found, None):
