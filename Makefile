@@ -2,13 +2,17 @@ PYTHON ?= python3
 # With `UV=uv`, that installs the virtual environments in place of pip.
 UV =
 
-.PHONY: demo test chaos bench agents temporal lint docs constraints
+.PHONY: demo test quick chaos bench agents temporal lint docs constraints
 
 demo: .venv-demo/ready
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
 
 test: .venv/ready
 	.venv/bin/pytest -n auto --dist worksteal $(ARGS)
+
+# The tests that start no process; see tests/plugins/quick.py.
+quick: .venv/ready
+	.venv/bin/pytest --quick -n 2 --dist worksteal -q -rfE $(ARGS)
 
 # Kill the daemon 1,000 times; see docs/reliability.md.
 chaos: .venv/ready

@@ -1,3 +1,5 @@
+"""The fixtures and settings that all tests share."""
+
 import os
 import signal
 
@@ -7,12 +9,14 @@ from hypothesis import settings
 from tests.recovery.faults import Faults
 from tests.workbench import Workbench
 
+pytest_plugins = ["tests.plugins.quick", "tests.plugins.time_limit"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_xdist_auto_num_workers():
-    """Many tests mostly wait, for a CLI's back-off or for a timer."""
+    """Run more workers than cores: many tests mostly wait, for a CLI's back-off or for a timer."""
     return min(3 * os.cpu_count(), 16)
 
 
@@ -28,6 +32,17 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.get_closest_marker("long"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _ignore_what_is_above(tmp_path_factory):
+    """Keep git from looking above the temporary directory. foxflow's search for a workspace has no such limit."""
+    base = tmp_path_factory.getbasetemp()
+    if above := [folder for folder in base.parents if (folder / ".foxflow").is_dir()]:
+        pytest.fail(f"the tests' commands would use the workspace {above[0]}: give a --basetemp outside it")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_CEILING_DIRECTORIES", str(base))
+        yield
+
+
 @pytest.fixture
 def fox(tmp_path):
     workbench = Workbench(tmp_path)
@@ -41,9 +56,9 @@ def faults(fox):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """CI installs every outside program, so a skip there means that something went untested."""
+def pytest_runtest_makereport(item):
+    """Count a skip as a failure in CI, which installs every outside program."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and not item.config.getoption("quick"):
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr[2]}"
     return report

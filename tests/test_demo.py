@@ -47,7 +47,6 @@ def test_the_demo_writes_its_report_and_can_run_again(fox, repository):
 
 
 def test_outside_a_repository_the_demo_fails_and_says_why(fox):
-    fox.env["GIT_CEILING_DIRECTORIES"] = str(fox.root.parent)
     done = shell(fox, DEMO)
     assert done.returncode == 1
     assert "This script surveys a git repository" in done.stdout

@@ -3,8 +3,10 @@
 Tests drive it through the real command line. Building a flow, watching a run and tidying up use the daemon's socket.
 """
 
+import inspect
 import json
 import os
+import reprlib
 import shlex
 import subprocess
 import sys
@@ -28,13 +30,49 @@ FOXFLOW = Path(sys.executable).with_name("foxflow")
 SCRIPT_AGENT = Path(__file__).with_name("script_agent.py")
 
 
+_OPEN_WORKBENCHES = []
+_REPORT_SECONDS = 10
+"""How long a failed wait gives the daemon to say what state it is in."""
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 500
+_brief.maxlist = _brief.maxdict = 30
+
+
 def eventually(condition):
-    """Wait until `condition()` is true, and return what it gave."""
+    """Wait until `condition()` is true, and return what it gave. If it never is, say what was last seen."""
+    __tracebackhide__ = True
     deadline, pause = time.monotonic() + PATIENCE, 0.01
     while not (found := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
+        if time.monotonic() > deadline:
+            raise AssertionError(_wait_report(condition, found))
         time.sleep(pause := min(1.3 * pause, 0.1))
     return found
+
+
+def _wait_report(condition, last):
+    """Describe a condition that stayed false, the variables that it reads, and each open workbench."""
+    try:
+        source = textwrap.dedent(inspect.getsource(condition)).strip()
+        variables = inspect.getclosurevars(condition).nonlocals
+    except (OSError, TypeError, ValueError):  # a partial or a built-in, whose repr says what it is
+        source, variables = repr(condition), {}
+    if inspect.ismethod(condition):
+        source, variables = condition.__qualname__, {"self": condition.__self__}
+    lines = [f"still false after {PATIENCE} s: {source}", f"last value: {_brief.repr(last)}"]
+    lines += [f"{name} = {_describe(value)}" for name, value in variables.items() if not isinstance(value, Workbench)]
+    return "\n".join([*lines, *(workbench.describe() for workbench in _OPEN_WORKBENCHES)])
+
+
+def _describe(value):
+    if not isinstance(value, Path):
+        return _brief.repr(value)
+    if value.is_file():
+        return f"{value}, which ends with {_tail(value)!r}"
+    return str(value) if value.exists() else f"{value}, which does not exist"
+
+
+def _tail(path):
+    return path.read_bytes()[-2000:].decode(errors="replace")
 
 
 def is_alive(pid):
@@ -61,7 +99,7 @@ def script_agent(source, *arguments, **keys):
 
 
 class _Client(RpcClient):
-    """It leaves starting a daemon to a command, because one that it started would get this process's environment."""
+    """A client that starts a daemon through a command, so that it gets the workbench's environment."""
 
     def __init__(self, fox):
         super().__init__(Workspace(str(fox.root)))
@@ -80,9 +118,23 @@ class _Client(RpcClient):
             raise FoxflowError.of(error)
 
 
+class _ObservingClient(_Client):
+    """A client for reports, which starts no daemon and does not wait long for one."""
+
+    def _connection(self):
+        if not (connection := connect(self.workspace, SOCKET)):
+            raise FoxflowError("ENOTFOUND", "no daemon is listening")
+        connection.settimeout(_REPORT_SECONDS)
+        return connection
+
+
 class Workbench:
+    """A workspace and a home under `base`, and the means to run foxflow there."""
+
     mount_namespace = ""
     """The way to the daemon's files, if it has mounts that this process lacks."""
+    program = (FOXFLOW,)
+    """The command that stands for `foxflow`."""
 
     def __init__(self, base):
         self.root = base / "workspace"
@@ -91,10 +143,12 @@ class Workbench:
         self.home.mkdir()
         self.mark = uuid.uuid4().hex
         self.env = {"PATH": os.defpath, "HOME": str(self.home), "LANG": "C.UTF-8", "WORKBENCH": self.mark}
+        self.env["GIT_CEILING_DIRECTORIES"] = str(base.parent)  # git sees no repository above the test's own files
+        _OPEN_WORKBENCHES.append(self)
 
     def spawn(self, *args, env=None, **options):
         """Start `foxflow ARGS`. An argument that is not a string is passed as JSON."""
-        argv = [FOXFLOW, *(arg if isinstance(arg, str | Path) else json.dumps(arg) for arg in args)]
+        argv = [*self.program, *(arg if isinstance(arg, str | Path) else json.dumps(arg) for arg in args)]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         defaults = {**pipes, "cwd": self.root, "encoding": "utf-8"}
         return subprocess.Popen(argv, env=self.env | (env or {}), **defaults | options)
@@ -103,9 +157,12 @@ class Workbench:
         with self.spawn(*args, **options) as process:
             try:
                 stdout, stderr = process.communicate(stdin, PATIENCE)
+            except subprocess.TimeoutExpired as late:
+                printed = f"stdout: {_brief.repr(late.stdout)}\nstderr: {_brief.repr(late.stderr)}"
+                raise AssertionError(f"{args} still ran after {PATIENCE} s\n{printed}\n{self.describe()}") from None
             finally:
                 process.kill()
-        assert "Traceback" not in stderr
+        assert "Traceback" not in stderr, stderr
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
     def ok(self, *args, **options):
@@ -204,6 +261,24 @@ class Workbench:
                     found.append(process)
         return found
 
+    def describe(self):
+        """The latest runs with their nodes' states, the live processes and the end of each log, for a failed wait."""
+        lines, client = [f"workbench {self.root}"], _ObservingClient(self)
+        try:
+            for run in client.call("flow.runs", limit=5)["runs"]:
+                status = client.call("flow.status", run=run["run_id"])
+                lines.append(f"  run {run['run_id']}: {status['run_state']}")
+                for node in status["nodes"][:30]:
+                    error = f" ({node['error']['message']})" if node["error"] else ""
+                    lines.append(f"    {node['label']}: {node['state']}{error}")
+        except (FoxflowError, OSError) as error:
+            lines.append(f"  runs unknown: {error}")
+        for process in self.processes():
+            with suppress(psutil.Error):
+                lines.append(f"  process {process.pid}, {process.status()}: {shlex.join(process.cmdline())[:200]}")
+        logs = (log for log in sorted(self.root.glob(".foxflow/*.log")) if log.is_file())
+        return "\n".join([*lines, *(f"  {log.name} ends with:\n{textwrap.indent(_tail(log), '    ')}" for log in logs)])
+
     def _open_runs(self):
         with suppress(FoxflowError):
             return [run["run_id"] for run in self.call("flow.runs")["runs"] if run["ended_at"] is None]
@@ -219,6 +294,8 @@ class Workbench:
                 _Client(self).call_if_running("daemon.stop", PATIENCE)
             eventually(lambda: not self.processes())
         finally:
+            if self in _OPEN_WORKBENCHES:
+                _OPEN_WORKBENCHES.remove(self)
             for process in self.processes():
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
