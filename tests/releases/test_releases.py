@@ -7,16 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.releases.views import views
-
-
-def kept(then, now):
-    """Of `now`, as much as `then` had: later releases may add fields, and an open run adds entries."""
-    if isinstance(then, dict) and isinstance(now, dict):
-        return {key: kept(then[key], now[key]) for key in then if key in now}
-    if isinstance(then, list) and isinstance(now, list):
-        return [kept(*pair) for pair in zip(then, now, strict=False)]
-    return now
+from tests.releases.views import common_part, views
 
 
 @pytest.mark.parametrize("release", ["format-1"])
@@ -26,7 +17,7 @@ def test_an_earlier_database_opens_whole_and_its_open_run_goes_on(fox, release):
     with closing(sqlite3.connect(fox.root / ".foxflow" / "flow.db")) as database:
         database.executescript(fixture.with_suffix(".sql").read_text())
     then = json.loads(fixture.with_suffix(".json").read_text())
-    assert kept(then, views(fox)) == then
+    assert common_part(then, views(fox)) == then
 
     assert fox.ok("flow", "status", "open")["run_state"] == "paused"
     fox.write("go", "")

@@ -11,3 +11,12 @@ def views(fox):
         "statuses": {run["run_id"]: fox.ok("flow", "status", run["run_id"]) for run in runs if run["ended_at"]},
         "logs": {run["run_id"]: fox.ok("flow", "logs", run["run_id"])["logs"] for run in runs},
     }
+
+
+def common_part(then, now):
+    """Return as much of `now` as `then` had: later releases may add fields, and an open run adds entries."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {key: common_part(then[key], now[key]) for key in then if key in now}
+    if isinstance(then, list) and isinstance(now, list):
+        return [common_part(*pair) for pair in zip(then, now, strict=False)]
+    return now

@@ -1,0 +1,133 @@
+"""An upgrade in place from the last release, with its keeper and its processes still running."""
+
+import compileall
+import shutil
+import subprocess
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+import foxflow
+from tests.fakes import fake, install_fakes, repository, turns
+from tests.releases.views import common_part, views
+from tests.workbench import command, eventually, held_until, script_agent
+
+RELEASE = "89cbd8a"
+"""The commit of 0.1.0."""
+
+
+class Installation:
+    """A virtual environment that holds the released foxflow, and borrows the libraries of this one."""
+
+    def __init__(self, directory):
+        git = ["git", "-C", Path(__file__).parents[2]]
+        if subprocess.run([*git, "cat-file", "-e", RELEASE], capture_output=True).returncode:
+            pytest.skip(f"the released commit {RELEASE} is not in this checkout's history")
+        venv.create(directory, symlinks=True)
+        [packages] = directory.glob("lib/python*/site-packages")
+        (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+        archive = subprocess.check_output([*git, "archive", RELEASE, "foxflow"])
+        subprocess.run(["tar", "-x", "-C", packages], input=archive, check=True)
+        self._package = packages / "foxflow"
+        compileall.compile_dir(self._package, quiet=1)
+        self.program = (directory / "bin/python", "-P", "-m", "foxflow")
+
+    def upgrade(self):
+        shutil.rmtree(self._package)
+        self._package.symlink_to(Path(foxflow.__file__).parent)
+
+
+@pytest.fixture
+def installation(fox, tmp_path):
+    installation = Installation(tmp_path / "venv")
+    fox.program = installation.program
+    return installation
+
+
+def upgrade_and_restart(fox, installation):
+    """Return both daemons' statuses. Before this, a test uses commands only, since they are the release's own."""
+    old = fox.ok("daemon", "status")
+    installation.upgrade()
+    new = fox.ok("daemon", "restart")
+    assert (new["version"], new["pid"] == old["pid"]) == (foxflow.__version__, False)
+    return old, new
+
+
+def test_what_the_release_started_finishes_under_the_new_daemon(fox, installation, faults):
+    git = repository(fox)
+    install_fakes(fox)
+    home, go = fox.home, fox.root / "go"
+    count = f"echo $FOXFLOW_NODE_ID >> {home}/starts"
+    begin = f"os.system('{count}'); wait_for('{go}')"
+    nodes = {
+        "terminal": script_agent(f"{begin}; assert push('pushed') is None"),
+        "headless": fake(f"{begin}; push('verified')", verify="true"),
+        "gate": {"kind": "gate", "input": "approved"},
+        "command": command(f"{count}; echo before; {held_until(go)['run']}; echo after"),
+        "worktree": command(f"echo one > new; {count}; {held_until(go)['run']}; echo two >> new", worktree=True),
+    }
+    nodes["later"] = script_agent(f"{begin}; push(data)", needs=list(nodes))
+    fox.start({"nodes": nodes})
+    started = ["command", "headless", "terminal", "worktree"]
+
+    def starts():
+        return sorted((home / "starts").read_text().split()) if (home / "starts").exists() else []
+
+    eventually(lambda: starts() == started and fox.ok("flow", "status", "f")["gates"])
+    then = views(fox)
+
+    old, new = upgrade_and_restart(fox, installation)
+    assert new["keeper_pid"] == old["keeper_pid"]
+    assert common_part(then, views(fox)) == then
+    go.touch()
+    fox.reach(**dict.fromkeys(started, "completed"), gate="waiting")
+
+    faults.kill_daemon()  # the released keeper starts the next one
+    fox.ok("flow", "answer", "f", "--node", "gate", "--approve")
+    assert fox.ok("flow", "wait", "f")["output"] == {
+        "terminal": "pushed",
+        "headless": "verified",
+        "gate": "approved",
+        "command": "before\nafter",
+        "worktree": "",
+    }
+    assert starts() == sorted([*started, "later"])
+    assert len(turns(fox)["headless"]) == 1
+    assert git("show", f"{fox.nodes()['worktree']['worktree']['branch']}:new") == "one\ntwo"
+
+
+def test_the_releases_runs_open_whole_and_their_results_are_reused(fox, installation):
+    install_fakes(fox)
+    fox.write("notes.md", "Some notes.")
+    cached = {
+        "exec": command(["echo", "{{ inputs.word }}"], cache={"files": ["notes.md"]}),
+        "terminal": script_agent("push('pushed')", cache=True),
+        "headless": fake("push({'score': 1})", schema={"required": ["score"]}, cache=True),
+        "transform": {"kind": "transform", "transform": "template", "template": "{{ 'x' * 2000 }}", "cache": True},
+        "subflow": {"kind": "flow", "nodes": {"inner": command("cat", for_each=[1, 2])}, "cache": True},
+    }
+    flow = {"nodes": cached | {"plain": command("echo plain"), "last": command("cat fixed", needs=[*cached, "plain"])}}
+    fox.run_fails("EEXEC", flow, "-i", "word=hello")
+    then = views(fox)
+    [released_run] = then["statuses"]
+
+    upgrade_and_restart(fox, installation)
+    assert common_part(then, views(fox)) == then
+    results = fox.results(released_run)
+    fox.write("fixed", "fixed")
+
+    def sources():
+        nodes = fox.nodes().items()
+        return {label: (node["source"]["by"], node["source"]["run_id"]) for label, node in nodes if node.get("source")}
+
+    assert fox.run(flow, "-i", "word=hello") == "fixed"
+    assert sources() == dict.fromkeys(cached, ("cache", released_run))
+    assert {label: fox.results()[label] for label in cached} == {label: results[label] for label in cached}
+    assert len(turns(fox)["headless"]) == 1
+
+    assert fox.ok("flow", "retry", released_run, "--wait")["output"] == "fixed"
+    assert (
+        sources().items() >= dict.fromkeys(["exec", "terminal", "headless", "plain"], ("retry", released_run)).items()
+    )
