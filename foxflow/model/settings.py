@@ -4,9 +4,11 @@ import dataclasses
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
+from types import NoneType, UnionType
+from typing import Annotated, Any, NamedTuple, TypeVar, Union, cast, get_args, get_origin
 
-from pydantic import BeforeValidator, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import BeforeValidator, Tag, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from foxflow.model.durations import parse_duration
@@ -19,10 +21,12 @@ T = TypeVar("T")
 Duration = Annotated[float, BeforeValidator(parse_duration), WithJsonSchema({"type": ["string", "number"]})]
 
 TEMPLATED = (Language.VALUE, Language.TEXT)
-_TOLD = 20
+_MOST_LISTED = 20
 
 
 class Problem(NamedTuple):
+    """One thing that is wrong with some settings, and where it is."""
+
     path: KeyPath
     message: str
     code: Code = "EARG"
@@ -37,6 +41,7 @@ class Problem(NamedTuple):
         return f"{dotted(self.path)}: {self.message}" if self.path else self.message
 
     def under(self, *path: str | int) -> "Problem":
+        """Return the problem with these keys put before its path."""
         return self._replace(path=(*path, *self.path))
 
 
@@ -49,16 +54,16 @@ class InvalidSettingError(Exception):
 
 
 def validation_error(problems: Sequence[Problem], subject: str = "") -> FoxflowError:
-    """One error that tells of every problem, with the first one's code."""
-    message = "; ".join(map(str, problems[:_TOLD]))
-    if len(problems) > _TOLD:
-        message += f"; and {len(problems) - _TOLD:,} more"
+    """Return one error that lists every problem, with the first one's code."""
+    message = "; ".join(map(str, problems[:_MOST_LISTED]))
+    if len(problems) > _MOST_LISTED:
+        message += f"; and {len(problems) - _MOST_LISTED:,} more"
     listed = [{"file": p.file, "line": p.line, "code": p.code, "message": p.text} for p in problems]
     return FoxflowError(problems[0].code, f"{subject}: {message}" if subject else message, {"problems": listed})
 
 
 def problems_of(error: FoxflowError) -> list[Problem]:
-    """The reverse of `refusal`. A schema's `problems` are of another sort, and its error counts as one."""
+    """Return the problems in a `validation_error`. Any other error, a schema's included, counts as one problem."""
     listed = [each for each in error.details.get("problems", ()) if "code" in each]
     problems = [Problem((), each["message"], each["code"], each["file"], each["line"]) for each in listed]
     return problems or [Problem((), error.message, error.code)]
@@ -69,28 +74,28 @@ def load(settings_type: type[T], config: Json, subject: str = "") -> T:
     try:
         loaded: T = type_adapter(cast(type, settings_type)).validate_python(config)
     except ValidationError as error:
-        raise validation_error(_worded(settings_type, config, error.errors()), subject) from None
+        raise validation_error(_as_problems(settings_type, config, error.errors()), subject) from None
     return loaded
 
 
 def problems_in(settings_type: type, config: Json) -> list[Problem]:
-    """What `load` would refuse, with each problem's path."""
+    """Return what `load` would refuse, with each problem's path."""
     try:
         type_adapter(settings_type).validate_python(config)
     except ValidationError as error:
-        return _worded(settings_type, config, error.errors())
+        return _as_problems(settings_type, config, error.errors())
     return []
 
 
 def check(settings_type: type, config: Object, others: Sequence[str] = ()) -> list[Problem]:
-    """The problems in settings as they are written. What a template will give is checked once it is rendered.
+    """Return the problems in settings as they are written. What a template gives is checked once it is rendered.
 
     `others` are keys that belong to something else, to suggest after a typo.
     """
     try:
         type_adapter(settings_type).validate_python(config)
     except ValidationError as error:
-        return _worded(
+        return _as_problems(
             settings_type,
             config,
             [each for each in error.errors() if not _awaits_rendering(settings_type, each)],
@@ -100,7 +105,7 @@ def check(settings_type: type, config: Object, others: Sequence[str] = ()) -> li
 
 
 def snippets(settings_type: type, config: Object) -> Iterator[Snippet]:
-    """The settings in `config` that an evaluator has to look at."""
+    """Yield the settings in `config` that an evaluator has to look at."""
     for key, language in languages(settings_type).items():
         if config.get(key) is None or language is Language.LITERAL:
             continue
@@ -110,7 +115,7 @@ def snippets(settings_type: type, config: Object) -> Iterator[Snippet]:
 
 @cache
 def languages(settings_type: type) -> Mapping[str, Language]:
-    """Each key of the settings, with the language that it is written in."""
+    """Map each key of the settings to the language that it is written in."""
     return {
         field.name: next((mark for mark in get_args(field.type) if isinstance(mark, Language)), Language.VALUE)
         for field in dataclasses.fields(settings_type)
@@ -128,17 +133,19 @@ def _awaits_rendering(settings_type: type, error: ErrorDetails) -> bool:
     return languages(settings_type).get(key) in TEMPLATED and isinstance(value, str) and has_template(value)
 
 
-def _worded(settings_type: type, config: Json, errors: list[ErrorDetails], others: Sequence[str] = ()) -> list[Problem]:
-    """One problem for each place, though pydantic reports each failed member of a union."""
+def _as_problems(
+    settings_type: type, config: Json, errors: list[ErrorDetails], others: Sequence[str] = ()
+) -> list[Problem]:
+    """Word pydantic's errors as one problem for each path, though it reports each failed member of a union."""
     messages: dict[KeyPath, list[str]] = {}
     for error in errors:
-        path = _place(config, error)
+        path = _path_of(config, error)
         messages.setdefault(path, []).append(_message(settings_type, path, error, others))
     return [Problem(path, " or ".join(dict.fromkeys(found))) for path, found in messages.items()]
 
 
-def _place(config: Json, error: ErrorDetails) -> KeyPath:
-    """The error's location, without the names of union members that pydantic puts among the keys."""
+def _path_of(config: Json, error: ErrorDetails) -> KeyPath:
+    """Return the error's location, without the names of union members that pydantic puts among the keys."""
     path: list[str | int] = []
     for key in error["loc"]:
         if (isinstance(config, dict) and key in config) or (isinstance(config, list) and isinstance(key, int)):
@@ -152,7 +159,7 @@ def _message(settings_type: type, path: KeyPath, error: ErrorDetails, others: Se
         case "missing":
             return "is required"
         case "unexpected_keyword_argument":
-            known = [*_keys_at(settings_type, path[:-1]), *(others if len(path) == 1 else ())]
+            known = [*_keys_at(settings_type, error["loc"][:-1]), *(others if len(path) == 1 else ())]
             return f"unknown key{suggest(str(path[-1]), known)}"
         case "value_error":
             return str(error["ctx"]["error"])
@@ -166,17 +173,41 @@ def _message(settings_type: type, path: KeyPath, error: ErrorDetails, others: Se
     return f"{expected}, not {shortened(encode(error['input']), 60)}"
 
 
-def _keys_at(settings_type: Any, path: KeyPath) -> list[str]:
-    """The keys of the dataclass that is found by following `path` from `shape`."""
-    if not dataclasses.is_dataclass(settings_type):
-        rest = path[1:] if getattr(settings_type, "__origin__", None) in (dict, list) else path
-        return [key for inner in get_args(settings_type) for key in _keys_at(inner, rest)]
-    fields = {field.name.removesuffix("_"): field.type for field in dataclasses.fields(settings_type)}
-    return _keys_at(fields.get(str(path[0])), path[1:]) if path else list(fields)
+def _keys_at(annotation: Any, location: KeyPath) -> set[str]:
+    """Return the keys that are allowed at a location, as pydantic gives it, inside a value of this type."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _keys_at(arguments[0], location)
+    if origin in (Union, UnionType):
+        members = [member for member in arguments if member is not NoneType]
+        if len(members) > 1 and location:  # the location then names the member that was tried
+            members = [member for member in members if _member_name(member) == location[0]] or members
+            location = location[1:]
+        return {key for member in members for key in _keys_at(member, location)}
+    if arguments:  # a list or a mapping, so the location has an index or a key
+        return {key for argument in arguments for key in _keys_at(argument, location[1:])}
+    fields = _field_types(annotation)
+    return _keys_at(fields.get(str(location[0])), location[1:]) if location else set(fields)
+
+
+def _member_name(member: Any) -> str | None:
+    tags = (mark.tag for mark in get_args(member) if isinstance(mark, Tag))
+    return next(tags, getattr(member, "__name__", None))
+
+
+def _field_types(annotation: Any) -> dict[str, Any]:
+    """Return the type of each field of a dataclass, under the key that people write for it. Empty for other types."""
+    if not dataclasses.is_dataclass(annotation):
+        return {}
+    return {_alias(field.type) or field.name: field.type for field in dataclasses.fields(annotation)}
+
+
+def _alias(annotation: Any) -> str | None:
+    return next((mark.alias for mark in get_args(annotation) if isinstance(mark, FieldInfo) and mark.alias), None)
 
 
 def split_command(command: str) -> list[str]:
-    """Raises `ValueError`."""
+    """Split a command into words as a shell would. Raises `ValueError`."""
     try:
         words = shlex.split(command)
     except ValueError as error:
