@@ -13,6 +13,8 @@ from foxflow.model.usage import Usage
 
 @dataclass(frozen=True)
 class Budget(Settings):
+    """The `budget` key: a limit in dollars, in tokens, or both."""
+
     usd: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     tokens: NonNegativeInt | None = None
 
@@ -21,15 +23,16 @@ class Budget(Settings):
             raise ValueError("needs `usd`, `tokens` or both")
 
     def reached(self, usage: Usage) -> str | None:
-        """What has been spent, in words, if nothing is left."""
-        return self._spent(usage, operator.ge)
+        """Describe what has been spent if nothing is left. None while something is."""
+        return self._spent_if(usage, operator.ge)
 
     def passed(self, usage: Usage) -> str | None:
-        return self._spent(usage, operator.gt)
+        """Describe what has been spent if it is more than the budget. None if it is not."""
+        return self._spent_if(usage, operator.gt)
 
-    def _spent(self, usage: Usage, beyond: Callable[[float, float], bool]) -> str | None:
-        if self.usd is not None and beyond(usage.usd, self.usd):
+    def _spent_if(self, usage: Usage, compare: Callable[[float, float], bool]) -> str | None:
+        if self.usd is not None and compare(usage.usd, self.usd):
             return f"${usage.usd:g}{' (partly estimated)' if usage.estimated else ''} of a budget of ${self.usd:g}"
-        if self.tokens is not None and beyond(usage.tokens, self.tokens):
+        if self.tokens is not None and compare(usage.tokens, self.tokens):
             return f"{usage.tokens:,} tokens of a budget of {self.tokens:,}"
         return None

@@ -1,4 +1,4 @@
-"""Where two JSON values differ, told briefly however large they are."""
+"""Finding where two JSON values differ, with short excerpts however large they are."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ _WIDTH, _LEAD = 120, 30
 
 
 class Change(NamedTuple):
+    """One place at which two values differ."""
+
     path: KeyPath
     a: str | None
     """The value as JSON, cut down to where the two part. None if there is no such key or element."""
@@ -19,7 +21,7 @@ class Change(NamedTuple):
 
 
 def changes(a: Json, b: Json, path: KeyPath = ()) -> Iterator[Change]:
-    """The innermost places that differ. `1` equals `1.0`, and not `true`."""
+    """Yield the innermost places that differ. `1` equals `1.0`, and not `true`."""
     if isinstance(a, dict) and isinstance(b, dict):
         for key in () if same(a, b) else a | b:
             yield from changes(a.get(key, _ABSENT), b.get(key, _ABSENT), (*path, key))
@@ -28,7 +30,7 @@ def changes(a: Json, b: Json, path: KeyPath = ()) -> Iterator[Change]:
             yield from changes(_element(a, index), _element(b, index), (*path, index))
     elif a != b or isinstance(a, bool) != isinstance(b, bool):
         left, right = ("" if each is _ABSENT else encode(each) for each in (a, b))
-        start = _shared(left, right) - _LEAD if max(len(left), len(right)) > _WIDTH else 0
+        start = _common_prefix_length(left, right) - _LEAD if max(len(left), len(right)) > _WIDTH else 0
         yield Change(path, _excerpt(left, start), _excerpt(right, start))
 
 
@@ -36,8 +38,8 @@ def _element(values: list[Json], index: int) -> Json:
     return values[index] if index < len(values) else _ABSENT
 
 
-def _shared(left: str, right: str) -> int:
-    """The length of their common start. A loop over characters would take seconds for the largest values."""
+def _common_prefix_length(left: str, right: str) -> int:
+    """Bisect for where two texts part. A loop over characters would take seconds for the largest values."""
     return bisect_left(range(min(len(left), len(right))), True, key=lambda end: left[: end + 1] != right[: end + 1])
 
 

@@ -12,6 +12,7 @@ _LONGEST_QUEUE = 200
 
 
 def checked_queue(name: str) -> str:
+    """Return the name if a task queue may have it. Raises `ValueError`."""
     if has_template(name):
         raise ValueError("is the name of a queue, and cannot be a template")
     if not 0 < len(name) <= _LONGEST_QUEUE or name != name.strip() or not name.isprintable():
@@ -21,7 +22,7 @@ def checked_queue(name: str) -> str:
     return name
 
 
-def _remote(name: str) -> str:
+def _checked_remote(name: str) -> str:
     if not name or name.startswith("-") or ":" in name:
         raise ValueError("should be the name of a git remote, such as `origin`")
     return name
@@ -32,7 +33,9 @@ Queue: TypeAlias = Annotated[str, AfterValidator(checked_queue)]
 
 @dataclass(frozen=True)
 class ClusterSettings(Settings):
-    remote: Annotated[str, AfterValidator(_remote)] | None = None
+    """The `[cluster]` table."""
+
+    remote: Annotated[str, AfterValidator(_checked_remote)] | None = None
     local: bool = False
     """Every node runs here, whatever its `runs_on` says."""
     worker_timeout: Duration = 60.0

@@ -10,6 +10,7 @@ from pydantic import ByteSize, Field, PositiveInt
 from foxflow.model import values
 from foxflow.model.cluster import ClusterSettings
 from foxflow.model.errors import FoxflowError
+from foxflow.model.flowfile.decoding import decode_text
 from foxflow.model.hub import HubSettings, HubTable
 from foxflow.model.language import Settings
 from foxflow.model.mcp_server import McpServer
@@ -22,6 +23,8 @@ _MIB = 2**20
 
 @dataclass(frozen=True)
 class Limits(Settings):
+    """The `[limits]` table: bounds on sizes and times."""
+
     value_size: ByteSize = ByteSize(64 * _MIB)
     value_depth: Annotated[int, Field(gt=0, le=200)] = 200
     file_size: ByteSize = ByteSize(64 * _MIB)
@@ -38,6 +41,7 @@ class Limits(Settings):
     daemon_idle: Duration = 600.0
 
     def check(self, value: values.Json, what: str) -> values.Json:
+        """Return a value that is within `value_size` and `value_depth`, or raise. `what` names it in the error."""
         return values.check_limits(value, what, size=self.value_size, depth=self.value_depth)
 
 
@@ -63,6 +67,8 @@ class AgentEntry(Settings):
 
 @dataclass(frozen=True)
 class Config(Settings):
+    """The whole of `foxflow.toml`."""
+
     agent: str | None = None
     agents: dict[str, AgentEntry] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
@@ -73,8 +79,9 @@ class Config(Settings):
 
 
 def read_config(workspace: Path) -> Config:
+    """Read the workspace's `foxflow.toml`. Without one, every setting has its default."""
     try:
-        document = tomllib.loads((workspace / FILE_NAME).read_text("utf-8-sig", "replace"))
+        document = tomllib.loads(decode_text((workspace / FILE_NAME).read_bytes(), FILE_NAME))
     except FileNotFoundError:
         return Config()
     except tomllib.TOMLDecodeError as error:

@@ -9,7 +9,7 @@ _LONGEST = 3650 * _UNITS["d"]
 
 
 def parse_duration(written: object) -> float:
-    """The duration in seconds. Raises `ValueError`."""
+    """Return a duration in seconds. Raises `ValueError`."""
     text = str(written).strip()
     if re.fullmatch(_NUMBER, text) or (isinstance(written, float) and written >= 0):
         seconds = float(text)
@@ -23,6 +23,7 @@ def parse_duration(written: object) -> float:
 
 
 def format_duration(seconds: float) -> str:
+    """Return seconds as people write them, rounded: `500ms`, `1.5s`, `1h30m`."""
     if seconds < 1:
         return f"{seconds * 1000:.0f}ms"
     if seconds < 60:

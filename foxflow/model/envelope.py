@@ -10,6 +10,8 @@ EnvelopeStatus = Literal["ok", "error", "progress"]
 
 
 class Envelope(TypedDict):
+    """A result or an error, with the command that gave it and when."""
+
     version: int
     status: EnvelopeStatus
     command: str
@@ -27,6 +29,7 @@ def envelope(
     status: EnvelopeStatus | None = None,
     **meta: Json,
 ) -> Envelope:
+    """Build an envelope. Unless `status` is given, it follows from `error`."""
     return {
         "version": 1,
         "status": status or ("error" if error else "ok"),
@@ -38,4 +41,5 @@ def envelope(
 
 
 def timestamp(at: float) -> str:
+    """Return a Unix time as ISO 8601 in UTC, to the millisecond."""
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -10,15 +10,17 @@ Links = Mapping[str, list[str]]
 
 
 def successors(edges: Iterable[Edge]) -> Links:
+    """Map each label to the targets of its edges."""
     return _links((edge.source, edge.target) for edge in edges)
 
 
 def predecessors(edges: Iterable[Edge]) -> Links:
+    """Map each label to the sources of its edges."""
     return _links((edge.target, edge.source) for edge in edges)
 
 
 def reach(links: Links, *starts: str) -> Iterator[str]:
-    """Every label that `links` lead to from `starts`, nearest first."""
+    """Yield every label that `links` lead to from `starts`, nearest first."""
     seen, found = set(starts), list(starts)
     for label in found:
         for linked in links.get(label, ()):
@@ -29,7 +31,7 @@ def reach(links: Links, *starts: str) -> Iterator[str]:
 
 
 def find_cycle(edges: Iterable[Edge]) -> list[str] | None:
-    """The labels along one cycle, with the first repeated at the end."""
+    """Return the labels along one cycle, with the first repeated at the end. None if there is no cycle."""
     try:
         TopologicalSorter(predecessors(edges)).prepare()
     except CycleError as error:

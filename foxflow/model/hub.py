@@ -16,34 +16,34 @@ BROKERS = {"redis": "redis", "rediss": "redis", "nats": "nats", "tls": "nats"}
 """For each URL scheme, the name of its module under `bus/hubs/`, which is also that of its extra."""
 
 _DAY = 86400.0
-_STORED = "which would be stored with each run; put it in a variable, and name that in `password_env`"
+_USE_PASSWORD_ENV = "which would be stored with each run; put it in a variable, and name that in `password_env`"
 
 
-def _name(text: str) -> str:
+def _checked_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_.:/@-]{1,200}", text):
         raise ValueError(f"should be 1 to 200 ASCII letters, digits and `_.:/@-`, not {shortened(text, 60)!r}")
     return text
 
 
-def _stream(text: str) -> str:
+def _checked_stream(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", text):
         raise ValueError(f"should be 1 to 64 ASCII letters, digits, `_` and `-`, not {shortened(text, 60)!r}")
     return text
 
 
-def _keep(seconds: float) -> float:
+def _checked_keep(seconds: float) -> float:
     if seconds < 1:
         raise ValueError("should be at least 1s")
     return seconds
 
 
-def _hub(written: Json) -> Json:
-    """The message never quotes what was written, which may hold a password."""
+def _checked_hub(written: Json) -> Json:
+    """Return a valid `hub`, or raise. The message never quotes what was written, which may hold a password."""
     if written != DATABASE and not (isinstance(written, str) and _is_url(written)):
         forms = f'"{DATABASE}", redis://HOST[:PORT][/DB] or nats://HOST[:PORT] (rediss:// or tls:// for TLS)'
         raise ValueError(f"should be {forms}")
     if urlsplit(written).password is not None:
-        raise ValueError(f"should hold no password, {_STORED}")
+        raise ValueError(f"should hold no password, {_USE_PASSWORD_ENV}")
     return written
 
 
@@ -58,28 +58,30 @@ def _is_url(text: str) -> bool:
     return url.scheme in BROKERS and has_address and not has_extras
 
 
-def _table(written: Json) -> Json:
+def _checked_table(written: Json) -> Json:
     if not isinstance(written, dict):
         raise ValueError("should be a table: write [events], and `hub = …` under it")
     return written
 
 
-EventName = Annotated[str, AfterValidator(_name)]
+EventName = Annotated[str, AfterValidator(_checked_name)]
 
 
 @dataclass(frozen=True)
 class HubSettings(Settings):
-    hub: Annotated[str, BeforeValidator(_hub)] = DATABASE
+    """The `[events]` table: which hub carries events, and for how long."""
+
+    hub: Annotated[str, BeforeValidator(_checked_hub)] = DATABASE
     password_env: str | None = None
-    stream: Annotated[str, AfterValidator(_stream)] = "foxflow"
-    keep: Annotated[Duration, AfterValidator(_keep)] = 7 * _DAY
+    stream: Annotated[str, AfterValidator(_checked_stream)] = "foxflow"
+    keep: Annotated[Duration, AfterValidator(_checked_keep)] = 7 * _DAY
     patience: Duration = 30.0
     """How long an `emit` node goes on trying a hub that cannot be reached."""
 
     def __post_init__(self) -> None:
         url = urlsplit(self.hub)
         if BROKERS.get(url.scheme) == "nats" and url.username and self.password_env is None:
-            raise ValueError(f"to NATS, a user without a password is a token, {_STORED}")
+            raise ValueError(f"to NATS, a user without a password is a token, {_USE_PASSWORD_ENV}")
 
     @property
     def address(self) -> str:
@@ -89,8 +91,8 @@ class HubSettings(Settings):
 
     @property
     def identity(self) -> str:
-        """A position means something only to a hub with the same identity."""
+        """What tells this hub from others. A position means something only to a hub with the same identity."""
         return DATABASE if self.hub == DATABASE else f"{self.address}#{self.stream}"
 
 
-HubTable = Annotated[HubSettings, BeforeValidator(_table)]
+HubTable = Annotated[HubSettings, BeforeValidator(_checked_table)]

@@ -13,6 +13,8 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 
 
 class Language(Enum):
+    """How a setting's value is checked and evaluated."""
+
     VALUE = auto()
     """The default. Each string inside is a template, and one that is exactly one `{{ … }}` keeps its JSON type."""
     TEXT = auto()
@@ -57,7 +59,7 @@ class Inspection(NamedTuple):
 
 
 def has_template(value: Json) -> bool:
-    """Whether rendering could change this value."""
+    """Say whether rendering could change this value."""
     if isinstance(value, str):
         return "{{" in value or "{%" in value
     if isinstance(value, dict):
@@ -66,5 +68,5 @@ def has_template(value: Json) -> bool:
 
 
 def dotted(path: KeyPath) -> str:
-    """A path as messages show it: `run[2]`, `env.NAME`."""
+    """Return a path as messages show it: `run[2]`, `env.NAME`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")

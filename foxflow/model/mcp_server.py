@@ -10,12 +10,15 @@ from dataclasses import dataclass, field
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Settings
 from foxflow.model.settings import split_command
+from foxflow.model.values import Object
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
 @dataclass(frozen=True)
 class McpServer(Settings):
+    """An `[mcp.NAME]` table: a command to start, or a URL to call."""
+
     command: str | None = None
     env: dict[str, str] = field(default_factory=dict)
     url: str | None = None
@@ -34,11 +37,25 @@ class McpServer(Settings):
             raise ValueError("`url` should begin with http:// or https://")
 
     def ensure_set(self, name: str, variables: Mapping[str, str]) -> None:
-        """Raises unless every variable that it refers to is among these."""
+        """Raise unless every variable that the server's settings refer to is among these."""
         texts = (self.command or "", self.url or "", *self.env.values(), *self.headers.values())
         if unset := sorted({each for text in texts for each in _VARIABLE.findall(text)} - variables.keys()):
             raise FoxflowError("EARG", f"the MCP server {name!r} needs {', '.join(unset)} to be set in the environment")
 
 
+@dataclass(frozen=True, kw_only=True)
+class ToolRequest:
+    """One call of a server's tool, as an `mcp` node hands it to the program that makes it."""
+
+    name: str
+    """The server's name in `foxflow.toml`."""
+    server: McpServer
+    tool: str
+    arguments: Object
+    most_bytes: int
+    """The largest answer that is read."""
+
+
 def expand_variables(text: str, variables: Mapping[str, str]) -> str:
+    """Replace each `${NAME}` with that variable's value."""
     return _VARIABLE.sub(lambda found: variables[found[1]], text)

@@ -1,4 +1,4 @@
-"""What installed packages add through entry points. They are read only for a name that nothing else explains."""
+"""Finding what installed packages add through entry points. They are read only for a name that is not built in."""
 
 import sys
 from collections.abc import Iterator
@@ -13,25 +13,32 @@ PluginKind: TypeAlias = Literal["skill", "transform", "agent"]
 
 
 class Plugin(NamedTuple):
-    sort: PluginKind
+    """One entry point of an installed package: a skill, a transform or an agent."""
+
+    kind: PluginKind
     name: str
     target: str
     """As `module:attribute`."""
     package: str
 
     def __str__(self) -> str:
-        return f"the {self.sort} {self.name!r} of the package {self.package}"
+        return f"the {self.kind} {self.name!r} of the package {self.package}"
 
     def load(self) -> Any:
+        """Import the entry point, and return its object."""
         with self.blamed("cannot be loaded"), redirect_stdout(sys.stderr):  # a command's stdout is its envelope
             return resolve_name(self.target)
 
     def unfit(self, reason: str) -> FoxflowError:
+        """Return the error for an entry point whose object is not what its kind needs."""
         return FoxflowError("EEXEC", f"{self} cannot be used: {self.target} {reason}")
 
     @contextmanager
     def blamed(self, verb: str = "failed") -> Iterator[None]:
-        """Around a plug-in's code, so that its bugs are not taken for foxflow's, and its exit is not the daemon's."""
+        """Report any exception in the block as the plug-in's failure.
+
+        Its bugs are thus not taken for foxflow's, and its exit is not the daemon's.
+        """
         try:
             yield
         except (FoxflowError, MemoryError):
@@ -40,29 +47,33 @@ class Plugin(NamedTuple):
             raise FoxflowError("EEXEC", f"{self} {verb}: {type(error).__name__}: {error}") from error
 
 
-def plugin_names(sort: PluginKind) -> list[str]:
-    return sorted({plugin.name for plugin in _installed(sort)})
+def plugin_names(kind: PluginKind) -> list[str]:
+    return sorted({plugin.name for plugin in _installed(kind)})
 
 
-def find_plugin(sort: PluginKind, name: str) -> Plugin | None:
-    """Nothing is imported. Only a find is remembered, so a package may be installed while the daemon runs."""
+def find_plugin(kind: PluginKind, name: str) -> Plugin | None:
+    """Return the plug-in of this name without importing it, or None.
+
+    Only one that is found is remembered, so a package may be installed while the daemon runs.
+    """
     try:
-        return _the_one(sort, name)
+        return _find_cached(kind, name)
     except KeyError:
         return None
 
 
 @cache
-def _the_one(sort: PluginKind, name: str) -> Plugin:
-    found = {plugin.target: plugin for plugin in _installed(sort) if plugin.name == name}
+def _find_cached(kind: PluginKind, name: str) -> Plugin:
+    """Return the plug-in of this name. Raises `KeyError` for none, which `cache` does not remember."""
+    found = {plugin.target: plugin for plugin in _installed(kind) if plugin.name == name}
     if len(found) > 1:
         packages = " and ".join(sorted(plugin.package for plugin in found.values()))
-        raise FoxflowError("EALREADY", f"the packages {packages} each add the {sort} {name!r}; uninstall one")
+        raise FoxflowError("EALREADY", f"the packages {packages} each add the {kind} {name!r}; uninstall one")
     return found.popitem()[1]
 
 
-def _installed(sort: PluginKind) -> Iterator[Plugin]:
+def _installed(kind: PluginKind) -> Iterator[Plugin]:
     from importlib.metadata import entry_points
 
-    for entry in entry_points(group=f"foxflow.{sort}s"):
-        yield Plugin(sort, entry.name, entry.value.partition("[")[0].strip(), entry.dist.name if entry.dist else "?")
+    for entry in entry_points(group=f"foxflow.{kind}s"):
+        yield Plugin(kind, entry.name, entry.value.partition("[")[0].strip(), entry.dist.name if entry.dist else "?")

@@ -1,4 +1,4 @@
-"""Which values are secret, and text without them."""
+"""Recognising secrets, and masking them in text, values and streams."""
 
 import json
 import re
@@ -9,22 +9,25 @@ from foxflow.model.values import Json
 
 MASK = "***"
 
-_TELLING_NAME = re.compile(
+_SECRET_NAME = re.compile(
     r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)(?:$|_)|(?:^|_)PASS$", re.IGNORECASE
 )
-_SHORTEST = 6
+_SHORTEST_SECRET = 6
 """A shorter value is more likely a switch than a secret, and masking it would garble everything."""
-_HELD_FROM = 4
+_SHORTEST_FRAGMENT = 4
 """Fewer characters of a secret than this give nothing away, and turn up in any text."""
 _CUT = re.compile(r"(…|\.\.\.)")
 """Where text was cut to length, by foxflow or by jq."""
 
 
 def is_secret_name(name: str) -> bool:
-    return _TELLING_NAME.search(name) is not None
+    """Say whether a variable's name suggests that its value is a secret."""
+    return _SECRET_NAME.search(name) is not None
 
 
 class Mask:
+    """Replaces known secrets with `***`. `declared` names the variables that are secret whatever they are called."""
+
     def __init__(self, declared: Collection[str] = (), spellings: Iterable[str] = ()) -> None:
         self.spellings: list[str] = []
         """Longest first, so that a secret which begins with another is masked whole."""
@@ -33,12 +36,13 @@ class Mask:
         self._add(spellings)
 
     def learn(self, env: Mapping[str, str]) -> None:
+        """Add the secrets among these variables."""
         for name, value in env.items():
-            if name in self.declared or (len(value) >= _SHORTEST and is_secret_name(name)):
+            if name in self.declared or (len(value) >= _SHORTEST_SECRET and is_secret_name(name)):
                 self._add(_spellings(value))
 
     def text(self, text: str) -> str:
-        """Without secrets, or what a cut has left of one."""
+        """Mask each secret in text, and what a cut has left of one."""
         if self.pattern is None:
             return text
         pieces = _CUT.split(self.pattern.sub(MASK, text))
@@ -51,6 +55,7 @@ class Mask:
         return "".join(pieces)
 
     def value(self, value: Json) -> Json:
+        """Mask each string in a JSON value."""
         if self.pattern and isinstance(value, dict):
             return {key: self.value(item) for key, item in value.items()}
         if self.pattern and isinstance(value, list):
@@ -58,6 +63,7 @@ class Mask:
         return self.text(value) if isinstance(value, str) else value
 
     def failure(self, error: Failure) -> Failure:
+        """Mask an error's message and details."""
         return {"code": error["code"], "message": self.text(error["message"]), "details": self.value(error["details"])}
 
     def _add(self, spellings: Iterable[str]) -> None:
@@ -67,7 +73,7 @@ class Mask:
 
 
 class MaskedStream:
-    """Text that comes in pieces, where a secret may be cut in two.
+    """Masks text that comes in pieces, where a secret may be cut in two.
 
     What may be the start of one is held back, unless it is only a few characters: a person who types would otherwise
     not see their keys. Of a secret that is cut so early, those few characters show.
@@ -80,6 +86,7 @@ class MaskedStream:
         """How much of the tail has been given out."""
 
     def feed(self, piece: str, *, final: bool = False) -> str:
+        """Take the next piece, and return the masked text that can be shown by now."""
         if self._mask.pattern is None:
             return piece
         text, parts, done = self._tail + piece, [], self._shown
@@ -88,7 +95,7 @@ class MaskedStream:
             if found.start() < unsure:
                 parts += [text[done : found.start()], MASK]
                 done, unsure = max(done, found.end()), max(unsure, found.end())
-        is_short = len(text) - unsure < _HELD_FROM and not self._mask.pattern.search(text, unsure)
+        is_short = len(text) - unsure < _SHORTEST_FRAGMENT and not self._mask.pattern.search(text, unsure)
         end = len(text) if is_short else max(unsure, done)
         self._tail, self._shown = text[unsure:], end - unsure
         return "".join([*parts, text[done:end]])
@@ -104,19 +111,22 @@ class MaskedStream:
 
 
 def _overlap(first: str, second: str) -> int:
-    """The length of the longest end of `first` that begins `second`, or 0 if that is too short to matter."""
-    if len(second) < _HELD_FROM:
+    """Return the length of the longest end of `first` that begins `second`, or 0 if it is too short to matter."""
+    if len(second) < _SHORTEST_FRAGMENT:
         return 0
-    at = first.find(second[:_HELD_FROM], max(len(first) - len(second), 0))
+    at = first.find(second[:_SHORTEST_FRAGMENT], max(len(first) - len(second), 0))
     while at >= 0 and not second.startswith(first[at:]):
-        at = first.find(second[:_HELD_FROM], at + 1)
+        at = first.find(second[:_SHORTEST_FRAGMENT], at + 1)
     return len(first) - at if at >= 0 else 0
 
 
 def _spellings(value: str) -> list[str]:
-    """A terminal changes line ends, so each line counts by itself. JSON escapes, and so do quotes in messages."""
+    """Return each way in which a secret may appear in output.
+
+    A terminal changes line ends, so each line counts by itself. JSON escapes, and so do quotes in messages.
+    """
     lines = [line.strip() for line in value.splitlines()]
-    pieces = [value.strip(), *(line for line in lines if len(line) >= _SHORTEST)]
+    pieces = [value.strip(), *(line for line in lines if len(line) >= _SHORTEST_SECRET)]
     return [
         each
         for piece in pieces

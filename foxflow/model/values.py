@@ -1,6 +1,6 @@
 """JSON values: reading, writing and bounding what flows between nodes.
 
-A value is never changed once it has been admitted, so it is shared freely.
+A value is never changed once it has passed `check_limits`, so it is shared freely.
 """
 
 import json
@@ -18,7 +18,7 @@ encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", 
 def parse(text: str, what: str) -> Json:
     """Read JSON text. `what` names it in the error."""
     try:
-        return json.loads(text, parse_constant=_refuse_constant)
+        return json.loads(text, parse_constant=_reject_constant)
     except ValueError as error:
         raise FoxflowError("EPARSE", f"{what} is not valid JSON: {error}") from None
     except RecursionError:
@@ -26,15 +26,15 @@ def parse(text: str, what: str) -> Json:
 
 
 def check_limits(value: Json, what: str, *, size: int, depth: int) -> Json:
-    """Let a value into a run: within the limits, and with U+FFFD for what UTF-8 cannot hold."""
+    """Return the value with U+FFFD for what UTF-8 cannot hold, or raise if it is too large, too deep or no JSON."""
     try:
         text = encode(value)
     except ValueError as error:
         raise FoxflowError("EPARSE", f"{what} is not valid JSON: {error}") from None
     except RecursionError:
         raise _too_deep(what) from None
-    if not text.isascii() and (mended := replace_surrogates(text)) != text:
-        text, value = mended, json.loads(mended)
+    if not text.isascii() and (replaced := replace_surrogates(text)) != text:
+        text, value = replaced, json.loads(replaced)
     if (actual := len(text) if text.isascii() else len(text.encode())) > size:
         raise FoxflowError("ELIMIT", f"{what} is {actual:,} bytes, over the {size:,} of limits.value_size")
     if text.count("[") + text.count("{") > depth and _deeper_than(value, depth):
@@ -48,21 +48,22 @@ def replace_surrogates(text: str) -> str:
 
 
 def as_text(value: Json) -> str:
-    """Text as it is, anything else as JSON."""
+    """Return text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def shortened(text: str, width: int) -> str:
-    """Every cut is marked with `…`, which is how a `Mask` finds a secret that was cut in two."""
+    """Return the start of text, within `width`. The cut is marked with `…`, by which a `Mask` finds a cut secret."""
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def tail(text: str, width: int) -> str:
+    """Return the end of text, within `width`, with the cut marked as in `shortened`."""
     return text if len(text) <= width else f"…{text[1 - width :]}"
 
 
 def same(left: Json, right: Json) -> bool:
-    """Equality as JSON has it: key order does not matter, and `true` is not `1`."""
+    """Say whether two values are equal as JSON: key order does not matter, and `true` is not `1`."""
     return json.dumps(left, sort_keys=True) == json.dumps(right, sort_keys=True)
 
 
@@ -80,5 +81,5 @@ def _too_deep(what: str) -> FoxflowError:
     return FoxflowError("ELIMIT", f"{what} is nested more deeply than limits.value_depth allows")
 
 
-def _refuse_constant(name: str) -> NoReturn:
+def _reject_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON number")

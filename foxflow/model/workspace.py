@@ -10,17 +10,19 @@ from foxflow.model.errors import FoxflowError
 
 STATE_DIRECTORY = ".foxflow"
 WAKE_FIFO = "bell"
-"""The FIFO in a mailbox that tells the keeper of a letter."""
+"""The FIFO in a mailbox that tells the keeper of a push."""
 
 
 class Workspace:
+    """A project's directory, and the paths under its `.foxflow/`."""
+
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
         self.state = os.path.join(self.root, STATE_DIRECTORY)
 
     @classmethod
     def find(cls, given: str | None = None) -> Self:
-        """`given`, else $FOXFLOW_WORKSPACE, else the nearest directory upward with state, else the current one."""
+        """Return `given`, else $FOXFLOW_WORKSPACE, else the nearest directory upward with state, else this one."""
         if named := given or os.environ.get("FOXFLOW_WORKSPACE"):
             if not os.path.isdir(named):
                 raise FoxflowError("ENOTFOUND", f"the workspace {named!r} is not a directory")
@@ -32,9 +34,11 @@ class Workspace:
         return cls(directory)
 
     def path(self, *parts: str) -> str:
+        """Return a path under the state directory."""
         return os.path.join(self.state, *parts)
 
     def mailbox(self, attempt_id: str) -> str:
+        """Return the directory in which a sandboxed attempt leaves its pushes."""
         return self.path("attempts", attempt_id, "mail")
 
     @property
@@ -42,6 +46,7 @@ class Workspace:
         return os.path.isdir(self.state)
 
     def create(self) -> None:
+        """Make the state directory, private and ignored by git, unless it is there."""
         os.makedirs(self.state, mode=0o700, exist_ok=True)
         if not os.path.exists(ignore := self.path(".gitignore")):
             os.chmod(self.state, 0o700)
@@ -49,7 +54,7 @@ class Workspace:
                 file.write("*\n")
 
     def socket_directory(self) -> str | None:
-        """The private directory of this workspace's sockets, if one was made and is still ours.
+        """Return the private directory of this workspace's sockets, if one was made and is still ours.
 
         Its record names the workspace, so that a copy of a workspace never reaches the original's daemon.
         """
@@ -63,7 +68,7 @@ class Workspace:
         return directory if private and root == self.root else None
 
     def make_socket_directory(self) -> str:
-        """Only the holder of the workspace's lock calls this."""
+        """Return the directory of sockets, made if need be. Only the holder of the workspace's lock calls this."""
         import tempfile
 
         if (directory := self.socket_directory()) is None:

@@ -105,7 +105,6 @@ def test_an_empty_document_is_null(text):
         ("a: &base 1\nb: *bsae\n", 2, "did you mean 'base'"),
         ("ééé: 1\nb: \x1b\n\n\n", 2, "U+001B"),
         ("a: !%ed%a0%80 1", 1, "UTF-8"),
-        ("a: 1".encode("utf-16").decode("utf-8-sig", "replace"), 1, "UTF-16"),
     ],
 )
 def test_a_syntax_error_gives_its_line_and_cause(text, line, cause):

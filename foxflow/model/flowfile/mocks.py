@@ -18,23 +18,26 @@ _LISTS = ("$rounds", "$items")
 
 
 class Mock(NamedTuple):
+    """One mock: which of the `FORMS` it has, and the value under that key."""
+
     form: str
     value: Json
 
     @property
     def error(self) -> Failure:
-        """For `$error`: a message, or the fields of an error."""
+        """The failure that an `$error` stands for. Its value is a message, or the fields of an error."""
         fields = self.value if isinstance(self.value, dict) else {"message": self.value}
         message = as_text(fields.get("message") or "a mocked failure")
         return failure(fields.get("code", "EAGENT"), message) | {"details": fields.get("details", {})}
 
     @property
     def comment(self) -> str | None:
-        """For `$approve` and `$reject`."""
+        """The comment of an `$approve` or a `$reject`."""
         return self.value if isinstance(self.value, str) else None
 
 
 def read_mocks_file(path: str, limits: Limits) -> Object:
+    """Read a file that maps labels to mocks."""
     document = read_mapping(path, path, limits, "a file of mocks is lines of `LABEL: RESULT`")
     if document.problems:
         raise validation_error([Problem((), message, "EPARSE", path, line) for line, message in document.problems])
@@ -43,14 +46,14 @@ def read_mocks_file(path: str, limits: Limits) -> Object:
 
 
 def pick(written: Json, round_: int, item: int) -> Mock:
-    """The mock for one instance. Past the end of a list, its last entry stands."""
+    """Return the mock for one instance. Past the end of a list, its last entry is used."""
     while (mock := _read(written)).form in _LISTS:
         written = mock.value[min(round_ - 1 if mock.form == "$rounds" else item, len(mock.value) - 1)]
     return mock
 
 
 def entries(written: Json, path: KeyPath) -> Iterator[tuple[KeyPath, Mock]]:
-    """Each thing that `pick` could give, with where it stands."""
+    """Yield each mock that `pick` could return, with its path."""
     mock = _read(written)
     if mock.form in _LISTS and isinstance(mock.value, list) and mock.value:
         for index, entry in enumerate(mock.value):
@@ -60,6 +63,7 @@ def entries(written: Json, path: KeyPath) -> Iterator[tuple[KeyPath, Mock]]:
 
 
 def problem_of(mock: Mock, path: KeyPath) -> Problem | None:
+    """Return what is wrong with one of the mocks that `entries` yields, or None."""
     if mock.form not in FORMS:
         return Problem(path, f"unknown form {mock.form!r}{suggest(mock.form, FORMS)}")
     if mock.form in _LISTS:

@@ -24,6 +24,8 @@ _NULLS = ("", "~", "null")
 
 @dataclass(frozen=True)
 class FlowFile:
+    """A flow file that has been read: its definition, its structural problems, and the lines of its keys."""
+
     path: str
     shown: str | None
     """Its path, as problems name it. None if it was sent as a document, and so has no lines either."""
@@ -35,7 +37,7 @@ class FlowFile:
     _document: Document = field(repr=False)
 
     def locate(self, problems: Iterable[Problem]) -> list[Problem]:
-        """The problems with their lines, in order. Those of an included file have theirs already."""
+        """Return the problems with their lines, in order. Those of an included file have theirs already."""
         if self.shown is None:
             return list(dict.fromkeys(problems))
         located = (p if p.file else p._replace(file=self.shown, line=self._document.line(p.path)) for p in problems)
@@ -43,13 +45,16 @@ class FlowFile:
 
 
 def read_flow_file(path: str, workspace: str, limits: Limits, shown: str | None = None) -> FlowFile:
-    """Raises only if the file cannot be read as a mapping at all. Paths in it become relative to the workspace."""
+    """Read a flow file, and make the paths in it relative to the workspace.
+
+    Raises only if the file cannot be read as a mapping at all.
+    """
     shown = shown or os.path.relpath(path, workspace)
     return _interpret(read_mapping(path, shown, limits, _EXPECTED, takes_text), path, shown, workspace)
 
 
 def read_flow_document(written: Object, directory: str, workspace: str, limits: Limits) -> FlowFile:
-    """As if it were a JSON file in `directory`."""
+    """Read a flow that was sent as a value, as if it were a JSON file in `directory`."""
     if written.get("name") is None:
         raise FoxflowError("EARG", "a document needs a `name`, since it has no file to be named after")
     document = read_yaml(encode(written), size=limits.file_size, depth=limits.value_depth, verbatim=takes_text)
@@ -61,13 +66,13 @@ def _interpret(document: Document, path: str, shown: str | None, workspace: str)
     problems = [Problem((), message, "EPARSE", shown, line) for line, message in document.problems]
     name, description = _text(top.get("name", Path(path).stem)), _text(top.get("description", ""))
     problems += (Problem((key,), "should be text") for key in _TEXTS if isinstance(top.get(key), dict | list))
-    if fault := name_problem(name):
-        problems.append(Problem(("name",), fault))
+    if problem := name_problem(name):
+        problems.append(Problem(("name",), problem))
     known = [*_OWN_KEYS, *languages(FlowSettings)]
-    strangers = (key for key in top if key not in known and not key.startswith("x-"))
-    problems += (Problem((key,), f"unknown key{suggest(key, known)}") for key in strangers)
+    unknown = (key for key in top if key not in known and not key.startswith("x-"))
+    problems += (Problem((key,), f"unknown key{suggest(key, known)}") for key in unknown)
     settings = {key: value for key, value in top.items() if key in languages(FlowSettings)}
-    _Rebaser(os.path.realpath(os.path.dirname(path)), workspace).rebase(top)
+    _PathRebaser(os.path.realpath(os.path.dirname(path)), workspace).rebase(top)
     nodes, edges = read_nodes(top.get("nodes"), problems)
     return FlowFile(path, shown, name, description, Definition(nodes, edges, settings), problems, document)
 
@@ -83,7 +88,7 @@ class Need(Settings):
 
 
 def read_nodes(written: Json, problems: list[Problem], at: KeyPath = ()) -> tuple[list[Node], list[Edge]]:
-    """The graph under a `nodes` key, of a file or of an inline sub-flow."""
+    """Read the graph under a `nodes` key, of a file or of an inline sub-flow. Adds to `problems`."""
     if not isinstance(written, dict) or not written:
         problems.append(Problem((*at, "nodes"), "should map labels to nodes, and have at least one"))
         return [], []
@@ -100,20 +105,20 @@ def read_nodes(written: Json, problems: list[Problem], at: KeyPath = ()) -> tupl
 
 
 def _edges(target: str, needs: Json, problems: list[Problem], at: KeyPath) -> Iterator[Edge]:
-    """One for each entry, so that an edge's place among them gives its line. A blank source is reported later."""
+    """Yield one edge for each entry of `needs`, so that its index gives its line. A blank source is reported later."""
     for index, entry in enumerate(needs if isinstance(needs, list) else [needs]):
         keys = dict(entry) if isinstance(entry, dict) else {"from": entry}
         source = keys.pop("from", None)
-        faults = check(Need, keys, others=["from"]) if keys else []
-        problems += (fault.under(*at, *([index] if isinstance(needs, list) else [])) for fault in faults)
-        need = load(Need, keys) if keys and not faults else Need()
+        found = check(Need, keys, others=["from"]) if keys else []
+        problems += (problem.under(*at, *([index] if isinstance(needs, list) else [])) for problem in found)
+        need = load(Need, keys) if keys and not found else Need()
         label = "" if isinstance(source, dict | list) else _text(source)
         condition = None if need.condition is None else as_text(need.condition)
         yield Edge(str(ULID()), label, target, need.trigger, condition, need.transform, need.transform_config)
 
 
 def takes_text(path: KeyPath) -> bool:
-    """Whether only text makes sense here, so that `1.10` or `true` stays as it was typed."""
+    """Say whether only text makes sense at this path, so that `1.10` or `true` stays as it was typed."""
     if path[:1] == ("hooks",):
         return len(path) > 1
     if path[:1] == ("defaults",):
@@ -133,15 +138,18 @@ def _text(value: Json) -> str:
 
 
 @dataclass(frozen=True)
-class _Rebaser:
-    """A path is looked for beside the file, then in the workspace, so an exported flow can be saved anywhere."""
+class _PathRebaser:
+    """Makes a flow file's paths relative to the workspace.
+
+    A path is looked for beside the file, then in the workspace, so an exported flow can be saved anywhere.
+    """
 
     directory: str
     workspace: str
 
-    def rebase(self, holder: Object) -> None:
-        nodes = holder.get("nodes")
-        for keys in [holder.get("defaults"), *(nodes.values() if isinstance(nodes, dict) else ())]:
+    def rebase(self, graph: Object) -> None:
+        nodes = graph.get("nodes")
+        for keys in [graph.get("defaults"), *(nodes.values() if isinstance(nodes, dict) else ())]:
             if isinstance(keys, dict):
                 for key in ("prompt_file", *(["path"] if keys.get("kind") == "flow" else [])):
                     if isinstance(keys.get(key), str):

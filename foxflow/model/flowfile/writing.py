@@ -12,11 +12,11 @@ from foxflow.model.language import KeyPath
 from foxflow.model.values import Json, Object
 
 _TAG = "tag:yaml.org,2002:"
-_UNFOLDED = 2**30
+_NO_WRAPPING = 2**30
 
 
 def as_document(name: str, description: str, definition: Definition) -> Object:
-    """Two definitions are the same flow if their documents are equal."""
+    """Return a definition as the value of a flow file. Two are the same flow if their documents are equal."""
     needs: defaultdict[str, list[Json]] = defaultdict(list)
     for edge in definition.edges:
         needs[edge.target].append(_need(edge))
@@ -32,11 +32,11 @@ def as_document(name: str, description: str, definition: Definition) -> Object:
 
 
 def as_yaml(document: Object) -> str:
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_UNFOLDED)
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_NO_WRAPPING)
 
 
 def _as_read(value: Json, path: KeyPath) -> Json:
-    """`add-node` takes a number where a file would give text."""
+    """Return the value as it would be read back: `add-node` takes a number where a file would give text."""
     if isinstance(value, dict):
         return {key: _as_read(item, (*path, key)) for key, item in value.items()}
     if isinstance(value, list):
@@ -45,7 +45,7 @@ def _as_read(value: Json, path: KeyPath) -> Json:
 
 
 def _need(edge: Edge) -> Json:
-    keys = {key: getattr(edge, key) for key, usual in asdict(Need()).items() if getattr(edge, key) != usual}
+    keys = {key: getattr(edge, key) for key, default in asdict(Need()).items() if getattr(edge, key) != default}
     return {"from": edge.source, **keys} if keys else edge.source
 
 
@@ -54,7 +54,7 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.Node:
-        """PyYAML quotes by the rules of YAML 1.1, which leave out `1e3` and `0o7`."""
+        """Quote text by YAML 1.2's rules. PyYAML has those of 1.1, which leave out `1e3` and `0o7`."""
         style = "|" if "\n" in text else None if is_plain_text(text) else '"'
         return self.represent_scalar(f"{_TAG}str", text, style)
 

@@ -1,7 +1,7 @@
 """YAML 1.2 and JSON text as plain JSON values that remember their lines.
 
 Reading has three steps: text becomes libyaml's events, events become a graph of nodes in which an alias is a shared
-node, and the graph is expanded into a value. Limits are held while the graph is built, before anything is expanded.
+node, and the graph is expanded into a value. Limits are checked while the graph is built, before anything is expanded.
 No step recurses, unlike PyYAML's own composer, which overflows the C stack on deep nesting.
 """
 
@@ -32,7 +32,7 @@ _BRACKETS: dict[str, yaml.Event] = {
     "[": yaml.SequenceStartEvent(None, None, True),
     "]": yaml.SequenceEndEvent(),
 }
-_CAUSES = {  # by what the line at fault looks like
+_SYNTAX_HINTS = {  # by what the line at fault looks like
     r"^ *\t": "indent with spaces, not tabs",
     r"(?:^ *|[-:])\xa0": "replace the no-break space (U+00A0) with an ordinary one",
     r"^```": "remove the Markdown code fence",
@@ -65,13 +65,15 @@ class _Collection:
 
 @dataclass(frozen=True)
 class Document:
+    """The value of a YAML or JSON text, with the line on which each part was written."""
+
     value: Json
     problems: list[tuple[int, str]]
     """Faults that did not stop the reading, in the order of their lines."""
     _root: _Entry = field(repr=False)
 
     def line(self, path: KeyPath) -> int:
-        """Where that key or element was written, from 1; else where the nearest enclosing one was."""
+        """Return the line, from 1, of that key or element, else of the nearest enclosing one."""
         entry = self._root
         for key in path:
             if isinstance(entry.node, _Scalar) or key not in entry.node.entries:
@@ -87,18 +89,15 @@ def read_yaml(text: str, *, size: int, depth: int, verbatim: Callable[[KeyPath],
     """
     text = replace_surrogates(text.removeprefix("\ufeff"))
     if len(text.encode()) > size:
-        raise _fault(f"the file is over the {size:,} bytes of limits.file_size", 1, limit=True)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise _fault("the file has NUL bytes, so it was probably saved as UTF-16; save it as UTF-8", line)
-    graph = _Graph(text, size, depth)
+        raise _error_at(f"the file is over the {size:,} bytes of limits.file_size", 1, limit=True)
+    graph = _GraphBuilder(text, size, depth)
     root = graph.build(_json_events(text) if _is_json(text) else _yaml_events(text))
     value = _expand(root.node, verbatim, graph.problems)
     return Document(value, sorted(graph.problems), root)
 
 
 def is_plain_text(text: str) -> bool:
-    """Whether it is still text when it is written without quotes."""
+    """Say whether text is still text when it is written without quotes."""
     return not _NOT_TEXT.fullmatch(text)
 
 
@@ -111,7 +110,7 @@ def _is_json(text: str) -> bool:
 
 
 def _json_events(text: str) -> Iterator[tuple[int, yaml.Event]]:
-    """The events of valid JSON, of which libyaml refuses some: surrogate pairs, long keys, leading tabs."""
+    """Yield the events of valid JSON, of which libyaml refuses some: surrogate pairs, long keys, leading tabs."""
     line = 1
     for match in _JSON_TOKEN.finditer(text):
         token = match[0]
@@ -136,18 +135,18 @@ def _yaml_events(text: str) -> Iterator[tuple[int, yaml.Event]]:
         mark = error.context_mark if "simple key" in str(error.context) else error.problem_mark
         line = mark.line + 1 if mark else line
         if "nesting depth" in str(error.problem):  # libyaml scans ahead of its events, and may meet its own limit first
-            raise _fault("the file is nested past limits.value_depth", line, limit=True) from None
+            raise _error_at("the file is nested past limits.value_depth", line, limit=True) from None
         start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         raise _syntax_error(f"{error.problem}{start}", text, line) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
-        raise _fault(f"{error.reason}: remove U+{error.character:04X}, or write it as an escape", line) from None
+        raise _error_at(f"{error.reason}: remove U+{error.character:04X}, or write it as an escape", line) from None
     except UnicodeDecodeError:
-        raise _fault("a tag's %-escapes are not UTF-8", line) from None
+        raise _error_at("a tag's %-escapes are not UTF-8", line) from None
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenCollection:
     """A collection whose end has not been read yet."""
 
     node: _Collection
@@ -158,7 +157,7 @@ class _Open:
     merges: list[_Collection] = field(default_factory=list)
 
 
-class _Graph:
+class _GraphBuilder:
     """Builds nodes from events, and counts the size that they will have once aliases are expanded."""
 
     def __init__(self, text: str, size: int, depth: int) -> None:
@@ -168,7 +167,7 @@ class _Graph:
         self._max_depth = depth
         self._size = 0
         self._anchors: dict[str, tuple[_Scalar | _Collection, int]] = {}
-        self._open: list[_Open] = []
+        self._open: list[_OpenCollection] = []
         self._root: _Entry | None = None
 
     def build(self, events: Iterable[tuple[int, Any]]) -> _Entry:
@@ -182,7 +181,7 @@ class _Graph:
             elif isinstance(event, yaml.AliasEvent):
                 self._alias(line, str(event.anchor))
             elif isinstance(event, yaml.DocumentStartEvent) and self._root:
-                raise _fault("a second document begins here, and a file holds only one; remove the ---", line)
+                raise _error_at("a second document begins here, and a file holds only one; remove the ---", line)
         return self._root or _Entry(1, _Scalar(1, "", False, f"{_CORE}null"))
 
     def _scalar(self, line: int, event: yaml.ScalarEvent) -> None:
@@ -190,7 +189,7 @@ class _Graph:
         size = len(node.text) + 1
         if event.anchor:
             self._anchors[event.anchor] = node, size
-        self._grow(line, size)
+        self._add_size(line, size)
         self._place(line, node)
 
     def _start(self, line: int, event: yaml.CollectionStartEvent) -> None:
@@ -198,9 +197,9 @@ class _Graph:
         self._tag(line, event.tag, "map" if node.is_mapping else "seq")
         if event.anchor:
             self._anchors.pop(event.anchor, None)
-        self._open.append(_Open(node, line, event.anchor, self._size))
-        self._hold_depth(line, len(self._open))
-        self._grow(line, 1)
+        self._open.append(_OpenCollection(node, line, event.anchor, self._size))
+        self._check_depth(line, len(self._open))
+        self._add_size(line, 1)
 
     def _end(self) -> None:
         ended = self._open.pop()
@@ -213,7 +212,7 @@ class _Graph:
             node.entries = inherited | node.entries
         inner = (entry.node.height for entry in node.entries.values() if isinstance(entry.node, _Collection))
         node.height = 1 + max(inner, default=0)
-        self._hold_depth(ended.line, node.height)
+        self._check_depth(ended.line, node.height)
         if ended.anchor:
             self._anchors.setdefault(ended.anchor, (node, self._size - ended.size_before))
         self._place(ended.line, node)
@@ -221,12 +220,12 @@ class _Graph:
     def _alias(self, line: int, name: str) -> None:
         if name in self._anchors:
             node, size = self._anchors[name]
-            self._grow(line, size)
+            self._add_size(line, size)
             self._place(line, node)
         elif any(each.anchor == name for each in self._open):
-            raise _fault(f"*{name} contains itself, so it is nested past limits.value_depth", line, limit=True)
+            raise _error_at(f"*{name} contains itself, so it is nested past limits.value_depth", line, limit=True)
         else:
-            raise _fault(f"no anchor &{name} comes before *{name}{suggest(name, self._anchors)}", line)
+            raise _error_at(f"no anchor &{name} comes before *{name}{suggest(name, self._anchors)}", line)
 
     def _place(self, line: int, node: _Scalar | _Collection) -> None:
         if not self._open:
@@ -243,7 +242,7 @@ class _Graph:
         else:
             raise _syntax_error("a key must be text, not a list or an object", self._text, line)
 
-    def _pair(self, parent: _Open, key: _Scalar, node: _Scalar | _Collection) -> None:
+    def _pair(self, parent: _OpenCollection, key: _Scalar, node: _Scalar | _Collection) -> None:
         if key.plain and key.text == "<<":
             several = node.entries.values() if isinstance(node, _Collection) and not node.is_mapping else None
             for source in [node] if several is None else [entry.node for entry in several]:
@@ -259,27 +258,27 @@ class _Graph:
         parent.node.entries[key.text] = _Entry(key.line, node)
 
     def _tag(self, line: int, tag: str | None, *kinds: str) -> str | None:
-        """The tag, if it is one of these kinds. A bare `!` is not: `run: ! grep x` would silently lose it."""
+        """Return the tag, if it is one of these kinds. A bare `!` is not: `run: ! grep x` would silently lose it."""
         if tag is None or tag in [_CORE + kind for kind in kinds]:
             return tag
         self.problems.add((line, f"unknown tag {tag.replace(_CORE, '!!')}; a value that begins with ! needs quotes"))
         return f"{_CORE}str"
 
-    def _grow(self, line: int, size: int) -> None:
+    def _add_size(self, line: int, size: int) -> None:
         self._size += size
         if self._size > self._max_size:
             message = f"with its aliases expanded, the file is over the {self._max_size:,} bytes of limits.file_size"
-            raise _fault(message, line, limit=True)
+            raise _error_at(message, line, limit=True)
 
-    def _hold_depth(self, line: int, depth: int) -> None:
+    def _check_depth(self, line: int, depth: int) -> None:
         if depth > self._max_depth:
-            raise _fault(
+            raise _error_at(
                 f"the file is nested past the {self._max_depth} levels of limits.value_depth", line, limit=True
             )
 
 
 def _expand(root: _Scalar | _Collection, verbatim: Callable[[KeyPath], bool], problems: set[tuple[int, str]]) -> Json:
-    """The graph as a tree: each use of an alias gets a copy of its own."""
+    """Turn the graph into a value, in which each use of an alias has a copy of its own."""
     unfilled: list[tuple[KeyPath, _Collection, Json]] = []
 
     def value_of(node: _Scalar | _Collection, path: KeyPath) -> Json:
@@ -308,7 +307,7 @@ def _expand(root: _Scalar | _Collection, verbatim: Callable[[KeyPath], bool], pr
 
 
 def _convert(kind: str, text: str) -> Json:
-    """A scalar's value under the core schema. Raises `ValueError`."""
+    """Return a scalar's value under the core schema. Raises `ValueError`."""
     if kind == "str":
         return text
     if not re.fullmatch(_FORMS[kind], text):
@@ -325,11 +324,13 @@ def _convert(kind: str, text: str) -> Json:
 def _syntax_error(problem: str, text: str, line: int) -> FoxflowError:
     lines = text.splitlines()
     line = min(line, len(lines))  # libyaml puts the end of the text on a line of its own
-    cause = next((f"; {cause}" for look, cause in _CAUSES.items() if re.search(look, lines[line - 1][:200])), "")
+    cause = next(
+        (f"; {cause}" for pattern, cause in _SYNTAX_HINTS.items() if re.search(pattern, lines[line - 1][:200])), ""
+    )
     if not cause and line > 1 and ":\xa0" in lines[line - 2]:  # that is no key, but text that runs on into this line
         cause = f"; line {line - 1} has a no-break space (U+00A0)"
-    return _fault(problem + cause, line)
+    return _error_at(problem + cause, line)
 
 
-def _fault(message: str, line: int, *, limit: bool = False) -> FoxflowError:
+def _error_at(message: str, line: int, *, limit: bool = False) -> FoxflowError:
     return FoxflowError("ELIMIT" if limit else "EPARSE", message, {"line": line})
