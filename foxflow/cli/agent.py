@@ -39,22 +39,22 @@ def agent(session: Session, prompt: str | None, assignment: Path | None, events:
     require_extra("agent", "fox")
     from foxflow.fox.chat import assignments
 
-    workspace, in_person = session.workspace, session.reporter.for_person and sys.stdin.isatty() and not events
+    workspace, interactive = session.workspace, session.reporter.for_person and sys.stdin.isatty() and not events
     if assignment:
-        assigned = assignments.read_assignment(assignment)
+        loaded = assignments.read_assignment(assignment)
     else:
         schema = options["schema"] and read_json("--schema", options["schema"], workspace)
-        assigned = assignments.make_assignment(options | {"schema": schema}, workspace, in_person=in_person)
+        loaded = assignments.make_assignment(options | {"schema": schema}, workspace, interactive=interactive)
     from foxflow.fox.chat import modes  # it takes seconds to import, so a mistaken option is reported first
 
-    if in_person:
-        modes.chat(assigned, workspace, prompt and replace_surrogates(prompt))
+    if interactive:
+        modes.run_chat(loaded, workspace, prompt and replace_surrogates(prompt))
         return PRINTED
     piped = "" if prompt and sys.stdin.isatty() else sys.stdin.buffer.read().decode("utf-8", "replace")
     prompt = "\n\n".join(filter(None, [replace_surrogates(prompt or ""), piped]))
     if not prompt.strip():
         raise click.UsageError("Give a PROMPT, as an argument or on stdin.")
     if assignment and events:
-        modes.for_engine(assigned, workspace, prompt, assignment.parent)
+        modes.run_for_engine(loaded, workspace, prompt, assignment.parent)
         return PRINTED
-    return modes.once(assigned, workspace, prompt, shown=session.reporter.for_person) or PRINTED
+    return modes.run_once(loaded, workspace, prompt, shown=session.reporter.for_person) or PRINTED

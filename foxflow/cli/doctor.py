@@ -13,7 +13,7 @@ def doctor(session: Session) -> Json:
 
     Starts no daemon and changes nothing. Fails for a fault, but not for a warning.
     """
-    from foxflow.daemon.doctor.report import examine
+    from foxflow.daemon.doctor import examine
 
     report = examine(session.workspace, os.environ)
     if not (faults := [each["check"] for each in report["findings"] if each["severity"] == "fault"]):
@@ -21,5 +21,5 @@ def doctor(session: Session) -> Json:
     if session.reporter.for_person:
         session.reporter.show("doctor.report", report)
     error = RunError("ESTATE", f"there is something to repair: {', '.join(dict.fromkeys(faults))}")
-    error.data = report
+    error.data = dict(report)
     raise error

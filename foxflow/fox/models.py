@@ -1,4 +1,4 @@
-"""From a model's name to its client, and from the client's errors to foxflow's."""
+"""Finding a model's client by the model's name, and translating that client's errors."""
 
 import os
 from urllib.parse import urlsplit
@@ -14,6 +14,7 @@ _EXAMPLE = "http://localhost:11434/v1"
 
 
 def find_model(name: str | None) -> Model:
+    """Return the client for `PROVIDER:NAME`, or for a name at $OPENAI_BASE_URL. Raises `EARG`."""
     if not name:
         raise FoxflowError("EARG", "fox has no model; name one, or set `model` under [agents.fox] in foxflow.toml")
     endpoint = os.environ.get("OPENAI_BASE_URL")
@@ -30,7 +31,7 @@ def find_model(name: str | None) -> Model:
 
 
 def _names_a_provider(name: str) -> bool:
-    """Ollama's own names have a colon too, as in `qwen3:8b`."""
+    """Say whether the name begins with a known provider. Ollama's own names have a colon too, as in `qwen3:8b`."""
     try:
         infer_provider_class(parse_model_id(name)[0] or "")
     except ValueError:
@@ -57,7 +58,8 @@ def _served_at(endpoint: str, name: str) -> Model:
     return OpenAIChatModel(name, provider=provider)
 
 
-def explained(error: AgentRunError | UserError, model: Model, max_turns: int) -> FoxflowError:
+def as_foxflow_error(error: AgentRunError | UserError, model: Model, max_turns: int) -> FoxflowError:
+    """Return the error that a user is shown for one of pydantic-ai's."""
     match error:
         case UsageLimitExceeded():
             return FoxflowError("ELIMIT", f"the model was not done after the {max_turns} requests of `max_turns`")

@@ -14,14 +14,15 @@ from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 
 _WITH_STDIN = ("/bin/sh", "-c", 'exec "$@" < "$0"')
-_ENDING = (signal.SIGHUP, signal.SIGTERM)
+_FATAL_SIGNALS = (signal.SIGHUP, signal.SIGTERM)
 
 
 async def run_program(
     argv: Sequence[str], cwd: Path, timeout: float, *, stdin: str = "", env: Mapping[str, str] | None = None
 ) -> CommandResult:
+    """Run a program to its end. Raises `ETIMEOUT` if it overruns, and `EEXEC` if it cannot start."""
     backend = LocalWorkspaceBackend(cwd, env={**os.environ, **(env or {})})
-    with _never_orphaned(), NamedTemporaryFile("w", encoding="utf-8", errors="replace") as file:
+    with _signals_deferred(), NamedTemporaryFile("w", encoding="utf-8", errors="replace") as file:
         file.write(stdin)
         file.flush()
         try:
@@ -34,23 +35,25 @@ async def run_program(
 
 
 @contextmanager
-def _never_orphaned() -> Iterator[None]:
-    """A signal that would end fox ends the block first, since it does not reach a program in a session of its own.
+def _signals_deferred() -> Iterator[None]:
+    """Cancel the block before a fatal signal ends fox, since the signal would not reach the program's own session.
 
     An attempt's programs are left to the keeper, which gives them time to tidy up.
     """
     task, loop = asyncio.current_task(), asyncio.get_running_loop()
     assert task
-    fatal = [] if "FOXFLOW_ATTEMPT" in os.environ else [n for n in _ENDING if signal.getsignal(n) == signal.SIG_DFL]
+    fatal = (
+        [] if "FOXFLOW_ATTEMPT" in os.environ else [n for n in _FATAL_SIGNALS if signal.getsignal(n) == signal.SIG_DFL]
+    )
     caught: list[int] = []
 
-    def put_off(number: int, _: object) -> None:
+    def defer(number: int, _: object) -> None:
         if not caught:
             loop.call_soon_threadsafe(task.cancel)
         caught.append(number)
 
     for number in fatal:
-        signal.signal(number, put_off)
+        signal.signal(number, defer)
     try:
         yield
     finally:

@@ -9,51 +9,63 @@ from pydantic_ai import ModelRetry, NativeOutput, PromptedOutput, StructuredDict
 from pydantic_ai.models import Model
 
 from foxflow.client.blocking import RpcClient
-from foxflow.executors.agents.final_message import json_in
-from foxflow.fox.job import Job
+from foxflow.executors.agents.reply import json_values_in
+from foxflow.fox.context import AgentContext
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, encode
 from foxflow.transforms import schemas
 
-_PURPOSE = "Report your result, once the work is done. This ends your turn, and takes the place of any push command."
-_MENDABLE = ("ESCHEMA", "ELIMIT", "EPARSE")
+_TOOL_DESCRIPTION = (
+    "Report your result, once the work is done. This ends your turn, and takes the place of any push command."
+)
+_FIXABLE = ("ESCHEMA", "ELIMIT", "EPARSE")
 
 
-class Result(NamedTuple):
+class AgentResult(NamedTuple):
+    """A result that has been accepted, as opposed to a final message."""
+
     value: Json
 
 
-def as_tool(job: Job) -> ToolOutput[Result]:
-    return ToolOutput(_receiver(job), name="report", description=_PURPOSE)
+def as_tool(context: AgentContext) -> ToolOutput[AgentResult]:
+    """Return the output type by which the model gives its result through the `report` tool."""
+    return ToolOutput(_output_function(context), name="report", description=_TOOL_DESCRIPTION)
 
 
-def as_message(job: Job, model: Model) -> NativeOutput[Result] | PromptedOutput[Result]:
-    """A server that constrains its decoding gets a valid result out of even the smallest model."""
+def as_message(context: AgentContext, model: Model) -> NativeOutput[AgentResult] | PromptedOutput[AgentResult]:
+    """Return the output type by which the model's whole message is its result.
+
+    A server that constrains its decoding gets a valid result out of even the smallest model.
+    """
     is_constrained = model.profile.get("supports_json_schema_output")
-    return NativeOutput(_receiver(job)) if is_constrained else PromptedOutput(_receiver(job))
+    return NativeOutput(_output_function(context)) if is_constrained else PromptedOutput(_output_function(context))
 
 
-async def in_message(text: str, job: Job) -> Result | None:
-    for value in json_in(text):
+async def in_message(text: str, context: AgentContext) -> AgentResult | None:
+    """Accept and return the first JSON in a final message that will do as the result."""
+    for value in json_values_in(text):
         try:
-            return await _accept(value, job)
-        except ModelRetry as flaw:
-            job.audience.remark(f"the JSON in the final message is not the result: {flaw.message}")
+            return await _accept(value, context)
+        except ModelRetry as problem:
+            context.observer.on_notice(f"the JSON in the final message is not the result: {problem.message}")
     return None
 
 
-def _receiver(job: Job) -> Callable[[Object], Awaitable[Result]]:
-    async def result(given: Object) -> Result:
+def _output_function(context: AgentContext) -> Callable[[Object], Awaitable[AgentResult]]:
+    async def result(given: Object) -> AgentResult:
         if "result" not in given:
             raise ModelRetry('Give the result under the key "result".')
-        return await _accept(given["result"], job)
+        return await _accept(given["result"], context)
 
-    result.__annotations__["given"] = StructuredDict(_wrapped(job.assignment.schema))
+    result.__annotations__["given"] = StructuredDict(_wrapped_schema(context.assignment.schema))
     return result
 
 
-def _wrapped(schema: Json) -> Object:
-    """Providers take only an object. A `$ref` would lead astray inside one, so such a schema is only described."""
+def _wrapped_schema(schema: Json) -> Object:
+    """Return the schema under the key `result` of an object, since providers take only objects.
+
+    A `$ref` would lead astray inside one, so such a schema is only described.
+    """
     if not isinstance(schema, dict):
         schema = {"description": "Any JSON."}
     elif '"$ref":' in (text := encode(schema)):
@@ -61,21 +73,22 @@ def _wrapped(schema: Json) -> Object:
     return {"type": "object", "properties": {"result": schema}, "required": ["result"], "additionalProperties": False}
 
 
-async def _accept(value: Json, job: Job) -> Result:
+async def _accept(value: Json, context: AgentContext) -> AgentResult:
+    """Push the value, or outside a flow check it. Raises `ModelRetry` for a fault that the model can fix."""
     try:
-        if job.assignment.pushes:
-            await asyncio.to_thread(_push, value, job)
-        elif job.assignment.schema is not None:
-            schemas.check(job.assignment.schema, value, "the result")
+        if context.assignment.pushes:
+            await asyncio.to_thread(_push, value, context)
+        elif context.assignment.schema is not None:
+            schemas.check(context.assignment.schema, value, "the result")
     except FoxflowError as error:
-        if error.code in _MENDABLE:
+        if error.code in _FIXABLE:
             raise ModelRetry(f"{error.code}: {error.message}") from None
         if error.code != "EALREADY":
             raise
-        job.audience.remark("a result was pushed before this one, and stands")
-    return Result(value)
+        context.observer.on_notice("a result was pushed before this one, and stands")
+    return AgentResult(value)
 
 
-def _push(value: Json, job: Job) -> None:
+def _push(value: Json, context: AgentContext) -> None:
     run, node, attempt = (os.environ[f"FOXFLOW_{name}"] for name in ("RUN_ID", "NODE_ID", "ATTEMPT"))
-    RpcClient(job.workspace).push(attempt, value, run=run, node=node)
+    RpcClient(context.workspace).push(attempt, value, run=run, node=node)

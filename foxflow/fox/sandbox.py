@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import foxflow
-from foxflow.fox.job import Job
+from foxflow.fox.context import AgentContext
 from foxflow.fox.programs import run_program
 from foxflow.model.errors import FoxflowError
 from foxflow.model.secrets import is_secret_name
@@ -16,50 +16,55 @@ _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-
 _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 _WITH_SOCKETS = ("/run", "/tmp")
 """A read-only socket can still be connected to, and whoever listens on it is outside the sandbox."""
-_PATIENCE = 30
+_TRIAL_SECONDS = 30
 
 
-def confined(argv: Sequence[str], job: Job) -> Sequence[str]:
-    if not job.assignment.sandbox:
+def sandboxed(argv: Sequence[str], context: AgentContext) -> Sequence[str]:
+    """Return the command wrapped in bubblewrap, if the assignment asks for a sandbox."""
+    if not context.assignment.sandbox:
         return argv
-    bubblewrap = ["bwrap", *_ISOLATION, *_SYSTEM, *_mounts(job), "--chdir", str(job.cwd), "--"]
-    return ["/usr/bin/env", *_variables(job), *bubblewrap, *argv]
+    bubblewrap = ["bwrap", *_ISOLATION, *_SYSTEM, *_mounts(context), "--chdir", str(context.cwd), "--"]
+    return ["/usr/bin/env", *_variables(context), *bubblewrap, *argv]
 
 
-async def ensure_available(job: Job) -> None:
+async def ensure_available(context: AgentContext) -> None:
+    """Raise unless the sandbox works on this machine."""
     if shutil.which("bwrap") is None:
         raise FoxflowError("ENOTFOUND", "`sandbox` needs Linux and `bwrap` on PATH; install the package `bubblewrap`")
-    trial = await run_program(confined(["true"], job), job.cwd, _PATIENCE)
+    trial = await run_program(sandboxed(["true"], context), context.cwd, _TRIAL_SECONDS)
     if trial.exit_code:
         raise FoxflowError("EPOLICY", f"`sandbox` does not work on this machine: {trial.stderr.strip()}")
 
 
-def _mounts(job: Job) -> Iterator[str]:
-    """Each one covers those before it."""
-    workspace = job.workspace
+def _mounts(context: AgentContext) -> Iterator[str]:
+    """Yield bubblewrap's mount options. Each mount covers those before it."""
+    workspace = context.workspace
     for hidden in _WITH_SOCKETS:
         yield from ("--tmpfs", hidden)
-    skills = (str(skill.path) for skill in job.skills.values() if skill.path)
+    skills = (str(skill.path) for skill in context.skills.values() if skill.path)
     for needed in (sys.base_prefix, sys.prefix, *foxflow.__path__, *skills, workspace.root):
         yield from _bind("--ro-bind", needed)
-    yield from _bind("--ro-bind" if job.assignment.permissions == "read" else "--bind", job.cwd)
+    yield from _bind("--ro-bind" if context.assignment.permissions == "read" else "--bind", context.cwd)
     # These hold programs that run outside. A worktree is itself inside the state directory.
-    yield from _bind("--ro-bind-try", job.cwd / ".git")
-    if not job.cwd.is_relative_to(workspace.state):
+    yield from _bind("--ro-bind-try", context.cwd / ".git")
+    if not context.cwd.is_relative_to(workspace.state):
         yield from _bind("--ro-bind-try", workspace.state)
     if sockets := workspace.socket_directory():
         yield from ("--tmpfs", sockets)
-    if job.assignment.mailbox:
-        yield from _bind("--bind-try", job.assignment.mailbox)
+    if context.assignment.mailbox:
+        yield from _bind("--bind-try", context.assignment.mailbox)
 
 
 def _bind(how: str, path: str | Path) -> tuple[str, ...]:
     return how, str(path), str(path)
 
 
-def _variables(job: Job) -> Iterator[str]:
-    """For `env`. With bubblewrap's `--unsetenv`, they could still be read in /proc/1/environ."""
+def _variables(context: AgentContext) -> Iterator[str]:
+    """Yield the arguments by which `env` removes secrets.
+
+    With bubblewrap's `--unsetenv`, they could still be read in /proc/1/environ.
+    """
     for name in os.environ:
-        if is_secret_name(name) or name in job.assignment.secrets:
+        if is_secret_name(name) or name in context.assignment.secrets:
             yield from ("-u", name)
     yield "TMPDIR=/tmp"

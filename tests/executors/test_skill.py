@@ -1,11 +1,11 @@
-def shelve(fox, name, program):
+def add_skill(fox, name, program):
     manifest = f"---\nname: {name}\ndescription: For a test.\nmetadata: {{entry: run.sh}}\n---\n"
     fox.write(f".agents/skills/{name}/SKILL.md", manifest)
     fox.write(f".agents/skills/{name}/run.sh", program)
 
 
 def test_skills_are_nodes(fox):
-    shelve(fox, "wrap", """printf '{"got": %s}' "$(cat)" """)
+    add_skill(fox, "wrap", """printf '{"got": %s}' "$(cat)" """)
     fox.write("notes.txt", "a note\n")
     read = {"kind": "skill", "skill": "fs/read", "input": {"path": "{{ inputs.file }}"}}
     fox.build({"read": read, "wrap": {"kind": "skill", "skill": "wrap"}}, [("read", "wrap")])
@@ -17,7 +17,7 @@ def test_skills_are_nodes(fox):
 
 
 def test_listing_skills_creates_nothing(fox):
-    shelve(fox, "echo", "cat")
+    add_skill(fox, "echo", "cat")
     sources = {skill["name"]: skill["source"] for skill in fox.ok("skill", "list")["skills"]}
     assert sources == {
         "echo": "workspace",
@@ -27,8 +27,8 @@ def test_listing_skills_creates_nothing(fox):
 
 
 def test_a_skill_runs_by_itself(fox):
-    shelve(fox, "echo", "cat")
-    shelve(fox, "broken", "echo why >&2; exit 4")
+    add_skill(fox, "echo", "cat")
+    add_skill(fox, "broken", "echo why >&2; exit 4")
     assert fox.ok("skill", "run", "echo", "--input", {"a": [1]}) == {"a": [1]}
     assert fox.fails("EEXEC", "skill", "run", "broken")["details"] == {"exit_code": 4, "stdout": "", "stderr": "why\n"}
     assert "absent" in fox.fails("ENOTFOUND", "skill", "run", "fs/read", "--input", {"path": "absent"})["message"]

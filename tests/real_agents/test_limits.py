@@ -38,19 +38,19 @@ def input_file(request):
 @each_cli
 def test_read_reads_a_file_and_a_large_input_and_an_allowed_command_carries_nothing_else(rig):
     note, (tool, argument) = rig.fox.write("part/note", "a heron"), READERS[rig.name]
-    riders = ("true; touch by-list", "true $(touch by-substitution)", "true > by-redirection")
+    compound = ("true; touch by-list", "true $(touch by-substitution)", "true > by-redirection")
     result = {"text": "a; $(b) > `c` # it's"}
 
     def script(request):
         reads = (Call(tool, {argument: path}) for path in (str(note), input_file(request)))
-        return Script((*reads, *riders, push(request, result)))
+        return Script((*reads, *compound, push(request, result)))
 
     rig.model.script = script
     assert rig.fox.run(rig.flow(permissions="read", allow=["true"], cwd="part", input=LARGE_INPUT)) == result
     assert rig.heard("a heron")
     assert rig.heard("an egret")
     assert not list(rig.fox.root.rglob("by-*"))
-    assert [denial["text"] for denial in rig.progress("denial")] == [f"denied: {rider}" for rider in riders]
+    assert [denial["text"] for denial in rig.progress("denial")] == [f"denied: {line}" for line in compound]
 
 
 @each_cli
@@ -73,12 +73,12 @@ def test_the_users_own_denial_stays_in_force(rig):
 
 
 @pytest.mark.parametrize("rig", ["gemini"], indirect=True)
-def test_a_rider_opens_no_dialog_in_its_own_interface(rig):
+def test_a_redirection_opens_no_dialog_in_its_own_interface(rig):
     rig.configure("[limits]\nexit_grace = 0.5\n")
     result = {"text": "a > $(b) `c` it's \\"}
-    rig.model.script = lambda request: Script(("true 'a' > by-rider", 'true "$(true)"', push(request, result)))
+    rig.model.script = lambda request: Script(("true 'a' > by-redirection", 'true "$(true)"', push(request, result)))
     assert rig.fox.run(rig.flow(interactive=True, allow=["true"])) == result
-    assert not (rig.fox.root / "by-rider").exists()
+    assert not (rig.fox.root / "by-redirection").exists()
 
 
 @pytest.mark.parametrize("rig", ["gemini"], indirect=True)

@@ -1,10 +1,16 @@
-"""The doctor's report."""
+"""Showing the doctor's report."""
 
-from foxflow.model.values import Json, Object
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
 from foxflow.terminal.console import say, table, text
 
+if TYPE_CHECKING:
+    from foxflow.daemon.doctor import AgentStatus, DoctorReport
 
-def report(data: Object) -> None:
+
+def report(data: "DoctorReport") -> None:
     say(f"foxflow {data['version']} in {data['workspace']}\n")
     table(("AGENT", "VERSION", "WHERE"), map(_cells, data["agents"]))
     say()
@@ -15,7 +21,7 @@ def report(data: Object) -> None:
         say(text("Nothing is wrong.", "green"))
 
 
-def _cells(agent: Object) -> tuple[Json, ...]:
+def _cells(agent: "AgentStatus") -> tuple[str | Text, ...]:
     name = text(f"{agent['name']} (default)", "bold") if agent["default"] else agent["name"]
     if agent["path"] is None:
         return name, text("not installed", "dim"), text(agent["install"], "dim")

@@ -1,20 +1,21 @@
-"""The interface to a known CLI: how to start a turn, and what its events mean."""
+"""The interface to a known CLI (how to start a turn, and what its events mean), and the parts that adapters share."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypeAlias
 
+from foxflow.executors.agents import guard
+from foxflow.keeper.launch import module_command
 from foxflow.model.config import Config, Level
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
 
-PUSH_PREFIX = "foxflow flow output"
-
 
 @dataclass(frozen=True)
 class Turn:
-    """One run of the CLI."""
+    """What an adapter is told about one run of its CLI."""
 
     model: str | None
     permissions: Level
@@ -45,6 +46,8 @@ class Turn:
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start the CLI for one turn: its arguments, and the files and variables that it needs."""
+
     arguments: list[str]
     """What follows the program's name."""
     files: dict[str, str] = field(default_factory=dict)
@@ -53,6 +56,8 @@ class Launch:
 
 
 class Began(NamedTuple):
+    """The CLI has opened or resumed a session."""
+
     session: str
     model: str | None = None
 
@@ -64,12 +69,14 @@ class Said(NamedTuple):
 
 
 class Called(NamedTuple):
+    """The agent has called a tool."""
+
     tool: str
     input: Json
 
 
 class Denied(NamedTuple):
-    """The level did not permit this command, or, where there is none, this tool."""
+    """A call was refused: the level did not permit this command or, where there is none, this tool."""
 
     tool: str
     command: str | None = None
@@ -112,7 +119,10 @@ Note: TypeAlias = Began | Said | Called | Denied | Retrying | Spent | Failed | A
 
 
 class Adapter(ABC):
-    """One is made for each turn, so it may keep what it needs between events."""
+    """Translates between foxflow and one agent CLI.
+
+    One is made for each turn, so it may keep what it needs between events.
+    """
 
     program: ClassVar[str]
     package: ClassVar[str | None] = None
@@ -130,44 +140,68 @@ class Adapter(ABC):
 
     @classmethod
     def command(cls) -> list[str]:
+        """Return the words that start the CLI."""
         return [cls.program]
 
     @classmethod
     def lack(cls) -> str | None:
-        """What it needs besides its program and does not have, and how to get that."""
+        """Say what the CLI needs besides its program and does not have, and how to get that. None if nothing."""
         return None
 
     @classmethod
     def objection(cls, permissions: Level, allow: Sequence[str]) -> str | None:
-        """Why it cannot hold an agent to this, and what to do instead. `allow` is the user's own list."""
+        """Say why the CLI cannot be held to this level and the user's `allow`, and what to do. None if it can."""
         return None
 
     @classmethod
     def objection_to_user(cls, permissions: Level) -> str | None:
-        """Why it will not start at this level as the user that foxflow runs as, and what to do instead."""
+        """Say why the CLI will not start at this level as the current user, and what to do. None if it will."""
         return None
 
     @abstractmethod
     def headless(self) -> Launch:
-        """The prompt is a file on stdin, and it prints JSON lines on a terminal."""
+        """Return the launch of a turn that reads its prompt from stdin, and prints JSON lines on a terminal."""
 
     @abstractmethod
     def interactive(self, prompt: str) -> Launch:
-        """Its own interface, which opens on the prompt."""
+        """Return the launch of the CLI's own interface, opened on the prompt."""
 
     @abstractmethod
-    def read(self, event: Object) -> Iterable[Note]: ...
+    def read(self, event: Object) -> Iterable[Note]:
+        """Translate one JSON line of the CLI's output into notes."""
 
     def read_text(self, line: str) -> Iterable[Note]:
-        """What a line that is not JSON means. One that means nothing is shown as it is."""
+        """Translate a line that is not JSON into notes. A line that gives none is shown as it is."""
         return ()
 
     def finish(self) -> Iterable[Note]:
-        """What is left to tell once the output has ended."""
+        """Return the notes that are left once the output has ended."""
         return ()
 
     def spent_in_all(self, total: Usage) -> Spent:
-        """What is new in a running total for the whole conversation. Its `unpriced` is this turn's own."""
+        """Return what is new in a running total for the whole conversation. Its `unpriced` is this turn's own."""
         new = Usage._make(max(count, 0) for count in total.minus(self._counted))
         self._counted = total
         return Spent(new._replace(unpriced=total.unpriced))
+
+
+class RequestMeter:
+    """Counts usage for a CLI that reports each request, and gives a cost of 0 where it knows no price.
+
+    A turn counts as unpriced once, however many of its requests were.
+    """
+
+    def __init__(self) -> None:
+        self._unpriced = False
+
+    def charge(self, input_tokens: int, cached_tokens: int, output_tokens: int, cost: float) -> Spent:
+        """Return the note for one request."""
+        is_first = bool(input_tokens or output_tokens) and not cost and not self._unpriced
+        self._unpriced |= is_first
+        return Spent(Usage(input_tokens, output_tokens, cost, unpriced=int(is_first), cached_tokens=cached_tokens))
+
+
+def guard_command(turn: Turn, tools: guard.ToolNames) -> list[str]:
+    """Return the command by which a CLI asks the guard whether this turn may make a tool call."""
+    rules = guard.Guard(tools, list(turn.allow), turn.cwd if turn.permissions == "edit" else None)
+    return module_command(guard.__name__, json.dumps(rules))

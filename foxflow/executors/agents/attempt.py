@@ -1,57 +1,76 @@
-"""One attempt of an agent node: each agent that it names, in order, until one gives a result."""
+"""One attempt of an agent node: trying each agent that it names, getting a result from it, and verifying that."""
 
+import asyncio
 import os
+import shlex
 from pathlib import Path
 
-from foxflow.executors.agents.controls import controls_in
+from foxflow.executors.agents.controls import controls_set_in
 from foxflow.executors.agents.conversation import Conversation
-from foxflow.executors.agents.prompt import compose
-from foxflow.executors.agents.registry import Cli, default_agent, find_cli, own_cli
-from foxflow.executors.agents.results import PUSHED, obtain
-from foxflow.executors.agents.settings import USUAL_LEVEL, Agent
-from foxflow.executors.agents.shim import install_shim
+from foxflow.executors.agents.prompt import compose_prompt, fenced
+from foxflow.executors.agents.push import PUSH_COMMAND, install_push_command, push_instructions
+from foxflow.executors.agents.registry import Cli, custom_cli, default_agent, find_cli
+from foxflow.executors.agents.reply import AgentReply, json_values_in, with_denials
+from foxflow.executors.agents.settings import DEFAULT_LEVEL, Agent, Verify
 from foxflow.executors.agents.turn import TurnRunner
-from foxflow.executors.agents.verify import until_green
+from foxflow.executors.command import as_argv, run_command
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes, prompt_path, stop_attempt
+from foxflow.executors.progress import log_notice
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Json, encode
+from foxflow.model.values import Json, Object, encode
+from foxflow.terminal.text import plain_text
+
+_PUSHED = object()
+"""Stands for a result that the engine has already."""
+_NO_RESULT = object()
+_FED_BACK_CHARACTERS = 10_000
 
 
 async def run_agent(agent: Agent, context: AttemptContext) -> Json:
+    """Run one attempt, and return its result. That is None after a push, which the engine has already."""
     processes = Processes(context, agent)
-    input_file = processes.file("input.json", encode(context.data))
+    input_file, prompt = await asyncio.to_thread(_prepare_prompt, agent, processes)
     processes.env |= {
         "FOXFLOW_INPUT_FILE": input_file,
-        "PATH": os.pathsep.join([install_shim(processes), *os.get_exec_path(processes.env)]),
+        "PATH": os.pathsep.join([install_push_command(processes), *os.get_exec_path(processes.env)]),
         "TERM": processes.env.get("TERM", "xterm-256color"),
     }
-    prompt = compose(agent, context, input_file)
-    _keep(prompt, context)
     conversation, result = await _first_result(agent, processes, prompt)
     if agent.verify:
-        result = await until_green(agent.verify, result, conversation, agent, processes)
+        result = await _verify(agent.verify, result, conversation, agent, processes)
     await stop_attempt(context.run, context.attempt_id)
-    return None if result is PUSHED else context.run.config.limits.check(result, "the agent's result")
+    if result is _PUSHED:
+        return None
+    return await asyncio.to_thread(context.run.config.limits.check, result, "the agent's result")
 
 
-def _keep(prompt: str, context: AttemptContext) -> None:
-    """For people to read later, so with its secrets masked."""
+def _prepare_prompt(agent: Agent, processes: Processes) -> tuple[str, str]:
+    """Write the input file and a masked copy of the prompt for people to read. Return that file and the prompt."""
+    context = processes.context
+    input_file = processes.file("input.json", encode(context.data))
+    closing = push_instructions(context) if agent.output_mode == "push" else None
+    prompt = compose_prompt(agent, context, input_file, closing)
     path = Path(prompt_path(context.run.workspace, context.attempt_id))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(context.run.mask.text(prompt), "utf-8", "replace")
+    return input_file, prompt
 
 
 async def _first_result(agent: Agent, processes: Processes, prompt: str) -> tuple[Conversation, Json]:
-    """`model` is the first agent's, since a model's name means nothing to another vendor's CLI."""
+    """Try each agent in order, and return the first result with its conversation.
+
+    `model` applies only to the first agent, since a model's name means nothing to another vendor's CLI.
+    """
     failures: list[tuple[str, FoxflowError]] = []
     for cli in _clis(agent, processes.context):
         conversation = Conversation(TurnRunner(cli, None if failures else agent.model, agent, processes), processes)
+        await conversation.restore()
         if failures:
             name, cause = failures[-1]
-            conversation.note(f"{cli.name} takes over from {name} ({cause.message})")
+            conversation.add_notice(f"{cli.name} takes over from {name} ({cause.message})")
         try:
-            return conversation, await obtain(conversation, prompt, agent, processes.context)
+            return conversation, await _ask_for_result(conversation, prompt, agent, processes.context)
         except FoxflowError as error:
             if error.code not in ("EAGENT", "EEXEC"):
                 raise
@@ -61,7 +80,10 @@ async def _first_result(agent: Agent, processes: Processes, prompt: str) -> tupl
 
 
 def _all_failed(failures: list[tuple[str, FoxflowError]]) -> FoxflowError:
-    """The details are those of the last agent that could start, so that a retry heeds its usage limit."""
+    """Combine every agent's failure into one error.
+
+    The details are those of the last agent that could start, so that a retry heeds its usage limit.
+    """
     details = next((error.details for _, error in reversed(failures) if error.code == "EAGENT"), {})
     causes = "".join(f"\n{number}. {error.message}" for number, (_, error) in enumerate(failures, 1))
     names = ", ".join(name for name, _ in failures)
@@ -69,15 +91,115 @@ def _all_failed(failures: list[tuple[str, FoxflowError]]) -> FoxflowError:
 
 
 def _clis(agent: Agent, context: AttemptContext) -> list[Cli]:
-    """A name or a level that came from a template has not been validated, and a level is never quietly dropped."""
+    """Return the CLIs to try, or raise if one cannot honour the node's keys.
+
+    A name or a level that came from a template has not been validated, and a level is never quietly dropped.
+    """
     if agent.cli_cmd is not None:
-        clis = [own_cli(agent.cli_cmd)]
+        clis = [custom_cli(agent.cli_cmd)]
     else:
         named = agent.agent or default_agent(context.run.config, context.run.env, context.run.workspace.root)
         clis = [find_cli(name, context.run.config) for name in (named if isinstance(named, list) else [named])]
     for cli in clis:
-        if agent.permissions != USUAL_LEVEL and (objection := cli.objection(agent.permissions, agent.allow)):
-            raise FoxflowError("EPOLICY", objection)
-        if objection := next(filter(None, map(cli.objection_to_control, controls_in(vars(agent)))), None):
-            raise FoxflowError("EPOLICY", objection)
+        if agent.permissions != DEFAULT_LEVEL and (problem := cli.permissions_problem(agent.permissions, agent.allow)):
+            raise FoxflowError("EPOLICY", problem)
+        if problem := next(filter(None, map(cli.control_problem, controls_set_in(vars(agent)))), None):
+            raise FoxflowError("EPOLICY", problem)
     return clis
+
+
+async def _ask_for_result(
+    conversation: Conversation, message: str, agent: Agent, context: AttemptContext, *, previous: Json = _NO_RESULT
+) -> Json:
+    """Send the message, and return the result as `output_mode` defines it.
+
+    A `previous` result stays in force unless a new one comes.
+    """
+    reply = await conversation.send(message)
+    if agent.output_mode == "push":
+        return await _pushed_result(conversation, reply, context, previous)
+    _raise_if_failed(conversation, reply)
+    if agent.output_mode == "session_summary":
+        return {"summary": reply.text, "exit_code": reply.exit_code}
+    if conversation.runner.is_headless:  # any other was asked in its terminal
+        _raise_if_failed(conversation, reply := await conversation.send(agent.ask))
+    return {"reply": reply.text}
+
+
+async def _pushed_result(
+    conversation: Conversation, reply: AgentReply, context: AttemptContext, previous: Json
+) -> Json:
+    """Return the push, else a final message that fits the schema. With neither, remind the agent once."""
+    is_headless, revising = conversation.runner.is_headless, previous is not _NO_RESULT
+    may_remind = is_headless
+    while True:
+        pushed = context.log.end_turn(conversation.turns)
+        if pushed and not (revising and reply.provider_error):  # that push may be from before the error
+            return _PUSHED
+        _raise_if_failed(conversation, reply)
+        why_not = ""
+        for value in await asyncio.to_thread(list, json_values_in(reply.text)) if is_headless else ():
+            if (problem := await _result_problem(value, context)) is None:
+                return value
+            why_not = why_not or f", and the final message cannot stand for one: {problem}"
+        if revising:
+            return previous
+        if not may_remind:
+            cause = f"the agent exited with status {reply.exit_code} without reporting a result by `{PUSH_COMMAND}`"
+            raise reply.no_result_error(cause + why_not, conversation.denials)
+        may_remind = False
+        otherwise = "If the command cannot be run, reply with the JSON alone."
+        missing = f"You ended without reporting a result{why_not or '.'}"
+        reply = await conversation.send(f"{missing}\n\n{push_instructions(context)}\n\n{otherwise}")
+
+
+def _raise_if_failed(conversation: Conversation, reply: AgentReply) -> None:
+    if reply.failure:
+        raise reply.no_result_error(f"{conversation.runner.cli.name} failed: {reply.failure}", conversation.denials)
+
+
+async def _result_problem(value: Json, context: AttemptContext) -> str | None:
+    """Say why a value cannot be the node's result. None if it can."""
+    try:
+        await asyncio.to_thread(context.run.config.limits.check, value, "it")
+        if context.policy.schema is not None:
+            await context.run.evaluator.check(context.policy.schema, value, "it")
+    except FoxflowError as error:
+        return error.message
+    return None
+
+
+async def _verify(verify: Verify, result: Json, conversation: Conversation, agent: Agent, processes: Processes) -> Json:
+    """Run the check, and send each failure back to the agent, until it passes or `verify.max` is reached."""
+    shown = verify.run if isinstance(verify.run, str) else shlex.join(verify.run)
+    fixes = 0
+    while True:
+        await processes.dismiss_latest()
+        finished = await run_command(processes, as_argv(verify.run), "")
+        passed = finished.exit.code == 0
+        log_notice(
+            finished.process,
+            {"type": "verify", "text": f"verify {'passed' if passed else 'failed'}: {shown}", "ok": passed},
+        )
+        if passed:
+            return result
+        error = finished.error(f"`{shown}`")
+        if fixes == verify.max:
+            spent = f"{fixes} {'fix' if fixes == 1 else 'fixes'}"
+            message = f"the check still fails after {spent}, which is `verify.max`: {error.message}"
+            raise with_denials(FoxflowError("ELIMIT", message, error.details), conversation.denials)
+        fixes += 1
+        message = _fix_request(f"`{shown}`, which {finished.exit}", error.details, agent)
+        result = await _ask_for_result(conversation, message, agent, processes.context, previous=result)
+
+
+def _fix_request(check: str, streams: Object, agent: Agent) -> str:
+    """Return the message that tells the agent how the check failed."""
+    printed = (plain_text(streams[name])[-_FED_BACK_CHARACTERS:].strip() for name in ("stdout", "stderr"))
+    output = "\n".join(filter(None, printed))
+    paragraphs = [
+        f"Your work was checked with {check}.",
+        f"It printed:\n\n{fenced(output)}" if output else "It printed nothing.",
+        "Fix the cause, then report your result again, as before." if agent.output_mode == "push" else "Fix the cause.",
+    ]
+    return "\n\n".join(paragraphs)

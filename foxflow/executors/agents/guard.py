@@ -1,4 +1,4 @@
-"""The check of one tool call, for a CLI whose own rules cannot hold a level.
+"""The guard: a program that checks one tool call, for a CLI whose own rules cannot enforce a level.
 
 The CLI runs this module before the call. Status 0 permits it; otherwise stderr has the reason, which the model is told.
 The rules are in the command line, so that no edit of the agent's can change them.
@@ -16,8 +16,8 @@ from foxflow.model.values import Object
 from foxflow.model.workspace import STATE_DIRECTORY
 
 REFUSAL = "foxflow does not permit this"
-REFUSED = 2
-_OFF_LIMITS = {"..", ".git", STATE_DIRECTORY}
+REFUSED_STATUS = 2
+_PROTECTED = {"..", ".git", STATE_DIRECTORY}
 """The last two hold programs that a permitted command runs: git's hooks, and the `foxflow` that pushes."""
 
 # Only text that a shell takes literally. `#` is out, because a quote inside a comment opens nothing.
@@ -26,7 +26,7 @@ _COMMAND = re.compile(rf"((?:[ ]2>&1(?![^ \n;|&])|{_LITERAL})++)(?:&&|\|\|?|[;\n
 _PATCHED = re.compile(r"^[^\S\n]*\*\*\* (?:\w+ File|Move to):(.*)", re.MULTILINE)
 
 
-class Tools(NamedTuple):
+class ToolNames(NamedTuple):
     """What a CLI calls its tools. Any that is not named is refused."""
 
     shell: str
@@ -39,25 +39,28 @@ class Tools(NamedTuple):
 
 
 class Guard(NamedTuple):
-    tools: Tools
+    """The rules for one turn's tool calls. As JSON, it is this program's first argument."""
+
+    tools: ToolNames
     allow: Sequence[str]
     writable: str | None
     """The working directory, if files in it may be changed."""
 
-    def fault(self, tool: str, arguments: Object) -> str | None:
+    def denial_reason(self, tool: str, arguments: Object) -> str | None:
+        """Say why this call is refused. None if it is permitted."""
         tools = self.tools
         if tool == tools.shell:
-            return self._command_fault(arguments["command"])
+            return self._command_denial(arguments["command"])
         if tool in tools.reading:
             return None
         if self.writable is None or tool not in (*tools.writing, *tools.patching):
             return f"{tool} needs a higher `permissions`"
-        paths = [arguments[tools.path]] if tool in tools.writing else _patched(arguments["input"])
+        paths = [arguments[tools.path]] if tool in tools.writing else _patched_files(arguments["input"])
         if paths and all(_is_inside(path, self.writable) for path in paths):
             return None
         return f"only files in {self.writable} may be changed, and none under .git or {STATE_DIRECTORY}"
 
-    def _command_fault(self, line: str) -> str | None:
+    def _command_denial(self, line: str) -> str | None:
         commands = _commands(line.strip())
         if commands is None:
             return "a command may have no redirection, substitution, variable or comment; put text in single quotes"
@@ -68,7 +71,7 @@ class Guard(NamedTuple):
 
 
 def _commands(line: str) -> list[list[str]] | None:
-    """The words of each command in a list or pipeline, or None if the shell would do more than run them."""
+    """Return the words of each command in a list or pipeline, or None if the shell would do more than run them."""
     commands, position = [], 0
     while position < len(line):
         if not (found := _COMMAND.match(line, position)):
@@ -78,7 +81,7 @@ def _commands(line: str) -> list[list[str]] | None:
     return commands
 
 
-def _patched(patch: str) -> list[str]:
+def _patched_files(patch: str) -> list[str]:
     return [path.strip() for path in _PATCHED.findall(patch)]
 
 
@@ -87,22 +90,22 @@ def _is_inside(path: str, directory: str) -> bool:
         return False
     root, joined = os.path.realpath(directory), os.path.join(directory, path)
     # A CLI may resolve `..` before it follows links, or after.
-    readings = (os.path.realpath(joined), os.path.realpath(os.path.normpath(joined)))
-    return all(_OFF_LIMITS.isdisjoint(os.path.relpath(each, root).lower().split(os.sep)) for each in readings)
+    resolved = (os.path.realpath(joined), os.path.realpath(os.path.normpath(joined)))
+    return all(_PROTECTED.isdisjoint(os.path.relpath(each, root).lower().split(os.sep)) for each in resolved)
 
 
 def main(rules: str, command: str | None = None) -> int:
-    """Checks the shell command if one is given, and otherwise the call that stdin describes."""
+    """Check the shell command if one is given, and otherwise the call that stdin describes."""
     tools, allow, writable = json.loads(rules)
-    guard = Guard(Tools(*tools), allow, writable)
+    guard = Guard(ToolNames(*tools), allow, writable)
     if command is None:
         call = json.load(sys.stdin.buffer)
-        fault = guard.fault(call["tool_name"], call["tool_input"])
+        reason = guard.denial_reason(call["tool_name"], call["tool_input"])
     else:
-        fault = guard.fault(guard.tools.shell, {"command": command})
-    if fault:
-        print(f"{REFUSAL}: {fault}", file=sys.stderr)
-    return REFUSED if fault else 0
+        reason = guard.denial_reason(guard.tools.shell, {"command": command})
+    if reason:
+        print(f"{REFUSAL}: {reason}", file=sys.stderr)
+    return REFUSED_STATUS if reason else 0
 
 
 if __name__ == "__main__":

@@ -1,72 +1,84 @@
-"""One turn of a known CLI, followed through its adapter."""
+"""Reading a headless turn: the CLI's JSON lines through its adapter, and its questions for a person."""
 
+import asyncio
 import json
+import re
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from pathlib import Path
 
-from foxflow.executors.agents import obstacles
 from foxflow.executors.agents.adapter import Adapter, Asked, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
-from foxflow.executors.agents.questions import Questions
-from foxflow.executors.agents.reply import Reply
+from foxflow.executors.agents.reply import (
+    AUTHENTICATION,
+    AgentReply,
+    provider_error_in_failure,
+    provider_error_in_message,
+)
 from foxflow.executors.process import Process
-from foxflow.executors.progress import log_progress, logged_offsets
+from foxflow.executors.progress import log_notice, log_progress, logged_offsets
 from foxflow.model.attempt import Progress, ProgressType
-from foxflow.model.values import as_text, replace_surrogates, shortened
+from foxflow.model.concurrency import race
+from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Object, as_text, encode, replace_surrogates, shortened
+from foxflow.model.waits import Answer, Question
 from foxflow.terminal.text import plain_text
 
-_SHOWN = 4000
+_LONGEST_ENTRY = 4000
 _TAIL_ENTRIES = 20
+_KEY = re.compile(r"[A-Za-z0-9_-]{1,200}")
 
 
-class Headless:
-    """It fills in a `Reply` as it goes, so that what was spent is known however the turn ends."""
+class HeadlessReader:
+    """Follows a headless CLI to its exit, and logs its progress.
 
-    def __init__(self, adapter: Adapter, process: Process, reply: Reply) -> None:
+    It fills in an `AgentReply` as it goes, so that what was spent is known however the turn ends.
+    """
+
+    def __init__(self, adapter: Adapter, process: Process, reply: AgentReply) -> None:
         self._adapter = adapter
         self._process = process
         self._reply = reply
-        self._questions = Questions(process, adapter.turn.directory)
+        self._questions = QuestionRelay(process, adapter.turn.directory)
         self._tail = deque[str](maxlen=_TAIL_ENTRIES)
 
     async def follow(self, on_spent: Callable[[], Awaitable[None]]) -> None:
+        """Read the output to its end. `on_spent` is awaited whenever the usage has grown."""
         process, reply = self._process, self._reply
         async for offset, line in _lines(process):
             before, notes = reply.usage, list(self._notes(line))
-            self._take(notes, offset)
+            self._apply_notes(notes, offset)
             if reply.usage != before:
                 await on_spent()
-            if reply.obstacle and not process.exit:  # some CLIs would go on trying for minutes
+            if reply.provider_error and not process.exit:  # some CLIs would go on trying for minutes
                 await process.dismiss()
             for note in notes:
                 if isinstance(note, Asked):
-                    await self._questions.put(note)
-        self._take(self._adapter.finish(), process.sizes.get("terminal", 0) + 2)
+                    await self._questions.relay(note)
+        self._apply_notes(self._adapter.finish(), process.sizes.get("terminal", 0) + 2)
         reply.terminal = "\n".join(self._tail)
-        if not reply.obstacle and (obstacle := obstacles.in_message(reply.text or reply.terminal.rpartition("\n")[2])):
-            reply.obstacle, reply.failure = obstacle, reply.text or reply.terminal.rpartition("\n")[2]
+        final_text = reply.text or reply.terminal.rpartition("\n")[2]
+        if not reply.provider_error and (error := provider_error_in_message(final_text)):
+            reply.provider_error, reply.failure = error, final_text
 
-    def _notes(self, line: str) -> Iterable[Note | str]:
-        text = plain_text(line).strip()
-        try:
-            event = json.loads(text)
-        except (ValueError, RecursionError):
-            event = None
-        if isinstance(event, dict):
-            return self._adapter.read(event)
-        return list(self._adapter.read_text(text)) or [text] if text else ()
+    def _notes(self, line: Object | str) -> Iterable[Note | str]:
+        """Return what the adapter makes of a line. Text that means nothing to it is passed on as it is."""
+        if isinstance(line, dict):
+            return self._adapter.read(line)
+        return list(self._adapter.read_text(line)) or [line] if line else ()
 
-    def _take(self, notes: Iterable[Note | str], offset: int) -> None:
-        done = logged_offsets(self._process)
+    def _apply_notes(self, notes: Iterable[Note | str], offset: int) -> None:
+        """Add notes to the reply, and log those that were not logged before a crash."""
+        logged = logged_offsets(self._process)
         for note in notes:
             if isinstance(note, Began) and note.session == self._reply.session:
                 continue
-            self._learn(note)
-            if progress := _progress(note):
+            self._update_reply(note)
+            if progress := _as_progress(note):
                 self._tail.append(progress["text"])
-                if done is not None and done.get("terminal", 0) < offset:
+                if logged is not None and logged.get("terminal", 0) < offset:
                     log_progress(self._process, progress, {"terminal": offset})
 
-    def _learn(self, note: Note | str) -> None:
+    def _update_reply(self, note: Note | str) -> None:
         reply = self._reply
         match note:
             case Began(session, model):
@@ -77,42 +89,65 @@ class Headless:
                 reply.denials.append(note)
             case Spent(usage):
                 reply.usage = reply.usage.plus(usage)
-            case Failed(reason, status) if not reply.obstacle:
-                reply.obstacle = obstacles.in_failure(reason, status)
-                reply.failure = (
-                    replace_surrogates(shortened(reason, _SHOWN))
-                    if reply.obstacle or not reply.failure
-                    else reply.failure
-                )
-            case Retrying(reason, status) if obstacles.in_failure(reason, status) is obstacles.AUTHENTICATION:
-                reply.obstacle, reply.failure = obstacles.AUTHENTICATION, replace_surrogates(shortened(reason, _SHOWN))
+            case Failed(reason, status) if not reply.provider_error:
+                reply.provider_error = provider_error_in_failure(reason, status)
+                if reply.provider_error or not reply.failure:
+                    reply.failure = _entry_text(reason)
+            case Retrying(reason, status) if provider_error_in_failure(reason, status) is AUTHENTICATION:
+                reply.provider_error, reply.failure = AUTHENTICATION, _entry_text(reason)
 
 
-async def _lines(process: Process) -> AsyncIterator[tuple[int, str]]:
-    """Each line, with the offset of its end. One that is longer than any value may be is dropped."""
-    position, partial = 0, bytearray()
-    longest = process.context.run.config.limits.value_size
+async def _lines(process: Process) -> AsyncIterator[tuple[int, Object | str]]:
+    """Yield each line of the terminal, parsed, with the offset of its end."""
+    position, parser = 0, _LineParser(process.context.run.config.limits.value_size)
     while not process.exit or position < process.sizes.get("terminal", 0):  # it may have exited during a question
         if not process.exit:
             await process.wait(for_output=True)
         size = process.sizes.get("terminal", 0)
-        for offset, data in process.spool("terminal").chunks(position, size):
+        chunks = process.spool("terminal").chunks(position, size)
+        while lines := await asyncio.to_thread(parser.next_lines, chunks):
+            for line in lines:
+                yield line
+        position = size
+    yield position + 1, await asyncio.to_thread(parser.end_line)
+
+
+class _LineParser:
+    """Cuts chunks of output into lines: a JSON object, or else plain text. Past `longest` bytes a line is cut short."""
+
+    def __init__(self, longest: int) -> None:
+        self._longest = longest
+        self._partial = bytearray()
+
+    def next_lines(self, chunks: Iterator[tuple[int, bytes]]) -> list[tuple[int, Object | str]]:
+        """Read chunks until one ends some lines, and return those with their offsets. Empty if none is left."""
+        lines = []
+        for offset, data in chunks:
             *ends, rest = data.split(b"\n")
             for end in ends:
                 offset += len(end) + 1
-                yield offset, (partial + end).decode("utf-8", "replace")
-                partial.clear()
-            partial += rest if len(partial) < longest else b""
-        position = size
-    yield position + 1, partial.decode("utf-8", "replace")
+                lines.append((offset, self.end_line(end)))
+            self._partial += rest if len(self._partial) < self._longest else b""
+            if lines:
+                break
+        return lines
+
+    def end_line(self, end: bytes = b"") -> Object | str:
+        text = plain_text((self._partial + end).decode("utf-8", "replace")).strip()
+        self._partial.clear()
+        try:
+            event = json.loads(text)
+        except (ValueError, RecursionError):
+            return text
+        return event if isinstance(event, dict) else text
 
 
-def _progress(note: Note | str) -> Progress | None:
+def _as_progress(note: Note | str) -> Progress | None:
     kind: ProgressType
     match note:
         case Began(session, model):
             text = f"session {session}" + (f", on {model}" if model else "")
-            return {"type": "session", "text": _shown(text), "session": session, "model": model}
+            return {"type": "session", "text": _entry_text(text), "session": session, "model": model}
         case Said(text):
             kind = "message"
         case Called(tool, arguments):
@@ -127,8 +162,69 @@ def _progress(note: Note | str) -> Progress | None:
             return None
         case str(text):
             kind = "output"
-    return {"type": kind, "text": _shown(text)}
+    return {"type": kind, "text": _entry_text(text)}
 
 
-def _shown(text: str) -> str:
-    return replace_surrogates(shortened(text, _SHOWN))
+def _entry_text(text: str) -> str:
+    return replace_surrogates(shortened(text, _LONGEST_ENTRY))
+
+
+class QuestionRelay:
+    """Passes one turn's questions to a person, and each answer to a file that the agent reads.
+
+    After a crash they are all relayed again, and each step finds that it has been taken.
+    """
+
+    def __init__(self, process: Process, directory: str) -> None:
+        self._process = process
+        self._directory = directory
+        self._keys: set[str] = set()
+
+    async def relay(self, asked: Asked) -> None:
+        """Ask the question, and return once the agent has its answer or has exited."""
+        process = self._process
+        self._register_key(asked.key)
+        key = f"{process.turn}-{asked.key}"
+        question = Question(prompt=asked.prompt, schema=asked.schema, preview=None)
+        answer = None if process.exit else await self._ask_unless_it_exits(key, question)
+        if answer is None:
+            process.context.log.withdraw(key)
+            return
+        await asyncio.to_thread(self._write_answer, asked.key, answer)
+        await process.type_line(f"answer-{asked.key}", "")  # any text would be echoed into its output
+
+    def _register_key(self, key: object) -> None:
+        """Raise for a key that is malformed or used twice, since there is then no way to answer, not even with a no."""
+        if not isinstance(key, str) or not _KEY.fullmatch(key):
+            rule = "a key is 1 to 200 letters, digits, `_` and `-`"
+            raise FoxflowError("EAGENT", f"the agent asked a question with the key {shortened(repr(key), 80)}; {rule}")
+        if key in self._keys:
+            raise FoxflowError("EAGENT", f"the agent asked two questions with the key {key!r}")
+        self._keys.add(key)
+
+    async def _ask_unless_it_exits(self, key: str, question: Question) -> Answer | None:
+        """Return the answer, or None if the agent exits first. `idle_timeout` is suspended meanwhile."""
+        process = self._process
+        idle_timeout, process.idle_timeout = process.idle_timeout, None
+        try:
+            return await race(self._ask(key, question), self._wait_for_exit())
+        finally:
+            process.idle_timeout = idle_timeout
+
+    async def _wait_for_exit(self) -> Answer | None:
+        await self._process.wait()
+        return None
+
+    async def _ask(self, key: str, question: Question) -> Answer:
+        """Ask a person. A question that the engine refuses is answered with a no, and the reason."""
+        try:
+            return await self._process.context.log.ask(key, question)
+        except FoxflowError as error:
+            reason = f"the question was not asked: {error.code} {error.message}"
+            log_notice(self._process, {"type": "notice", "text": reason})
+            return Answer(approved=False, comment=reason)
+
+    def _write_answer(self, key: str, answer: Answer) -> None:
+        draft = Path(self._directory, f"answer-{key}.part")
+        draft.write_text(encode(answer._asdict()), "utf-8", "replace")
+        draft.replace(draft.with_suffix(".json"))

@@ -1,19 +1,19 @@
 """`agent` nodes: which agent runs, and what is checked before it does."""
 
-import codecs
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from foxflow.executors.agents import registry
 from foxflow.executors.agents.attempt import run_agent
-from foxflow.executors.agents.controls import controls_in
+from foxflow.executors.agents.controls import controls_set_in
 from foxflow.executors.agents.prompt import role_text, skill_text
 from foxflow.executors.agents.settings import EXTERNAL, Agent, ShellVerified
 from foxflow.executors.command import template_in_shell
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
 from foxflow.model.errors import FoxflowError
+from foxflow.model.flowfile.decoding import decode_text
 from foxflow.model.language import KeyPath, has_template
 from foxflow.model.policy import Policy
 from foxflow.model.settings import InvalidSettingError, Problem
@@ -23,6 +23,8 @@ from foxflow.model.waits import Wait, WaitForPush
 
 
 class AgentKind(NodeKind[Agent]):
+    """The `agent` kind of node."""
+
     settings_types = (Agent, ShellVerified)
     caption_keys = ("agent",)
 
@@ -35,7 +37,7 @@ class AgentKind(NodeKind[Agent]):
             config["prompt"] = _read_prompt(
                 context.workspace / str(config.pop("prompt_file")), context.config.limits.file_size
             )
-        if str(config.get("cli_cmd", "")).strip() in registry.names(context.config):
+        if str(config.get("cli_cmd", "")).strip() in registry.agent_names(context.config):
             config["agent"] = str(config.pop("cli_cmd")).strip()
         if context.starting and not config.keys() & {"agent", "cli_cmd"}:
             try:
@@ -64,9 +66,9 @@ class AgentKind(NodeKind[Agent]):
             return
         if not config.keys() & {"prompt", "role", "skills", "cli_cmd"}:
             yield Problem(("prompt",), "is required, unless there is a `prompt_file` or a `role`")
-        if fault := template_in_shell(_verify_command(config)):
-            yield Problem(("verify",), fault)
-        yield from _briefing_problems(config, context)
+        if problem := template_in_shell(_verify_command(config)):
+            yield Problem(("verify",), problem)
+        yield from _role_and_skill_problems(config, context)
         try:
             clis = _named_clis(config, context)
         except FoxflowError as error:
@@ -86,6 +88,7 @@ def _verify_command(config: Object) -> Json:
 
 
 def _read_prompt(path: Path, limit: int) -> str:
+    """Return the text of a `prompt_file`. Raises `InvalidSettingError`."""
     if "\0" in str(path):
         raise InvalidSettingError(Problem(("prompt_file",), "a path cannot hold a NUL character"))
     if not os.path.isfile(path):  # reading a pipe or a device might never end
@@ -99,14 +102,15 @@ def _read_prompt(path: Path, limit: int) -> str:
         raise InvalidSettingError(
             Problem(("prompt_file",), f"{path} is over the {limit:,} bytes of limits.file_size", "ELIMIT")
         )
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InvalidSettingError(Problem(("prompt_file",), f"{path} is UTF-16; save it as UTF-8", "EPARSE"))
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    try:
+        return decode_text(data, str(path), allow_nul=True).replace("\r\n", "\n")
+    except FoxflowError as error:
+        raise InvalidSettingError(Problem(("prompt_file",), error.message, error.code)) from None
 
 
 def _named_clis(config: Object, context: PlanContext) -> list[registry.Cli]:
     if "cli_cmd" in config:
-        return [registry.own_cli(str(config["cli_cmd"]))]
+        return [registry.custom_cli(str(config["cli_cmd"]))]
     named = config.get("agent", [])
     names = [] if has_template(named) else named if isinstance(named, list) else [named]
     return [registry.find_cli(str(name), context.config) for name in names]
@@ -115,28 +119,31 @@ def _named_clis(config: Object, context: PlanContext) -> list[registry.Cli]:
 def _cli_problems(clis: list[registry.Cli], config: Object, context: PlanContext) -> Iterator[Problem]:
     level, allow = config.get("permissions", ""), config.get("allow", [])
     for cli in clis if level and not has_template([level, allow]) else ():
-        if objection := cli.objection(level, allow):
-            yield Problem(("permissions",), objection, "EPOLICY")
-    for key in controls_in(config):
-        if objection := next(filter(None, (cli.objection_to_control(key) for cli in clis)), None):
-            yield Problem((key,), objection, "EPOLICY")
+        if problem := cli.permissions_problem(level, allow):
+            yield Problem(("permissions",), problem, "EPOLICY")
+    for key in controls_set_in(config):
+        if problem := next(filter(None, (cli.control_problem(key) for cli in clis)), None):
+            yield Problem((key,), problem, "EPOLICY")
     for cli in clis[1 if "model" in config else 0 :] if context.starting else ():
         if cli.lacks_model():
             remedy = f"name one on a node where it comes first, or under [agents.{cli.name}] in foxflow.toml"
             yield Problem(("model",), f"{cli.name} has no default model; {remedy}")
     if context.starting and clis and not any(_may_be_installed(cli, config, context) for cli in clis):
         key = "cli_cmd" if "cli_cmd" in config else "agent"
-        yield Problem((key,), "; ".join(cli.absence() for cli in clis), "ENOTFOUND")
+        yield Problem((key,), "; ".join(cli.not_installed_message() for cli in clis), "ENOTFOUND")
 
 
 def _may_be_installed(cli: registry.Cli, config: Object, context: PlanContext) -> bool:
-    """A program that is given by a relative path may be made by an earlier node."""
+    """Say whether the CLI is installed, or may be by the time that the node runs.
+
+    A program that is given by a relative path may be made by an earlier node.
+    """
     program = cli.command[0]
     unknowable = "PATH" in config.get("env", {}) or (os.sep in program and not os.path.isabs(program))
-    return (unknowable and not cli.lack()) or cli.locate(context.env, str(context.workspace)) is not None
+    return (unknowable and not cli.missing_requirement()) or cli.locate(context.env, str(context.workspace)) is not None
 
 
-def _briefing_problems(config: Object, context: PlanContext) -> Iterator[Problem]:
+def _role_and_skill_problems(config: Object, context: PlanContext) -> Iterator[Problem]:
     parts: list[tuple[KeyPath, Callable[[str, Path, Mapping[str, str]], str], str]] = []
     if "role" in config:
         parts.append((("role",), role_text, config["role"]))

@@ -1,12 +1,10 @@
-"""What an agent is told."""
+"""An agent's prompt: its role, its skills, the node's own text and its input."""
 
 import json
 import re
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from foxflow.executors.agents.adapter import PUSH_PREFIX
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.skills.catalog import Skill, find_skill, home_of
@@ -14,77 +12,66 @@ from foxflow.model.errors import FoxflowError
 from foxflow.model.flowfile.front_matter import read_front_matter
 from foxflow.model.values import Json
 
-_INLINE_DATA = 20_000
+_LONGEST_INLINE_INPUT = 20_000
+_ROLE_FOLDERS = (".agents/agents", ".claude/agents")
 
 
-def compose(agent: Agent, context: AttemptContext, input_file: str) -> str:
+def compose_prompt(agent: Agent, context: AttemptContext, input_file: str, closing: str | None) -> str:
+    """Return the whole first prompt of an attempt, with `closing` as its last section."""
     workspace = Path(context.run.project)
     sections = [
         agent.role and role_text(agent.role, workspace, context.run.env),
         *(skill_text(name, workspace, context.run.env) for name in agent.skills),
         agent.prompt,
-        _data(context, input_file),
-        how_to_push(context) if agent.output_mode == "push" else None,
+        _input_section(context, input_file),
+        closing,
     ]
     return "\n\n".join(section for section in sections if section)
 
 
-def how_to_push(context: AttemptContext) -> str:
-    """The command is wholly literal, so that it passes an agent's allow rules and needs no variables."""
-    where = ["--node", context.address, "--attempt", context.attempt_id, "--workspace", context.run.workspace.root]
-    command = f"{PUSH_PREFIX} {context.run.run_id} {shlex.join(where)} --data '<JSON>'"
-    schema = context.policy.schema
-    paragraphs = [
-        "## Reporting your result",
-        "When your work is done, report the result by running this shell command, with your JSON in place of <JSON>:",
-        command,
-        "Write an apostrophe inside the JSON as \\u0027. For a large result, save it in a file and pass --data @FILE.",
-        *(() if schema is None else ("The result must satisfy this JSON Schema:", fenced(schema))),
-        "If the command reports an error, mend what it names and run it again. Once it succeeds, you are done.",
-    ]
-    return "\n\n".join(paragraphs)
-
-
-def _data(context: AttemptContext, input_file: str) -> str | None:
+def _input_section(context: AttemptContext, input_file: str) -> str | None:
     if context.prompt_has_data or context.data in (None, {}):
         return None
     shown = fenced(context.data)
-    return f"## Your input\n\n{shown if len(shown) <= _INLINE_DATA else f'It is in the JSON file {input_file}'}"
+    return (
+        f"## Your input\n\n{shown if len(shown) <= _LONGEST_INLINE_INPUT else f'It is in the JSON file {input_file}'}"
+    )
 
 
 def fenced(value: Json) -> str:
+    """Return a value as a Markdown code block, with a fence that nothing in it can close."""
     language, text = (
         ("", value) if isinstance(value, str) else ("json", json.dumps(value, indent=2, ensure_ascii=False))
     )
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
 
 
-_SHELVES = (".agents/agents", ".claude/agents")
-
-
 def role_files(workspace: Path, env: Mapping[str, str]) -> dict[str, Path]:
+    """Return each role's file by name. The workspace's come before those in the home directory."""
     found: dict[str, Path] = {}
     for root in filter(None, (workspace, home_of(env))):
-        for file in (file for shelf in _SHELVES for file in sorted(root.glob(f"{shelf}/*.md"))):
+        for file in (file for folder in _ROLE_FOLDERS for file in sorted(root.glob(f"{folder}/*.md"))):
             found.setdefault(file.stem, file)
     return found
 
 
 def role_text(role: str, workspace: Path, env: Mapping[str, str]) -> str:
-    """The body of the role file with this name, else the role itself. The name is never joined to a path."""
+    """Return the body of the role file with this name, else the role itself. The name is never joined to a path."""
     if file := role_files(workspace, env).get(role):
         return read_front_matter(file)[1].strip()
     return f"Your role: {role}"
 
 
 def skill_text(name: str, workspace: Path, env: Mapping[str, str]) -> str:
+    """Find a skill by name, and return its section of a prompt."""
     skill: Skill = find_skill(name, workspace, home_of(env))
     if skill.path is None:
         raise FoxflowError("EARG", f"{name!r} is built in, and has no instructions for an agent; use a `skill` node")
-    return instructions_of(skill)
+    return skill_section(skill)
 
 
-def instructions_of(skill: Skill) -> str:
+def skill_section(skill: Skill) -> str:
+    """Return a skill's description and instructions as a section of a prompt."""
     where = f"The paths that it mentions are under {skill.path}."
     return "\n\n".join(filter(None, [f"## The skill `{skill.name}`", skill.description, where, skill.instructions]))

@@ -33,6 +33,8 @@ ADAPTERS: dict[str, type[Adapter]] = {
 
 @dataclass(frozen=True)
 class Cli:
+    """An agent CLI as the workspace configures it: its command, and its adapter if it has one."""
+
     name: str
     command: list[str]
     adapter: type[Adapter] | None
@@ -40,27 +42,30 @@ class Cli:
     entry: AgentEntry
 
     def locate(self, env: Mapping[str, str], cwd: str) -> str | None:
-        if self.lack():
+        """Return the path of its program, or None if it cannot be run."""
+        if self.missing_requirement():
             return None
         path = os.pathsep.join(os.path.join(cwd, directory) for directory in os.get_exec_path(env))
         program = self.command[0]
         return shutil.which(os.path.join(cwd, program) if os.sep in program else program, path=path)
 
-    def lack(self) -> str | None:
+    def missing_requirement(self) -> str | None:
+        """Say what it needs besides its program and does not have. None if nothing."""
         return self.adapter.lack() if self.adapter and not self.entry.command else None
 
     def lacks_model(self) -> bool:
-        """Unless a node names one."""
+        """Say whether it has no model to use unless a node names one."""
         return bool(self.adapter and not self.adapter.has_default_model and not self.entry.model)
 
-    def absence(self) -> str:
-        if lack := self.lack():
-            return lack
+    def not_installed_message(self) -> str:
+        if missing := self.missing_requirement():
+            return missing
         package = self.adapter.package if self.adapter and not self.entry.command else None
         remedy = f"; `npm install -g {package}` installs it" if package else ""
         return f"{self.command[0]!r} is not installed, or is not on PATH{remedy}"
 
-    def objection(self, permissions: Level, allow: Sequence[str]) -> str | None:
+    def permissions_problem(self, permissions: Level, allow: Sequence[str]) -> str | None:
+        """Say why it cannot be held to this level. None if it can."""
         if self.adapter:
             as_this_user = None if self.entry.command else self.adapter.objection_to_user(permissions)
             return self.adapter.objection(permissions, allow) or as_this_user
@@ -68,19 +73,22 @@ class Cli:
             return None
         return f"foxflow cannot hold {self.name} to `{permissions}`; give its flags under [agents] in foxflow.toml"
 
-    def objection_to_control(self, key: str) -> str | None:
+    def control_problem(self, key: str) -> str | None:
+        """Say why it cannot take this key of `Controls`. None if it can."""
         if self.adapter and self.adapter.controlled:
             return None
         return f"{self.name} would ignore `{key}`, which is only for the built-in agent; use `agent: fox`"
 
 
-def names(config: Config) -> list[str]:
+def agent_names(config: Config) -> list[str]:
+    """Return the names of the built-in and the configured agents. Plug-ins are not among them."""
     return list(dict.fromkeys([*ADAPTERS, *config.agents]))
 
 
 def find_cli(name: str, config: Config) -> Cli:
-    if name not in names(config) and not find_plugin("agent", name):
-        known = suggest(name, [*names(config), *plugin_names("agent"), EXTERNAL])
+    """Return the built-in, configured or plug-in agent of this name, or raise `EARG`."""
+    if name not in agent_names(config) and not find_plugin("agent", name):
+        known = suggest(name, [*agent_names(config), *plugin_names("agent"), EXTERNAL])
         raise FoxflowError("EARG", f"unknown agent {name!r} (any other program goes in `cli_cmd`){known}")
     entry = config.agents.get(name, AgentEntry())
     adapter = ADAPTERS.get(entry.like or name)
@@ -97,17 +105,20 @@ def find_cli(name: str, config: Config) -> Cli:
     return Cli(name, adapter.command(), adapter, entry)
 
 
-def own_cli(cli_cmd: str) -> Cli:
+def custom_cli(cli_cmd: str) -> Cli:
+    """Return the CLI for a node's `cli_cmd`, which has no adapter."""
     command = split_command(cli_cmd)
     return Cli(os.path.basename(command[0]), command, None, AgentEntry(cli_cmd))
 
 
 def first_ready(clis: Iterable[Cli], env: Mapping[str, str], workspace: str) -> str | None:
+    """Return the name of the first CLI that is installed and has a model."""
     return next((cli.name for cli in clis if not cli.lacks_model() and cli.locate(env, workspace)), None)
 
 
 def default_agent(config: Config, env: Mapping[str, str], workspace: str) -> str:
-    if name := config.agent or first_ready((find_cli(name, config) for name in names(config)), env, workspace):
+    """Return the agent for a node that names none: the configured one, else the first that is ready."""
+    if name := config.agent or first_ready((find_cli(name, config) for name in agent_names(config)), env, workspace):
         return name
     vendors = ", ".join(name for name, adapter in ADAPTERS.items() if adapter.package)
     remedy = f"install one of {vendors}, or give the node `agent: fox` and a `model`, or a `cli_cmd`"

@@ -1,21 +1,77 @@
-"""How one turn of an agent came out."""
+"""An agent's reply to one turn, and what is read from it: a provider's error, denials, and JSON."""
 
+import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import NamedTuple
 
 from foxflow.executors.agents.adapter import Denied
-from foxflow.executors.agents.obstacles import Obstacle
 from foxflow.model.errors import FoxflowError
 from foxflow.model.usage import Usage
-from foxflow.model.values import Object, tail
+from foxflow.model.values import Json, Object, tail
 
-_PREFIX_WORDS = 2
+_LONGEST_NOTICE = 400
+_ERROR_PREFIX = r"^\W*(?:(?:API )?error\W*)?"
+_ALLOW_ENTRY_WORDS = 2
 _PLAIN_WORD = re.compile(r"[\w./=+-]+(?::[\w./=+-]+)*")
+_FENCE = re.compile(r"^[ \t]*```+[ \t]*(?:json\w?)?[ \t]*\r?\n\s*", re.MULTILINE | re.IGNORECASE)
+
+
+class ProviderError(NamedTuple):
+    """A failure at the model's provider that no further prompt can fix.
+
+    Some CLIs print one as an ordinary message, and exit 0.
+    """
+
+    reason: str
+    remedy: str
+    retry_after: float | None = None
+
+    def details(self) -> Object:
+        return {"reason": self.reason, **({"retry_after": self.retry_after} if self.retry_after else {})}
+
+
+AUTHENTICATION = ProviderError("authentication", "authentication failed, so sign in to the CLI, or set its API key")
+USAGE_LIMIT = ProviderError(
+    "usage_limit", "a usage limit was reached, so wait for it to reset, or use another agent", 60.0
+)
+
+_STATUSES = {401: AUTHENTICATION, 402: USAGE_LIMIT, 429: USAGE_LIMIT}
+_NOTICES = {
+    AUTHENTICATION: r"invalid api key|not logged in|failed to authenticate|authentication (?:failed|required)",
+    USAGE_LIMIT: (
+        r"you(?:'ve|\u2019ve| have) (?:hit|reached|exceeded) your (?:[\w-]+ ){0,3}(?:limit|quota)"
+        r"|(?:[\w-]+ ){0,2}(?:usage|rate|session|weekly|\d+-hour) limit (?:reached|exceeded)"
+        r"|(?:your )?credit balance is too low|quota exceeded"
+    ),
+}
+
+
+def provider_error_in_failure(reason: str, status: int | None) -> ProviderError | None:
+    """Return the provider's error behind a failure that a CLI reported as such, if there is one."""
+    if status is None and (number := re.search(r"\b(?:401|402|429)\b", reason)):
+        status = int(number[0])
+    named = (provider_error for provider_error, notice in _NOTICES.items() if re.search(notice, reason, re.IGNORECASE))
+    return _STATUSES.get(status or 0) or next(named, None)
+
+
+def provider_error_in_message(text: str) -> ProviderError | None:
+    """Return the provider's error that an ordinary message announces, if it does.
+
+    An agent may well write about limits, so only a short message that opens with a notice counts.
+    """
+    if len(text) > _LONGEST_NOTICE:
+        return None
+    found = (each for each, notice in _NOTICES.items() if re.match(f"{_ERROR_PREFIX}(?:{notice})", text, re.IGNORECASE))
+    return next(found, None)
 
 
 @dataclass
-class Reply:
+class AgentReply:
+    """How one turn came out. It is filled in while the turn runs."""
+
     text: str = ""
     """Its final message."""
     exit_code: int | None = None
@@ -27,13 +83,18 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
     denials: list[Denied] = field(default_factory=list)
     failure: str | None = None
-    obstacle: Obstacle | None = None
+    provider_error: ProviderError | None = None
 
-    def no_result(self, cause: str, denials: list[Denied]) -> FoxflowError:
-        """`denials` are those of the whole conversation, since an agent that was refused seldom asks again."""
+    def no_result_error(self, cause: str, denials: list[Denied]) -> FoxflowError:
+        """Return the error for a turn that gave no result, with the likeliest remedy.
+
+        `denials` are those of the whole conversation, since an agent that was refused seldom asks again.
+        """
         details: Object = {"exit_code": self.exit_code, "terminal": self.terminal}
-        if self.obstacle:
-            return FoxflowError("EAGENT", f"{cause}; {self.obstacle.remedy}", details | self.obstacle.details())
+        if self.provider_error:
+            return FoxflowError(
+                "EAGENT", f"{cause}; {self.provider_error.remedy}", details | self.provider_error.details()
+            )
         last_line = tail(self.terminal.rpartition("\n")[2], 300)
         if last_line and last_line.removeprefix("…") not in cause and not denials:
             cause += f"; its last line was: {last_line}"
@@ -41,18 +102,33 @@ class Reply:
 
 
 def with_denials(error: FoxflowError, denials: list[Denied]) -> FoxflowError:
-    """The error, saying what the node would have to allow."""
+    """Return the error with a note of what the node would have to allow."""
     if not denials:
         return error
     parts = [error.message]
-    if prefixes := dict.fromkeys(filter(None, (_prefix(each.command) for each in denials if each.command))):
+    if prefixes := dict.fromkeys(filter(None, (_allow_entry(each.command) for each in denials if each.command))):
         parts.append(f"the agent was denied commands, which `allow: [{', '.join(prefixes)}]` permits")
-    if tools := dict.fromkeys(each.tool for each in denials if not (each.command and _prefix(each.command))):
+    if tools := dict.fromkeys(each.tool for each in denials if not (each.command and _allow_entry(each.command))):
         parts.append(f"the agent was denied {', '.join(tools)}, which needs a higher `permissions`")
     denied = list(dict.fromkeys(each.command or each.tool for each in denials))
     return FoxflowError(error.code, "; ".join(parts), error.details | {"denied": denied})
 
 
-def _prefix(command: str) -> str:
-    """Only words that `allow` takes, and that can be pasted into YAML as they are."""
-    return " ".join(takewhile(_PLAIN_WORD.fullmatch, command.split()[:_PREFIX_WORDS]))
+def _allow_entry(command: str) -> str:
+    """Return the entry of `allow` that permits a command, in words that can be pasted into YAML as they are."""
+    return " ".join(takewhile(_PLAIN_WORD.fullmatch, command.split()[:_ALLOW_ENTRY_WORDS]))
+
+
+def json_values_in(message: str) -> Iterator[Json]:
+    """Yield the JSON in a final message: the whole of it, or each fenced part, last first.
+
+    A string may hold ```, so it is the parser that finds a part's end.
+    """
+    text, decoder = message.strip(), json.JSONDecoder()
+    for start in (0, *reversed([fence.end() for fence in _FENCE.finditer(text)])):
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            continue
+        if text[end : end + 200].lstrip().startswith("```") if start else end == len(text):
+            yield value

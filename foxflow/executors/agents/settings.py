@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from foxflow.executors.agents.controls import Controls, controls_in
-from foxflow.executors.agents.prefix import Prefix
+from foxflow.executors.agents.controls import Controls, Prefix, controls_set_in
 from foxflow.executors.process import ProcessSettings
 from foxflow.model.config import Level
 from foxflow.model.language import Language, Settings
@@ -14,22 +13,26 @@ from foxflow.model.settings import Duration, split_command
 from foxflow.model.values import Json
 
 EXTERNAL = "external"
-USUAL_LEVEL: Level = "edit"
+DEFAULT_LEVEL: Level = "edit"
 
 
 @dataclass(frozen=True)
 class Verify(Settings):
+    """The `verify` key: a command that has to pass before the result counts."""
+
     run: Annotated[list[str] | str, Field(min_length=1)]
     max: PositiveInt = 3
     """How many times a failure goes back to the agent."""
 
 
-def _long_form(written: Json) -> Json:
+def _verify_as_object(written: Json) -> Json:
     return {"run": written} if isinstance(written, str | list) else written
 
 
 @dataclass(frozen=True, kw_only=True)
 class Agent(Controls, ProcessSettings):
+    """The settings of an `agent` node."""
+
     agent: Annotated[str | Annotated[list[str], Field(min_length=1)] | None, Language.VALUE] = None
     cli_cmd: Annotated[str | None, Language.LITERAL] = None
     model: Annotated[str | None, Language.TEXT] = None
@@ -38,12 +41,12 @@ class Agent(Controls, ProcessSettings):
     prompt_file: Annotated[str | None, Language.LITERAL] = None
     output_mode: Annotated[Literal["push", "session_summary", "ask"], Language.LITERAL] = "push"
     ask: Annotated[str, Language.TEXT] = "What is the result of your work? Reply with the result alone."
-    permissions: Level = USUAL_LEVEL
+    permissions: Level = DEFAULT_LEVEL
     allow: list[Prefix] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
     session: Annotated[str | None, Language.LITERAL] = None
     verify: Annotated[
-        Verify | None, BeforeValidator(_long_form, json_schema_input_type=Verify | str | list[str] | None)
+        Verify | None, BeforeValidator(_verify_as_object, json_schema_input_type=Verify | str | list[str] | None)
     ] = None
     interactive: Annotated[bool, Language.LITERAL] = False
     idle_timeout: Duration | None = None
@@ -56,7 +59,7 @@ class Agent(Controls, ProcessSettings):
             raise ValueError("give `prompt` or `prompt_file`, not both")
         if self.agent == EXTERNAL and (self.output_mode != "push" or self.verify or self.session):
             raise ValueError("an external agent can only push; leave out `output_mode`, `verify` and `session`")
-        if self.agent == EXTERNAL and (controls := controls_in(vars(self))):
+        if self.agent == EXTERNAL and (controls := controls_set_in(vars(self))):
             raise ValueError(f"foxflow does not run an external agent; leave out `{'`, `'.join(controls)}`")
         if self.cli_cmd is not None:
             split_command(self.cli_cmd)
@@ -64,7 +67,9 @@ class Agent(Controls, ProcessSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class ShellVerified(Agent):
+    """The settings of an `agent` node whose `verify` is a line of shell."""
+
     verify: Annotated[
-        Verify | None, BeforeValidator(_long_form, json_schema_input_type=Verify | str | None), Language.LITERAL
+        Verify | None, BeforeValidator(_verify_as_object, json_schema_input_type=Verify | str | None), Language.LITERAL
     ] = None
     """A line of shell is never a template, so that data can never become shell code."""

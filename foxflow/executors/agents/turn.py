@@ -1,22 +1,27 @@
-"""Starting one turn of a CLI, in whichever way it is run, and seeing it to its end."""
+"""Running one turn of a CLI, headless or on its own terminal, and recording what it used."""
 
+import asyncio
 import os
 
-from foxflow.executors.agents.adapter import PUSH_PREFIX, Launch, Turn
-from foxflow.executors.agents.controls import controls_in
-from foxflow.executors.agents.headless import Headless
-from foxflow.executors.agents.mailbox import Mailbox
-from foxflow.executors.agents.program import Program, as_argument, with_prompt
+from foxflow.executors.agents.adapter import Launch, Turn
+from foxflow.executors.agents.controls import controls_set_in
+from foxflow.executors.agents.headless import HeadlessReader
+from foxflow.executors.agents.push import PUSH_COMMAND, Mailbox
 from foxflow.executors.agents.registry import Cli
-from foxflow.executors.agents.reply import Reply
+from foxflow.executors.agents.reply import AgentReply
 from foxflow.executors.agents.settings import Agent
-from foxflow.executors.agents.spending import declare
+from foxflow.executors.agents.terminal import TerminalReader, as_argument, with_prompt
+from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Process, Processes
 from foxflow.executors.progress import log_notice
 from foxflow.model.usage import Usage
 
+_ESTIMATE_COST = "foxflow.executors.agents.prices:estimate_cost"
+
 
 class TurnRunner:
+    """Starts the turns of one CLI for one attempt."""
+
     def __init__(self, cli: Cli, model: str | None, agent: Agent, processes: Processes) -> None:
         self.cli = cli
         self.model = model or cli.entry.model
@@ -25,14 +30,17 @@ class TurnRunner:
         self._agent = agent
         self._processes = processes
 
-    async def turn(self, prompt: str, reply: Reply, session: str | None, spent: Usage, notice: str | None) -> None:
-        """Fills in `reply`. Raises only if the turn could not start, or the attempt is being stopped."""
+    async def run_turn(
+        self, prompt: str, reply: AgentReply, session: str | None, spent: Usage, notice: str | None
+    ) -> None:
+        """Run one turn, and fill in `reply`. Raises only if it could not start, or the attempt is being stopped."""
         cli, agent, processes = self.cli, self._agent, self._processes
         directory = os.path.join(processes.directory, f"turn-{processes.turns}")
-        path = processes.env["FOXFLOW_PROMPT_FILE"] = processes.file(os.path.join(directory, "prompt.md"), prompt)
+        path = await asyncio.to_thread(processes.file, os.path.join(directory, "prompt.md"), prompt)
+        processes.env["FOXFLOW_PROMPT_FILE"] = path
         mailbox, adapter = Mailbox(processes.context), None
         if cli.adapter:
-            adapter = cli.adapter(self._describe(session, spent, directory, mailbox))
+            adapter = cli.adapter(self._adapter_turn(session, spent, directory, mailbox))
             launch = adapter.headless() if self.is_headless else adapter.interactive(as_argument(prompt, path))
         else:
             launch = Launch(with_prompt([*cli.command, *self._flags()], prompt, path)[1:])
@@ -46,24 +54,24 @@ class TurnRunner:
             bell=mailbox.open() if adapter and adapter.sandboxed else None,
         )
         process.idle_timeout = agent.idle_timeout
-        self._introduce(process, notice)
+        self._log_start(process, notice)
         if adapter and self.is_headless:
-            await Headless(adapter, process, reply).follow(
-                lambda: declare(processes.context, process.turn, cli.name, reply.model or self.model, reply.usage)
+            await HeadlessReader(adapter, process, reply).follow(
+                lambda: record_usage(processes.context, process.turn, cli.name, reply.model or self.model, reply.usage)
             )
         elif agent.output_mode == "ask":
-            await Program(process, reply).question(agent.ask)
+            await TerminalReader(process, reply).ask(agent.ask)
         else:
-            await Program(process, reply).follow(whole=agent.output_mode == "session_summary")
+            await TerminalReader(process, reply).follow(whole=agent.output_mode == "session_summary")
         self._read_exit(process, reply)
 
-    def _describe(self, session: str | None, spent: Usage, directory: str, mailbox: Mailbox) -> Turn:
+    def _adapter_turn(self, session: str | None, spent: Usage, directory: str, mailbox: Mailbox) -> Turn:
         agent, context = self._agent, self._processes.context
         pushes = agent.output_mode == "push"
         return Turn(
             model=self.model,
             permissions=agent.permissions,
-            allow=[PUSH_PREFIX, *agent.allow],
+            allow=[PUSH_COMMAND, *agent.allow],
             session=session,
             spent=spent,
             cwd=self._processes.cwd,
@@ -72,21 +80,22 @@ class TurnRunner:
             mailbox=mailbox.directory,
             pushes=pushes,
             schema=context.policy.schema if pushes else None,
-            controls=controls_in(vars(agent)),
+            controls=controls_set_in(vars(agent)),
             config=context.run.config,
             secrets=list(context.run.mask.declared),
             project=context.run.project,
         )
 
     def _flags(self) -> list[str]:
+        """Return the configured flags for the level and the model, for a CLI without an adapter."""
         entry = self.cli.entry
         model = [word.replace("{model}", self.model) for word in entry.model_flags] if self.model else []
         return [*entry.permissions.get(self._agent.permissions, ()), *model]
 
-    def _introduce(self, process: Process, notice: str | None) -> None:
+    def _log_start(self, process: Process, notice: str | None) -> None:
         agent, name = self._agent, self.cli.name
-        held = not self.cli.objection(agent.permissions, agent.allow)
-        level = f"permissions: {agent.permissions}" if held else "with no limits of foxflow's"
+        is_limited = not self.cli.permissions_problem(agent.permissions, agent.allow)
+        level = f"permissions: {agent.permissions}" if is_limited else "with no limits of foxflow's"
         text = f"{name}, {self.model or 'its default model'}, {level}"
         if agent.cli_cmd is None:
             log_notice(
@@ -97,18 +106,27 @@ class TurnRunner:
                     "headless": self.is_headless,
                     "agent": name,
                     "model": self.model,
-                    "permissions": agent.permissions if held else None,
+                    "permissions": agent.permissions if is_limited else None,
                 },
             )
         if notice:
             log_notice(process, {"type": "notice", "text": notice})
 
-    def _read_exit(self, process: Process, reply: Reply) -> None:
+    def _read_exit(self, process: Process, reply: AgentReply) -> None:
         if process.exit is None:
             return
-        if process.exit.dismissed:  # for an obstacle, or for staying on after its push
+        if process.exit.dismissed:  # for a provider's error, or for staying on after its push
             reply.exit_code = process.exit.code
             return
         reply.exit_code = process.ran(terminal=reply.terminal).code
         if reply.exit_code and self.is_headless and not reply.failure:
             reply.failure = f"it {process.exit}"
+
+
+async def record_usage(context: AttemptContext, turn: int, agent: str, model: str | None, usage: Usage) -> None:
+    """Journal all that a turn has used so far, with an estimate of any cost that the CLI did not report."""
+    if usage.unpriced and usage.tokens and model:
+        counts = (model, usage.input_tokens, min(usage.cached_tokens, usage.input_tokens), usage.output_tokens)
+        if (cost := await context.run.evaluator.call(_ESTIMATE_COST, counts, "looking up a price")) is not None:
+            usage = usage._replace(estimated_cost_usd=max(cost - usage.known_cost_usd, 0), estimated=usage.unpriced)
+    context.log.spend(turn, agent, model, usage)

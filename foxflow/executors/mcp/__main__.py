@@ -8,14 +8,14 @@ import time
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import as_failure
 from foxflow.model.extras import require_extra
-from foxflow.model.mcp_server import McpServer
-from foxflow.model.values import Json, Object, replace_surrogates
+from foxflow.model.mcp_server import McpServer, ToolRequest
+from foxflow.model.values import Json, replace_surrogates
 
 
 def main() -> int:
     data, error = None, None
     try:
-        data = _run(json.load(sys.stdin.buffer))
+        data = _run(_read_request())
     except Exception as cause:
         error = as_failure(cause)
     reply = json.dumps(envelope("mcp/call", data, error, at=time.time()), ensure_ascii=False)
@@ -23,12 +23,16 @@ def main() -> int:
     return 1 if error else 0
 
 
-def _run(request: Object) -> Json:
-    require_extra("mcp", "an `mcp` node")
-    from foxflow.executors.mcp.call import call
+def _read_request() -> ToolRequest:
+    fields = json.load(sys.stdin.buffer)
+    return ToolRequest(server=McpServer(**fields.pop("server")), **fields)
 
-    server = McpServer(**request.pop("server"))
-    return asyncio.run(call(server=server, **request))
+
+def _run(request: ToolRequest) -> Json:
+    require_extra("mcp", "an `mcp` node")
+    from foxflow.executors.mcp.call import call_tool
+
+    return asyncio.run(call_tool(request))
 
 
 if __name__ == "__main__":

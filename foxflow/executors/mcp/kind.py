@@ -1,20 +1,21 @@
 """`mcp` nodes. The call is a program under the keeper, so a crash never repeats it, and a stop ends its server."""
 
+import asyncio
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from foxflow.executors.command import run_command
+from foxflow.executors.command import CommandResult, run_command
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.skills.reply import read_reply, reported_error
 from foxflow.keeper.launch import module_command
-from foxflow.model.config import FILE_NAME, Config
+from foxflow.model.config import FILE_NAME, Config, Limits
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.extras import require_extra
 from foxflow.model.language import Language, has_template
-from foxflow.model.mcp_server import McpServer
+from foxflow.model.mcp_server import McpServer, ToolRequest
 from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
 from foxflow.model.traits import Traits
@@ -23,11 +24,15 @@ from foxflow.model.values import Json, Object, encode, shortened
 
 @dataclass(frozen=True, kw_only=True)
 class McpCall(ProcessSettings):
+    """The settings of an `mcp` node."""
+
     server: Annotated[str, Language.TEXT]
     tool: Annotated[str, Language.TEXT]
 
 
 class McpKind(NodeKind[McpCall]):
+    """The `mcp` kind of node."""
+
     settings_types = (McpCall,)
 
     def supported_keys(self, config: Object) -> frozenset[str]:
@@ -48,22 +53,32 @@ class McpKind(NodeKind[McpCall]):
             yield Problem(("server",), error.message, error.code)
 
     async def execute(self, settings: McpCall, context: AttemptContext) -> Json:
-        limits, subject = context.run.config.limits, f"the tool {settings.tool!r} of {settings.server!r}"
-        request = {
-            "name": settings.server,
-            "server": asdict(_find(settings.server, context.run.config)),
-            "tool": settings.tool,
-            "arguments": _arguments(context.data, subject),
-            "most_bytes": int(limits.value_size),
-        }
-        finished = await run_command(Processes(context, settings), module_command(__package__), encode(request))
-        stdout = finished.output("stdout")
-        if finished.exit.code == 0:
-            return limits.check(read_reply(stdout, settings.tool), f"the result of {subject}")
-        ended = finished.error(f"the call to {subject}")
-        if reported := reported_error(stdout, settings.tool):
-            raise FoxflowError(reported.code, reported.message, {**reported.details, "stderr": ended.details["stderr"]})
-        raise ended
+        config = context.run.config
+        request = ToolRequest(
+            name=settings.server,
+            server=_find(settings.server, config),
+            tool=settings.tool,
+            arguments=_arguments(context.data, _subject(settings)),
+            most_bytes=int(config.limits.value_size),
+        )
+        stdin = await asyncio.to_thread(encode, vars(request) | {"server": asdict(request.server)})
+        finished = await run_command(Processes(context, settings), module_command(__package__), stdin)
+        return await asyncio.to_thread(_result, finished, settings, config.limits)
+
+
+def _subject(settings: McpCall) -> str:
+    return f"the tool {settings.tool!r} of {settings.server!r}"
+
+
+def _result(finished: CommandResult, settings: McpCall, limits: Limits) -> Json:
+    """Read the program's envelope, and return its data or raise its error."""
+    stdout = finished.output("stdout")
+    if finished.exit.code == 0:
+        return limits.check(read_reply(stdout, settings.tool), f"the result of {_subject(settings)}")
+    ended = finished.error(f"the call to {_subject(settings)}")
+    if reported := reported_error(stdout, settings.tool):
+        raise FoxflowError(reported.code, reported.message, {**reported.details, "stderr": ended.details["stderr"]})
+    raise ended
 
 
 def _find(name: str, config: Config) -> McpServer:

@@ -1,4 +1,4 @@
-"""Finding skills: the built-in ones, the folders with a `SKILL.md` in the workspace, those at home, then plug-ins."""
+"""Finding skills: built in, then in the workspace, then in the home directory, then from plug-ins."""
 
 import inspect
 import os
@@ -18,12 +18,14 @@ from foxflow.model.values import Json, Object, as_text
 Source = Literal["built-in", "workspace", "home", "plug-in", "function"]
 
 _MANIFEST = "SKILL.md"
-_SHELVES = (".agents/skills", ".claude/skills")
+_SKILL_FOLDERS = (".agents/skills", ".claude/skills")
 _INTERPRETERS = {".py": sys.executable, ".sh": "sh"}
 
 
 @dataclass(frozen=True)
 class Skill:
+    """A skill that has been found: its instructions, its program, or both."""
+
     name: str
     description: str
     source: Source
@@ -35,20 +37,20 @@ class Skill:
 
 
 def find_skill(name: str, workspace: Path, home: Path | None) -> Skill:
-    """The first skill of that name. Names are compared with those of folders, and never joined to a path."""
+    """Return the first skill of that name. Names are compared with those of folders, and never joined to a path."""
     if name in BUILT_IN:
         return _built_in(name)
     folders = _folders(workspace, home)
     if name in folders:
-        return _load(*folders[name])
+        return _from_folder(*folders[name])
     if plugin := find_plugin("skill", name):
-        return _plugged(plugin)
-    message = f"no skill {name!r} is built in or under {' or '.join(_SHELVES)}"
+        return _from_plugin(plugin)
+    message = f"no skill {name!r} is built in or under {' or '.join(_SKILL_FOLDERS)}"
     raise FoxflowError("ENOTFOUND", message + suggest(name, [*BUILT_IN, *folders, *plugin_names("skill")]))
 
 
 def function_skill(reference: str, workspace: Path) -> Skill:
-    """The skill that a node's `function` names."""
+    """Return the skill that a node's `function` names."""
     file, _, name = reference.rpartition(":")
     if not file or not name.isidentifier():
         raise FoxflowError("EARG", f"{reference!r} should be a file and a function in it, as in tools.py:count")
@@ -58,23 +60,23 @@ def function_skill(reference: str, workspace: Path) -> Skill:
 
 
 def list_skills(workspace: Path, home: Path | None) -> tuple[list[Skill], list[Failure]]:
-    """The skills that `find_skill` gives, in search order, and why each broken one cannot be used."""
+    """Return the skills that `find_skill` gives, in search order, and why each broken one cannot be used."""
     skills = [_built_in(name) for name in BUILT_IN]
     broken = []
     folders = _folders(workspace, home)
     for name in dict.fromkeys([*folders, *plugin_names("skill")]):
         try:
             if name in folders:
-                skills.append(_load(*folders[name]))
+                skills.append(_from_folder(*folders[name]))
             elif name not in BUILT_IN and (plugin := find_plugin("skill", name)):
-                skills.append(replace(_plugged(plugin), description=_docstring(plugin)))
+                skills.append(replace(_from_plugin(plugin), description=_plugin_description(plugin)))
         except (FoxflowError, OSError) as error:
             broken.append(as_failure(error))
     return skills, broken
 
 
 def describe_skills(workspace: str, env: Mapping[str, str]) -> Object:
-    """The `data` of `skill list`."""
+    """Return the `data` of `skill list`."""
     skills, broken = list_skills(Path(workspace), home_of(env))
     described = [
         {
@@ -90,6 +92,7 @@ def describe_skills(workspace: str, env: Mapping[str, str]) -> Object:
 
 
 def home_of(env: Mapping[str, str]) -> Path | None:
+    """Return the home directory that an environment names, if it names one."""
     return Path(env["HOME"]) if env.get("HOME") else None
 
 
@@ -99,12 +102,12 @@ def _built_in(name: str) -> Skill:
     return Skill(name, BUILT_IN[name].description, "built-in", None, command, "")
 
 
-def _plugged(plugin: Plugin) -> Skill:
-    """It has no description, so that running it imports nothing of the package's into the daemon."""
+def _from_plugin(plugin: Plugin) -> Skill:
+    """Return a plug-in's skill without its description, so that running it imports nothing into the daemon."""
     return Skill(plugin.name, "", "plug-in", None, command_for(plugin.target), "")
 
 
-def _docstring(plugin: Plugin) -> str:
+def _plugin_description(plugin: Plugin) -> str:
     if not is_skill(function := plugin.load()):
         raise plugin.unfit("is not marked @foxflow.skill")
     return inspect.getdoc(function) or ""
@@ -114,23 +117,24 @@ def _folders(workspace: Path, home: Path | None) -> dict[str, tuple[Path, Source
     roots: dict[Source, Path] = {"workspace": workspace, "home": home or workspace}
     found: dict[str, tuple[Path, Source]] = {}
     for source, root in roots.items():
-        for shelf in _SHELVES:
-            for manifest in sorted(root.absolute().glob(f"{shelf}/*/{_MANIFEST}")):
+        for parent in _SKILL_FOLDERS:
+            for manifest in sorted(root.absolute().glob(f"{parent}/*/{_MANIFEST}")):
                 found.setdefault(manifest.parent.name, (manifest.parent, source))
     return found
 
 
-def _load(folder: Path, source: Source) -> Skill:
+def _from_folder(folder: Path, source: Source) -> Skill:
     fields, body = read_front_matter(folder / _MANIFEST)
     metadata = fields.get("metadata") or {}
     if not isinstance(metadata, dict):
         raise FoxflowError("EARG", f"{folder / _MANIFEST}: metadata should be an object, as in {{entry: run.py}}")
-    command = _command(folder, metadata["entry"]) if "entry" in metadata else None
+    command = _entry_command(folder, metadata["entry"]) if "entry" in metadata else None
     description = as_text(fields.get("description") or "").strip()
     return Skill(folder.name, description, source, folder, command, body.strip())
 
 
-def _command(folder: Path, entry: Json) -> list[str]:
+def _entry_command(folder: Path, entry: Json) -> list[str]:
+    """Return the argv that runs a skill's `metadata.entry`."""
     subject = f"{folder / _MANIFEST}: metadata.entry"
     if not isinstance(entry, str) or "\0" in entry:
         raise FoxflowError("EARG", f"{subject} should be a program's path, as in scripts/run.py")

@@ -1,5 +1,6 @@
 """`skill` nodes. A built-in skill is a program like any other, so a crash never makes one run twice."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,12 +10,13 @@ from typing import Annotated
 from foxflow.executors.agents.kind import AgentKind
 from foxflow.executors.agents.registry import default_agent
 from foxflow.executors.agents.settings import Agent
-from foxflow.executors.command import run_command
+from foxflow.executors.command import CommandResult, run_command
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.skills.catalog import Skill, find_skill, function_skill, home_of
 from foxflow.executors.skills.reply import read_reply, reported_error
+from foxflow.model.config import Limits
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, has_template
 from foxflow.model.policy import Policy
@@ -27,16 +29,22 @@ _PROMPT = "Carry out the skill above."
 
 @dataclass(frozen=True, kw_only=True)
 class SkillCall(ProcessSettings):
+    """The settings of a `skill` node that names a skill."""
+
     skill: Annotated[str, Language.TEXT]
 
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionCall(ProcessSettings):
+    """The settings of a `skill` node that names a Python function."""
+
     function: Annotated[str, Language.LITERAL]
     """Never a template, so that data cannot choose which file is run."""
 
 
 class SkillKind(NodeKind[SkillCall | FunctionCall]):
+    """The `skill` kind of node. A skill without a program is carried out by the default agent."""
+
     settings_types = (SkillCall, FunctionCall)
     caption_keys = ("skill",)
 
@@ -69,17 +77,22 @@ class SkillKind(NodeKind[SkillCall | FunctionCall]):
         if isinstance(settings, FunctionCall):
             skill = function_skill(settings.function, root)
         else:
-            skill = find_skill(settings.skill, root, home_of(context.run.env))
+            skill = await asyncio.to_thread(find_skill, settings.skill, root, home_of(context.run.env))
         if skill.command is None:
             agent = Agent(prompt=_PROMPT, skills=[skill.name], cwd=settings.cwd, env=settings.env)
             return await AgentKind().execute(agent, context)
         env = {"FOXFLOW_VALUE_SIZE": str(int(limits.value_size))}
-        finished = await run_command(Processes(context, settings), skill.command, encode(context.data), env)
-        stdout = finished.output("stdout")
-        if finished.exit.code != 0:
-            raise reported_error(stdout, skill.name) or finished.error(f"the skill {skill.name!r}")
-        result = read_reply(stdout, skill.name)
-        return limits.check(result, f"the result of the skill {skill.name!r}")
+        stdin = await asyncio.to_thread(encode, context.data)
+        finished = await run_command(Processes(context, settings), skill.command, stdin, env)
+        return await asyncio.to_thread(_result, finished, skill.name, limits)
+
+
+def _result(finished: CommandResult, name: str, limits: Limits) -> Json:
+    """Read what the skill's program printed, and return its result or raise its error."""
+    stdout = finished.output("stdout")
+    if finished.exit.code != 0:
+        raise reported_error(stdout, name) or finished.error(f"the skill {name!r}")
+    return limits.check(read_reply(stdout, name), f"the result of the skill {name!r}")
 
 
 def _find(config: Object, context: PlanContext) -> Skill:

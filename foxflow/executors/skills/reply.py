@@ -1,4 +1,4 @@
-"""What a skill's entry program printed, as a result or an error."""
+"""Reading what a skill's entry program printed, as a result or an error."""
 
 from typing import get_args
 
@@ -6,36 +6,38 @@ from foxflow.model.errors import Code, FoxflowError
 from foxflow.model.values import Json, as_text, parse, shortened
 
 _ENVELOPE_KEYS = {"version", "status", "command", "data", "meta", "error"}
-_EXCERPT = 200
+_EXCERPT_WIDTH = 200
 
 
 def read_reply(stdout: str, name: str) -> Json:
-    """The JSON that skill `name` printed, or its envelope's data. An error envelope is raised."""
+    """Return the JSON that skill `name` printed, or its envelope's data. An error envelope is raised."""
     if not (text := stdout.removeprefix("\ufeff").strip()):
         raise FoxflowError("EPARSE", f"skill {name!r} printed nothing; it should print its result as JSON")
     try:
         reply = parse(text, f"the output of skill {name!r}")
     except FoxflowError as error:
-        message = f"{error}; it begins {shortened(text, _EXCERPT)!r}. Print one JSON value, and anything else to stderr"
+        message = (
+            f"{error}; it begins {shortened(text, _EXCERPT_WIDTH)!r}. Print one JSON value, and anything else to stderr"
+        )
         raise FoxflowError(error.code, message) from None
     if not _is_envelope(reply):
         return reply
     if reply["status"] == "error":
-        raise _reported(reply.get("error"), name)
+        raise _as_error(reply.get("error"), name)
     return reply.get("data")
 
 
 def reported_error(stdout: str, name: str) -> FoxflowError | None:
-    """The error in the envelope that a failed program printed, if it printed one."""
+    """Return the error in the envelope that a failed program printed, if it printed one."""
     try:
         reply = parse(stdout, name)
     except FoxflowError:
         return None
-    return _reported(reply.get("error"), name) if _is_envelope(reply) and reply["status"] == "error" else None
+    return _as_error(reply.get("error"), name) if _is_envelope(reply) and reply["status"] == "error" else None
 
 
 def _is_envelope(reply: Json) -> bool:
-    """Strict, because taking a user's object for an envelope would silently drop its other fields."""
+    """Say whether a value is exactly an envelope. Taking a user's object for one would drop its other fields."""
     return (
         isinstance(reply, dict)
         and reply.get("version") == 1
@@ -45,7 +47,7 @@ def _is_envelope(reply: Json) -> bool:
     )
 
 
-def _reported(error: Json, name: str) -> FoxflowError:
+def _as_error(error: Json, name: str) -> FoxflowError:
     fields = error if isinstance(error, dict) else {"message": error}
     message = as_text(fields.get("message") or f"skill {name!r} failed without saying why")
     details = fields.get("details") or {}

@@ -4,37 +4,38 @@ import asyncio
 import shlex
 from pathlib import Path
 
-from foxflow.executors.agents.assignment import Assignment
-from foxflow.fox.assembly import converse
-from foxflow.fox.chat.keys import on_interrupt, typed
-from foxflow.fox.chat.screen import Screen
-from foxflow.fox.conversation import Conversation
-from foxflow.fox.result import Result
+from foxflow.executors.agents.controls import Assignment
+from foxflow.fox.chat.keyboard import on_interrupt, read_line
+from foxflow.fox.chat.screen import TerminalObserver
+from foxflow.fox.conversation import ModelConversation, open_conversation
+from foxflow.fox.result import AgentResult
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 from foxflow.terminal import console
 
 
-async def reply_once(assignment: Assignment, workspace: Workspace, prompt: str) -> str | Result:
-    screen = Screen(can_ask=False)
-    async with converse(assignment, workspace, screen) as conversation:
+async def reply_once(assignment: Assignment, workspace: Workspace, prompt: str) -> str | AgentResult:
+    """Run one turn, and show it on the terminal."""
+    screen = TerminalObserver(can_ask=False)
+    async with open_conversation(assignment, workspace, screen) as conversation:
         return await _reply(conversation, screen, prompt)
 
 
 async def keep_replying(assignment: Assignment, workspace: Workspace, prompt: str | None) -> None:
-    screen = Screen(can_ask=True)
-    async with converse(assignment, workspace, screen) as conversation:
-        _greet(assignment)
-        has_spoken = False
+    """Run a turn for each prompt that the person types, until they leave."""
+    screen = TerminalObserver(can_ask=True)
+    async with open_conversation(assignment, workspace, screen) as conversation:
+        _print_greeting(assignment)
+        has_replied = False
         while prompt := prompt or _next_prompt():
             await _reply_unless_interrupted(conversation, screen, prompt)
-            prompt, has_spoken = None, True
-        if has_spoken:
+            prompt, has_replied = None, True
+        if has_replied:
             again = ["foxflow", "agent", "--model", str(assignment.model), "--resume", conversation.session]
             console.say(console.text(f"To go on: {shlex.join(again)}", "dim"))
 
 
-def _greet(assignment: Assignment) -> None:
+def _print_greeting(assignment: Assignment) -> None:
     level = f"permissions: {assignment.permissions}" + (", sandboxed" if assignment.sandbox else "")
     console.say(console.text("fox", "bold dark_orange"), f" · {assignment.model} · {level} · {Path.cwd()}")
     console.say(console.text("Ctrl-C interrupts, Ctrl-D leaves, and a \\ at the end of a line continues it.", "dim"))
@@ -44,9 +45,9 @@ def _next_prompt() -> str | None:
     console.say()
     while True:
         try:
-            prompt = typed("> ")
+            prompt = read_line("> ")
             while prompt.endswith("\\"):
-                prompt = f"{prompt[:-1]}\n{typed('  ')}"
+                prompt = f"{prompt[:-1]}\n{read_line('  ')}"
         except KeyboardInterrupt:
             continue
         except EOFError:
@@ -55,21 +56,21 @@ def _next_prompt() -> str | None:
             return prompt
 
 
-async def _reply_unless_interrupted(conversation: Conversation, screen: Screen, prompt: str) -> None:
+async def _reply_unless_interrupted(conversation: ModelConversation, screen: TerminalObserver, prompt: str) -> None:
     turn = asyncio.create_task(_reply(conversation, screen, prompt))
     with on_interrupt(lambda *_: turn.get_loop().call_soon_threadsafe(turn.cancel)):
         try:
             await turn
         except asyncio.CancelledError:
-            screen.remark("interrupted")
+            screen.on_notice("interrupted")
         except FoxflowError as error:
             console.error(error.failure)
 
 
-async def _reply(conversation: Conversation, screen: Screen, prompt: str) -> str | Result:
+async def _reply(conversation: ModelConversation, screen: TerminalObserver, prompt: str) -> str | AgentResult:
     with screen.working():
-        outcome = await conversation.say(prompt)
-    if isinstance(outcome, Result):
+        outcome = await conversation.send(prompt)
+    if isinstance(outcome, AgentResult):
         console.value(outcome.value)
     console.say(console.text(console.spending(screen.usage.shown()), "dim"))
     return outcome

@@ -1,1 +1,1 @@
-"""What the model can call. A tool does its work; `policy.py` has decided whether it may."""
+"""The tools that the model can call. Their docstrings are what it reads, and `policy.py` decides whether it may."""

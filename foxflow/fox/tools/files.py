@@ -1,4 +1,4 @@
-"""Reading, finding and changing files."""
+"""The tools that read, find and change files."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 from pydantic_ai import RunContext
 
 from foxflow.executors.skills.builtin.files import read_file, walk
-from foxflow.fox.job import Job
+from foxflow.fox.context import AgentContext
 from foxflow.fox.programs import run_program
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import STATE_DIRECTORY
@@ -16,7 +16,7 @@ _UNSEARCHED = (".git", STATE_DIRECTORY, ".venv", "node_modules", "__pycache__")
 _SEARCH_SECONDS = 60
 
 
-def read(ctx: RunContext[Job], path: str, start: PositiveInt = 1, count: PositiveInt = 500) -> str:
+def read(ctx: RunContext[AgentContext], path: str, start: PositiveInt = 1, count: PositiveInt = 500) -> str:
     """Read a text file: `count` lines, from line number `start`."""
     content = _content(ctx.deps.cwd / path)
     if b"\0" in content:
@@ -29,7 +29,7 @@ def read(ctx: RunContext[Job], path: str, start: PositiveInt = 1, count: Positiv
     return f"{shown}\n[Lines {start} to {min(end, len(lines))} of {len(lines)}.]"
 
 
-def list_(ctx: RunContext[Job], path: str = ".", glob: str = "*") -> str:
+def list_(ctx: RunContext[AgentContext], path: str = ".", glob: str = "*") -> str:
     """List a folder. A `glob` with a slash, such as `**/*.py`, looks in the folders below it too."""
     folder = ctx.deps.cwd / path
     found = walk(folder, glob, recursive=False, hidden="/" not in glob)
@@ -37,7 +37,7 @@ def list_(ctx: RunContext[Job], path: str = ".", glob: str = "*") -> str:
     return "\n".join(names) or "[Nothing is there.]"
 
 
-async def search(ctx: RunContext[Job], pattern: str, path: str = ".", glob: str = "*") -> str:
+async def search(ctx: RunContext[AgentContext], pattern: str, path: str = ".", glob: str = "*") -> str:
     """Find the lines that match an extended regular expression, in the files under `path` whose names match `glob`."""
     glob = glob.removeprefix("**/")
     if "/" in glob or "{" in glob:  # grep would find nothing, and not say why
@@ -49,7 +49,7 @@ async def search(ctx: RunContext[Job], pattern: str, path: str = ".", glob: str 
     return done.stdout + done.stderr or "[No line matches.]"
 
 
-def write(ctx: RunContext[Job], path: str, content: str) -> str:
+def write(ctx: RunContext[AgentContext], path: str, content: str) -> str:
     """Create a file and the folders above it, or replace all that it holds."""
     file = ctx.deps.cwd / path
     if file.exists() and not file.is_file():
@@ -61,7 +61,7 @@ def write(ctx: RunContext[Job], path: str, content: str) -> str:
     return f"Wrote {path}."
 
 
-def edit(ctx: RunContext[Job], path: str, old: str, new: str, everywhere: bool = False) -> str:
+def edit(ctx: RunContext[AgentContext], path: str, old: str, new: str, everywhere: bool = False) -> str:
     """Replace the exact text `old` with `new`. It has to be in the file just once, unless `everywhere` is set."""
     file = ctx.deps.cwd / path
     content = _content(file)

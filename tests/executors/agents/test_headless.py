@@ -115,7 +115,7 @@ def test_a_silent_agent_is_ended(fox):
     assert "printed nothing for 500ms" in error["message"]
 
 
-def test_the_marks_of_an_enclosing_agent_are_not_inherited(fox):
+def test_the_variables_of_an_enclosing_agent_are_not_inherited(fox):
     env = {"CLAUDECODE": "1", "CODEX_SANDBOX": "seatbelt", "CLAUDE_CONFIG_DIR": "kept"}
     node = fake(f"push([each for each in {list(env)} if each in os.environ])")
     assert fox.run({"nodes": {"a": node}}, env=env) == ["CLAUDE_CONFIG_DIR"]

@@ -9,7 +9,7 @@ def push(node, value, *flags):
     return "flow", "output", "f", "--node", node, "--data", value, *flags
 
 
-def test_an_agent_mends_its_push_and_cannot_change_it_afterwards(fox):
+def test_an_agent_fixes_its_push_and_cannot_change_it_afterwards(fox):
     schema = {"required": ["name"], "properties": {"counts": {"items": {"type": "integer"}}}}
     source = """
         good = {"name": "it's", "counts": [1]}
@@ -40,7 +40,7 @@ def test_dependents_do_not_wait_for_the_agent_to_exit_but_the_run_does(fox):
     assert fox.ok("flow", "wait", "f")["output"] == [1]
 
 
-def test_an_agent_that_overstays_is_ended_with_the_child_that_holds_its_terminal(fox):
+def test_an_agent_that_stays_on_is_ended_with_the_child_that_holds_its_terminal(fox):
     fox.limits(exit_grace="200ms")
     source = "push([os.getpid(), subprocess.Popen(['sleep', '1000'], start_new_session=True).pid]); wait_for('never')"
     fox.build({"a": script_agent(source)})

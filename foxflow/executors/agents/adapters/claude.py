@@ -33,7 +33,7 @@ class Claude(Adapter):
         return self._launch(_MODES[self.turn.permissions], "-p", "--output-format", "stream-json", "--verbose", *resume)
 
     def interactive(self, prompt: str) -> Launch:
-        """Here `acceptEdits` would ask about each command that is not allowed."""
+        """Launch its own interface, in which `acceptEdits` would ask about each command that is not allowed."""
         return self._launch(_MODES["full"] if self.turn.permissions == "full" else "dontAsk", "--", prompt)
 
     def read(self, event: Object) -> Iterator[Note]:
@@ -48,7 +48,7 @@ class Claude(Adapter):
                 yield from self._result(event)
 
     def _result(self, event: Object) -> Iterator[Note]:
-        """One comes after each answer, and a subagent that ends late brings another answer."""
+        """Read a `result` event. One comes after each answer, and a subagent that ends late brings another answer."""
         for denial in event.get("permission_denials", ()):
             yield Denied(denial["tool_name"], denial.get("tool_input", {}).get("command"))
         if models := event.get("modelUsage", {}).values():  # unlike `usage`, this counts subagents
@@ -69,7 +69,7 @@ class Claude(Adapter):
         )
 
     def _settings(self) -> Object:
-        """These are added to the user's own, and a denial outranks whatever those allow."""
+        """Return the level's settings. They are added to the user's own, and a denial outranks whatever those allow."""
         turn = self.turn
         if turn.permissions == "full":
             return {"skipDangerousModePermissionPrompt": True}
@@ -81,7 +81,7 @@ class Claude(Adapter):
 
 
 def _everything_in(directory: str) -> str:
-    """A rule's path is a gitignore pattern, and is absolute only after two slashes."""
+    """Return a rule's path for a directory's contents: a gitignore pattern, absolute only after two slashes."""
     return "/" + re.sub(r"[\\*?\[\]]", r"\\\g<0>", directory) + "/**"
 
 

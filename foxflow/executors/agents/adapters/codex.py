@@ -22,7 +22,7 @@ class Codex(Adapter):
         return Launch(["exec", "--json", "--skip-git-repo-check", *self._flags(), *resume, "-"])
 
     def interactive(self, prompt: str) -> Launch:
-        """Its shared server would run the commands outside the attempt, beyond the reach of `stop`."""
+        """Launch its own interface, without the shared server, which would run commands beyond the reach of `stop`."""
         return Launch(["--no-daemon", *self._flags(), "--", prompt])
 
     def read(self, event: Object) -> Iterator[Note]:

@@ -9,16 +9,27 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Said, Spent, Turn
-from foxflow.executors.agents.guard import REFUSAL, REFUSED, Tools
-from foxflow.executors.agents.guarded import guard_command
+from foxflow.executors.agents.adapter import (
+    Adapter,
+    Began,
+    Called,
+    Denied,
+    Failed,
+    Launch,
+    Note,
+    Said,
+    Spent,
+    Turn,
+    guard_command,
+)
+from foxflow.executors.agents.guard import REFUSAL, REFUSED_STATUS, ToolNames
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
 _LEVELS = {"read": [], "edit": ["--auto", "low"], "full": ["--skip-permissions-unsafe"]}
 # Its own interface has no flag for the bypass.
 _INTERACTIVE_LEVELS = {**_LEVELS, "full": ["--auto", "high"]}
-_TOOLS = Tools(
+_TOOLS = ToolNames(
     shell="Execute",
     reading=("Read", "LS", "Grep", "Glob", "WebSearch", "Skill", "ToolSearch", "TodoWrite", "TaskOutput", "TaskStop"),
     writing=("Create", "Edit"),
@@ -67,7 +78,10 @@ class Droid(Adapter):
     def _launch(self, arguments: list[str], settings: Object) -> Launch:
         if self.turn.permissions != "full":
             # After a hook that fails with any other status, droid makes the call.
-            hook = {"type": "command", "command": f"{shlex.join(guard_command(self.turn, _TOOLS))} || exit {REFUSED}"}
+            hook = {
+                "type": "command",
+                "command": f"{shlex.join(guard_command(self.turn, _TOOLS))} || exit {REFUSED_STATUS}",
+            }
             hooks = {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]}
             settings = {**settings, "commandAllowlist": list(self.turn.allow), "hooks": hooks}
         path = os.path.join(self.turn.directory, "droid.json")

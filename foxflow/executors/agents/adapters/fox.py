@@ -13,12 +13,12 @@ from foxflow.executors.agents.adapter import (
     Failed,
     Launch,
     Note,
+    RequestMeter,
     Retrying,
     Said,
     Turn,
 )
-from foxflow.executors.agents.assignment import Assignment
-from foxflow.executors.agents.meter import Meter
+from foxflow.executors.agents.controls import Assignment
 from foxflow.keeper.launch import module_command
 from foxflow.model.extras import missing_extra_message
 from foxflow.model.usage import Usage
@@ -36,7 +36,7 @@ class Fox(Adapter):
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
-        self._meter = Meter()
+        self._meter = RequestMeter()
 
     @classmethod
     def command(cls) -> list[str]:

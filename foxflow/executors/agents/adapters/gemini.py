@@ -29,11 +29,11 @@ _MODES = {"read": "default", "edit": "auto_edit", "full": "yolo"}
 _SHELL = "run_shell_command"
 _WRITING = ["write_file", "replace"]
 # Each of these would either reach past the level or open a dialog.
-_NEVER = [_SHELL, "web_fetch", "mcp_*", "ask_user", "enter_plan_mode", "exit_plan_mode"]
+_ALWAYS_DENIED = [_SHELL, "web_fetch", "mcp_*", "ask_user", "enter_plan_mode", "exit_plan_mode"]
 # Its own interface would ask about a redirection or a substitution. This finds one before the first single quote or
 # after the last, since it takes no pattern that could pair them. The text that is matched has NUL around the command.
 _OPERATOR = r"(?:[<>`]|\$\()"
-_RIDER = rf"[^'\x00]*{_OPERATOR}|[^\x00]*{_OPERATOR}[^'\x00]*\x00"
+_SHELL_OPERATORS = rf"[^'\x00]*{_OPERATOR}|[^\x00]*{_OPERATOR}[^'\x00]*\x00"
 _RETRY = re.compile(r"Attempt \d+ failed(?: with status (\d+))?")
 
 
@@ -49,8 +49,8 @@ class Gemini(Adapter):
     def headless(self) -> Launch:
         resume = ["--resume", self.turn.session] if self.turn.session else []
         # For its input file. In its own interface, this flag opens a dialog.
-        reach = ["--include-directories", self._relative(os.path.dirname(self.turn.directory))]
-        return self._launch("--output-format", "stream-json", *reach, *resume)
+        include = ["--include-directories", self._relative(os.path.dirname(self.turn.directory))]
+        return self._launch("--output-format", "stream-json", *include, *resume)
 
     def interactive(self, prompt: str) -> Launch:
         return self._launch(f"--prompt-interactive={prompt}")
@@ -67,7 +67,7 @@ class Gemini(Adapter):
                 yield Called(tool, arguments)
             case {"type": "tool_result", "tool_id": str(call), "error": {"type": str(kind)}} if call in self._calls:
                 # A tool that is denied outright is not offered to the model at all.
-                withheld = kind == "tool_not_registered" and self._calls[call].tool in (*_WRITING, *_NEVER)
+                withheld = kind == "tool_not_registered" and self._calls[call].tool in (*_WRITING, *_ALWAYS_DENIED)
                 if withheld or kind == "policy_violation":
                     yield self._calls[call]
             case {"type": "error", "severity": "error", "message": str(reason)}:
@@ -95,7 +95,10 @@ class Gemini(Adapter):
         return Launch([*flags, "--admin-policy", policy], {"policy.toml": _policy(turn)})
 
     def _relative(self, path: str) -> str:
-        """Its flags split a path at commas, so the directories above, whose names are the user's, are left out."""
+        """Return a path relative to the working directory.
+
+        Its flags split a path at commas, so the directories above, whose names are the user's, are left out.
+        """
         return os.path.relpath(os.path.realpath(path), os.path.realpath(self.turn.cwd))
 
 
@@ -109,13 +112,14 @@ def _result(event: Object) -> Iterator[Note]:
 
 
 def _policy(turn: Turn) -> str:
-    denied = _NEVER if turn.permissions == "edit" else [*_NEVER, *_WRITING]
+    """Return the policy file that enforces the turn's level."""
+    denied = _ALWAYS_DENIED if turn.permissions == "edit" else [*_ALWAYS_DENIED, *_WRITING]
     # `read_file` refuses what git ignores, as it does the input file.
     allow = [*turn.allow, shlex.join(["cat", turn.env["FOXFLOW_INPUT_FILE"]])]
     rules: list[Object] = [
         {"toolName": denied, "decision": "deny", "priority": 1},
         {"toolName": _SHELL, "commandPrefix": allow, "decision": "allow", "priority": 2},
-        {"toolName": _SHELL, "commandRegex": _RIDER, "decision": "deny", "priority": 3, "interactive": True},
+        {"toolName": _SHELL, "commandRegex": _SHELL_OPERATORS, "decision": "deny", "priority": 3, "interactive": True},
         {"toolName": "activate_skill", "decision": "allow", "priority": 2},
     ]
     return "\n".join(

@@ -9,10 +9,20 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Said, Turn
-from foxflow.executors.agents.guard import REFUSAL, Tools
-from foxflow.executors.agents.guarded import guard_command
-from foxflow.executors.agents.meter import Meter
+from foxflow.executors.agents.adapter import (
+    Adapter,
+    Began,
+    Called,
+    Denied,
+    Failed,
+    Launch,
+    Note,
+    RequestMeter,
+    Said,
+    Turn,
+    guard_command,
+)
+from foxflow.executors.agents.guard import REFUSAL, ToolNames
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Object
 
@@ -27,7 +37,7 @@ class Opencode(Adapter):
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
-        self._meter = Meter()
+        self._meter = RequestMeter()
 
     def headless(self) -> Launch:
         # Without a title it asks the model for one, and reports nothing of that request.
@@ -69,7 +79,10 @@ class Opencode(Adapter):
 
 
 def _rules(turn: Turn) -> Object:
-    """The last rule that matches wins. Spelled as patterns, these go after the user's, and replace none of them."""
+    """Return the permission rules for the turn's level.
+
+    The last rule that matches wins. Spelled as patterns, these go after the user's, and replace none of them.
+    """
     denied = ["*_*", "webfetch*", "question*", *(["edit*"] if turn.permissions == "read" else [])]  # MCP is SERVER_TOOL
     return {
         **dict.fromkeys(denied, "deny"),
@@ -79,7 +92,7 @@ def _rules(turn: Turn) -> Object:
 
 
 def _guarded_shell(turn: Turn) -> str:
-    guard = shlex.join(guard_command(turn, Tools(_SHELL)))
+    guard = shlex.join(guard_command(turn, ToolNames(_SHELL)))
     return f'#!/bin/sh\nfor command; do :; done\n{guard} "$command" && exec sh -c "$command"\n'
 
 
@@ -94,10 +107,10 @@ def _users_config(turn: Turn) -> Object:
     return config
 
 
-def _merged(theirs: Object, ours: Object) -> Object:
-    merged = dict(theirs)
-    for key, value in ours.items():
-        old = theirs.get(key, {})
+def _merged(base: Object, additions: Object) -> Object:
+    merged = dict(base)
+    for key, value in additions.items():
+        old = base.get(key, {})
         if key == "permission" and isinstance(old, str):
             old = {"*": old}
         merged[key] = _merged(old, value) if isinstance(old, dict) and isinstance(value, dict) else value

@@ -5,13 +5,24 @@ import os
 from collections.abc import Iterator
 from string import Template
 
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said, Turn
-from foxflow.executors.agents.guard import REFUSAL, Tools
-from foxflow.executors.agents.guarded import guard_command
-from foxflow.executors.agents.meter import Meter
+from foxflow.executors.agents.adapter import (
+    Adapter,
+    Began,
+    Called,
+    Denied,
+    Failed,
+    Launch,
+    Note,
+    RequestMeter,
+    Retrying,
+    Said,
+    Turn,
+    guard_command,
+)
+from foxflow.executors.agents.guard import REFUSAL, ToolNames
 from foxflow.model.values import Object
 
-_TOOLS = Tools(shell="bash", reading=("read", "grep", "find", "ls"), writing=("edit", "write"), path="path")
+_TOOLS = ToolNames(shell="bash", reading=("read", "grep", "find", "ls"), writing=("edit", "write"), path="path")
 _EXTENSION = Template("""\
 import { spawnSync } from "node:child_process";
 
@@ -33,7 +44,7 @@ class Pi(Adapter):
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
-        self._meter = Meter()
+        self._meter = RequestMeter()
         self._commands: dict[str, str | None] = {}
         self._failure: str | None = None
 
@@ -61,7 +72,10 @@ class Pi(Adapter):
                 yield Retrying(reason)
 
     def finish(self) -> Iterator[Note]:
-        """It exits 0 after a failed request, and only the end of its output shows that no retry follows."""
+        """Report the failure of the last request.
+
+        pi exits 0 after a failed request, and only the end of its output shows that no retry follows.
+        """
         if self._failure:
             yield Failed(self._failure)
 

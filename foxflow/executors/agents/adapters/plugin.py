@@ -14,57 +14,62 @@ from foxflow.model.values import Object
 
 @cache
 def adapter_of(plugin: Plugin) -> type[Adapter]:
-    theirs = plugin.load()
-    if not isinstance(theirs, type) or not issubclass(theirs, Adapter):
+    """Load a plug-in's adapter, check it, and return it wrapped."""
+    adapter_type = plugin.load()
+    if not isinstance(adapter_type, type) or not issubclass(adapter_type, Adapter):
         raise plugin.unfit("should be a subclass of foxflow.plugin.Adapter")
-    if inspect.isabstract(theirs):
-        raise plugin.unfit(f"lacks {', '.join(sorted(theirs.__abstractmethods__))}")
-    if not isinstance(getattr(theirs, "program", None), str):
+    if inspect.isabstract(adapter_type):
+        raise plugin.unfit(f"lacks {', '.join(sorted(adapter_type.__abstractmethods__))}")
+    if not isinstance(getattr(adapter_type, "program", None), str):
         raise plugin.unfit("lacks a `program`")
-    traits = {name: getattr(theirs, name) for name in ("program", "package", "resumes", "sandboxed")}
-    return type(theirs.__name__, (_Shielded,), {"_plugin": plugin, "_theirs": theirs, **traits})
+    attributes = {name: getattr(adapter_type, name) for name in ("program", "package", "resumes", "sandboxed")}
+    return type(
+        adapter_type.__name__, (_PluginAdapter,), {"_plugin": plugin, "_wrapped_type": adapter_type, **attributes}
+    )
 
 
-class _Shielded(Adapter):
+class _PluginAdapter(Adapter):
+    """Passes each call on to a plug-in's adapter, and reports its exceptions as the plug-in's failures."""
+
     _plugin: ClassVar[Plugin]
-    _theirs: ClassVar[type[Adapter]]
+    _wrapped_type: ClassVar[type[Adapter]]
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
         with self._plugin.blamed():
-            self._inner = self._theirs(turn)
+            self._inner = self._wrapped_type(turn)
 
     @classmethod
     def objection(cls, permissions: Level, allow: Sequence[str]) -> str | None:
-        return cls._objecting(lambda: cls._theirs.objection(permissions, allow))
+        return cls._objection_or_error(lambda: cls._wrapped_type.objection(permissions, allow))
 
     @classmethod
     def objection_to_user(cls, permissions: Level) -> str | None:
-        return cls._objecting(lambda: cls._theirs.objection_to_user(permissions))
+        return cls._objection_or_error(lambda: cls._wrapped_type.objection_to_user(permissions))
 
     def headless(self) -> Launch:
         with self._plugin.blamed():
-            return _launch(self._inner.headless())
+            return _checked_launch(self._inner.headless())
 
     def interactive(self, prompt: str) -> Launch:
         with self._plugin.blamed():
-            return _launch(self._inner.interactive(prompt))
+            return _checked_launch(self._inner.interactive(prompt))
 
     def read(self, event: Object) -> Iterable[Note]:
         with self._plugin.blamed():
-            return _notes(self._inner.read(event))
+            return _checked_notes(self._inner.read(event))
 
     def read_text(self, line: str) -> Iterable[Note]:
         with self._plugin.blamed():
-            return _notes(self._inner.read_text(line))
+            return _checked_notes(self._inner.read_text(line))
 
     def finish(self) -> Iterable[Note]:
         with self._plugin.blamed():
-            return _notes(self._inner.finish())
+            return _checked_notes(self._inner.finish())
 
     @classmethod
-    def _objecting(cls, ask: Callable[[], str | None]) -> str | None:
-        """One that cannot say whether it holds an agent to a level is not trusted to."""
+    def _objection_or_error(cls, ask: Callable[[], str | None]) -> str | None:
+        """Return the adapter's objection. One that fails to answer is not trusted, so its error is the objection."""
         try:
             with cls._plugin.blamed():
                 return ask()
@@ -72,14 +77,14 @@ class _Shielded(Adapter):
             return error.message
 
 
-def _launch(launch: object) -> Launch:
+def _checked_launch(launch: object) -> Launch:
     if not isinstance(launch, Launch):
         raise TypeError(f"{launch!r} is not a Launch")
     return launch
 
 
-def _notes(notes: Iterable[Note]) -> list[Note]:
+def _checked_notes(notes: Iterable[Note]) -> list[Note]:
     listed = list(notes)
-    if strangers := [each for each in listed if not isinstance(each, Note)]:
-        raise TypeError(f"{strangers[0]!r} is not a Note")
+    if others := [each for each in listed if not isinstance(each, Note)]:
+        raise TypeError(f"{others[0]!r} is not a Note")
     return listed

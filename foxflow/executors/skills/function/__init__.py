@@ -31,7 +31,7 @@ def is_skill(value: object) -> bool:
 
 
 def reference_to(function: Callable[..., Any]) -> str:
-    """`FILE:NAME`. Its module's name would not do, since the daemon does not share the caller's `sys.path`."""
+    """Return `FILE:NAME` for a skill. A module's name would not do: the daemon has another `sys.path`."""
     name = function.__qualname__
     if not is_skill(function):
         raise FoxflowError("EARG", f"{name} is not a skill; put @foxflow.skill above it")
@@ -42,12 +42,15 @@ def reference_to(function: Callable[..., Any]) -> str:
 
 
 def command_for(reference: str) -> list[str]:
-    """The argv that calls `FILE.py:NAME` or `MODULE:NAME`."""
+    """Return the argv that calls `FILE.py:NAME` or `MODULE:NAME`."""
     return [sys.executable, "-P", "-m", __name__, reference]
 
 
 def ensure_not_importing() -> None:
-    """A script that starts its flow whenever it is imported would be started again by its own skill, for ever."""
+    """Raise if a flow is being started while a skill's module is imported.
+
+    A script that starts its flow whenever it is imported would be started again by its own skill, for ever.
+    """
     if reference := IMPORTING.get():
         remedy = 'put that under `if __name__ == "__main__":`'
         raise FoxflowError("ESTATE", f"importing the skill {reference} starts a flow; {remedy}")

@@ -1,0 +1,259 @@
+"""The checks of `foxflow doctor`: the settings, the agents, `.foxflow/` and its daemon, the skills and git.
+
+They run in the client, since the daemon may be what is wrong, and they only read.
+"""
+
+import os
+import shlex
+import shutil
+import signal
+import sqlite3
+import subprocess
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Literal, TypedDict
+
+from foxflow import __version__
+from foxflow.client.blocking import RpcClient
+from foxflow.engine.store.migrations import MIGRATIONS
+from foxflow.executors.agents.registry import Cli, agent_names, find_cli, first_ready
+from foxflow.executors.agents.settings import EXTERNAL
+from foxflow.executors.skills.catalog import home_of, list_skills
+from foxflow.git.command import commit_of, git
+from foxflow.model.config import FILE_NAME, Config, read_config
+from foxflow.model.errors import FoxflowError, as_failure, suggest
+from foxflow.model.plugins import plugin_names
+from foxflow.model.workspace import Workspace
+from foxflow.terminal.text import plain_text
+
+_MOST_AT_ONCE = 16
+_LONGEST_VERSION = 80
+_TIMEOUT_SECONDS = 10
+_MIB = 2**20
+_LITTLE_DISK, _NO_DISK = 1024 * _MIB, 16 * _MIB
+
+
+class Finding(TypedDict):
+    """Something that is wrong, and what to do about it."""
+
+    severity: Literal["fault", "warning"]
+    """A fault stops runs or exposes them. A warning matters only to some flows."""
+    check: str
+    message: str
+    remedy: str
+
+
+class AgentStatus(TypedDict):
+    """Whether one agent CLI is installed, and whether it answers."""
+
+    name: str
+    path: str | None
+    version: str | None
+    trouble: str | None
+    """Why it gave no version, though it is installed."""
+    install: str
+    """How to install it."""
+    default: bool
+
+
+class DoctorReport(TypedDict):
+    """The `data` of `foxflow doctor`."""
+
+    version: str
+    workspace: str
+    agents: list[AgentStatus]
+    findings: list[Finding]
+
+
+def examine(workspace: Workspace, env: Mapping[str, str]) -> DoctorReport:
+    """Run every check."""
+    config, findings = _read_config(workspace)
+    agents, of_agents = _check_agents(config, env, workspace.root)
+    findings += [*of_agents, *_check_state(workspace), *_check_skills(workspace, env), *_check_git(workspace, env)]
+    return DoctorReport(version=__version__, workspace=workspace.root, agents=agents, findings=findings)
+
+
+def _fault(check: str, message: str, remedy: str) -> Finding:
+    return Finding(severity="fault", check=check, message=message, remedy=remedy)
+
+
+def _warning(check: str, message: str, remedy: str) -> Finding:
+    return Finding(severity="warning", check=check, message=message, remedy=remedy)
+
+
+def _read_config(workspace: Workspace) -> tuple[Config, list[Finding]]:
+    try:
+        return read_config(Path(workspace.root)), []
+    except (FoxflowError, OSError) as error:
+        remedy = f"Correct {FILE_NAME}: no run starts until then."
+        return Config(), [_fault("config", as_failure(error)["message"], remedy)]
+
+
+def _check_skills(workspace: Workspace, env: Mapping[str, str]) -> Iterator[Finding]:
+    for broken in list_skills(Path(workspace.root), home_of(env))[1]:
+        yield _warning("skills", broken["message"], "Correct or remove the skill: no flow can use it.")
+
+
+def _check_git(workspace: Workspace, env: Mapping[str, str]) -> Iterator[Finding]:
+    try:
+        git(workspace.root, "rev-parse", "--git-dir", env=env)
+    except FoxflowError as error:
+        step = "Install git" if error.code == "ENOTFOUND" else "Run `git init` and make a commit"
+        yield _warning("git", error.message, f"{step}, if a flow is to use `worktree`.")
+        return
+    try:
+        commit_of(workspace.root, "HEAD", env)
+    except FoxflowError:
+        yield _warning("git", "the repository has no commit", "Make one, if a flow is to use `worktree`.")
+
+
+def _check_agents(config: Config, env: Mapping[str, str], root: str) -> tuple[list[AgentStatus], list[Finding]]:
+    clis, findings = [], []
+    for name in _all_agent_names(config):
+        try:
+            clis.append(find_cli(name, config))
+        except FoxflowError as error:
+            findings.append(_fault("config", error.message, f"Correct {FILE_NAME}, or the plug-in."))
+    default = config.agent or first_ready((cli for cli in clis if cli.name in agent_names(config)), env, root)
+    with ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
+        agents = list(threads.map(lambda cli: _agent_status(cli, default, env, root), clis))
+    return agents, [*findings, *_agent_findings(agents, default, config)]
+
+
+def _all_agent_names(config: Config) -> list[str]:
+    return list(dict.fromkeys([*agent_names(config), *plugin_names("agent")]))
+
+
+def _agent_findings(agents: list[AgentStatus], default: str | None, config: Config) -> Iterator[Finding]:
+    if default is None:
+        remedy = f"Install one, set `model` under [agents.fox] in {FILE_NAME}, or give agent nodes a `cli_cmd`."
+        yield _warning("agents", "no agent is ready", remedy)
+    elif default not in (known := [*_all_agent_names(config), EXTERNAL]):
+        message = f"the default agent {default!r} is unknown{suggest(default, known)}"
+        yield _fault("config", message, f"Correct `agent` in {FILE_NAME}.")
+    for agent in agents:
+        if agent["default"] and not agent["path"]:
+            remedy = f"Install it ({agent['install']}), or change `agent` in {FILE_NAME}."
+            yield _fault("agents", f"the default agent {default!r} is not installed", remedy)
+        if agent["trouble"]:
+            message = f"{agent['name']} gave no version: {agent['trouble']}"
+            yield _warning("agents", message, f"Run {agent['path']} yourself, to see whether it works.")
+
+
+def _agent_status(cli: Cli, default: str | None, env: Mapping[str, str], root: str) -> AgentStatus:
+    version = trouble = None
+    if path := cli.locate(env, root):
+        # The arguments of an unknown CLI's command might set it to work.
+        arguments = cli.command[1:] if cli.adapter else []
+        try:
+            version = _version([path, *arguments, "--version"], env, root)
+        except (FoxflowError, OSError) as error:
+            trouble = as_failure(error)["message"]
+    packaged = cli.adapter.package if cli.adapter and not cli.entry.command else None
+    install = f"npm install -g {packaged}" if packaged else cli.missing_requirement() or f"put {cli.command[0]} on PATH"
+    return AgentStatus(
+        name=cli.name, path=path, version=version, trouble=trouble, install=install, default=cli.name == default
+    )
+
+
+def _version(argv: list[str], env: Mapping[str, str], cwd: str) -> str:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, start_new_session=True
+    ) as process:
+        try:
+            status = process.wait(_TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise FoxflowError("ETIMEOUT", f"`--version` took over {_TIMEOUT_SECONDS}s") from None
+        assert process.stdout
+        assert process.stderr
+        line = _first_line(process.stdout.fileno()) or _first_line(process.stderr.fileno())
+    if status or not line:
+        raise FoxflowError("EEXEC", f"`--version` exited with status {status}, saying {line or 'nothing'}")
+    return line
+
+
+def _first_line(pipe: int) -> str:
+    """Return the first line that is in a pipe, without waiting for its end, which a background child may hold."""
+    os.set_blocking(pipe, False)
+    try:
+        line = os.read(pipe, 4096).decode("utf-8", "replace")
+    except BlockingIOError:
+        return ""
+    return plain_text(line).strip().partition("\n")[0][:_LONGEST_VERSION]
+
+
+def _check_state(workspace: Workspace) -> Iterator[Finding]:
+    """Check `.foxflow/`, its daemon and its disk. A check that cannot be made is itself a fault."""
+    checks = {"directory": _check_directory, "database": _check_database, "daemon": _check_daemon, "disk": _check_disk}
+    for name, check in checks.items():
+        try:
+            yield from check(workspace)
+        except (FoxflowError, OSError) as error:
+            remedy = f"Check that {workspace.state} and all that it holds are yours."
+            yield _fault(name, as_failure(error)["message"], remedy)
+
+
+def _check_directory(workspace: Workspace) -> Iterator[Finding]:
+    state, quoted = workspace.state, shlex.quote(workspace.state)
+    if not workspace.exists:
+        if os.path.lexists(state):
+            yield _fault("directory", f"{state} is not a directory", "Move it away.")
+        elif not os.access(workspace.root, os.W_OK | os.X_OK):
+            remedy = "Make the workspace writable, or choose another with `--workspace`."
+            yield _fault("directory", f"{state} cannot be created", remedy)
+        return
+    status = os.stat(state)
+    if status.st_uid != os.getuid():
+        remedy = f"Run foxflow as that user, or take it over: `chown -R {os.getuid()} {quoted}`."
+        yield _fault("directory", f"{state} belongs to another user", remedy)
+    elif not os.access(state, os.R_OK | os.W_OK | os.X_OK):
+        yield _fault("directory", f"{state} is not writable", f"Run `chmod 700 {quoted}`.")
+    elif status.st_mode & 0o077:
+        message = f"{state}, which holds prompts and results, is open to other users"
+        yield _fault("directory", message, f"Run `chmod 700 {quoted}`.")
+
+
+def _check_database(workspace: Workspace) -> Iterator[Finding]:
+    if not (path := Path(workspace.path("flow.db"))).exists():
+        return
+    if not os.access(path, os.R_OK | os.W_OK):
+        yield _fault("database", f"{path} is not writable", f"Run `chmod 600 {shlex.quote(str(path))}`.")
+        return
+    # Even a reader creates a missing write-ahead log, unless it is told that nothing changes.
+    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
+            [(version,)] = database.execute("PRAGMA user_version")
+            verdict = database.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.Error as error:
+        version, verdict = 0, str(error)
+    if version > len(MIGRATIONS):
+        yield _fault("database", f"{path} was written by a newer foxflow", "Upgrade foxflow.")
+    elif verdict != "ok":
+        remedy = "Run `foxflow daemon stop`, then restore it, or move flow.db* away to start with no flows or runs."
+        yield _fault("database", f"{path} is damaged: {' '.join(verdict.split())}", remedy)
+
+
+def _check_daemon(workspace: Workspace) -> Iterator[Finding]:
+    try:
+        daemon = RpcClient(workspace).call_if_running("daemon.status", _TIMEOUT_SECONDS)
+    except TimeoutError:
+        remedy = f"See {workspace.path('daemon.log')}. Ending its process is safe: agents go on, and another starts."
+        yield _fault("daemon", f"the daemon has not answered in {_TIMEOUT_SECONDS}s", remedy)
+        return
+    if daemon and daemon["version"] != __version__:
+        message = f"the daemon is foxflow {daemon['version']}, and this command is {__version__}"
+        yield _fault("daemon", message, "Run `foxflow daemon restart`, which leaves agents running.")
+
+
+def _check_disk(workspace: Workspace) -> Iterator[Finding]:
+    free = shutil.disk_usage(workspace.state if workspace.exists else workspace.root).free
+    if free < _LITTLE_DISK:
+        finding = _fault if free < _NO_DISK else _warning
+        remedy = "Free some space. `foxflow flow delete` removes a flow's runs and recordings."
+        yield finding("disk", f"only {free // _MIB} MiB are free", remedy)
