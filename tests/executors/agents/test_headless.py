@@ -119,3 +119,10 @@ def test_the_variables_of_an_enclosing_agent_are_not_inherited(fox):
     env = {"CLAUDECODE": "1", "CODEX_SANDBOX": "seatbelt", "CLAUDE_CONFIG_DIR": "kept"}
     node = fake(f"push([each for each in {list(env)} if each in os.environ])")
     assert fox.run({"nodes": {"a": node}}, env=env) == ["CLAUDE_CONFIG_DIR"]
+
+
+def test_a_line_that_is_read_in_several_chunks_arrives_whole(fox):
+    node = fake("say('First.'); say('é' * 400_000)", output_mode="session_summary")
+    fox.run({"nodes": {"a": node}})
+    assert fox.ok("flow", "result", "f", "--node", "a")["summary"] == "é" * 400_000
+    assert [text[:6] for text in progress(fox, "message", "a")] == ["First.", "é" * 6]

@@ -1,7 +1,10 @@
+import os
+from contextlib import suppress
+
 import pytest
 
 from tests.fakes import fake, install_fakes, progress, turns
-from tests.workbench import command, script_agent
+from tests.workbench import command, eventually, held_until, script_agent
 
 ANSWER = "say(f'I am {node}.'); push(node)"
 
@@ -96,3 +99,27 @@ def test_what_cannot_be_continued_is_refused(fox):
     problems = fox.fails("EARG", "validate", fox.flow_file({"nodes": nodes}))["details"]["problems"]
     causes = ["did you mean 'plan'", "neither an ancestor", "starts no agent", "for each item"]
     assert [cause in problem["message"] for cause, problem in zip(causes, problems, strict=True)] == [True] * 4
+
+
+def test_the_daemon_answers_while_it_reads_a_transcript(fox):
+    nodes = {
+        "first": fake(ANSWER),
+        "pause": held_until("go", needs="first"),
+        "second": script_agent("push('the old exchange' in Path(os.environ['FOXFLOW_PROMPT_FILE']).read_text())"),
+    }
+    nodes["second"] |= {"needs": "pause", "session": "first"}
+    fox.start({"nodes": nodes})
+    fox.reach(first="completed", pause="running")
+    [transcript] = eventually(lambda: list(fox.root.glob(".foxflow/runs/*/*.md")))
+    transcript.unlink()
+    os.mkfifo(transcript)  # so that reading it takes as long as the test likes
+    fox.write("go", "")
+
+    def opened_by_the_daemon():
+        with suppress(OSError):
+            return os.open(transcript, os.O_WRONLY | os.O_NONBLOCK)
+
+    with open(eventually(opened_by_the_daemon), "w") as writer:
+        assert fox.states()["second"] == "running"
+        writer.write("the old exchange")
+    assert fox.ok("flow", "wait", "f")["output"] is True
