@@ -1,1 +1,1 @@
-"""Git worktrees, so that agents which work at once never collide."""
+"""Git operations on repositories, worktrees and remotes. They block, and know nothing of flows or runs."""

@@ -3,32 +3,36 @@
 import time
 from contextlib import suppress
 
-from foxflow.git.command import commit_of, git, unattended
+from foxflow.git.command import commit_of, git, unattended_options
 from foxflow.model.errors import FoxflowError
 
-_PAUSES = (1, 5)
+_RETRY_DELAYS = (1, 5)
 
 
 def push(*, repository: str, remote: str, commit: str, ref: str) -> None:
-    _patiently(repository, "push", "--quiet", "--no-follow-tags", remote, f"+{commit}:{ref}")
+    """Point a ref of the remote at a commit, whatever it pointed at before."""
+    _git_with_retry(repository, "push", "--quiet", "--no-follow-tags", remote, f"+{commit}:{ref}")
 
 
 def fetch(*, repository: str, remote: str, commit: str) -> None:
-    """It moves no ref, so any number can run at once."""
+    """Fetch a commit, unless it is here already. It moves no ref, so any number can run at once."""
     with suppress(FoxflowError):
         git(repository, "rev-list", "--quiet", "--objects", commit, "--not", "--all")
         return
-    _patiently(repository, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", remote, commit)
+    _git_with_retry(
+        repository, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", remote, commit
+    )
 
 
-def forget(*, repository: str, remote: str, refs: list[str]) -> None:
+def delete_refs(*, repository: str, remote: str, refs: list[str]) -> None:
+    """Delete refs of the remote."""
     git(repository, "push", "--quiet", "--no-verify", "--no-follow-tags", remote, *(f":{ref}" for ref in refs))
 
 
 def merge(*, top: str, commit: str, message: str) -> None:
-    """A fast-forward, unless another node has worked in the same worktree meanwhile."""
+    """Merge a commit into a worktree: a fast-forward, unless something was committed there meanwhile."""
     try:
-        git(top, *unattended(top), "merge", "--quiet", "--ff", "--message", message, commit_of(top, commit))
+        git(top, *unattended_options(top), "merge", "--quiet", "--ff", "--message", message, commit_of(top, commit))
     except FoxflowError:
         if not (conflicts := git(top, "diff", "--name-only", "--diff-filter=U")):
             raise
@@ -36,11 +40,11 @@ def merge(*, top: str, commit: str, message: str) -> None:
         raise FoxflowError("EEXEC", f"another node changed {', '.join(conflicts.splitlines())} meanwhile") from None
 
 
-def _patiently(repository: str, *arguments: str) -> None:
-    """Git does not tell a passing fault from a lasting one, and to give up may cost an attempt's work."""
-    for pause in _PAUSES:
+def _git_with_retry(repository: str, *arguments: str) -> None:
+    """Run git, and again if it fails. It does not tell a passing fault from a lasting one."""
+    for delay in _RETRY_DELAYS:
         with suppress(FoxflowError):
             git(repository, *arguments)
             return
-        time.sleep(pause)
+        time.sleep(delay)
     git(repository, *arguments)

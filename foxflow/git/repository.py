@@ -1,0 +1,31 @@
+"""Questions about a repository and its checkout. None of them changes anything."""
+
+import os
+from collections.abc import Mapping
+
+from foxflow.git.command import git
+
+
+def top_of(directory: str, env: Mapping[str, str] = os.environ) -> str:
+    """Return the root of the checkout that a directory is in."""
+    return git(directory, "rev-parse", "--show-toplevel", env=env)
+
+
+def prefix_of(directory: str, env: Mapping[str, str] = os.environ) -> str:
+    """Return a directory's path from the root of its checkout: empty, or ending in a slash."""
+    return git(directory, "rev-parse", "--show-prefix", env=env)
+
+
+def uncommitted_paths(directory: str, env: Mapping[str, str]) -> list[str]:
+    """Return the files that are changed or new, and not ignored, as paths from the root of the checkout."""
+    status = git(directory, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", env=env)
+    return [line[3:] for line in status.split("\0")[:-1]]
+
+
+def remote_names(directory: str, env: Mapping[str, str]) -> list[str]:
+    return git(directory, "remote", env=env).splitlines()
+
+
+def is_on_a_ref(directory: str, commit: str, env: Mapping[str, str], under: str = "refs") -> bool:
+    """Whether some ref contains the commit. `under` narrows them, as `refs/remotes/origin` does."""
+    return bool(git(directory, "for-each-ref", "--count=1", "--contains", commit, under, env=env))
