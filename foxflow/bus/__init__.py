@@ -1,1 +1,1 @@
-"""The OutputBus, which fans a node's result out to its edges."""
+"""The `OutputBus`, which fans a node's result out to its edges, and the hubs, which carry events between runs."""

@@ -245,11 +245,8 @@ class Process:
         """Ask the keeper for the status once, and return whether the process wrote to its FIFO."""
         status = await self.context.run.keeper.call(messages.watch, **self.keeper_id(), beyond=beyond, timeout=timeout)
         is_all_read = status["sizes"] == self.sizes  # what a new daemon has yet to read may explain the silence
-        self.sizes, self.exit, self._silence = (
-            status["sizes"],
-            status["exit"] and Exit(**status["exit"]),
-            status["silence"],
-        )
+        self.sizes, self._silence = status["sizes"], status["silence"]
+        self.exit = Exit(**status["exit"]) if status["exit"] else None
         if self.context.log.has_pushed:  # it has nothing more to say, and `exit_grace` bounds its stay
             self.idle_timeout = None
         if is_all_read and not self.exit and self.idle_timeout is not None and self._silence >= self.idle_timeout:
@@ -260,7 +257,7 @@ class Process:
         woke, self._wakeups = status["rings"] > self._wakeups, status["rings"]
         if woke and self._wake_fifo:
             await self._wake_fifo.answer()
-        return bool(woke)
+        return woke
 
     async def dismiss(self) -> None:
         """End it, with whatever it started. The attempt can go on to another process."""

@@ -1,1 +1,1 @@
-"""Reading the recording of a terminal, while the keeper writes it or afterwards."""
+"""Terminals: the spools and recordings of processes' output, emulated screens, and printing for the user."""

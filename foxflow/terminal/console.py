@@ -1,7 +1,8 @@
-"""The terminal. Whatever users and agents wrote is shown as text: never as markup, and never as escape codes."""
+"""Printing for the user. What users and agents wrote is shown as text: never as markup or as escape codes."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -9,7 +10,7 @@ from rich.text import Text
 
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure
-from foxflow.model.values import Json, Object, as_text, replace_surrogates
+from foxflow.model.values import Json, as_text, replace_surrogates
 from foxflow.terminal.text import plain_text
 
 out = Console(markup=False, highlight=False, emoji=False)
@@ -31,15 +32,18 @@ STYLES = {
 
 
 def text(value: Json, style: str = "") -> Text:
+    """Return a value as text that is safe to print."""
     return Text("" if value is None else plain_text(replace_surrogates(as_text(value))), style)
 
 
 def brief(value: Json, width: int = 100, style: str = "") -> Text:
+    """Return a value as one line of at most `width` characters."""
     line = " ".join(text(as_text(value)[: width * 4]).plain.split())
     return Text(line if len(line) <= width else f"{line[: width - 1]}…", style)
 
 
 def state(name: str) -> Text:
+    """Return the name of a state in its colour."""
     return Text(name, STYLES.get(name, "dim"))
 
 
@@ -47,12 +51,13 @@ def duration(milliseconds: int | None) -> str:
     return "" if milliseconds is None else format_duration(milliseconds / 1000)
 
 
-def tokens(usage: Object) -> int:
+def tokens(usage: Mapping[str, Any]) -> int:
+    """Return the number of tokens, input and output together."""
     return int(usage["input_tokens"] + usage["output_tokens"])
 
 
-def price(usage: Object) -> str:
-    """`~` marks an estimate. What is not known is never shown as zero."""
+def price(usage: Mapping[str, Any]) -> str:
+    """Return a cost as text. `~` marks an estimate, and what is not known is never shown as zero."""
     dollars = usage["known_cost_usd"] + usage["estimated_cost_usd"]
     is_estimate = usage["pricing"] == "estimated" or usage["estimated_cost_usd"]
     figure = ("~" if is_estimate else "") + (f"${dollars:.6f}" if 0 < dollars < 0.0001 else f"${dollars:.4f}")
@@ -61,17 +66,20 @@ def price(usage: Object) -> str:
     return f"at least {figure}" if dollars else "cost unknown"
 
 
-def spending(usage: Object) -> str:
+def spending(usage: Mapping[str, Any]) -> str:
+    """Return the tokens and the cost as text, which is empty if nothing was spent."""
     if count := tokens(usage):
         return f"{count:,} tokens, {price(usage)}"
     return "" if usage["cost_usd"] == 0 else price(usage)
 
 
 def say(*parts: str | Text) -> None:
+    """Print one line."""
     out.print(Text.assemble(*(text(part) if isinstance(part, str) else part for part in parts)), soft_wrap=True)
 
 
 def table(headings: Iterable[str], rows: Iterable[Iterable[Json]]) -> None:
+    """Print a table."""
     grid = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
         grid.add_column(heading, overflow="fold", no_wrap=heading in ("ID", "RUN"))
@@ -81,10 +89,12 @@ def table(headings: Iterable[str], rows: Iterable[Iterable[Json]]) -> None:
 
 
 def value(data: Json) -> None:
+    """Print text as it is, and any other value as indented JSON."""
     say(data if isinstance(data, str) else json.dumps(data, indent=2, ensure_ascii=False))
 
 
 def error(failure: Failure) -> None:
+    """Print a failure on stderr, with its problems or the end of its process's output."""
     if located := [problem for problem in failure["details"].get("problems", ()) if problem.get("file")]:
         for problem in located:
             place = text(f"{problem['file']}:{problem['line']}: ", "bold")

@@ -1,4 +1,4 @@
-"""pyte, with what today's terminal programs need of it."""
+"""A terminal emulator: pyte, with what today's terminal programs need of it."""
 
 import re
 from contextlib import suppress
@@ -23,6 +23,8 @@ _MISREAD = re.compile(
 
 
 class Emulator(pyte.Screen):
+    """A screen that is fed output. It adds the alternate screen and repeats, and skips what pyte would misread."""
+
     def __init__(self, rows: int, columns: int) -> None:
         super().__init__(columns, rows)
         self._stream = pyte.Stream(self)
@@ -40,7 +42,7 @@ class Emulator(pyte.Screen):
             self._stream.feed(piece[cut:])
 
     def fit(self, rows: int, columns: int) -> None:
-        """Keeps the cursor's line in view. pyte's own `resize` would drop the top of a screen that is half empty."""
+        """Resize, keeping the cursor's line in view. pyte's `resize` would drop the top of a half-empty screen."""
         dropped = max(self.cursor.y + 1 - rows, 0)
         kept = {y - dropped: line for y, line in self.buffer.items() if dropped <= y < dropped + rows}
         x, y = self.cursor.x, self.cursor.y - dropped

@@ -13,6 +13,8 @@ from foxflow.model.values import Json, Object, as_text, parse
 
 
 class Prompt(NamedTuple):
+    """One question of a dialogue."""
+
     label: str
     hint: str
     description: str = ""
@@ -22,14 +24,14 @@ class Prompt(NamedTuple):
 
 Dialogue: TypeAlias = Generator[Prompt, str, Json]
 Reader: TypeAlias = Callable[[str], Json]
-"""Raises `ValueError`, with a message for the person."""
+"""Reads a line as a value, or raises `ValueError` with a message for the person."""
 
 _OMITTED = object()
-_VERDICTS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
+_BOOLEANS = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 
 
 def dialogue(schema: Json) -> Dialogue:
-    """Gives the parameters of `flow.answer`. Enter alone never approves."""
+    """Ask for a gate's answer, and return the parameters of `flow.answer`. Enter alone never approves."""
     verdict = Prompt("Approve?", "y/n") if schema is None else Prompt("Answer?", "y to fill in, n to reject")
     approved = yield from _ask(verdict, _boolean)
     answer: Object = {"approve" if approved else "reject": True}
@@ -85,6 +87,7 @@ def _lists_text(schema: Object) -> bool:
 
 
 def _reader(schema: Object) -> tuple[str, Reader]:
+    """Return the hint for a field, and the function that reads a line as its type."""
     match schema:
         case {"enum": choices}:
             return "/".join(map(as_text, choices)), partial(_choice, choices)
@@ -100,7 +103,7 @@ def _reader(schema: Object) -> tuple[str, Reader]:
 
 
 def _choice(choices: list[Json], line: str) -> Json:
-    """A choice's name, or a beginning that only one of them has."""
+    """Return the choice that a line names, in full or by a beginning that only one of them has."""
     typed = line.strip()
     exact = [each for each in choices if as_text(each) == typed]
     begun = [each for each in choices if typed and as_text(each).casefold().startswith(typed.casefold())]
@@ -116,7 +119,7 @@ def _text(line: str) -> str:
 
 
 def _boolean(line: str) -> bool:
-    if (verdict := _VERDICTS.get(line.strip().lower())) is None:
+    if (verdict := _BOOLEANS.get(line.strip().lower())) is None:
         raise ValueError("type y or n")
     return verdict
 

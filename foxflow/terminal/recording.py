@@ -14,6 +14,8 @@ ROWS, COLUMNS = 40, 120
 
 
 class Recording:
+    """The writer of a recording, which all the turns of an attempt share."""
+
     def __init__(self, path: str, limit: int, secrets: Sequence[str]) -> None:
         self._masked = MaskedStream(Mask(spellings=secrets))
         self.dimensions = ROWS, COLUMNS
@@ -21,27 +23,27 @@ class Recording:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         self._spool = Spool(path, limit)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._began = time.monotonic()
-        self._line({"version": 2, "width": COLUMNS, "height": ROWS, "timestamp": int(time.time())})
+        self._started_at = time.monotonic()
+        self._write_entry({"version": 2, "width": COLUMNS, "height": ROWS, "timestamp": int(time.time())})
 
     def write(self, data: bytes) -> None:
-        self._output(self._masked.feed(self._decoder.decode(data)))
+        self._write_output(self._masked.feed(self._decoder.decode(data)))
 
     def flush(self) -> None:
-        """A process has ended, so what was held back begins no secret."""
-        self._output(self._masked.feed("", final=True))
+        """Write what was held back as the possible start of a secret, now that the process has ended."""
+        self._write_output(self._masked.feed("", final=True))
 
-    def _output(self, text: str) -> None:
+    def _write_output(self, text: str) -> None:
         if text:
-            self._line([round(time.monotonic() - self._began, 3), "o", text])
+            self._write_entry([round(time.monotonic() - self._started_at, 3), "o", text])
 
     def resize(self, rows: int, columns: int) -> None:
         if (rows, columns) != self.dimensions:
             self.dimensions = rows, columns
-            self._line([round(time.monotonic() - self._began, 3), "r", f"{columns}x{rows}"])
+            self._write_entry([round(time.monotonic() - self._started_at, 3), "r", f"{columns}x{rows}"])
 
     async def wait_beyond(self, offset: int) -> None:
-        """Returns once it is longer than that, or when it is closed."""
+        """Wait until the recording is longer than an offset, or is closed."""
         if self._spool.size <= offset:
             self._changed.clear()
             await self._changed.wait()
@@ -50,7 +52,7 @@ class Recording:
         self._spool.close()
         self._changed.set()
 
-    def _line(self, entry: object) -> None:
+    def _write_entry(self, entry: object) -> None:
         self._spool.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n")
         self._changed.set()
 
@@ -60,7 +62,7 @@ Entry = tuple[float, str, str]
 
 
 def whole_lines(recording: Spool, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """The lines that lie within a range, a block at a time, each block with the offset of its end."""
+    """Yield the lines that lie within a range, a block at a time, each block after the offset of its end."""
     expected = max(start - 1, 0)  # the byte before says whether a line begins at `start`
     partial = None if start else b""
     for offset, data in recording.chunks(expected, end):
@@ -77,5 +79,5 @@ def whole_lines(recording: Spool, start: int, end: int) -> Iterator[tuple[int, b
 
 
 def entries(block: bytes) -> list[Entry]:
-    """Without the header."""
+    """Return the entries in a block of lines, without the header."""
     return [tuple(json.loads(line)) for line in block.splitlines() if line.startswith(b"[")]

@@ -1,13 +1,13 @@
-"""An emulated screen as plain text, and as the output that draws it on a real terminal."""
+"""The screen at a point of a recording, as plain text and as the output that draws it on a real terminal."""
 
 import re
 from itertools import groupby
+from typing import TypedDict
 
 import pyte
 from pyte import graphics
 from pyte.screens import Char
 
-from foxflow.model.values import Object
 from foxflow.terminal.emulator import Emulator
 from foxflow.terminal.recording import COLUMNS, ROWS, entries, whole_lines
 from foxflow.terminal.spool import Spool
@@ -15,15 +15,69 @@ from foxflow.terminal.spool import Spool
 _FLAGS = {"bold": 1, "italics": 3, "underscore": 4, "reverse": 7, "strikethrough": 9}
 _FOREGROUNDS = {name: code for code, name in (graphics.FG_ANSI | graphics.FG_AIXTERM).items()}
 _BACKGROUNDS = {name: code for code, name in (graphics.BG_ANSI | graphics.BG_AIXTERM).items()}
+_TAIL_BYTES = 2**18
+_RESIZES = re.compile(rb', "r", "(\d+)x(\d+)"\]\n')
+_INPUT_MODES = re.compile(rb"\\u001b\[\?(1|100[02346]|2004)([hl])")
+"""Arrows, the mouse, focus and pasting. A program sets them once, and a viewer's keys depend on them."""
 
 
-def as_text(screen: pyte.Screen) -> str:
+class ScreenSnapshot(TypedDict):
+    """A terminal's screen at one point of its recording."""
+
+    rows: int
+    columns: int
+    text: str
+    output: str
+    """What draws it on a real terminal."""
+    offset: int
+    """Where the entries that follow it begin."""
+
+
+def screen_at(path: str, limit: int, end: int) -> ScreenSnapshot:
+    """Return the screen at offset `end` of a recording. Only the tail is replayed. This is an evaluator job."""
+    recording, tail = Spool(path, limit), max(end - _TAIL_BYTES, 0)
+    blocks = list(whole_lines(recording, tail, end))
+    start = blocks[0][0] - len(blocks[0][1]) if blocks else tail
+    emulator = Emulator(*_dimensions(recording, start))
+    output: list[str] = []
+    for _, kind, text in (entry for _, block in blocks for entry in entries(block)):
+        if kind == "o":
+            output.append(text)
+        else:
+            columns, rows = map(int, text.split("x"))
+            emulator.feed("".join(output))
+            emulator.fit(rows, columns)
+            output.clear()
+    emulator.feed("".join(output))
+    return {
+        "rows": emulator.lines,
+        "columns": emulator.columns,
+        "text": _as_text(emulator),
+        "output": _input_modes(recording, end) + _as_output(emulator),
+        "offset": blocks[-1][0] if blocks else tail,
+    }
+
+
+def _dimensions(recording: Spool, end: int) -> tuple[int, int]:
+    rows, columns = ROWS, COLUMNS
+    for _, block in whole_lines(recording, 0, end):
+        if resizes := _RESIZES.findall(block):
+            columns, rows = map(int, resizes[-1])
+    return rows, columns
+
+
+def _input_modes(recording: Spool, end: int) -> str:
+    modes = {mode: on for _, block in whole_lines(recording, 0, end) for mode, on in _INPUT_MODES.findall(block)}
+    return "".join(f"\x1b[?{mode.decode()}h" for mode, on in modes.items() if on == b"h")
+
+
+def _as_text(screen: pyte.Screen) -> str:
     lines = ("".join(cell.data for cell in _cells(screen, y)).rstrip() for y in range(screen.lines))
     return "\n".join(lines).rstrip("\n")
 
 
-def as_output(screen: pyte.Screen) -> str:
-    """On a terminal that is too small, lines are cut, and the top scrolls away."""
+def _as_output(screen: pyte.Screen) -> str:
+    """Return the output that draws a screen. On a smaller terminal, lines are cut, and the top scrolls away."""
     rows, cursor = [_cells(screen, y) for y in range(screen.lines)], screen.cursor
     last = max([cursor.y, *(y for y, cells in enumerate(rows) if cells)])
     lines = "\x1b[0m\r\n".join(map(_styled, rows[: last + 1]))
@@ -56,47 +110,3 @@ def _colour(name: str, named: dict[str, int], extended: int) -> str:
     except ValueError:  # pyte passes on components that are out of range
         return str(named["default"])
     return f"{extended};2;{red};{green};{blue}"
-
-
-_TAIL_BYTES = 2**18
-_RESIZES = re.compile(rb', "r", "(\d+)x(\d+)"\]\n')
-_INPUT_MODES = re.compile(rb"\\u001b\[\?(1|100[02346]|2004)([hl])")
-"""Arrows, the mouse, focus and pasting. A program sets them once, and a viewer's keys depend on them."""
-
-
-def screen_at(path: str, limit: int, end: int) -> Object:
-    """Only the tail is emulated. `offset` is where the entries that follow this screen begin."""
-    recording, tail = Spool(path, limit), max(end - _TAIL_BYTES, 0)
-    blocks = list(whole_lines(recording, tail, end))
-    start = blocks[0][0] - len(blocks[0][1]) if blocks else tail
-    emulator = Emulator(*_dimensions(recording, start))
-    output: list[str] = []
-    for _, kind, text in (entry for _, block in blocks for entry in entries(block)):
-        if kind == "o":
-            output.append(text)
-        else:
-            columns, rows = map(int, text.split("x"))
-            emulator.feed("".join(output))
-            emulator.fit(rows, columns)
-            output.clear()
-    emulator.feed("".join(output))
-    return {
-        "rows": emulator.lines,
-        "columns": emulator.columns,
-        "text": as_text(emulator),
-        "output": _input_modes(recording, end) + as_output(emulator),
-        "offset": blocks[-1][0] if blocks else tail,
-    }
-
-
-def _dimensions(recording: Spool, end: int) -> tuple[int, int]:
-    rows, columns = ROWS, COLUMNS
-    for _, block in whole_lines(recording, 0, end):
-        if resizes := _RESIZES.findall(block):
-            columns, rows = map(int, resizes[-1])
-    return rows, columns
-
-
-def _input_modes(recording: Spool, end: int) -> str:
-    modes = {mode: on for _, block in whole_lines(recording, 0, end) for mode, on in _INPUT_MODES.findall(block)}
-    return "".join(f"\x1b[?{mode.decode()}h" for mode, on in modes.items() if on == b"h")

@@ -14,6 +14,8 @@ _CHUNK = 2**18
 
 
 class Spool:
+    """One stream, for its writer or for a reader. Both have to give the same limit."""
+
     def __init__(self, path: str, limit: int) -> None:
         self.path = path
         self.size = 0
@@ -35,7 +37,7 @@ class Spool:
             self._file = None
 
     def measure(self) -> int:
-        """The size of a spool that another process writes, or has written."""
+        """Return the size of a spool that another process writes, or has written."""
         directory, name = os.path.split(self.path)
         while True:
             names = os.listdir(directory) if os.path.isdir(directory) else ()
@@ -46,7 +48,7 @@ class Spool:
                 return max(segments) * self._segment_size + os.path.getsize(f"{self.path}.{max(segments)}")
 
     def chunks(self, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-        """The bytes in a range that are still kept, each piece with its offset."""
+        """Yield the bytes in a range that are still kept, each piece after its offset."""
         while start < end:
             segment, skip = divmod(start, self._segment_size)
             try:
@@ -62,6 +64,7 @@ class Spool:
             start = start + len(data) if data else (segment + 1) * self._segment_size
 
     def read(self, start: int, end: int) -> bytes:
+        """Return the bytes in a range that are still kept."""
         return b"".join(data for _, data in self.chunks(start, end))
 
     def _open(self, segment: int) -> BinaryIO:

@@ -1,4 +1,4 @@
-"""A terminal's output as plain text."""
+"""A terminal's output, and an agent's progress entries, as plain text."""
 
 import re
 
@@ -13,20 +13,18 @@ _ESCAPES = re.compile(
     """,
     re.VERBOSE,
 )
-
-
-def plain_text(output: str) -> str:
-    """Without escape codes. Of a line that was drawn over, as a progress bar is, the last version stays."""
-    lines = _ESCAPES.sub("", output).split("\n")
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
-
-
 _MARKS = {"agent": "#", "session": "#", "notice": "#", "tool_call": ">", "denial": "!", "retry": "!", "error": "!"}
 _LONGEST_CALL = 200
 
 
+def plain_text(output: str) -> str:
+    """Return output without escape codes. Of a line that was drawn over, as a progress bar is, the last version."""
+    lines = _ESCAPES.sub("", output).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+
+
 def format_progress(progress: Progress) -> str:
-    """What the agent says has no mark."""
+    """Return a progress entry as a paragraph of a transcript. All but what the agent says begins with a mark."""
     kind, text = progress["type"], plain_text(progress["text"]).strip("\n")
     if kind == "tool_call":
         text = " ".join(text.split())

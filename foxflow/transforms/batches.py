@@ -1,6 +1,6 @@
 """Sending the pure jobs that come at the same moment to a worker together, since a round trip costs more than most do.
 
-A batch is only a bet that its jobs are quick. Whatever it leaves undone is sent again by itself, under its own limits.
+A batch assumes that its jobs are quick. Whatever it leaves undone is sent again by itself, under its own limits.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from foxflow.model.errors import FoxflowError
 from foxflow.transforms.wire import EvaluatorJob
 
-_MOST_JOBS = 64
+_MAX_JOBS = 64
 _DEADLINE = 1.0
 _FUNCTION = "foxflow.transforms.worker:run_quick_jobs"
 _UNDONE = object()
@@ -21,17 +21,19 @@ _UNDONE = object()
 class _Batch(NamedTuple):
     jobs: list[EvaluatorJob]
     followers: list[asyncio.Future[Any]]
-    """For each job but the first."""
+    """The future of each job but the first."""
 
 
 class Batcher:
+    """Runs pure jobs, sending those that come in one turn of the loop as one job."""
+
     def __init__(self, run: Callable[[EvaluatorJob], Awaitable[Any]]) -> None:
         self._run = run
         self._open: _Batch | None = None
 
     async def run(self, job: EvaluatorJob) -> Any:
         batch = self._open
-        if batch is None or len(batch.jobs) == _MOST_JOBS or job.memory != batch.jobs[0].memory:
+        if batch is None or len(batch.jobs) == _MAX_JOBS or job.memory != batch.jobs[0].memory:
             result = await self._lead(job)
         else:
             batch.jobs.append(job)
@@ -40,7 +42,7 @@ class Batcher:
         return await self._run(job) if result is _UNDONE else result
 
     async def _lead(self, job: EvaluatorJob) -> Any:
-        """The first to come waits one turn of the loop for others, and sends them all."""
+        """Open a batch, wait one turn of the loop for other jobs to join it, and send them all."""
         batch = self._open = _Batch([job], [])
         results: list[Any] = []
         try:

@@ -2,28 +2,35 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from foxflow.model.config import Limits
 from foxflow.model.language import Inspection, KeyPath, Language, Snippet, dotted
+from foxflow.model.settings import TEMPLATED, load
+from foxflow.model.settings import snippets as snippets_of
 from foxflow.model.values import Json, Object
 from foxflow.transforms.base import Transform, TransformContext
 from foxflow.transforms.batches import Batcher
 from foxflow.transforms.pool import EvaluatorPool
 from foxflow.transforms.wire import EvaluatorJob
 
+S = TypeVar("S")
+
 _RENDER = "foxflow.transforms.rendering:render"
-_APPLY = "foxflow.transforms.applying:apply"
-_APPLY_IN_TURN = "foxflow.transforms.applying:apply_in_turn"
+_APPLY = "foxflow.transforms.base:apply_transform"
+_APPLY_CHAIN = "foxflow.transforms.base:apply_chain"
 _CHECK = "foxflow.transforms.schemas:check"
 _INSPECT = "foxflow.transforms.inspecting:inspect"
 
 _INSPECTED_AT_ONCE = 100
-_QUICKLY = 1.0
+_CHAIN_TIMEOUT = 1.0
 
 
 class Evaluator:
-    """Every method raises `ETIMEOUT` or `ELIMIT` past a limit. Time spent waiting for a worker does not count."""
+    """Renders, transforms and checks in the pool, under one set of limits.
+
+    Every method raises `ETIMEOUT` or `ELIMIT` past a limit. Time spent waiting for a worker does not count.
+    """
 
     def __init__(self, pool: EvaluatorPool, limits: Limits) -> None:
         self._pool = pool
@@ -34,7 +41,7 @@ class Evaluator:
         self._bounds = (int(limits.value_size), limits.value_depth)
 
     async def render(self, snippets: Sequence[Snippet], names: Object, timeout: float | None = None) -> list[Json]:
-        """The value of each template or expression. An `EPARSE` begins with the path of the setting at fault."""
+        """Return the value of each template or expression. An `EPARSE` begins with the path of the setting."""
         if not snippets:
             return []
         what = "rendering " + ", ".join(dotted(snippet.path) or "a template" for snippet in snippets[:5])
@@ -44,13 +51,17 @@ class Evaluator:
     async def transform(
         self, transform: Transform, data: Json, context: TransformContext, timeout: float | None = None
     ) -> Json:
+        """Apply a transform whose settings are rendered, and return its result."""
         arguments = (transform, data, TransformContext(context.root, dict(context.env)), *self._bounds)
         return await self._run(_APPLY, arguments, "the transform", timeout, pure=transform.pure)
 
     async def transform_quickly(self, transforms: list[Transform], data: Json, root: str) -> list[Json]:
-        """The first few results of a chain of pure transforms that read no variable."""
-        arguments, timeout = (transforms, data, TransformContext(root, {}), *self._bounds), min(self._timeout, _QUICKLY)
-        results: list[Json] = await self._run(_APPLY_IN_TURN, arguments, "a chain of transforms", timeout)
+        """Return the first few results of a chain of pure transforms that read no variable."""
+        arguments, timeout = (
+            (transforms, data, TransformContext(root, {}), *self._bounds),
+            min(self._timeout, _CHAIN_TIMEOUT),
+        )
+        results: list[Json] = await self._run(_APPLY_CHAIN, arguments, "a chain of transforms", timeout)
         return results
 
     async def check(self, schema: Json, value: Json, what: str) -> None:
@@ -58,14 +69,14 @@ class Evaluator:
         await self._run(_CHECK, (schema, value, what), f"checking {what} against its schema")
 
     async def call(self, function: str, arguments: tuple[Any, ...], what: str) -> Any:
-        """Any pure `module:function`, such as one whose imports the daemon should not have to hold."""
+        """Call a pure `module:function`, such as one whose imports the daemon should not have to hold."""
         return await self._run(function, arguments, what)
 
     async def inspect(self, snippets: Sequence[Snippet]) -> list[Inspection]:
-        """The faults of each snippet, and the names that it reads. Nothing is evaluated."""
+        """Return the faults of each snippet, and the names that it reads. Nothing is evaluated."""
         keys = [(snippet.language, json.dumps(snippet.source)) for snippet in snippets]
         distinct = list(dict(zip(keys, snippets, strict=True)).items())
-        readings: dict[tuple[Language, str], Inspection] = {}
+        inspections: dict[tuple[Language, str], Inspection] = {}
         for start in range(0, len(distinct), _INSPECTED_AT_ONCE):
             chunk = dict(distinct[start : start + _INSPECTED_AT_ONCE])
             sources = [(snippet.language, snippet.source) for snippet in chunk.values()]
@@ -74,8 +85,8 @@ class Evaluator:
             job = EvaluatorJob(
                 _INSPECT, (sources,), "reading the settings", timeout, "limits.transform_timeout", self._memory
             )
-            readings.update(zip(chunk, await self._pool.run(job), strict=True))
-        return [_under(snippet.path, readings[key]) for snippet, key in zip(snippets, keys, strict=True)]
+            inspections.update(zip(chunk, await self._pool.run(job), strict=True))
+        return [_with_prefix(snippet.path, inspections[key]) for snippet, key in zip(snippets, keys, strict=True)]
 
     async def _run(
         self, function: str, arguments: tuple[Any, ...], what: str, timeout: float | None = None, *, pure: bool = True
@@ -85,8 +96,19 @@ class Evaluator:
         return await (self._batcher.run(job) if pure else self._pool.run(job))
 
 
-def _under(path: KeyPath, reading: Inspection) -> Inspection:
+async def render_settings(
+    evaluator: Evaluator, settings_type: type[S], written: Object, names: Object, timeout: float | None = None
+) -> S:
+    """Render the templates in settings as they are written, and load the result as `settings_type`."""
+    templates = [snippet for snippet in snippets_of(settings_type, written) if snippet.language in TEMPLATED]
+    rendered = await evaluator.render(templates, names, timeout)
+    return load(
+        settings_type, written | {str(each.path[0]): value for each, value in zip(templates, rendered, strict=True)}
+    )
+
+
+def _with_prefix(path: KeyPath, inspection: Inspection) -> Inspection:
     return Inspection(
-        [((*path, *at), message) for at, message in reading.faults],
-        [reference._replace(at=(*path, *reference.at)) for reference in reading.references],
+        [((*path, *at), message) for at, message in inspection.faults],
+        [reference._replace(at=(*path, *reference.at)) for reference in inspection.references],
     )

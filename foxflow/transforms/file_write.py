@@ -45,29 +45,30 @@ class FileWrite(Transform):
         return {"path": self.path, "format": self.format, "bytes": len(content)}
 
     def _target(self, root: str) -> Path:
+        """Return the real path to write, or raise if flows may not write there."""
         if "\0" in self.path:
             raise FoxflowError("EARG", f"the path {self.path!r} holds a NUL character")
-        home = Path(os.path.realpath(root))
-        target = Path(os.path.realpath(home / self.path))
-        if not target.is_relative_to(home):
-            raise FoxflowError("EPOLICY", f"the path {self.path!r} leads outside the workspace, {home}")
+        real_root = Path(os.path.realpath(root))
+        target = Path(os.path.realpath(real_root / self.path))
+        if not target.is_relative_to(real_root):
+            raise FoxflowError("EPOLICY", f"the path {self.path!r} leads outside the workspace, {real_root}")
         # The path as written counts too, because `.git` may itself be a link. Some file systems ignore case.
-        written = os.path.relpath(home / self.path, home)
-        for part in (*target.relative_to(home).parts, *Path(written).parts):
+        written = os.path.relpath(real_root / self.path, real_root)
+        for part in (*target.relative_to(real_root).parts, *Path(written).parts):
             if part.casefold() in _PROTECTED:
                 raise FoxflowError("EPOLICY", f"the path {self.path!r} leads into {part}/, where flows may not write")
-        if target == home or self.path.endswith("/"):
+        if target == real_root or self.path.endswith("/"):
             raise FoxflowError("EARG", f"the path {self.path!r} does not name a file")
         return target
 
 
 def _replace(target: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, and on return the new one survives a power cut."""
+    """Write a file atomically. Readers see the old file or the new one, and on return it survives a power cut."""
     new_folders = list(takewhile(lambda folder: not folder.exists(), target.parents))
     if new_folders:
         target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".foxflow-{os.urandom(8).hex()}.tmp")
-    file = draft.open("xb")
+    temporary = target.with_name(f".foxflow-{os.urandom(8).hex()}.tmp")
+    file = temporary.open("xb")
     try:
         with file:
             with suppress(FileNotFoundError):
@@ -75,9 +76,9 @@ def _replace(target: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
     for entry in (target, *new_folders):
         _sync_folder(entry.parent)
 

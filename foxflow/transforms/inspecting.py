@@ -1,21 +1,21 @@
-"""The job of reading settings without evaluating them. Each language's library is imported when it is first met."""
+"""The evaluator job that checks settings without evaluating them. Each library is imported when first needed."""
 
 from collections.abc import Iterator
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Inspection, KeyPath, Language, Reference
 from foxflow.model.values import Json
-from foxflow.transforms.blame import blaming
+from foxflow.transforms.builtin import compile_pattern
 from foxflow.transforms.jq_filter import compile_filter, reads_env
-from foxflow.transforms.regex_extract import compile_pattern
+from foxflow.transforms.messages import as_parse_error
 
 
 def inspect(sources: list[tuple[Language, Json]]) -> list[Inspection]:
-    """Paths in the readings begin at the source."""
-    return [_read(language, source) for language, source in sources]
+    """Return each source's faults and references. Their paths begin at that source."""
+    return [_inspect(language, source) for language, source in sources]
 
 
-def _read(language: Language, source: Json) -> Inspection:
+def _inspect(language: Language, source: Json) -> Inspection:
     match language:
         case Language.LITERAL:
             return Inspection([], [])
@@ -24,12 +24,12 @@ def _read(language: Language, source: Json) -> Inspection:
 
             return Inspection(faults(source), [])
         case Language.JQ | Language.REGEX:
-            return _read_program(language, source)
+            return _inspect_program(language, source)
         case _:
-            return _read_templates(language, source)
+            return _inspect_templates(language, source)
 
 
-def _read_program(language: Language, source: Json) -> Inspection:
+def _inspect_program(language: Language, source: Json) -> Inspection:
     if not isinstance(source, str | int | float):
         return Inspection([], [])  # a setting of the wrong type is for the check of settings to report
     text = str(source)
@@ -42,19 +42,19 @@ def _read_program(language: Language, source: Json) -> Inspection:
     )
 
 
-def _read_templates(language: Language, source: Json) -> Inspection:
+def _inspect_templates(language: Language, source: Json) -> Inspection:
     from foxflow.transforms.templates.compiler import compile_source, language_within
 
-    reading = Inspection([], [])
+    inspection = Inspection([], [])
     for path, text in _strings(source, ()):
         try:
-            with blaming("the template"):
+            with as_parse_error("the template"):
                 program = compile_source(text, language_within(language) if path else language)
         except FoxflowError as error:
-            reading.faults.append((path, error.message))
+            inspection.faults.append((path, error.message))
         else:
-            reading.references.extend(reference._replace(at=path) for reference in program.references)
-    return reading
+            inspection.references.extend(reference._replace(at=path) for reference in program.references)
+    return inspection
 
 
 def _strings(source: Json, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:

@@ -17,7 +17,7 @@ from foxflow.transforms.base import Transform, TransformContext
 # through doubles. So the environment comes in beside the data, and results leave as JSON text. A pipe binds loosest,
 # so the filter needs no parentheses, which a stray one of its own could pair with. The second newline ends even a
 # comment that is continued with a backslash.
-_FRAME = (
+_WRAPPER = (
     "def _as_json: tojson; def halt_error: error; def halt_error($status): error; "
     ".[1] as $ENV | def env: $ENV; .[0] | {filter}\n\n| _as_json"
 )
@@ -44,21 +44,22 @@ class JqFilter(Transform):
 
 @lru_cache(maxsize=1024)
 def compile_filter(source: str) -> Any:
+    """Return the compiled program of a filter, or raise `EPARSE`."""
     if "\0" in source:  # jq would stop reading there
         raise FoxflowError("EPARSE", "not a valid jq filter: it holds a NUL character")
     try:
-        return jq.compile(_FRAME.format(filter=source))
+        return jq.compile(_WRAPPER.format(filter=source))
     except ValueError:
-        raise FoxflowError("EPARSE", f"not a valid jq filter: {_fault(source)}") from None
+        raise FoxflowError("EPARSE", f"not a valid jq filter: {_syntax_error(source)}") from None
 
 
 def reads_env(source: str) -> bool:
-    """Errs toward yes, as for the word inside a string."""
+    """Whether a filter may read the environment. It errs toward yes, as for the word inside a string."""
     return re.search(r"\$\s*ENV\b|(?<![.\w$])env\b", source) is not None
 
 
-def _fault(source: str) -> str:
-    """What jq says of the filter without the frame, so that lines and columns are the author's."""
+def _syntax_error(source: str) -> str:
+    """Return what jq says of the filter without the wrapper, so that lines and columns are the author's."""
     try:
         jq.compile(source)
     except ValueError as error:

@@ -3,14 +3,10 @@
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.plugins import find_plugin, plugin_names
 from foxflow.transforms.base import Transform
+from foxflow.transforms.builtin import MapFields, Passthrough, RegexExtract, SplitLines, Template
 from foxflow.transforms.file_write import FileWrite
 from foxflow.transforms.jq_filter import JqFilter
-from foxflow.transforms.map_fields import MapFields
-from foxflow.transforms.passthrough import Passthrough
-from foxflow.transforms.plugged import shape_of
-from foxflow.transforms.regex_extract import RegexExtract
-from foxflow.transforms.split_lines import SplitLines
-from foxflow.transforms.template import Template
+from foxflow.transforms.plugins import plugin_transform
 
 TRANSFORMS: dict[str, type[Transform]] = {
     "passthrough": Passthrough,
@@ -24,8 +20,9 @@ TRANSFORMS: dict[str, type[Transform]] = {
 
 
 def transform_named(name: str) -> type[Transform]:
+    """Return the class of a built-in or a plugin's transform. Raises `EARG` for an unknown name."""
     if name in TRANSFORMS:
         return TRANSFORMS[name]
     if plugin := find_plugin("transform", name):
-        return shape_of(plugin)
+        return plugin_transform(plugin)
     raise FoxflowError("EARG", f"unknown transform {name!r}{suggest(name, [*TRANSFORMS, *plugin_names('transform')])}")

@@ -1,4 +1,4 @@
-"""JSON Schema: whether a schema is sound, and what to mend in a value that fails one. Nothing is ever fetched."""
+"""JSON Schema: whether a schema is valid, and what to fix in a value that fails one. Nothing is ever fetched."""
 
 import json
 from collections.abc import Iterator
@@ -18,14 +18,13 @@ from referencing.jsonschema import DRAFT202012
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import KeyPath
 from foxflow.model.values import Json, shortened
-from foxflow.transforms.blame import blaming
-from foxflow.transforms.wording import excerpt, spelled
+from foxflow.transforms.messages import as_parse_error, excerpt, format_path
 
-_MOST_PROBLEMS = 20
+_MAX_PROBLEMS = 20
 _LONGEST_PATH = 200
 _LONGEST_MESSAGE = 300
 
-_DEMANDS = {
+_VALUE_MESSAGES = {
     "const": "should be {}",
     "enum": "should be one of {}",
     "pattern": "should match the pattern {}",
@@ -40,7 +39,7 @@ _DEMANDS = {
     "contains": "should have an item that fits {}",
     "uniqueItems": "should have each item once",
 }
-_SIZES = {
+_SIZE_MESSAGES = {
     "minLength": "should have a length of at least {}",
     "maxLength": "should have a length of at most {}",
     "minItems": "should have {} or more items",
@@ -51,23 +50,25 @@ _SIZES = {
 
 
 def check(schema: Json, value: Json, what: str) -> None:
-    with blaming(f"the schema of {what}"):
+    """Raise `ESCHEMA`, with each path at fault, unless the value fits the schema. `what` names the value."""
+    with as_parse_error(f"the schema of {what}"):
         errors = _validator(json.dumps(schema)).iter_errors(value)
-        found = list(islice(_distinct(errors), _MOST_PROBLEMS + 1))
+        found = list(islice(_distinct(errors), _MAX_PROBLEMS + 1))
     if not found:
         return
     problems = [
-        {"path": shortened(spelled("$", path), _LONGEST_PATH), "message": message}
-        for path, message in found[:_MOST_PROBLEMS]
+        {"path": shortened(format_path("$", path), _LONGEST_PATH), "message": message}
+        for path, message in found[:_MAX_PROBLEMS]
     ]
     listed = "; ".join(f"{problem['path']}: {problem['message']}" for problem in problems)
-    more = "; and more" if len(found) > _MOST_PROBLEMS else ""
+    more = "; and more" if len(found) > _MAX_PROBLEMS else ""
     raise FoxflowError("ESCHEMA", f"{what} does not fit its schema: {listed}{more}", {"problems": problems})
 
 
 def faults(schema: Json) -> list[tuple[KeyPath, str]]:
+    """Return what is wrong with a schema itself, each with its path."""
     try:
-        with blaming("reading the schema"):
+        with as_parse_error("reading the schema"):
             return _faults(schema)
     except FoxflowError as error:
         return [((), error.message)]
@@ -75,14 +76,14 @@ def faults(schema: Json) -> list[tuple[KeyPath, str]]:
 
 def _faults(schema: Json) -> list[tuple[KeyPath, str]]:
     dialect = _dialect(schema)
-    judge = dialect(dialect.META_SCHEMA, format_checker=dialect.FORMAT_CHECKER, registry=REGISTRY)
-    if found := list(islice(_distinct(judge.iter_errors(schema)), _MOST_PROBLEMS)):
+    validator = dialect(dialect.META_SCHEMA, format_checker=dialect.FORMAT_CHECKER, registry=REGISTRY)
+    if found := list(islice(_distinct(validator.iter_errors(schema)), _MAX_PROBLEMS)):
         return [(path, f"not a valid JSON Schema: {message}") for path, message in found]
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
-    places = dict(_places(schema, ()))
+    paths = dict(_paths(schema, ()))
     return [
-        ((*places[id(holder)], key), f"{holder[key]!r} leads nowhere in this schema, and nothing is fetched")
-        for holder, key in _broken_references(root, REGISTRY.resolver_with_root(root))
+        ((*paths[id(subschema)], key), f"{subschema[key]!r} leads nowhere in this schema, and nothing is fetched")
+        for subschema, key in _broken_references(root, REGISTRY.resolver_with_root(root))
     ]
 
 
@@ -91,7 +92,7 @@ def _validator(text: str) -> Validator:
     schema = json.loads(text)
     if found := faults(schema):
         path, message = found[0]
-        raise FoxflowError("EPARSE", f"{spelled('schema', path)}: {message}")
+        raise FoxflowError("EPARSE", f"{format_path('schema', path)}: {message}")
     validator: Validator = _dialect(schema)(schema, registry=REGISTRY)
     return validator
 
@@ -102,10 +103,10 @@ def _dialect(schema: Json) -> Any:
 
 
 def _broken_references(resource: Resource[Json], resolver: Any) -> Iterator[tuple[Json, str]]:
-    holder = resource.contents
+    subschema = resource.contents
     for key in ("$ref", "$dynamicRef"):
-        if isinstance(holder, dict) and key in holder and not _resolves(holder[key], resolver):
-            yield holder, key
+        if isinstance(subschema, dict) and key in subschema and not _resolves(subschema[key], resolver):
+            yield subschema, key
     for inner in resource.subresources():
         yield from _broken_references(inner, resolver.in_subresource(inner))
 
@@ -117,36 +118,36 @@ def _resolves(reference: str, resolver: Any) -> bool:
         return False
 
 
-def _places(value: Json, path: KeyPath) -> Iterator[tuple[int, KeyPath]]:
-    """The path of each container, by identity, because `referencing` does not say where a subschema is."""
+def _paths(value: Json, path: KeyPath) -> Iterator[tuple[int, KeyPath]]:
+    """Yield the `id` and the path of each container, because `referencing` does not say where a subschema is."""
     if isinstance(value, dict | list):
         yield id(value), path
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _places(item, (*path, key))
+            yield from _paths(item, (*path, key))
 
 
 def _distinct(errors: Iterator[ValidationError]) -> Iterator[tuple[KeyPath, str]]:
     seen = set()
     for error in errors:
         cause = best_match([error])
-        problem = (tuple(cause.absolute_path), shortened(_advice(cause), _LONGEST_MESSAGE))
+        problem = (tuple(cause.absolute_path), shortened(_message(cause), _LONGEST_MESSAGE))
         if problem not in seen:
             seen.add(problem)
             yield problem
 
 
-def _advice(error: ValidationError) -> str:
-    """jsonschema's own messages begin with the whole value, in Python's notation."""
+def _message(error: ValidationError) -> str:
+    """Return the message for one error. jsonschema's own begin with the whole value, in Python's notation."""
     keyword = str(error.validator)
     rule: Json = error.validator_value
     value: Json = error.instance
     schema: Json = error.schema
     if error.context:
         return ", or else ".join(_alternatives(error))
-    if keyword in _SIZES:
-        return f"{_SIZES[keyword].format(rule)}, not {len(value)}"
-    if keyword in _DEMANDS:
-        return f"{_DEMANDS[keyword].format(excerpt(rule, 180))}, not {excerpt(value)}"
+    if keyword in _SIZE_MESSAGES:
+        return f"{_SIZE_MESSAGES[keyword].format(rule)}, not {len(value)}"
+    if keyword in _VALUE_MESSAGES:
+        return f"{_VALUE_MESSAGES[keyword].format(excerpt(rule, 180))}, not {excerpt(value)}"
     match keyword:
         case "type":
             types = rule if isinstance(rule, str) else " or ".join(map(str, rule))
@@ -161,10 +162,10 @@ def _advice(error: ValidationError) -> str:
 
 
 def _alternatives(error: ValidationError) -> Iterator[str]:
-    """The first thing to mend for each branch of an `anyOf` or a `oneOf`."""
+    """Yield the first thing to fix for each branch of an `anyOf` or a `oneOf`."""
     for _, failures in groupby(error.context, lambda each: list(each.relative_schema_path)[:1]):
         first = next(failures)
-        yield f"{spelled('', tuple(first.relative_path))} {_advice(first)}".lstrip()
+        yield f"{format_path('', tuple(first.relative_path))} {_message(first)}".lstrip()
 
 
 def _keys(keys: list[str]) -> str:

@@ -15,6 +15,8 @@ Reply: TypeAlias = tuple[Any, Failure | None]
 
 
 class EvaluatorJob(NamedTuple):
+    """A function for an evaluator to call, with its arguments and its limits."""
+
     function: str
     """`module:name`, so that only a worker imports it, and only one that is asked to."""
     arguments: tuple[Any, ...]
@@ -31,5 +33,6 @@ class EvaluatorJob(NamedTuple):
 
 
 def frame(message: EvaluatorJob | Reply) -> bytes:
+    """Return a message as the bytes to send."""
     payload = pickle.dumps(tuple(message), pickle.HIGHEST_PROTOCOL)
     return HEADER.pack(len(payload)) + payload

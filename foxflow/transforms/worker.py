@@ -35,12 +35,12 @@ def main() -> None:
         replies.write(frame((None, None)))
         replies.flush()
         while jobs.read(HEADER.size):
-            replies.write(_answer(EvaluatorJob(*pickle.load(jobs))))
+            replies.write(_run_job(EvaluatorJob(*pickle.load(jobs))))
             replies.flush()
 
 
 def run_quick_jobs(work: list[tuple[str, tuple[Any, ...]]]) -> list[Any]:
-    """The results of as many as are soon done. It stops at one that fails, which is then sent by itself."""
+    """Run a batch, and return the results that are soon done. It stops at a job that fails."""
     results, until = [], time.monotonic() + _BATCH_TIME
     with suppress(FoxflowError):
         for function, arguments in work:
@@ -60,7 +60,8 @@ def _prepare() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
 
 
-def _answer(job: EvaluatorJob) -> bytes:
+def _run_job(job: EvaluatorJob) -> bytes:
+    """Run a job, and return the reply to send."""
     try:
         function = _resolve(job.function)  # imports are not the job's time
         with _limited(job):
@@ -75,6 +76,7 @@ def _answer(job: EvaluatorJob) -> bytes:
 
 @contextmanager
 def _limited(job: EvaluatorJob) -> Iterator[None]:
+    """Hold the block to the job's memory limit and deadline."""
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
     with suppress(ValueError):  # refused on macOS, and where the system's own limit is lower
         resource.setrlimit(resource.RLIMIT_AS, (job.memory, hard))

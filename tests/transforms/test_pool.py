@@ -9,11 +9,10 @@ import uvloop
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, Snippet
-from foxflow.transforms import connection
 from foxflow.transforms.base import TransformContext
+from foxflow.transforms.builtin import RegexExtract
 from foxflow.transforms.jq_filter import JqFilter
 from foxflow.transforms.pool import EvaluatorPool
-from foxflow.transforms.regex_extract import RegexExtract
 from foxflow.transforms.wire import EvaluatorJob
 
 CONTEXT = TransformContext("/", {})
@@ -105,7 +104,7 @@ def test_a_worker_that_cannot_start_is_reported(monkeypatch, command):
         with pytest.raises(FoxflowError, match="could not start"):
             await pool.run(PID)
 
-    monkeypatch.setattr(connection, "_COMMAND", command)
+    monkeypatch.setattr("foxflow.transforms.pool._COMMAND", command)
     in_pool(scenario)
 
 
@@ -138,13 +137,13 @@ def test_a_template_is_held_to_the_memory_limit(evaluator):
 DAEMON = """
 import asyncio, uvloop
 from foxflow.transforms.pool import EvaluatorPool
-from foxflow.transforms.wire import Job
+from foxflow.transforms.wire import EvaluatorJob
 
 async def main():
     async with EvaluatorPool() as pool:
-        await pool.run(Job("os:getpid", (), "", 60, "", 2**31))
+        await pool.run(EvaluatorJob("os:getpid", (), "", 60, "", 2**31))
         runaway = "import jq, os; os.write(2, b'running\\\\n'); jq.first('until(false; .)', 0)"
-        await pool.run(Job("builtins:exec", (runaway,), "", 60, "", 2**31))
+        await pool.run(EvaluatorJob("builtins:exec", (runaway,), "", 60, "", 2**31))
 
 uvloop.run(main())
 """

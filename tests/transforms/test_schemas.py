@@ -6,22 +6,22 @@ from foxflow.model.errors import FoxflowError
 
 
 @pytest.fixture
-def refusal(evaluator):
-    def refusal(schema, value):
+def check_error(evaluator):
+    def check_error(schema, value):
         with pytest.raises(FoxflowError) as raised:
             evaluator.call("check", schema, value, "the push")
         return raised.value
 
-    return refusal
+    return check_error
 
 
-def test_each_path_at_fault_is_named(refusal):
+def test_each_path_at_fault_is_named(check_error):
     schema = {
         "required": ["ok", "why"],
         "properties": {"findings": {"items": {"type": "string"}}, "level": {"enum": ["low"]}, "ok": {}},
         "additionalProperties": False,
     }
-    error = refusal(schema, {"findings": [None], "level": "hi", "okk": True})
+    error = check_error(schema, {"findings": [None], "level": "hi", "okk": True})
     assert error.code == "ESCHEMA"
     assert error.details["problems"] == [
         {"path": "$", "message": "lacks the required keys 'ok', 'why'"},
@@ -32,8 +32,8 @@ def test_each_path_at_fault_is_named(refusal):
     assert "; $.findings[0]: should be of type string, not null;" in error.message
 
 
-def test_the_message_is_bounded(refusal):
-    error = refusal({"items": {"type": "number"}}, ["x" * 1000] * 1000)
+def test_the_message_is_bounded(check_error):
+    error = check_error({"items": {"type": "number"}}, ["x" * 1000] * 1000)
     assert len(error.message) < 4000
     assert error.message.endswith("and more")
 
@@ -45,9 +45,9 @@ def test_a_recursive_schema_reaches_the_deepest_value(evaluator):
     evaluator.call("check", {"anyOf": [{"type": "null"}, {"type": "array", "items": {"$ref": "#"}}]}, value, "it")
 
 
-def test_a_declared_dialect_is_used(refusal):
+def test_a_declared_dialect_is_used(check_error):
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"type": "string"}]}
-    assert refusal(schema, [1]).code == "ESCHEMA"
+    assert check_error(schema, [1]).code == "ESCHEMA"
 
 
 @pytest.mark.parametrize(
@@ -61,13 +61,13 @@ def test_a_declared_dialect_is_used(refusal):
         {"$id": "http://[", "$ref": "x"},
     ],
 )
-def test_an_unusable_schema_is_not_the_fault_of_the_value(refusal, schema):
-    assert refusal(schema, 1).code == "EPARSE"
+def test_an_unusable_schema_is_not_the_fault_of_the_value(check_error, schema):
+    assert check_error(schema, 1).code == "EPARSE"
 
 
-def test_nothing_is_fetched(refusal):
+def test_nothing_is_fetched(check_error):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.setblocking(False)
-        assert refusal({"$ref": f"http://127.0.0.1:{server.getsockname()[1]}/schema"}, 1).code == "EPARSE"
+        assert check_error({"$ref": f"http://127.0.0.1:{server.getsockname()[1]}/schema"}, 1).code == "EPARSE"
         with pytest.raises(BlockingIOError):
             server.accept()

@@ -18,6 +18,8 @@ _REQUESTS_AT_ONCE = 8
 
 
 class Broker(Hub):
+    """The base of the hubs that are on a server."""
+
     library_error: ClassVar[type[Exception]]
     """The base of its client library's exceptions."""
 
@@ -33,12 +35,14 @@ class Broker(Hub):
 
     @asynccontextmanager
     async def _request(self) -> AsyncIterator[asyncio.Timeout]:
+        """Hold the block to the deadline and to the limit on concurrent requests, and translate its errors."""
         with self._translated():
             async with self._requests, asyncio.timeout(DEADLINE) as deadline:
                 yield deadline
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
+        """Turn the library's errors into `EIO`, without the password."""
         try:
             yield
         except (OSError, self.library_error) as error:
@@ -51,6 +55,7 @@ class Broker(Hub):
 
 
 def password_for(settings: HubSettings, env: Mapping[str, str]) -> str | None:
+    """Return the hub's password from the variable that the settings name, if they name one."""
     if (name := settings.password_env) is None:
         return None
     if not env.get(name):
@@ -59,7 +64,7 @@ def password_for(settings: HubSettings, env: Mapping[str, str]) -> str | None:
 
 
 def broker_for(settings: HubSettings, password: str | None) -> Broker:
-    """It connects when it is first used."""
+    """Return the hub that the settings' URL names. It connects when it is first used."""
     extra = BROKERS[urlsplit(settings.hub).scheme]
     require_extra(extra, f"the hub {settings.address}")
     broker: Broker = importlib.import_module(f"foxflow.bus.hubs.{extra}").HUB(settings, password)

@@ -27,10 +27,12 @@ _FIRST_DELAY, _LONGEST_DELAY = 0.05, 5.0
 
 
 class UnreachableError(FoxflowError):
-    """The hub's server may yet come back."""
+    """The hub's server cannot be reached, and may yet come back."""
 
 
 class Emission(NamedTuple):
+    """An event as a reader gets it."""
+
     position: Position
     """Reading from here gives the events that follow this one."""
     id: str
@@ -48,64 +50,68 @@ class Record(NamedTuple):
 
 
 class Hub(ABC):
+    """The base of every hub. A subclass stores, fetches and watches; retrying and following are done here."""
+
     def __init__(self) -> None:
         self._watching = asyncio.Lock()
-        self._sightings = 0
+        self._generation = 0
 
     @abstractmethod
     async def position(self) -> Position:
-        """The present end of the log."""
+        """Return the present end of the log."""
 
     async def publish(self, event_id: str, name: str, data: Json, *, patience: float = 0) -> None:
-        """Returns once the hub has the event. While it keeps one with this id, it takes no other."""
+        """Store an event, unless the hub has one with this id. An outage is waited out for `patience` seconds."""
         payload = values.encode(data)
         if (size := len(payload.encode())) > LARGEST_PAYLOAD:
             raise FoxflowError("ELIMIT", f"an event's payload may have {LARGEST_PAYLOAD:,} bytes, not {size:,}")
-        await _persist(partial(self._append, event_id, name, payload), patience)
+        await _retry(partial(self._append, event_id, name, payload), patience)
 
     async def read(self, after: Position, name: str | None = None) -> AsyncGenerator[Emission, None]:
-        """Every later event, or those of one name, in order and without end. An outage only delays it."""
+        """Yield every later event, or those of one name, in order and without end. An outage only delays it."""
         while True:
-            for record in await _persist(partial(self._next_page, after), inf):
+            for record in await _retry(partial(self._next_page, after), inf):
                 after = record.position
-                if name in (None, record.name) and (emission := _decoded(record)):
+                if name in (None, record.name) and (emission := _decode(record)):
                     yield emission
 
     async def _next_page(self, after: Position) -> list[Record]:
-        """However many readers have caught up, one of them watches the hub, and the others queue behind it.
+        """Return the next records, waiting until there are some.
 
-        A sighting since a reader last looked means that the watcher may be ahead of it, so it looks again.
+        However many readers have caught up, one of them watches the hub, and the others queue behind it. A change of
+        `_generation` since a reader last looked means that the watcher may be ahead of it, so it looks again.
         """
         while True:
-            sightings = self._sightings
+            generation = self._generation
             if page := await self._fetch(after):
-                self._sightings += 1
+                self._generation += 1
                 return page
-            if sightings == self._sightings:
+            if generation == self._generation:
                 async with self._watching:
-                    if sightings == self._sightings:
+                    if generation == self._generation:
                         try:
                             await self._watch(after)
                         finally:
-                            self._sightings += 1
+                            self._generation += 1
 
     @abstractmethod
     async def close(self) -> None: ...
 
     @abstractmethod
     async def _append(self, event_id: str, name: str, payload: str) -> None:
-        """Store it unless its id is known, and see that old events are trimmed."""
+        """Store an event unless its id is known, and see that old events are trimmed."""
 
     @abstractmethod
     async def _fetch(self, after: Position) -> list[Record]:
-        """At most `PAGE` records, and none only if there are none."""
+        """Return at most `PAGE` later records, and none only if there are none."""
 
     @abstractmethod
     async def _watch(self, after: Position) -> None:
-        """Returns once there is a later record, which may be at once."""
+        """Return once there is a later record, which may be at once."""
 
 
-async def _persist(request: Callable[[], Awaitable[T]], patience: float) -> T:
+async def _retry(request: Callable[[], Awaitable[T]], patience: float) -> T:
+    """Make a request, again and again while the hub is unreachable, for at most `patience` seconds."""
     clock = asyncio.get_running_loop().time
     give_up_at, delay = clock() + patience, _FIRST_DELAY
     while True:
@@ -120,8 +126,8 @@ async def _persist(request: Callable[[], Awaitable[T]], patience: float) -> T:
         delay = min(2 * delay, _LONGEST_DELAY)
 
 
-def _decoded(record: Record) -> Emission | None:
-    """A stranger's bad record must not fail every reader of the stream."""
+def _decode(record: Record) -> Emission | None:
+    """Return a record's event, or None if it is invalid: another program's record must not fail every reader."""
     what = f"the event at {record.position}"
     try:
         data = values.check_limits(values.parse(record.payload, what), what, size=LARGEST_PAYLOAD, depth=200)

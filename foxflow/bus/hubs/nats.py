@@ -30,7 +30,10 @@ _OUTAGES = (
 
 
 class NatsHub(Broker):
-    """The library does not reconnect: a consumer would not survive the server's restart, so a reader starts over."""
+    """A hub on a NATS server.
+
+    The library is told not to reconnect: a consumer would not survive the server's restart, so a reader starts over.
+    """
 
     library_error = errors.Error
 
@@ -41,15 +44,15 @@ class NatsHub(Broker):
         self._client = Client()
         self._connecting = asyncio.Lock()
         self._in_flight: set[asyncio.Timeout] = set()
-        self._stirred = asyncio.Event()
+        self._woken = asyncio.Event()
         """Set when the watcher's consumer delivers, or the connection ends."""
 
     async def position(self) -> Position:
         async with self._jetstream() as jetstream:
-            return str(await self._last(jetstream))
+            return str(await self._last_sequence(jetstream))
 
     async def close(self) -> None:
-        await _hang_up(self._client)
+        await _close(self._client)
 
     async def _append(self, event_id: str, name: str, payload: str) -> None:
         async with self._jetstream() as jetstream:
@@ -65,13 +68,13 @@ class NatsHub(Broker):
         return [Record(position, headers.get(_ID, position), headers.get(_NAME, ""), payload.decode(errors="replace"))]
 
     async def _watch(self, after: Position) -> None:
-        """The server removes the consumer soon after its subscription ends."""
+        """Wait on a consumer of its own, which the server removes soon after its subscription ends."""
         async with self._jetstream() as jetstream:
-            if await self._last(jetstream) < int(after):
+            if await self._last_sequence(jetstream) < int(after):
                 stream = f"the stream {self._stream!r} at {self._settings.address}"
                 raise FoxflowError("EIO", f"{stream} has lost its events; give the server a lasting `store_dir`")
-            self._stirred.clear()
-            subscription = await self._client.subscribe(self._client.new_inbox(), cb=self._stir)
+            self._woken.clear()
+            subscription = await self._client.subscribe(self._client.new_inbox(), cb=self._on_message)
         try:
             async with self._jetstream() as jetstream:
                 await jetstream.add_consumer(
@@ -83,22 +86,22 @@ class NatsHub(Broker):
                     ack_policy=api.AckPolicy.NONE,
                     headers_only=True,
                 )
-            await self._stirred.wait()
+            await self._woken.wait()
         finally:
             with suppress(errors.ConnectionClosedError):  # it has gone with the connection
                 await subscription.unsubscribe()
 
-    async def _stir(self, message: Msg) -> None:
-        self._stirred.set()
+    async def _on_message(self, message: Msg) -> None:
+        self._woken.set()
 
-    async def _disconnected(self) -> None:
-        """The library would leave requests to wait out their time."""
-        self._stirred.set()
+    async def _on_disconnect(self) -> None:
+        """End the watch and the open requests, which the library would leave to wait out their time."""
+        self._woken.set()
         for deadline in self._in_flight:
             if not deadline.expired():
                 deadline.reschedule(0)
 
-    async def _last(self, jetstream: JetStreamContext) -> int:
+    async def _last_sequence(self, jetstream: JetStreamContext) -> int:
         return (await jetstream.stream_info(self._stream)).state.last_seq
 
     @asynccontextmanager
@@ -111,7 +114,7 @@ class NatsHub(Broker):
             finally:
                 self._in_flight.remove(deadline)
                 if not client.is_connected:  # the library skips its callback if it fails to flush as it closes
-                    self._stirred.set()
+                    self._woken.set()
 
     async def _connected(self) -> Client:
         async with self._connecting:
@@ -121,7 +124,7 @@ class NatsHub(Broker):
                     await self._connect(client)
                     await self._ensure_stream(client.jetstream(timeout=DEADLINE))
                 except BaseException:
-                    await _hang_up(client)
+                    await _close(client)
                     raise
                 self._client = client
         return self._client
@@ -138,8 +141,8 @@ class NatsHub(Broker):
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,
                 connect_timeout=int(DEADLINE),
-                error_cb=_note,
-                closed_cb=self._disconnected,
+                error_cb=_log_error,
+                closed_cb=self._on_disconnect,
             )
         except errors.Error as error:
             if "authoriz" in str(error).lower():
@@ -147,7 +150,7 @@ class NatsHub(Broker):
             raise ConnectionError("no NATS server answers") from error
 
     async def _ensure_stream(self, jetstream: JetStreamContext) -> None:
-        """One that exists is left as it is, since other workspaces and its operator have a say in it."""
+        """Make the stream. One that exists is left as it is, since other workspaces and its operator share it."""
         try:
             await jetstream.stream_info(self._stream)
         except NotFoundError:
@@ -160,16 +163,16 @@ class NatsHub(Broker):
         return isinstance(error, _OUTAGES)
 
 
-async def _hang_up(client: Client) -> None:
+async def _close(client: Client) -> None:
     try:
         async with asyncio.timeout(DEADLINE):
             await client.close()
     except OSError as error:
-        await _note(error)
+        await _log_error(error)
 
 
-async def _note(error: Exception) -> None:
-    """The library would log a traceback. Whatever matters also fails a request, and is reported from there."""
+async def _log_error(error: Exception) -> None:
+    """Log an error without the library's traceback. Whatever matters also fails a request, and is reported there."""
     log.debug("NATS: %s", type(error).__name__)
 
 

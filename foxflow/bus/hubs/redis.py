@@ -21,6 +21,8 @@ redis.call('SET', KEYS[2], '', 'PX', ARGV[4])
 
 
 class RedisHub(Broker):
+    """A hub on a Redis server."""
+
     library_error = RedisError
 
     def __init__(self, settings: HubSettings, password: str | None) -> None:

@@ -1,4 +1,4 @@
-"""From a string in a setting to its program."""
+"""Compiling a string in a setting, in whichever syntax it is written."""
 
 from functools import lru_cache
 
@@ -11,11 +11,12 @@ from foxflow.transforms.templates.program import Program
 
 
 def language_within(language: Language) -> Language:
-    """The language of the strings inside an array or object. Where an expression may stand, those are values."""
+    """Return the language of the strings inside an array or object. Inside an expression, they are values."""
     return Language.VALUE if language is Language.EXPRESSION else language
 
 
 def compile_source(source: str, language: Language) -> Program:
+    """Return the program of a template or an expression. Text that holds no template gives itself."""
     if language is Language.EXPRESSION or has_template(source):
         return _compile(source, language)
     return Program(lambda names: source, [], typed=False)

@@ -7,14 +7,14 @@ from functools import partial
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, as_text, encode
+from foxflow.transforms.messages import describe_type, excerpt
 from foxflow.transforms.templates.go.lexer import syntax_error
-from foxflow.transforms.wording import excerpt, kind_of
 
 _VERB = re.compile(r"%(?P<flags>[-+ #0]*\d*(?:\.\d*)?)(?P<verb>.?)", re.DOTALL)
 
 
 def _index(value: Json, *keys: Json) -> Json:
-    """As in Go, a key that an object lacks gives null, which makes this the way to ask for an optional field."""
+    """Look up a path. As in Go, a key that an object lacks gives null, so this asks for an optional field."""
     for key in keys:
         if isinstance(value, dict) and isinstance(key, str):
             value = value.get(key)
@@ -27,17 +27,19 @@ def _index(value: Json, *keys: Json) -> Json:
 
 def _len(value: Json) -> int:
     if not isinstance(value, str | list | dict):
-        raise FoxflowError("EPARSE", f"len: {kind_of(value)} has no length")
+        raise FoxflowError("EPARSE", f"len: {describe_type(value)} has no length")
     return len(value)
 
 
 def _eq(left: Json, *others: Json) -> bool:
-    return any(kind_of(left) == kind_of(right) and left == right for right in others)
+    return any(describe_type(left) == describe_type(right) and left == right for right in others)
 
 
 def _ordered(compare: Callable[[Json, Json], bool], left: Json, right: Json) -> bool:
-    if kind_of(left) != kind_of(right) or type(left) not in (str, int, float):
-        raise FoxflowError("EPARSE", f"{compare.__name__}: cannot compare {kind_of(left)} with {kind_of(right)}")
+    if describe_type(left) != describe_type(right) or type(left) not in (str, int, float):
+        raise FoxflowError(
+            "EPARSE", f"{compare.__name__}: cannot compare {describe_type(left)} with {describe_type(right)}"
+        )
     return compare(left, right)
 
 
@@ -79,6 +81,7 @@ _EXACTLY = {"len": 1, "not": 1, "ne": 2, "lt": 2, "le": 2, "gt": 2, "ge": 2}
 
 
 def check_arity(function: str, count: int) -> None:
+    """Raise unless the function takes this many arguments."""
     least = _EXACTLY.get(function, 2 if function == "eq" else 1)
     if not least <= count <= _EXACTLY.get(function, count):
         bound = "exactly" if function in _EXACTLY else "at least"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Reference
 from foxflow.model.values import Json, Object, as_text
+from foxflow.transforms.messages import describe_type, format_path
 from foxflow.transforms.templates.go.functions import FUNCTIONS
 from foxflow.transforms.templates.go.parser import Parser
 from foxflow.transforms.templates.go.tree import (
@@ -21,11 +22,11 @@ from foxflow.transforms.templates.go.tree import (
     Statement,
     Variable,
 )
-from foxflow.transforms.templates.program import Program, absence
-from foxflow.transforms.wording import kind_of, spelled
+from foxflow.transforms.templates.program import Program, missing_message
 
 
 def compile_template(source: str, *, keep_type: bool) -> Program:
+    """Compile a template. With `keep_type`, one that is a single action gives its value and not text."""
     parser = Parser(source)
     body = parser.template()
     read = [Reference((), name.keys, guarded=False) for name in dict.fromkeys(parser.names)]
@@ -36,6 +37,8 @@ def compile_template(source: str, *, keep_type: bool) -> Program:
 
 
 class _Scope(NamedTuple):
+    """The names and variables at one point of a template, and the evaluation of statements there."""
+
     names: Object
     variables: ChainMap[str, Json]
 
@@ -81,7 +84,7 @@ class _Scope(NamedTuple):
             yield from self._inner({} if block.keyword == "if" else {DOT: item}).run(block.body)
 
     def _bind(self, pipeline: Pipeline, *values: Json) -> None:
-        """The last variable takes the last value, as in `range $item := …` and `range $key, $item := …`."""
+        """Set a pipeline's variables, the last to the last value, as in `range $key, $item := …`."""
         for name, value in zip(reversed(pipeline.variables), reversed(values), strict=False):
             scopes = self.variables.maps
             next(scope for scope in scopes if pipeline.declares or name in scope)[name] = value
@@ -93,9 +96,9 @@ class _Scope(NamedTuple):
 def _follow(owner: str, value: Json, keys: tuple[str, ...]) -> Json:
     for key in keys:
         if not isinstance(value, dict) or key not in value:
-            raise FoxflowError("EPARSE", absence("(.)" if owner == DOT else owner, value, key))
+            raise FoxflowError("EPARSE", missing_message("(.)" if owner == DOT else owner, value, key))
         value = value[key]
-        owner = spelled(owner.removesuffix(DOT), (key,)) if owner else key
+        owner = format_path(owner.removesuffix(DOT), (key,)) if owner else key
     return value
 
 
@@ -106,4 +109,4 @@ def _entries(value: Json) -> Iterable[tuple[Json, Json]]:
         return enumerate(range(value))
     if value is None or isinstance(value, list):
         return enumerate(value or [])
-    raise FoxflowError("EPARSE", f"range cannot go over {kind_of(value)}")
+    raise FoxflowError("EPARSE", f"range cannot go over {describe_type(value)}")

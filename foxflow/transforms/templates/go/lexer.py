@@ -37,6 +37,7 @@ class Token(NamedTuple):
 
 
 def is_go(source: str) -> bool:
+    """Whether a template is in Go's syntax rather than Jinja's."""
     actions = (tag["action"] for tag in _TAG.finditer(source) if tag["action"])
     return any(_GO_MARK.search(re.sub(_QUOTED, '""', action, flags=re.DOTALL)) for action in actions)
 
@@ -46,7 +47,7 @@ def syntax_error(message: str) -> FoxflowError:
 
 
 def scan(source: str) -> Iterator[str | list[Token]]:
-    """Text, already trimmed, and the tokens of each action. Comments and empty text are left out."""
+    """Yield text, already trimmed, and the tokens of each action. Comments and empty text are left out."""
     position, trim = 0, False
     while True:
         opening = _OPENING.search(source, position)

@@ -41,7 +41,7 @@ class Parser:
         return body
 
     def _body(self, scope: set[str]) -> tuple[list[Statement], str | None]:
-        """The statements up to an `else` or an `end`, and which of them it was."""
+        """Parse statements up to an `else` or an `end`, and return them with which of the two it was."""
         body: list[Statement] = []
         for piece in self._pieces:
             if isinstance(piece, str):
@@ -91,7 +91,7 @@ class Parser:
         return token.text
 
     def _commands(self, scope: set[str]) -> Expression:
-        """`a | f b` is `f b a`."""
+        """Parse commands that are joined by pipes: `a | f b` is `f b a`."""
         value = self._command(scope)
         while self._accept("|"):
             value = self._command(scope, value)
@@ -151,7 +151,7 @@ def _keys(text: str) -> tuple[str, ...]:
 
 
 def _literal(token: Token) -> Json:
-    """Go's numbers and quoted strings are written as Python's are."""
+    """Return the value of a number or a quoted string, which Go writes as Python does."""
     if token.text.startswith("`"):
         return token.text[1:-1]
     if token.text.startswith("'"):

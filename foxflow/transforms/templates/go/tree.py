@@ -23,6 +23,8 @@ class Variable(NamedTuple):
 
 
 class Fields(NamedTuple):
+    """A path into the value of an expression."""
+
     owner: "Expression"
     keys: tuple[str, ...]
 
@@ -36,7 +38,7 @@ Expression: TypeAlias = Constant | Name | Variable | Fields | Call
 
 
 class Pipeline(NamedTuple):
-    """As a statement, it prints its value unless it has variables to take it."""
+    """An expression with the variables that take its value. As a statement without any, it prints the value."""
 
     value: Expression
     variables: tuple[str, ...]
@@ -44,6 +46,8 @@ class Pipeline(NamedTuple):
 
 
 class Block(NamedTuple):
+    """An `if`, a `range` or a `with`, up to its `end`."""
+
     keyword: str
     pipeline: Pipeline
     body: list["Statement"]

@@ -10,17 +10,17 @@ from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.transforms.templates.jinja.filters import FILTERS, TESTS
+from foxflow.transforms.messages import format_path
+from foxflow.transforms.templates.jinja.filters import FILTERS, TESTS, to_json
 from foxflow.transforms.templates.jinja.references import key_of, references
 from foxflow.transforms.templates.jinja.sandbox import FIELD, SANDBOX
-from foxflow.transforms.templates.jinja.values import plain
 from foxflow.transforms.templates.program import Program
-from foxflow.transforms.wording import spelled
 
-_WITHOUT_COMMENTS = SANDBOX.overlay(comment_start_string="\ud800")  # admitted text has no lone surrogate
+_WITHOUT_COMMENTS = SANDBOX.overlay(comment_start_string="\ud800")  # checked text has no lone surrogate
 
 
 def compile_template(source: str, *, keep_type: bool) -> Program:
+    """Compile a template. With `keep_type`, one that is a single `{{ … }}` gives its value and not text."""
     with _syntax_errors(source):
         tree = (SANDBOX if _has_comments(source) else _WITHOUT_COMMENTS).parse(source)
         match tree.body:
@@ -31,6 +31,7 @@ def compile_template(source: str, *, keep_type: bool) -> Program:
 
 
 def compile_expression(source: str) -> Program:
+    """Compile an expression that is written without braces."""
     with _syntax_errors(source):
         parser = Parser(SANDBOX, source, state="variable")
         expression = parser.parse_expression()
@@ -42,11 +43,11 @@ def compile_expression(source: str) -> Program:
 def _value_program(expression: nodes.Expr, source: str) -> Program:
     read = references(expression, source)
     template = SANDBOX.from_string(_adjusted(nodes.Template([nodes.Assign(nodes.Name("value", "store"), expression)])))
-    return Program(lambda names: plain(vars(template.make_module(names))["value"]), read, typed=True)
+    return Program(lambda names: to_json(vars(template.make_module(names))["value"]), read, typed=True)
 
 
 def _has_comments(source: str) -> bool:
-    """`{#` is common in prompts, as in the shell's `${#x}`. It is text unless the template plainly means comments."""
+    """Whether a template plainly means comments by `{#`, which is common in prompts, as in the shell's `${#x}`."""
     return "${#" not in source and source.rfind("#}") > source.rfind("{#") + 1
 
 
@@ -75,7 +76,7 @@ class _Adjuster(NodeTransformer):
         return self.generic_visit(node) if isinstance(node.arg, nodes.Slice) else self._field(node.node, node.arg)
 
     def visit_Call(self, node: nodes.Call) -> nodes.Node:
-        """Data cannot be called, so `data.items()` is the method even where `data.items` is a field."""
+        """Keep a call's attribute: `data.items()` is the method even where `data.items` is a field."""
         callee = node.node
         if not isinstance(callee, nodes.Getattr):
             return self.generic_visit(node)
@@ -120,4 +121,4 @@ def _spelling(node: nodes.Expr) -> str:
     if not isinstance(node, nodes.Getattr | nodes.Getitem):
         return "(…)"
     owner, key = _spelling(node.node), key_of(node)
-    return f"{owner}[…]" if key is None else spelled(owner, (key,))
+    return f"{owner}[…]" if key is None else format_path(owner, (key,))

@@ -16,12 +16,12 @@ _HYPHENATED_LABEL = re.compile(r"\bnodes\.(\w+(?:-\w+)+)")
 
 
 def references(tree: nodes.Node, source: str) -> list[Reference]:
-    """A name counts as guarded wherever it stands, if the template asks somewhere whether it is defined."""
-    reader = _Reader()
-    reader.visit(tree)
+    """Return the names that a template reads. One that it tests with `is defined` is guarded everywhere."""
+    collector = _ReferenceCollector()
+    collector.visit(tree)
     found = [
-        Reference((), name, guarded or any(name[:length] in reader.tested for length in range(1, len(name) + 1)))
-        for name, guarded in reader.read
+        Reference((), name, guarded or any(name[:length] in collector.tested for length in range(1, len(name) + 1)))
+        for name, guarded in collector.read
     ]
     for label in _HYPHENATED_LABEL.findall(source):
         found = _with_hint(found, label)
@@ -29,14 +29,14 @@ def references(tree: nodes.Node, source: str) -> list[Reference]:
 
 
 def key_of(node: nodes.Getattr | nodes.Getitem) -> str | int | None:
-    """The key that a lookup spells out, if it does."""
+    """Return the key of a lookup, if it is a constant."""
     if isinstance(node, nodes.Getattr):
         return node.attr
     return node.arg.value if isinstance(node.arg, nodes.Const) and type(node.arg.value) in (str, int) else None
 
 
 def _with_hint(found: list[Reference], label: str) -> list[Reference]:
-    """Jinja takes `nodes.code-review` for a subtraction. That is one mistake, not two unknown names."""
+    """Report `nodes.code-review`, which Jinja takes for a subtraction, as one mistake and not two names."""
     first, *rest = label.split("-")
     if all(each.name != ("nodes", first) for each in found):
         return found
@@ -47,7 +47,9 @@ def _with_hint(found: list[Reference], label: str) -> list[Reference]:
     ]
 
 
-class _Reader(NodeVisitor):
+class _ReferenceCollector(NodeVisitor):
+    """Collects the names that a tree reads and does not bind itself."""
+
     def __init__(self) -> None:
         self.read: list[tuple[KeyPath, bool]] = []
         self.tested: set[KeyPath] = set()

@@ -7,8 +7,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import missing
 
-from foxflow.transforms.templates.jinja.filters import FILTERS, TESTS
-from foxflow.transforms.templates.jinja.values import Missing, printed
+from foxflow.transforms.templates.jinja.filters import FILTERS, TESTS, Missing, to_text
 
 FIELD = "_field"
 """The filter that `a.b` and `a[b]` are compiled to."""
@@ -24,7 +23,7 @@ class _Names(Context):
 
 @pass_context  # which also stops Jinja from evaluating constants while it compiles
 def _finalize(context: Context, value: Any) -> str:
-    return printed(value)
+    return to_text(value)
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -37,7 +36,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         del self.globals["lipsum"]
 
     def getitem(self, obj: Any, argument: Any, owner: str = "(…)") -> Any:
-        """A field of a JSON value is never an attribute, and a path through something missing is missing."""
+        """Look up a field. That of a JSON value is never an attribute, and that of a missing one is missing."""
         if isinstance(obj, Undefined):
             return obj
         if isinstance(argument, Undefined):

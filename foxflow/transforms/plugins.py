@@ -14,7 +14,9 @@ _RESERVED = {"transform", "config", "apply", "preflight", "pure"}
 
 
 @dataclass(frozen=True)
-class _Call(Transform):
+class _PluginCall(Transform):
+    """A plugin's transform in the form in which it is sent to an evaluator."""
+
     plugin: Plugin
     settings: dict[str, Any]
 
@@ -23,19 +25,22 @@ class _Call(Transform):
             return json.loads(encode(self.plugin.load()(data, **self.settings)))  # only plain values may leave
 
 
-class _Plugged(Transform):
+class _PluginTransform(Transform):
+    """The base of the settings class that is made for each plugin."""
+
     _plugin: ClassVar[Plugin]
 
     def apply(self, data: Json, context: TransformContext) -> Json:
-        return _Call(self._plugin, vars(self)).apply(data, context)
+        return _PluginCall(self._plugin, vars(self)).apply(data, context)
 
-    def __reduce__(self) -> tuple[type[_Call], tuple[Plugin, dict[str, Any]]]:
-        """An evaluator could not import a class that was made here."""
-        return _Call, (self._plugin, vars(self))
+    def __reduce__(self) -> tuple[type[_PluginCall], tuple[Plugin, dict[str, Any]]]:
+        """Pickle as a `_PluginCall`, because an evaluator could not import a class that was made here."""
+        return _PluginCall, (self._plugin, vars(self))
 
 
 @cache
-def shape_of(plugin: Plugin) -> type[Transform]:
+def plugin_transform(plugin: Plugin) -> type[Transform]:
+    """Return a transform class whose fields are the parameters of a plugin's function."""
     from foxflow.model.settings import type_adapter  # evaluators import this module too, and need no pydantic
 
     function = plugin.load()
@@ -48,7 +53,12 @@ def shape_of(plugin: Plugin) -> type[Transform]:
         hints = get_type_hints(function, include_extras=True)
         fields = [(each.name, hints.get(each.name, Any), _default(each)) for each in parameters[1:]]
         settings_type = make_dataclass(
-            function.__name__, fields, bases=(_Plugged,), namespace={"_plugin": plugin}, frozen=True, kw_only=True
+            function.__name__,
+            fields,
+            bases=(_PluginTransform,),
+            namespace={"_plugin": plugin},
+            frozen=True,
+            kw_only=True,
         )
         type_adapter(settings_type)
     return settings_type

@@ -91,7 +91,7 @@ def test_settings_that_cannot_work_are_refused(name, settings):
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("table", {"jinja2", "jsonschema", "pydantic"}),
+        ("registry", {"jinja2", "jsonschema", "pydantic"}),
         ("evaluator", {"jinja2", "jsonschema"}),
         ("worker", {"asyncio", "jinja2", "jsonschema", "pydantic"}),
         ("inspecting", {"asyncio", "jinja2", "jsonschema", "pydantic"}),
