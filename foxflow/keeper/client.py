@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar, overload
 from foxflow.keeper import PROTOCOL, SOCKET, messages
 from foxflow.keeper.connection import KeeperConnection
 from foxflow.keeper.launch import launch, module_command
-from foxflow.keeper.messages import Greeting, Operation, Request, Response
+from foxflow.keeper.messages import Greeting, KeeperRequest, KeeperResponse, Operation
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json
 from foxflow.model.workspace import Workspace
@@ -107,7 +107,7 @@ class KeeperClient:
     def notify(self, op: str, /, *_: Any, **args: Any) -> None:
         """Send a request that needs no reply, and that means nothing to another keeper."""
         if self._connected.is_set():
-            self._connection.send(Request(id=None, op=op, args=args))
+            self._connection.send(KeeperRequest(id=None, op=op, args=args))
 
     def watched(self) -> dict[str, float | None]:
         """Return the attempts that are only waiting for a process, each with the time at which it would stop."""
@@ -146,13 +146,13 @@ class KeeperClient:
             deadline = None if args["timeout"] is None else time.time() + args["timeout"]
             self._watches[request_id] = args["attempt"], deadline
         try:
-            self._connection.send(Request(id=request_id, op=op, args=args))
+            self._connection.send(KeeperRequest(id=request_id, op=op, args=args))
             yield reply
         finally:
             del self._replies[request_id]
             self._watches.pop(request_id, None)
 
-    def _on_response(self, response: Response) -> None:
+    def _on_response(self, response: KeeperResponse) -> None:
         reply = self._replies.get(response["id"])
         if reply is None or reply.done():
             return

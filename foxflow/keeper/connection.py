@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any, cast
 
-from foxflow.keeper.messages import Request, Response
+from foxflow.keeper.messages import KeeperRequest, KeeperResponse
 
 _LINE_LIMIT = 64 * 2**20
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
@@ -24,7 +24,7 @@ class KeeperConnection(asyncio.Protocol):
         self._is_closing = False
         self._buffer = bytearray()
 
-    def send(self, message: Request | Response) -> None:
+    def send(self, message: KeeperRequest | KeeperResponse) -> None:
         """Send a message, or drop it if the connection is closing."""
         if self._transport and not self._transport.is_closing():
             self._transport.write(f"{_encode(message)}\n".encode())

@@ -28,12 +28,16 @@ class Operation(str, Generic[P, R]):
         """Return this operation's row in the server's table of handlers."""
         return self, handler
 
+    def request(self, request_id: int, /, *_: P.args, **args: P.kwargs) -> "KeeperRequest":
+        """Return a request for this operation, for a caller that has no `KeeperClient`."""
+        return {"id": request_id, "op": self, "args": args}
+
 
 def _operation(declaration: Callable[P, R]) -> Operation[P, R]:
     return Operation(declaration.__name__)
 
 
-class Request(TypedDict):
+class KeeperRequest(TypedDict):
     """One line from a client."""
 
     id: int | None
@@ -42,7 +46,7 @@ class Request(TypedDict):
     args: dict[str, Any]
 
 
-class Response(TypedDict):
+class KeeperResponse(TypedDict):
     """One line from the keeper, with either a result or an error."""
 
     id: int

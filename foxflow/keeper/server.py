@@ -16,7 +16,7 @@ from typing import Any
 
 from foxflow.keeper import PROTOCOL, messages
 from foxflow.keeper.connection import KeeperConnection
-from foxflow.keeper.messages import Greeting, Request, Response
+from foxflow.keeper.messages import Greeting, KeeperRequest, KeeperResponse
 from foxflow.keeper.processes import ProcessTable
 from foxflow.keeper.supervisor import DaemonSupervisor
 from foxflow.model.errors import as_failure
@@ -137,7 +137,7 @@ class _Peer:
             _, cancel = self._unanswered.popitem()
             cancel()
 
-    def _on_request(self, request: Request) -> None:
+    def _on_request(self, request: KeeperRequest) -> None:
         try:
             result = self.handlers[request["op"]](**request["args"])
         except Exception as error:
@@ -155,7 +155,7 @@ class _Peer:
         else:
             self._reply(request, result)
 
-    def _on_done(self, request: Request, future: asyncio.Future[Any]) -> None:
+    def _on_done(self, request: KeeperRequest, future: asyncio.Future[Any]) -> None:
         if future.cancelled():
             return
         if isinstance(error := future.exception(), Exception):
@@ -163,16 +163,16 @@ class _Peer:
         else:
             self._reply(request, future.result())
 
-    def _reply(self, request: Request, result: object) -> None:
+    def _reply(self, request: KeeperRequest, result: object) -> None:
         self._unanswered.pop(id(request), None)
         if request["id"] is not None:
-            self.connection.send(Response(id=request["id"], result=result))
+            self.connection.send(KeeperResponse(id=request["id"], result=result))
 
-    def _fail(self, request: Request, error: Exception) -> None:
+    def _fail(self, request: KeeperRequest, error: Exception) -> None:
         log.error("%s failed", request["op"], exc_info=error)
         self._unanswered.pop(id(request), None)
         if request["id"] is not None:
-            self.connection.send(Response(id=request["id"], error=as_failure(error)))
+            self.connection.send(KeeperResponse(id=request["id"], error=as_failure(error)))
 
 
 def _handle_signals(handlers: Mapping[int, Callable[[], None]]) -> None:

@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import inspect
+import json
 import weakref
 
 from foxflow.keeper import PROTOCOL, messages
@@ -28,8 +29,8 @@ OPERATIONS = {
     "resize": "group attempt rows columns",
 }
 OBJECTS = {
-    messages.Request: "id op args",
-    messages.Response: "id result error",
+    messages.KeeperRequest: "id op args",
+    messages.KeeperResponse: "id result error",
     messages.HeldGroup: "value attempts",
     messages.Greeting: "protocol instance pid groups",
     messages.RecordingSpec: "path limit secrets",
@@ -71,3 +72,8 @@ def test_the_watch_of_a_daemon_that_has_gone_is_forgotten(tmp_path):
         assert len(watchers) == 0
 
     asyncio.run(scenario())
+
+
+def test_a_request_is_plain_json():
+    request = messages.summon.request(1, command=["a"])
+    assert json.dumps(request) == '{"id": 1, "op": "summon", "args": {"command": ["a"]}}'

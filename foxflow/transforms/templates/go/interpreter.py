@@ -13,10 +13,10 @@ from foxflow.transforms.templates.go.parser import Parser
 from foxflow.transforms.templates.go.tree import (
     DOT,
     Block,
-    Call,
     Constant,
     Expression,
     Fields,
+    FunctionCall,
     Name,
     Pipeline,
     Statement,
@@ -64,7 +64,7 @@ class _Scope(NamedTuple):
                 return self.variables[name]
             case Fields(owner, keys):
                 return _follow(owner.name if isinstance(owner, Variable) else "(…)", self.value(owner), keys)
-            case Call("and" | "or" as function, arguments):
+            case FunctionCall("and" | "or" as function, arguments):
                 for argument in arguments:
                     if bool(value := self.value(argument)) == (function == "or"):
                         break

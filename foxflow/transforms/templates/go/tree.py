@@ -29,12 +29,12 @@ class Fields(NamedTuple):
     keys: tuple[str, ...]
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     function: str
     arguments: tuple["Expression", ...]
 
 
-Expression: TypeAlias = Constant | Name | Variable | Fields | Call
+Expression: TypeAlias = Constant | Name | Variable | Fields | FunctionCall
 
 
 class Pipeline(NamedTuple):
