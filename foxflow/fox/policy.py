@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foxflow.executors.agents.adapter import Called, Denied
-from foxflow.executors.agents.guard import Guard, ToolNames
+from foxflow.executors.agents.guard import ToolGuard, ToolNames
 from foxflow.fox.context import AgentContext
 from foxflow.model.workspace import STATE_DIRECTORY
 
@@ -47,7 +47,7 @@ def violation_of(call: Called, context: AgentContext) -> Violation | None:
             return _command_violation(call, command, context)
         case Called("write" | "edit"):
             writable = None if context.assignment.permissions == "read" else str(context.cwd)
-            reason = Guard(_GUARDED, (), writable).denial_reason(*call)
+            reason = ToolGuard(_GUARDED, (), writable).denial_reason(*call)
             return Violation(reason, Denied(call.tool)) if reason else None
         case Called("read" | "list" | "search", {"path": str(path)}) if not _is_readable(path, context):
             return Violation(f"only files in {context.workspace.root} may be read", Denied(call.tool))
@@ -79,7 +79,7 @@ def _command_violation(call: Called, command: str, context: AgentContext) -> Vio
         return None
     if effect := destructive_effect(command, context.cwd):
         return Violation(f"it {effect}, and so needs `permissions: full`", Denied(f"`{command}`"), final=True)
-    reason = Guard(_GUARDED, allow, None).denial_reason(*call) if allow else "no command is in `allow`"
+    reason = ToolGuard(_GUARDED, allow, None).denial_reason(*call) if allow else "no command is in `allow`"
     return Violation(reason, Denied(call.tool, command)) if reason else None
 
 

@@ -38,6 +38,7 @@ class Problem(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The message after its path, without the file and the line."""
         return f"{dotted(self.path)}: {self.message}" if self.path else self.message
 
     def under(self, *path: str | int) -> "Problem":
@@ -124,6 +125,7 @@ def languages(settings_type: type) -> Mapping[str, Language]:
 
 @cache
 def type_adapter(settings_type: type) -> TypeAdapter[Any]:
+    """Return pydantic's validator for a type, which is built only once."""
     return TypeAdapter(settings_type)
 
 

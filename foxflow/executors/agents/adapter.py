@@ -203,5 +203,5 @@ class RequestMeter:
 
 def guard_command(turn: Turn, tools: guard.ToolNames) -> list[str]:
     """Return the command by which a CLI asks the guard whether this turn may make a tool call."""
-    rules = guard.Guard(tools, list(turn.allow), turn.cwd if turn.permissions == "edit" else None)
+    rules = guard.ToolGuard(tools, list(turn.allow), turn.cwd if turn.permissions == "edit" else None)
     return module_command(guard.__name__, json.dumps(rules))

@@ -13,9 +13,10 @@ from foxflow.executors.agents.registry import Cli, custom_cli, default_agent, fi
 from foxflow.executors.agents.reply import AgentReply, json_values_in, with_denials
 from foxflow.executors.agents.settings import DEFAULT_LEVEL, Agent, Verify
 from foxflow.executors.agents.turn import TurnRunner
+from foxflow.executors.attempt_files import prompt_path
 from foxflow.executors.command import as_argv, run_command
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.process import Processes, prompt_path, stop_attempt
+from foxflow.executors.process import Processes, stop_attempt
 from foxflow.executors.progress import log_notice
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, encode

@@ -12,8 +12,9 @@ from foxflow.executors.agents.adapter import Denied
 from foxflow.executors.agents.push import push_instructions
 from foxflow.executors.agents.reply import AgentReply
 from foxflow.executors.agents.turn import TurnRunner, record_usage
+from foxflow.executors.attempt_files import transcript_path
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.process import Processes, transcript_path
+from foxflow.executors.process import Processes
 from foxflow.model.attempt import Session
 from foxflow.model.errors import FoxflowError
 from foxflow.model.usage import Usage
@@ -34,6 +35,7 @@ class Conversation:
 
     @property
     def turns(self) -> int:
+        """How many processes the attempt has started."""
         return self._processes.turns
 
     async def restore(self) -> None:

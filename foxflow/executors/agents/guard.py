@@ -38,7 +38,7 @@ class ToolNames(NamedTuple):
     """Those whose `input` is a patch that names its files."""
 
 
-class Guard(NamedTuple):
+class ToolGuard(NamedTuple):
     """The rules for one turn's tool calls. As JSON, it is this program's first argument."""
 
     tools: ToolNames
@@ -97,7 +97,7 @@ def _is_inside(path: str, directory: str) -> bool:
 def main(rules: str, command: str | None = None) -> int:
     """Check the shell command if one is given, and otherwise the call that stdin describes."""
     tools, allow, writable = json.loads(rules)
-    guard = Guard(ToolNames(*tools), allow, writable)
+    guard = ToolGuard(ToolNames(*tools), allow, writable)
     if command is None:
         call = json.load(sys.stdin.buffer)
         reason = guard.denial_reason(call["tool_name"], call["tool_input"])

@@ -133,6 +133,7 @@ class _LineParser:
         return lines
 
     def end_line(self, end: bytes = b"") -> Object | str:
+        """Complete the current line with these bytes, and return it parsed."""
         text = plain_text((self._partial + end).decode("utf-8", "replace")).strip()
         self._partial.clear()
         try:

@@ -58,6 +58,7 @@ class Cli:
         return bool(self.adapter and not self.adapter.has_default_model and not self.entry.model)
 
     def not_installed_message(self) -> str:
+        """Say that it is not installed, and how to install it."""
         if missing := self.missing_requirement():
             return missing
         package = self.adapter.package if self.adapter and not self.entry.command else None

@@ -30,6 +30,7 @@ class ProviderError(NamedTuple):
     retry_after: float | None = None
 
     def details(self) -> Object:
+        """Return its part of an `EAGENT` error's details."""
         return {"reason": self.reason, **({"retry_after": self.retry_after} if self.retry_after else {})}
 
 

@@ -1,12 +1,9 @@
 """Reading a turn of a CLI that has no adapter, or runs its own interface: only its terminal's text is known."""
 
-import asyncio
 import re
+from functools import partial
 
-from foxflow.executors.agents.reply import (
-    AgentReply,
-    provider_error_in_message,
-)
+from foxflow.executors.agents.reply import AgentReply, provider_error_in_message
 from foxflow.executors.process import Process
 from foxflow.executors.progress import log_output
 from foxflow.terminal.text import plain_text
@@ -46,7 +43,9 @@ class TerminalReader:
         """Read until the program exits. Its final message is the `whole` of its terminal, or just the end."""
         await self._log_until_quiet(None)
         self._read_tail()
-        self._reply.text = await asyncio.to_thread(self._whole_terminal) if whole else self._reply.terminal
+        self._reply.text = self._reply.terminal
+        if whole:
+            self._reply.text = await self._process.read("terminal", lambda text: plain_text(text).strip())
 
     async def ask(self, message: str) -> None:
         """Wait for quiet, type the message, and take what comes before the next quiet."""
@@ -58,15 +57,12 @@ class TerminalReader:
             process.ran()
         asked_at = await process.type_line("ask", line)
         before = process.spool("terminal").read(max(asked_at - _TAIL_BYTES, 0), asked_at).decode("utf-8", "replace")
-
-        def answer() -> str:
-            return without_echo(before, line, process.text("terminal", asked_at))
-
+        read_answer = partial(process.read, "terminal", partial(without_echo, before, line), asked_at)
         await self._log_until_quiet(self._quiet)
-        while not await asyncio.to_thread(answer) and await log_output(process):
+        while not await read_answer() and await log_output(process):
             await self._log_until_quiet(self._quiet)
         self._read_tail()
-        self._reply.text = await asyncio.to_thread(answer)
+        self._reply.text = await read_answer()
         if not self._reply.text:
             self._reply.failure = self._reply.failure or "it exited without answering `ask`"
 
@@ -74,12 +70,9 @@ class TerminalReader:
         while not self._process.exit and await log_output(self._process, quiet=quiet):
             pass
 
-    def _whole_terminal(self) -> str:
-        return plain_text(self._process.text("terminal")).strip()
-
     def _read_tail(self) -> None:
         reply = self._reply
-        reply.terminal = plain_text(self._process.text("terminal", -_TAIL_BYTES)).strip()
+        reply.terminal = plain_text(self._process.tail("terminal", _TAIL_BYTES)).strip()
         for line in reply.terminal.splitlines()[-3:]:
             if provider_error := provider_error_in_message(line):
                 reply.provider_error, reply.failure = provider_error, line

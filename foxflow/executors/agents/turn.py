@@ -1,6 +1,5 @@
 """Running one turn of a CLI, headless or on its own terminal, and recording what it used."""
 
-import asyncio
 import os
 
 from foxflow.executors.agents.adapter import Launch, Turn
@@ -36,7 +35,7 @@ class TurnRunner:
         """Run one turn, and fill in `reply`. Raises only if it could not start, or the attempt is being stopped."""
         cli, agent, processes = self.cli, self._agent, self._processes
         directory = os.path.join(processes.directory, f"turn-{processes.turns}")
-        path = await asyncio.to_thread(processes.file, os.path.join(directory, "prompt.md"), prompt)
+        path = await processes.write_file(os.path.join(directory, "prompt.md"), prompt)
         processes.env["FOXFLOW_PROMPT_FILE"] = path
         mailbox, adapter = Mailbox(processes.context), None
         if cli.adapter:

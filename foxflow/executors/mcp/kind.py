@@ -63,16 +63,15 @@ class McpKind(NodeKind[McpCall]):
         )
         stdin = await asyncio.to_thread(encode, vars(request) | {"server": asdict(request.server)})
         finished = await run_command(Processes(context, settings), module_command(__package__), stdin)
-        return await asyncio.to_thread(_result, finished, settings, config.limits)
+        return await finished.read("stdout", lambda stdout: _result(stdout, finished, settings, config.limits))
 
 
 def _subject(settings: McpCall) -> str:
     return f"the tool {settings.tool!r} of {settings.server!r}"
 
 
-def _result(finished: CommandResult, settings: McpCall, limits: Limits) -> Json:
+def _result(stdout: str, finished: CommandResult, settings: McpCall, limits: Limits) -> Json:
     """Read the program's envelope, and return its data or raise its error."""
-    stdout = finished.output("stdout")
     if finished.exit.code == 0:
         return limits.check(read_reply(stdout, settings.tool), f"the result of {_subject(settings)}")
     ended = finished.error(f"the call to {_subject(settings)}")

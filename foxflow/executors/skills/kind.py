@@ -84,12 +84,11 @@ class SkillKind(NodeKind[SkillCall | FunctionCall]):
         env = {"FOXFLOW_VALUE_SIZE": str(int(limits.value_size))}
         stdin = await asyncio.to_thread(encode, context.data)
         finished = await run_command(Processes(context, settings), skill.command, stdin, env)
-        return await asyncio.to_thread(_result, finished, skill.name, limits)
+        return await finished.read("stdout", lambda stdout: _result(stdout, finished, skill.name, limits))
 
 
-def _result(finished: CommandResult, name: str, limits: Limits) -> Json:
+def _result(stdout: str, finished: CommandResult, name: str, limits: Limits) -> Json:
     """Read what the skill's program printed, and return its result or raise its error."""
-    stdout = finished.output("stdout")
     if finished.exit.code != 0:
         raise reported_error(stdout, name) or finished.error(f"the skill {name!r}")
     return limits.check(read_reply(stdout, name), f"the result of the skill {name!r}")

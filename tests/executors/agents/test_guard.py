@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from foxflow.executors.agents.guard import Guard, ToolNames
+from foxflow.executors.agents.guard import ToolGuard, ToolNames
 
 TOOLS = ToolNames("shell", reading=["read"], writing=["write"], path="path", patching=["patch"])
 
 
 def permits(command):
-    return Guard(TOOLS, ["npm test", "tail"], None).denial_reason("shell", {"command": command}) is None
+    return ToolGuard(TOOLS, ["npm test", "tail"], None).denial_reason("shell", {"command": command}) is None
 
 
 @pytest.mark.parametrize(
@@ -57,21 +57,21 @@ def test_anything_more_is_refused(command):
 def test_files_are_written_only_inside_the_directory(tmp_path):
     (work := tmp_path / "work").mkdir()
     (work / "link").symlink_to(tmp_path)
-    guard = Guard(TOOLS, [], str(work))
+    guard = ToolGuard(TOOLS, [], str(work))
     inside = ["new/file", str(work / "file")]
     paths = [*inside, "../file", f"{work}2/file", "link/file", "link/../file", "~/file", "@/file"]
     assert [path for path in paths if not guard.denial_reason("write", {"path": path})] == inside
 
 
 def test_every_file_of_a_patch_is_checked(tmp_path):
-    guard, patch = Guard(TOOLS, [], str(tmp_path)), "*** Begin Patch\n*** Update File: a\n"
+    guard, patch = ToolGuard(TOOLS, [], str(tmp_path)), "*** Begin Patch\n*** Update File: a\n"
     assert guard.denial_reason("patch", {"input": patch}) is None
     assert guard.denial_reason("patch", {"input": f"{patch}*** Move to: ../a\n"})
     assert guard.denial_reason("patch", {"input": json.dumps(patch)})
 
 
 def test_without_a_directory_only_reading_tools_pass():
-    guard = Guard(TOOLS, [], None)
+    guard = ToolGuard(TOOLS, [], None)
     assert [tool for tool in ("read", "write", "patch", "new") if not guard.denial_reason(tool, {"path": "a"})] == [
         "read"
     ]
