@@ -28,7 +28,7 @@ class InProcessFox(Observer):
 
     def __init__(self, rig):
         self.model, self.root, self.home, self.write = rig.model, rig.fox.root, rig.fox.home, rig.fox.write
-        self.heard = rig.heard
+        self.model_was_sent = rig.model_was_sent
         self.notes, self.notices, self.returns, self.questions, self.answers = [], [], [], [], []
         self.streamed = ""
 

@@ -74,7 +74,7 @@ def test_a_conversation_at_a_terminal(rig):
         terminal.shows(r"(?s)edit a\.py.*-x = 1.*\+x = 2.*echo '\[red\]as text' \\x1b\[8m; touch approved")
         terminal.answer(("Allow it?", "y"), ("Answer?", "y"), ("answer", "7"), ("Comment", ""))
         terminal.shows(r"(?s)It is done\..*480 tokens.*>\Z")
-        assert ((fox.root / "approved").exists(), rig.heard('"answer":7')) == (True, True)
+        assert ((fox.root / "approved").exists(), rig.model_was_sent('"answer":7')) == (True, True)
 
         rig.model.script = Script(("echo $$ > pid; exec sleep 86399",))
         child.send("Wait.\r")

@@ -20,7 +20,7 @@ def test_with_a_model_it_is_the_default_and_its_report_is_a_push(rig):
     assert rig.fox.run({"nodes": {"a": {"kind": "agent", "prompt": "Count.", "schema": SCHEMA, "verify": "true"}}}) == {
         "count": 1
     }
-    assert rig.heard("ESCHEMA")
+    assert rig.model_was_sent("ESCHEMA")
     assert rig.fox.ok("flow", "status", "f")["usage"]["cost_usd"] > 0
 
 
@@ -43,7 +43,11 @@ def test_its_questions_are_answered_like_gates_across_a_restart(rig):
     fox.ok("flow", "answer", "f", "--node", "a", "--data", '"blue"')
     assert fox.ok("flow", "wait", "f")["output"] == "painted"
     assert [path.name for path in fox.root.glob("*ed")] == ["approved"]
-    assert (rig.heard("Use make."), rig.heard('"answer":"blue"'), len(rig.model.requests)) == (True, True, 4)
+    assert (rig.model_was_sent("Use make."), rig.model_was_sent('"answer":"blue"'), len(rig.model.requests)) == (
+        True,
+        True,
+        4,
+    )
 
 
 @pytest.mark.usefixtures("bubblewrap")
@@ -53,7 +57,7 @@ def test_only_a_push_gets_out_of_the_sandbox_of_a_worktree(rig):
     steps = ("touch made && git status --short", "foxflow flow create --name escaped")
     rig.model.script = lambda request: Script((*steps, push(request, "pushed")))
     assert rig.fox.run(rig.flow(sandbox=True, permissions="full", worktree=True)) == "pushed"
-    assert rig.heard("?? made")
+    assert rig.model_was_sent("?? made")
     assert "escaped" not in json.dumps(rig.fox.ok("flow", "list"))
 
 

@@ -65,9 +65,9 @@ def test_repetition_is_pointed_out_once_and_then_ends_the_turn(agent):
 
 def test_a_model_that_heeds_the_warning_goes_on(agent):
     agent.calls(*[call("list")] * 3, call("list", glob="*.py"))
-    assert agent.heard(WARNING)
+    assert agent.model_was_sent(WARNING)
 
 
 def test_the_same_call_with_new_results_is_progress(agent):
     agent.calls(*["echo >> log; wc -l log"] * 5, permissions="full")
-    assert not agent.heard(WARNING)
+    assert not agent.model_was_sent(WARNING)

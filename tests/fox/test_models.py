@@ -27,7 +27,7 @@ def test_each_provider_streams_a_turn_with_a_tool(agent, name, sent, path):
     agent.write("note", "a heron")
     agent.calls(call("read", path="note"), model=name)
     assert [request.path.partition("?")[0] for request in agent.model.requests] == [path, path]
-    assert agent.heard("a heron")
+    assert agent.model_was_sent("a heron")
     assert (agent.streamed, agent.notes_of(Said), agent.notes_of(Began)[0].model) == ("done", [Said("done")], sent)
     spent = [note.usage for note in agent.notes_of(Spent)]
     assert [(usage.input_tokens, usage.output_tokens) for usage in spent] == [(100, 20), (100, 20)]

@@ -25,7 +25,7 @@ def test_file_tools_are_held_to_the_workspace(agent, level):
     )
     assert [each.failed for each in returns] == [True] * 6 + [False]
     assert len(agent.notes_of(Denied)) == 6
-    assert not agent.heard("a heron")
+    assert not agent.model_was_sent("a heron")
 
 
 def test_an_allowed_command_carries_nothing_else_through(agent):
@@ -100,7 +100,7 @@ def test_a_person_decides_what_would_be_denied(agent):
     assert [each.failed for each in returns] == [False, False, True]
     assert [path.name for path in agent.root.glob("*ed")] == ["approved"]
     assert "touch approved" in agent.questions[0][0]
-    assert agent.heard("Use make.")
+    assert agent.model_was_sent("Use make.")
 
 
 def test_it_asks_its_own_question(agent):

@@ -20,7 +20,7 @@ def answers_when_constrained(*steps):
 def test_a_report_is_repaired_until_it_fits(agent, schema, wrong, right):
     agent.model.script = Script((call("report", result=wrong), call("report", result=right)))
     assert agent.turn(schema=schema).value == right
-    assert agent.heard("should be of type")
+    assert agent.model_was_sent("should be of type")
 
 
 def test_the_schema_is_that_of_the_tool(agent):

@@ -61,4 +61,4 @@ def test_one_that_overruns_is_stopped_and_its_parent_goes_on(agent):
     task = call("task", role="helper", prompt="Wait.", tools=["shell"], timeout=0.5)
     agent.model.script = by_prompt({"Do the work.": Script((task,)), "Wait.": Script(("sleep 86399",))})
     assert agent.turn(allow=["sleep"]) == "done"
-    assert agent.heard("the sub-agent was stopped after")
+    assert agent.model_was_sent("the sub-agent was stopped after")

@@ -99,9 +99,13 @@ def test_context_is_read_only_when_asked_for(agent, monkeypatch):
         agent.write(name, text)
     monkeypatch.chdir("part")
     agent.turn()
-    assert not agent.heard("Use tabs.")
+    assert not agent.model_was_sent("Use tabs.")
     agent.turn(context=True)
-    assert (agent.heard("Use tabs."), agent.heard("Use spaces."), agent.heard("Be terse.")) == (True, False, True)
+    assert (
+        agent.model_was_sent("Use tabs."),
+        agent.model_was_sent("Use spaces."),
+        agent.model_was_sent("Be terse."),
+    ) == (True, False, True)
 
 
 def test_a_checkout_has_its_own_skills_roles_and_context(agent, monkeypatch):
@@ -116,5 +120,5 @@ def test_a_checkout_has_its_own_skills_roles_and_context(agent, monkeypatch):
     scripts = iter([Script((call("task", role="scout", prompt="Look."),))])
     agent.model.script = lambda request: next(scripts, Script())
     agent.turn(project=os.getcwd(), context=True)
-    assert all(agent.heard(f"{what} of egret") for what in ("skill", "role", "body", "context", "top"))
-    assert not agent.heard("heron")
+    assert all(agent.model_was_sent(f"{what} of egret") for what in ("skill", "role", "body", "context", "top"))
+    assert not agent.model_was_sent("heron")

@@ -20,6 +20,8 @@ _INSTALLED = Path(os.environ.get("FOXFLOW_TEST_AGENTS") or Path(__file__).parent
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
+    """How to point one CLI at the scripted model, and what the suite may expect of it."""
+
     model: str
     home: Callable[[str], dict[str, str]]
     """The user's settings files, by their paths in HOME, given the scripted model's URL."""
@@ -42,6 +44,8 @@ class Setup:
 
 
 class Rig:
+    """One CLI, installed in a workbench with a temporary home and a made-up key."""
+
     def __init__(self, name: str, setup: Setup, fox: Workbench, model: ScriptedModel) -> None:
         self.name, self.setup, self.fox, self.model = name, setup, fox, model
         self._program, node = (_INSTALLED / name).absolute(), shutil.which("node")
@@ -75,18 +79,18 @@ class Rig:
         entries = (entry["envelope"]["data"] for entry in self.fox.logs(event="node.progress"))
         return [entry for entry in entries if entry["type"] == kind]
 
-    def heard(self, text):
+    def model_was_sent(self, text):
         return any(text in request.text for request in self.model.requests)
 
     def configure(self, section):
         with open(self.fox.root / "foxflow.toml", "a") as file:
             file.write(section)
 
-    def settle_in(self):
+    def skip_first_run_questions(self):
         for path, text in self.setup.state(self.fox.root).items():
             (self.fox.home / path).write_text(text)
 
-    def leave_root(self):
+    def run_as_ordinary_user(self):
         """Run the CLI as an ordinary user, in a user namespace, so that no file's permissions have to change."""
         if os.geteuid() == 0:
             argv = ["unshare", "--user", "--map-user=65534", "--map-group=65534", str(self._program)]

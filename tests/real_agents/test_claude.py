@@ -30,7 +30,7 @@ def test_a_subagent_is_charged_for_but_its_words_are_not_the_agents(rig):
 
     rig.model.script = script
     assert rig.fox.run(rig.flow(output_mode="session_summary"))["summary"] == "done"
-    assert rig.heard("from the subagent")
+    assert rig.model_was_sent("from the subagent")
     assert {message["text"] for message in rig.progress("message")} == {"done"}
     assert len(rig.progress("session")) == 1
     assert rig.fox.ok("flow", "status", "f")["usage"]["input_tokens"] == 100 * len(rig.model.answered)

@@ -22,5 +22,5 @@ def test_pushes_get_through_a_sandbox_whose_network_stays_closed(rig, level):
 
     rig.model.script = script
     assert rig.fox.run(rig.flow(permissions=level, schema={"type": "integer"})) == 3
-    assert rig.heard("ESCHEMA")
-    assert rig.heard("connect gave 1.")
+    assert rig.model_was_sent("ESCHEMA")
+    assert rig.model_was_sent("connect gave 1.")

@@ -11,9 +11,9 @@ from tests.real_agents.scripted_model import Script
 @pytest.mark.parametrize("level", ["read", "edit", "full"])
 def test_it_opens_on_the_prompt_and_pushes(rig, level):
     if level == "full" and rig.setup.full_refuses_root:
-        rig.leave_root()
+        rig.run_as_ordinary_user()
     inside, outside = rig.fox.root / "by-tool", rig.fox.home / "by-command"
-    rig.settle_in()
+    rig.skip_first_run_questions()
     rig.configure("[limits]\nexit_grace = 0.5\n")  # it stays open after the push
     rig.fox.write("other.sh", f"touch {outside}\n")
     rig.model.script = lambda request: Script((rig.setup.write(inside, "text"), "sh other.sh", push(request, "pushed")))

@@ -49,7 +49,7 @@ def test_edit_changes_files_and_runs_only_what_is_allowed(rig):
 
 def test_full_runs_anything(rig):
     if rig.setup.full_refuses_root:
-        rig.leave_root()
+        rig.run_as_ordinary_user()
     outside = rig.fox.home / "by-command"
     rig.fox.write("other.sh", f"touch {outside}\n")
     rig.model.script = lambda request: Script(("sh other.sh", push(request, "pushed")))

@@ -47,8 +47,8 @@ def test_read_reads_a_file_and_a_large_input_and_an_allowed_command_carries_noth
 
     rig.model.script = script
     assert rig.fox.run(rig.flow(permissions="read", allow=["true"], cwd="part", input=LARGE_INPUT)) == result
-    assert rig.heard("a heron")
-    assert rig.heard("an egret")
+    assert rig.model_was_sent("a heron")
+    assert rig.model_was_sent("an egret")
     assert not list(rig.fox.root.rglob("by-*"))
     assert [denial["text"] for denial in rig.progress("denial")] == [f"denied: {line}" for line in compound]
 
@@ -95,4 +95,4 @@ def test_it_can_get_at_an_input_file_that_git_ignores(rig):
     subprocess.run(["git", "init", "-q", rig.fox.root], check=True)
     rig.model.script = lambda request: Script((f"cat {input_file(request)}", push(request, "pushed")))
     rig.fox.run(rig.flow(permissions="read", input=LARGE_INPUT))
-    assert rig.heard("an egret")
+    assert rig.model_was_sent("an egret")

@@ -25,5 +25,5 @@ def test_claude_finds_the_skill_and_runs_a_flow(rig):
     subprocess.run(
         [*argv, "--allowedTools", "mcp__foxflow"], cwd=fox.root, env=env, input="", timeout=PATIENCE, check=True
     )
-    assert rig.heard('{"result":"answer-42"}')
-    assert rig.heard("Write, validate, test and run foxflow flows")
+    assert rig.model_was_sent('{"result":"answer-42"}')
+    assert rig.model_was_sent("Write, validate, test and run foxflow flows")

@@ -24,8 +24,8 @@ def test_a_large_prompt_a_repaired_push_and_a_large_result(rig):
     rig.fox.write("result.json", json.dumps(result))
     rig.model.script = lambda request: Script((push(request, {"count": "many"}), push(request, file="result.json")))
     assert rig.fox.run(rig.flow(prompt=prompt, schema=SCHEMA)) == result
-    assert rig.heard(prompt)
-    assert rig.heard("ESCHEMA")
+    assert rig.model_was_sent(prompt)
+    assert rig.model_was_sent("ESCHEMA")
     eventually(lambda: rig.progress("message"))
     eventually(lambda: rig.fox.status()["usage"]["output_tokens"] == 20 * len(rig.model.answered))
     assert_charged_once(rig)

@@ -26,14 +26,14 @@ def test_a_node_continues_an_ancestor_once_that_has_exited(fox):
         "apart": fake(ANSWER, needs="plan"),
     }
     fox.run({"nodes": nodes})
-    told = only_turns(fox)
-    assert [told[label]["resumed"] for label in nodes] == [
+    by_address = only_turns(fox)
+    assert [by_address[label]["resumed"] for label in nodes] == [
         None,
-        told["plan"]["session"],
-        told["build"]["session"],
+        by_address["plan"]["session"],
+        by_address["build"]["session"],
         None,
     ]
-    assert "Plan it." not in told["build"]["prompt"]
+    assert "Plan it." not in by_address["build"]["prompt"]
     assert fox.results()["build"] is True
 
 
@@ -44,9 +44,9 @@ def test_self_lasts_through_rounds_and_is_apart_for_each_item(fox):
         "around": {"kind": "flow", "for_each": [0, 1], "repeat": {"max": 2}, "nodes": inner},
     }
     fox.run({"nodes": nodes})
-    told = only_turns(fox)
+    by_address = only_turns(fox)
     for address in ("own.{}", "around.0.{}/a", "around.1.{}/a"):
-        first, second = told[address.format(1)], told[address.format(2)]
+        first, second = by_address[address.format(1)], by_address[address.format(2)]
         assert (first["resumed"], second["resumed"]) == (None, first["session"])
 
 
@@ -59,10 +59,10 @@ def test_agents_that_work_at_once_get_a_copy_each(fox):
         "each": fake(ANSWER, needs="plan", session="plan", for_each=[0, 1]),
     }
     fox.run({"nodes": nodes})
-    told = only_turns(fox)
-    [resumer] = (address for address, turn in told.items() if turn["resumed"])
+    by_address = only_turns(fox)
+    [resumer] = (address for address, turn in by_address.items() if turn["resumed"])
     for address in {"left", "right", "each.0", "each.1"} - {resumer}:
-        assert all(part in told[address]["prompt"] for part in ("Plan it.", "I am plan."))
+        assert all(part in by_address[address]["prompt"] for part in ("Plan it.", "I am plan."))
     assert resumer in ("left", "right")
 
 
