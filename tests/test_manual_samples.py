@@ -28,8 +28,8 @@ ROOT = Path(__file__).parents[1]
 FENCED = re.compile(r"(?:^`([\w./-]+)`:\n\n)?^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 LANGUAGES = {"yaml", "toml", "json", "sh", "jinja", "gotmpl", "python", "markdown", "diff", "text"}
 
-RUN_UNMOCKED = {"events.md", "mcp.md", "patterns.md", "plugins.md", "python.md", "triggers.md"}
-"""These need servers or packages, and each has a test that runs all of its flows and programs."""
+RUN_UNMOCKED = {"events.md", "mcp.md", "patterns.md", "plugins.md", "python.md", "triggers.md", "tutorial.md"}
+"""Pages whose samples need servers, packages or each other. Each has a test that runs all of its flows and programs."""
 
 MOCKED = {"agent", "exec", "gate", "mcp", "wait"}
 RESULT = {"summary": "Done.", "remaining": 0, "ok": True, "findings": [{"title": "A bug"}]}
