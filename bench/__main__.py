@@ -1,9 +1,9 @@
 """`python -m bench [--tiny] [NAME…]`. A wrong answer fails it. A missed target is reported, and does not."""
 
 import argparse
-from typing import NamedTuple
 
-from bench import cluster, crowd, latency, scale, throughput, web
+from bench import agents, cluster, latency, scale, throughput, web
+from bench.measuring import Size
 
 BENCHMARKS = {
     "chain": throughput.jq_chain,
@@ -14,7 +14,7 @@ BENCHMARKS = {
     "first": latency.first_command,
     "items": scale.items,
     "nodes": scale.nodes,
-    "crowd": crowd.agents,
+    "crowd": agents.many_agents,
     "idle": scale.idle,
     "history": latency.old_runs,
     "remote": cluster.remote,
@@ -22,18 +22,7 @@ BENCHMARKS = {
 }
 
 
-class Size(NamedTuple):
-    tiny: bool
-
-    def pick(self, full, tiny):
-        return tiny if self.tiny else full
-
-    @property
-    def repeats(self):
-        return self.pick(5, 1)
-
-
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--tiny", action="store_true", help="check the answers only; the times then mean nothing")
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))

@@ -6,12 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 import psutil
 
-from bench.rig import ENV, FOXFLOW, Row, chain, check, medians, ms, rig, timed
+from bench.measuring import Row, Size, check, medians, ms, timed
+from bench.workspace import ENV, FOXFLOW, BenchWorkspace, chain, temporary_workspace
 from tests.cluster.server import ABSENCE, PROGRAM, Server
 
 LINE, SECONDS_A_LINE = 1000, 2
@@ -23,7 +25,7 @@ while not os.path.exists(sys.argv[1]):
 """
 
 
-def remote(size):
+def remote(size: Size) -> Iterator[Row]:
     if not PROGRAM:
         print(f"Not measured: {ABSENCE}.", file=sys.stderr)
         return
@@ -31,14 +33,14 @@ def remote(size):
     with (
         tempfile.TemporaryDirectory() as folder,
         Server(folder) as server,
-        rig(ENV | server.env) as fox,
+        temporary_workspace(ENV | server.env) as fox,
         _worker(fox, agents),
     ):
-        yield _attempt(fox, size)
-        yield _steering(fox, size, agents, psutil.Process(server.process.pid))
+        yield _one_attempt(fox, size)
+        yield _many_agents(fox, size, agents, psutil.Process(server.process.pid))
 
 
-def _attempt(fox, size):
+def _one_attempt(fox: BenchWorkspace, size: Size) -> Row:
     steps = size.pick(20, 2)
     nodes = chain(steps, lambda *needs: {"kind": "exec", "run": ["/bin/true"], "needs": list(needs)})
     fox.store("here", nodes)
@@ -49,20 +51,23 @@ def _attempt(fox, size):
     return Row("a remote /bin/true", f"{ms(there)}; a local one {ms(here)}", f"{ms(there - here)} more")
 
 
-def _steering(fox, size, count, server):
+def _many_agents(fox: BenchWorkspace, size: Size, count: int, server: psutil.Process) -> Row:
+    """Measure what the daemon and Temporal use while many remote agents print."""
     seconds, leave, daemon = size.pick(30, 1), fox.workspace.path("leave"), fox.processes()[0]
     cli_cmd = shlex.join([sys.executable, "-S", "-c", PRINTER, leave])
     agent = {"kind": "agent", "cli_cmd": cli_cmd, "output_mode": "session_summary", "for_each": "data"}
     fox.store("crowd", {"agent": agent | {"runs_on": "bench"}}, max_parallel=count, output="done")
     resident, run = daemon.memory_info().rss, fox.start("crowd", list(range(count)))
-    with fox.line() as call:
+    with fox.connection() as call:
         status = partial(call, "flow.status", run=run)
         while status()["nodes"][0].get("items", {}).get("running") != count:
             time.sleep(0.5)
         time.sleep(SECONDS_A_LINE)
-        before = [_cpu(daemon), _cpu(server)]
+        before = [_cpu_seconds(daemon), _cpu_seconds(server)]
         time.sleep(seconds)
-        ours, theirs = ((_cpu(each) - used) / seconds for each, used in zip((daemon, server), before, strict=True))
+        ours, theirs = (
+            (_cpu_seconds(each) - used) / seconds for each, used in zip((daemon, server), before, strict=True)
+        )
         grown = (daemon.memory_info().rss - resident) / 1e6
         answering = statistics.median(timed(status) for _ in range(50))
     open(leave, "w").close()
@@ -72,12 +77,12 @@ def _steering(fox, size, count, server):
     return Row(work, f"{figures}; flow.status {ms(answering)}", f"{ours / count:.2%} of a core each")
 
 
-def _cpu(process):
+def _cpu_seconds(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:2])
 
 
 @contextmanager
-def _worker(fox, slots):
+def _worker(fox: BenchWorkspace, slots: int) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as directory:
         argv = [FOXFLOW, "worker", "--queue", "bench", "--slots", str(slots), "--workspace", directory]
         with subprocess.Popen(argv, env=fox.env, stdout=subprocess.DEVNULL) as worker:

@@ -1,15 +1,19 @@
 """How time and memory grow, and what is left of them at rest."""
 
 import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.rig import Row, chain, jq, medians, ms, rig
+import psutil
+
+from bench.measuring import Row, Size, medians, ms
+from bench.workspace import BenchWorkspace, chain, jq, temporary_workspace
 
 MB = 1e6
 
 
-def items(size):
+def items(size: Size) -> Iterator[Row]:
     def measure(fox, count):
         fox.store("f", {"each": jq(". + 1", for_each="data")})
         return fox.run("f", list(range(count)), list(range(1, count + 1)))
@@ -17,7 +21,7 @@ def items(size):
     yield _growth("items", size, measure)
 
 
-def nodes(size):
+def nodes(size: Size) -> Iterator[Row]:
     def measure(fox, count):
         fox.store("f", chain(count, partial(jq, ". + 1")))
         return fox.run("f", 0, count)
@@ -25,16 +29,17 @@ def nodes(size):
     yield _growth("nodes", size, measure)
 
 
-def idle(size):
+def idle(size: Size) -> Iterator[Row]:
+    """Measure memory and wake-ups while nothing runs."""
     rest = size.pick(10, 0.1)
-    with rig() as fox:
+    with temporary_workspace() as fox:
         fox.store("f", {"a": jq(". + 1"), "b": {"kind": "exec", "run": ["/bin/cat"], "needs": "a"}})
         fox.run("f", 1, "2")
         processes = fox.processes()
         time.sleep(size.pick(1, 0))
-        before = _switches(processes)
+        before = _context_switches(processes)
         time.sleep(rest)
-        wakes, memory = _switches(processes) - before, [process.memory_info().rss / MB for process in processes]
+        wakes, memory = _context_switches(processes) - before, [process.memory_info().rss / MB for process in processes]
     figures = f"{' + '.join(f'{each:.0f}' for each in memory)} MB resident; {wakes} wake-ups in {rest} s"
     yield Row(
         "idle: daemon, keeper, evaluator",
@@ -45,11 +50,15 @@ def idle(size):
     )
 
 
-def _growth(what, size, measure):
+def _growth(what: str, size: Size, measure: Callable[[BenchWorkspace, int], float]) -> Row:
+    """Compare a new daemon's first run at two sizes, one ten times the other."""
+
     def first_run(count):
-        with rig() as fox:
+        with temporary_workspace() as fox:
             seconds = measure(fox, count)
-            peaks.append(sum(_proc(f"/proc/{process.pid}/status", "VmHWM") for process in fox.processes()) * 1024 / MB)
+            peaks.append(
+                sum(_status_field(f"/proc/{process.pid}/status", "VmHWM") for process in fox.processes()) * 1024 / MB
+            )
         return seconds
 
     few, peaks = size.pick(10_000, 5), []
@@ -65,10 +74,10 @@ def _growth(what, size, measure):
     )
 
 
-def _switches(processes):
+def _context_switches(processes: list[psutil.Process]) -> int:
     threads = (path for process in processes for path in Path(f"/proc/{process.pid}/task").glob("*/status"))
-    return sum(_proc(path, "voluntary_ctxt_switches") for path in threads)
+    return sum(_status_field(path, "voluntary_ctxt_switches") for path in threads)
 
 
-def _proc(path, field):
+def _status_field(path: str | Path, field: str) -> int:
     return next(int(line.split()[1]) for line in Path(path).read_text().splitlines() if line.startswith(f"{field}:"))

@@ -44,8 +44,8 @@ def build(workload, n):
         graph.add_edge("work", "join")
         graph.add_edge("join", END)
     else:
-        # One node looping n times is the kinder case for LangGraph: a chain of
-        # 1000 distinct nodes measured about 2.5 times slower.
+        # One node looping n times is the faster case for LangGraph: a chain of
+        # 1000 distinct nodes is about 2.5 times slower.
         graph.add_node("work", {"chain": trivial, "exec": spawn}[workload])
         graph.add_edge(START, "work")
         graph.add_conditional_edges("work", lambda state: "work" if state["done"] < n else END)

@@ -1,20 +1,20 @@
-"""A temporary workspace with a real daemon, and the ways in which things are timed."""
+"""A temporary workspace with a real daemon, and the flows to run in it."""
 
 import json
 import os
-import statistics
-import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
+from bench.measuring import check, timed_process
 from foxflow.client.blocking import RpcClient, connect
 from foxflow.client.startup import wait_for_exit
+from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 
@@ -22,50 +22,45 @@ FOXFLOW = str(Path(sys.executable).with_name("foxflow"))
 ENV = {"PATH": os.defpath}
 
 
-class Row(NamedTuple):
-    work: str
-    figures: str
-    result: str
-    target: str = "none"
-    met: bool | None = None
+class BenchWorkspace(RpcClient):
+    """A client of a new workspace, whose runs get `env`."""
 
-
-class Rig(RpcClient):
-    def __init__(self, directory, env):
+    def __init__(self, directory: str, env: Mapping[str, str]) -> None:
         super().__init__(Workspace(directory))
         self.env = env
         self.workspace.create()
 
-    def store(self, name, nodes, **keys):
+    def store(self, name: str, nodes: Object, **keys: Json) -> None:
         Path(self.workspace.root, f"{name}.json").write_text(json.dumps({"nodes": nodes, **keys}))
         self.call("flow.apply", file=f"{name}.json", env=self.env)
 
-    def start(self, name, inputs=None):
+    def start(self, name: str, inputs: Json = None) -> str:
         return self.call("flow.start", flow=name, input=inputs, env=self.env)["run_id"]
 
-    def run(self, name, inputs, expected):
-        """The seconds from `flow.start` to the end of `flow.wait`, for a run that gave the right answer."""
+    def run(self, name: str, inputs: Json, expected: Json) -> float:
+        """Run a flow, check its output, and return the seconds from `flow.start` to the end of `flow.wait`."""
         began = time.perf_counter()
         output = self.call("flow.wait", run=self.start(name, inputs))["output"]
         seconds = time.perf_counter() - began
         check(output == expected, f"{name} gave {str(output)[:200]}")
         return seconds
 
-    def command(self, *arguments):
+    def command(self, *arguments: str) -> float:
+        """Run a `foxflow` command, and return the seconds that it took."""
         return timed_process([FOXFLOW, *arguments, "--workspace", self.workspace.root])
 
-    def processes(self):
-        """The daemon, its keeper and its evaluators."""
+    def processes(self) -> list[psutil.Process]:
+        """Return the daemon, its keeper and its evaluators."""
         daemon = psutil.Process(self.call("daemon.status")["pid"])
         return [daemon, *daemon.children()]
 
-    def stop(self):
+    def stop(self) -> None:
         if last := self.call_if_running("daemon.stop"):
             wait_for_exit(last["pid"])
 
     @contextmanager
-    def line(self):
-        """A function that makes a call on a connection that is already open."""
+    def connection(self) -> Iterator[Callable[..., Json]]:
+        """Open one connection, and yield a function that makes calls on it."""
         with connect(self.workspace, SOCKET) as connection, connection.makefile("rb") as replies:
 
             def call(method, **params):
@@ -78,47 +73,23 @@ class Rig(RpcClient):
 
 
 @contextmanager
-def rig(env=ENV):
+def temporary_workspace(env: Mapping[str, str] = ENV) -> Iterator[BenchWorkspace]:
     with tempfile.TemporaryDirectory() as directory:
-        made = Rig(directory, env)
+        fox = BenchWorkspace(directory, env)
         try:
-            yield made
+            yield fox
         finally:
-            for run in made.call("flow.runs", limit=10)["runs"]:
+            for run in fox.call("flow.runs", limit=10)["runs"]:
                 if run["ended_at"] is None:
-                    made.call("flow.stop", run=run["run_id"])
-            made.stop()
+                    fox.call("flow.stop", run=run["run_id"])
+            fox.stop()
 
 
-def check(holds, otherwise):
-    if not holds:
-        raise SystemExit(f"wrong answer: {otherwise}")
-
-
-def timed(action):
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
-
-
-def timed_process(argv, env=None):
-    return timed(lambda: subprocess.run(argv, check=True, stdout=subprocess.DEVNULL, env=env))
-
-
-def medians(repeats, *measures):
-    """Each measure's median. They take turns, so that a drift of the machine's touches all alike."""
-    rounds = [[measure() for measure in measures] for _ in range(repeats)]
-    return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
-
-
-def ms(seconds):
-    return f"{seconds * 1000:,.{0 if seconds >= 0.02 else 2}f} ms"
-
-
-def jq(program, *needs, **keys):
+def jq(program: str, *needs: str, **keys: Json) -> Object:
+    """Return a `jq_filter` node."""
     return {"kind": "transform", "transform": "jq_filter", "filter": program, "needs": list(needs), **keys}
 
 
-def chain(length, node):
-    """`node(*needs)` for each link."""
+def chain(length: int, node: Callable[..., Object]) -> Object:
+    """Return nodes that each need the one before. `node(*needs)` makes each."""
     return {f"n{index}": node(*([f"n{index - 1}"] if index else [])) for index in range(length)}

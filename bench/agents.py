@@ -7,11 +7,14 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
-from bench.rig import FOXFLOW, Row, check, ms, rig, timed
+from bench.measuring import Row, Size, check, ms, timed
+from bench.workspace import FOXFLOW, BenchWorkspace, temporary_workspace
 
 LINE = 100
 LINES_A_TICK, TICKS_A_SECOND = 10, 10
@@ -28,17 +31,18 @@ fcntl.flock(open("leave"), fcntl.LOCK_SH)
 """
 
 
-def agents(size):
+def many_agents(size: Size) -> Iterator[Row]:
+    """Time `flow.status` while many agents print, and check that no output is dropped."""
     count, followers, seconds = size.pick(200, 2), size.pick(20, 1), size.pick(10, 1)
     ticks = seconds * TICKS_A_SECOND
-    with rig() as fox, _shut(fox, "go") as go, _shut(fox, "leave") as leave:
+    with temporary_workspace() as fox, _locked_file(fox, "go") as go, _locked_file(fox, "leave") as leave:
         cli_cmd = shlex.join([sys.executable, "-S", "-c", PRINTER, str(ticks)])
         agent = {"kind": "agent", "cli_cmd": cli_cmd, "output_mode": "session_summary", "for_each": "data"}
         fox.store("f", {"agent": agent}, max_parallel=count, output="done")
         run = fox.start("f", list(range(count)))
         files = [Path(fox.workspace.root, f"follower-{number}") for number in range(followers)]
         following = [_follow(fox, run, file) for file in files]
-        with fox.line() as call:
+        with fox.connection() as call:
             while sum(e["data"]["event"] == "node.progress" for e in call("flow.logs", run=run)["logs"]) < count:
                 time.sleep(0.2)
             status = partial(call, "flow.status", run=run)
@@ -58,21 +62,21 @@ def agents(size):
 
 
 @contextmanager
-def _shut(fox, name):
-    """The printers wait until this file is closed."""
+def _locked_file(fox: BenchWorkspace, name: str) -> Iterator[TextIO]:
+    """Lock a file, which holds the agents back until it is closed."""
     with Path(fox.workspace.root, name).open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield file
 
 
-def _follow(fox, run, path):
+def _follow(fox: BenchWorkspace, run: str, path: Path) -> subprocess.Popen[bytes]:
     with path.open("wb") as file:
         return subprocess.Popen(
             [FOXFLOW, "flow", "logs", run, "--follow", "--workspace", fox.workspace.root], stdout=file
         )
 
 
-def _sample(call, seconds):
+def _sample(call: Callable[[], object], seconds: float) -> list[float]:
     end, samples = time.monotonic() + seconds, []
     while time.monotonic() < end or len(samples) < 2:
         samples.append(timed(call))
@@ -80,7 +84,7 @@ def _sample(call, seconds):
     return samples
 
 
-def _check_nothing_dropped(fox, run, files, lines):
+def _check_nothing_dropped(fox: BenchWorkspace, run: str, files: list[Path], lines: int) -> None:
     printed = lines * (LINE - 1)
     casts = Path(fox.workspace.path("runs", run)).glob("*.cast*")
     recorded = sum(json.loads(line)[2].count("x") for cast in casts for line in cast.read_text().splitlines()[1:])
