@@ -52,7 +52,7 @@ def survey() -> dict[str, Any]:
 
 
 def git(*arguments: str) -> list[str]:
-    """The NUL-separated fields that git prints. Any other separator can be part of a file's name."""
+    """Run git, and return its NUL-separated fields. Any other separator can be part of a file's name."""
     done = subprocess.run(["git", *arguments], capture_output=True, check=False)
     if done.returncode:
         sys.exit(f"This script surveys a git repository, and git says: {os.fsdecode(done.stderr).strip()}")

@@ -132,7 +132,7 @@ class Workbench:
     """A workspace and a home under `base`, and the means to run foxflow there."""
 
     mount_namespace = ""
-    """The way to the daemon's files, if it has mounts that this process lacks."""
+    """The prefix of the paths to the daemon's files, if it has mounts that this process lacks."""
     program = (FOXFLOW,)
     """The command that stands for `foxflow`."""
 

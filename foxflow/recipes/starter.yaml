@@ -18,7 +18,7 @@ nodes:
       Answer this question about the project in the current directory: {{ inputs.question }}
 
       Read the files rather than guess from their names, and change nothing.
-    schema:  # A result that does not fit is sent back to the agent to mend.
+    schema:  # A result that does not fit is sent back to the agent to fix.
       type: object
       additionalProperties: false
       required: [answer, files]

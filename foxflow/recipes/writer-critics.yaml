@@ -56,8 +56,8 @@ nodes:
         prompt: |
           Judge a draft on this alone: {{ item }}
 
-          Give a note for each fault that has to be mended before it is published: quote the passage, and say what
-          would mend it. Leave out matters of taste. To accept the draft, give no notes. Edit no file.
+          Give a note for each fault that has to be fixed before it is published: quote the passage, and say what
+          would fix it. Leave out matters of taste. To accept the draft, give no notes. Edit no file.
 
           The brief: {{ inputs.brief }}
 

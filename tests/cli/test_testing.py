@@ -39,7 +39,7 @@ def test_a_recipe_passes_its_own_test(fox, recipe):
     assert [found for found in problems(fox).values() if found] == []
 
 
-def test_each_difference_is_told_with_its_line(fox):
+def test_each_difference_is_reported_with_its_line(fox):
     inputs = {"n": {"type": "integer", "default": 1}}
     fox.flow_file({"nodes": {"ask": ASK | {"allow_failure": True}}, "output": "{{ nodes.ask.data }}", "inputs": inputs})
     cases = """
@@ -144,9 +144,9 @@ def test_an_empty_dot_git_hides_neither_the_checkout_above_it_nor_a_submodules_f
 def test_events_stay_off_the_configured_hub(fox):
     fox.flow_file({"nodes": {"tell": {"kind": "emit", "event": "done"}}})
     fox.write("f.test.yaml", "expect: {nodes: {tell: completed}}")
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        fox.write("foxflow.toml", f"[events]\nhub = 'redis://127.0.0.1:{deaf.getsockname()[1]}'\n")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        fox.write("foxflow.toml", f"[events]\nhub = 'redis://127.0.0.1:{closed.getsockname()[1]}'\n")
         assert problems(fox) == {None: []}
 
 

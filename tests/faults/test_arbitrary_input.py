@@ -17,7 +17,7 @@ from foxflow.protocol import SOCKET
 TEXTS = ["", " ", "a", "f", "a.0", "a/b", "a.²", "a." + "9" * 5000, "a\0b", "\ud800", "é\n", "x" * 5000, "1e999s", "1s"]
 TEXTS += ["{{", "{{ data.x }}", "{{.a}}", "(", "'", "data", "f.yaml", "~nobody"]
 NUMBERS = [0, 1, -1, 0.5, 2**63, 10**400, 1e308, -1e308]
-SOUND = {
+VALID = {
     "name": "f",
     "flow": "f",
     "run": "f",
@@ -122,27 +122,27 @@ YAML += [
 ]
 
 
-def anything(chance, depth=2):
-    shape = chance.choice("tttnnclo" if depth else "ttnc")
+def random_value(rng, depth=2):
+    shape = rng.choice("tttnnclo" if depth else "ttnc")
     if shape == "l":
-        return [anything(chance, depth - 1) for _ in range(chance.randrange(3))]
+        return [random_value(rng, depth - 1) for _ in range(rng.randrange(3))]
     if shape == "o":
-        return {chance.choice(TEXTS): anything(chance, depth - 1) for _ in range(chance.randrange(3))}
-    return chance.choice({"t": TEXTS, "n": NUMBERS, "c": [None, True, False]}[shape])
+        return {rng.choice(TEXTS): random_value(rng, depth - 1) for _ in range(rng.randrange(3))}
+    return rng.choice({"t": TEXTS, "n": NUMBERS, "c": [None, True, False]}[shape])
 
 
-def alterations(chance, value):
+def mutations(rng, value):
     """For each place in a value, copies that hold something else there."""
-    yield from (1, "a\0b", anything(chance), anything(chance))
+    yield from (1, "a\0b", random_value(rng), random_value(rng))
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from (value | {key: other} for other in alterations(chance, inner))
+            yield from (value | {key: other} for other in mutations(rng, inner))
     elif isinstance(value, list):
-        yield from ([other] for other in alterations(chance, value[0]))
+        yield from ([other] for other in mutations(rng, value[0]))
 
 
 @pytest.fixture
-def chance():
+def rng():
     return random.Random(0)
 
 
@@ -167,24 +167,24 @@ def ask(fox):
     assert fox.ok("daemon", "status")["pid"] == pid
 
 
-def test_any_parameters_to_any_method(fox, ask, chance):
+def test_any_parameters_to_any_method(fox, ask, rng):
     fox.flow_file({"nodes": {"a": PURE, "b": PURE}})
     for name in sorted(METHODS.keys() - {"daemon.stop"}):
         assert "result" in ask("run", {"file": "f.yaml", "concurrent": True})
         keys = {"from" if field.name == "source" else field.name: field for field in fields(METHODS[name].params)}
         sound = {
-            key: SOUND.get(key, "a") for key, field in keys.items() if field.default is field.default_factory is MISSING
+            key: VALID.get(key, "a") for key, field in keys.items() if field.default is field.default_factory is MISSING
         }
         for key in [*keys, "meta"]:
-            for value in [*chance.sample(TEXTS, 6), "a\0b", *(anything(chance) for _ in range(6))]:
+            for value in [*rng.sample(TEXTS, 6), "a\0b", *(random_value(rng) for _ in range(6))]:
                 ask(name, sound | {key: value})
 
 
-def test_any_value_in_a_flow_file(fox, ask, chance):
+def test_any_value_in_a_flow_file(fox, ask, rng):
     fox.flow_file({"nodes": {"a": PURE}}, "pure.yaml")
-    flows = [*alterations(chance, EVERY_KIND | {"nodes": {"a": PURE}})]
+    flows = [*mutations(rng, EVERY_KIND | {"nodes": {"a": PURE}})]
     for label, node in EVERY_KIND["nodes"].items():
-        flows += ({"nodes": {"a": PURE, "b": PURE, label: other}} for other in alterations(chance, node))
+        flows += ({"nodes": {"a": PURE, "b": PURE, label: other}} for other in mutations(rng, node))
     for flow in flows:
         fox.write("f.yaml", json.dumps(flow))
         ask("validate", {"files": ["f.yaml"]}, flow)
@@ -208,9 +208,9 @@ def test_any_number_in_a_flow_that_runs(fox, ask):
                     ask(method, {"run": "f", **more}, node)
 
 
-def test_any_text_as_a_flow_file(fox, ask, chance):
+def test_any_text_as_a_flow_file(fox, ask, rng):
     for _ in range(500):
-        text = chance.choice(["", "nodes:\n  a: "]) + "".join(chance.choices(YAML, k=chance.randrange(8)))
+        text = rng.choice(["", "nodes:\n  a: "]) + "".join(rng.choices(YAML, k=rng.randrange(8)))
         (fox.root / "f.yaml").write_bytes(text.encode())
         assert "error" in ask("validate", {"files": ["f.yaml"]}, text)
 

@@ -6,7 +6,7 @@ from tests.workbench import command, eventually, script_agent
 SECRET = "qzvx-7Hk2-Wm9p-Lr4t-Bn6c-Yd8f"
 
 
-def holding(fox, secret=SECRET):
+def files_with_secret(fox, secret=SECRET):
     """The files of the workspace's state that hold any six characters of a secret in a row."""
     fox.ok("daemon", "stop")
     parts = [secret[at : at + 6].encode() for at in range(len(secret) - 5)]
@@ -31,7 +31,12 @@ def test_secrets_are_masked_in_recordings_progress_and_errors_and_stored_nowhere
     [recording] = fox.root.glob(".foxflow/runs/*/*.cast*")
     _, *frames = map(json.loads, recording.read_text().splitlines())
     assert "*** *** *** shown" in "".join(text for _, _, text in frames)
-    assert holding(fox) == holding(fox, "pgq://declared") == holding(fox, "this-node-alone") == []
+    assert (
+        files_with_secret(fox)
+        == files_with_secret(fox, "pgq://declared")
+        == files_with_secret(fox, "this-node-alone")
+        == []
+    )
 
 
 def test_results_stay_whole(fox):
@@ -56,7 +61,7 @@ def test_a_cut_leaves_no_part_of_a_secret_in_an_error(fox):
     }
     fox.cli("run", fox.flow_file({"nodes": nodes}), env={"MY_TOKEN": SECRET})
     assert {label for label, error in fox.errors().items() if "***" in json.dumps(error)} == set(nodes)
-    assert holding(fox) == []
+    assert files_with_secret(fox) == []
 
 
 def test_a_cut_leaves_no_part_of_a_secret_in_an_agents_progress(fox):
@@ -65,7 +70,7 @@ def test_a_cut_leaves_no_part_of_a_secret_in_an_agents_progress(fox):
     env = {"MY_TOKEN": SECRET, "PATH": f"{fox.root / 'bin'}:{os.defpath}"}
     flow = {"nodes": {"a": {"kind": "agent", "agent": "droid", "prompt": "Look.", "output_mode": "session_summary"}}}
     assert "x***…" in fox.run_fails("EAGENT", flow, env=env)["message"]
-    assert holding(fox) == []
+    assert files_with_secret(fox) == []
 
 
 def test_a_gate_shows_no_secret(fox):

@@ -27,7 +27,7 @@ def definitions(draw):
     return Definition([Node("", name, "exec", draw(configs)) for name in names], edges, {"output": draw(values)})
 
 
-def essence(definition):
+def comparable(definition):
     nodes = [[node.label, node.kind, node.config] for node in definition.nodes]
     edges = [[edge.source, edge.target, edge.trigger, edge.condition] for edge in definition.edges]
     return encode([nodes, edges, definition.settings])
@@ -41,7 +41,7 @@ def test_an_exported_flow_reads_back_the_same(tmp_path_factory, name, descriptio
     path.write_text(as_yaml(as_document(name, description, definition)))
     file = read_flow_file(str(path), str(path.parent), Limits())
     assert (file.name, file.description, file.problems) == (name, description, [])
-    assert essence(file.definition) == essence(definition)
+    assert comparable(file.definition) == comparable(definition)
 
 
 def test_export_and_then_apply_changes_nothing(fox):

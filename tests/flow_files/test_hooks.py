@@ -10,11 +10,11 @@ HOOKS = ("before_run", "after_run", "before_node", "after_node", "on_error", "on
 NOTING = dict.fromkeys(HOOKS, "cat >> heard")
 
 
-def heard(fox):
+def hook_events(fox):
     return [json.loads(line)["data"] for line in (fox.root / "heard").read_text().splitlines()]
 
 
-def test_each_hook_hears_its_events_once_across_a_crash(fox):
+def test_each_hook_gets_its_events_once_across_a_crash(fox):
     nodes = {
         "pure": {"kind": "transform", "transform": "passthrough"},
         "each": command("read n; echo $n; exit $n", for_each=[0, 3], allow_failure=True),
@@ -33,7 +33,7 @@ def test_each_hook_hears_its_events_once_across_a_crash(fox):
     fox.write("go", "")
     fox.ok("flow", "wait", "f")
 
-    first, *middle, last = heard(fox)
+    first, *middle, last = hook_events(fox)
     assert (first["hook"], last["hook"], last["event"], last["envelope"]["data"]) == (
         "before_run",
         "after_run",
@@ -65,12 +65,12 @@ def test_a_before_hook_refuses_its_step_and_no_other_hook_can_fail_a_run(fox):
     assert [entry["envelope"]["error"]["code"] for entry in fox.logs(event="hook.ended")] == ["ETIMEOUT", "EEXEC"]
 
 
-def test_a_stop_ends_a_hook_and_is_heard_by_after_run(fox):
+def test_a_stop_ends_a_hook_and_triggers_after_run(fox):
     hooks = {"before_run": "echo > begun; sleep 600", "after_run": "cat >> heard"}
     fox.start({"nodes": {"a": held_until("never")}, "hooks": hooks})
     fox.line("begun")
     fox.ok("flow", "stop", "f")
-    [entry] = heard(fox)
+    [entry] = hook_events(fox)
     assert entry["envelope"]["meta"]["state"] == "canceled"
 
 

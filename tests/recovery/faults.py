@@ -1,3 +1,5 @@
+"""Crashes to inflict on a workbench."""
+
 from contextlib import suppress
 
 import psutil
@@ -6,7 +8,7 @@ from tests.workbench import eventually, is_alive
 
 
 class Faults:
-    """Each ends processes of one workbench, by the pids that its own daemon gives."""
+    """Kills the daemon or the keeper of one workbench, by the pids that its own daemon gives."""
 
     def __init__(self, fox):
         self._fox = fox
@@ -18,16 +20,16 @@ class Faults:
         self._kill("keeper_pid")
 
     def kill_both(self):
-        """What they started lives on, as a stray."""
+        """Kill the daemon and the keeper. What they started lives on, as an orphan."""
         self._kill("pid", "keeper_pid")
 
     def reboot(self):
         status = self._fox.ok("daemon", "status")
-        strays = psutil.Process(status["keeper_pid"]).children(recursive=True)
+        orphans = psutil.Process(status["keeper_pid"]).children(recursive=True)
         self.kill_both()
-        for stray in strays:
+        for orphan in orphans:
             with suppress(psutil.NoSuchProcess):
-                stray.kill()
+                orphan.kill()
 
     def _kill(self, *keys):
         status = self._fox.ok("daemon", "status")

@@ -10,7 +10,7 @@ def counted(then="true", **keys):
 
 
 def held(then="true", **keys):
-    """It goes on once the workspace has a file named `go`."""
+    """A counted node that goes on once the workspace has a file named `go`."""
     return counted(f"until [ -e go ]; do sleep 0.02; done; {then}", **keys)
 
 

@@ -80,7 +80,7 @@ def test_a_gate_is_asked_once_and_can_still_be_answered(fox, faults):
     assert (len(fox.logs(event="node.waiting")), starts(fox)) == (1, ["a"])
 
 
-def test_run_wait_and_follow_ride_through(fox, faults):
+def test_run_wait_and_follow_survive_a_crash(fox, faults):
     run = fox.spawn("run", fox.flow_file({"nodes": {"a": held("echo done")}}))
     started(fox, "a")
     wait, follow = fox.spawn("flow", "wait", "f"), fox.spawn("flow", "logs", "f", "--follow")

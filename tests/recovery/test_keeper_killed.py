@@ -2,7 +2,7 @@ from tests.recovery.nodes import counted, held, started, starts
 from tests.workbench import command, eventually, is_alive
 
 
-def test_its_attempts_are_lost_and_leave_no_strays(fox, faults):
+def test_its_attempts_are_lost_and_leave_no_orphans(fox, faults):
     fox.start({"nodes": {"a": command("setsid sleep 600 & echo $$ $! > pids; wait")}})
     pids = map(int, fox.line("pids").split())
     faults.kill_keeper()

@@ -7,7 +7,7 @@ from tests.workbench import eventually, is_alive, script_agent
 
 
 def interrupted(fox, fault, **keys):
-    """Bring a fault down on a run that has finished `a`, is running `b`, and has not reached `c`."""
+    """Inflict a fault on a run that has finished `a`, is running `b`, and has not reached `c`."""
     nodes = {"a": counted(), "b": held("echo $WHO", needs=["a"], **keys), "c": counted("cat", needs=["b"])}
     fox.start({"nodes": nodes}, env={"WHO": "starter"})
     pid = started(fox, "b")
@@ -52,7 +52,7 @@ def test_an_agent_that_had_pushed_does_not_run_again(fox, faults):
     assert fox.nodes()["a"]["attempts"] == 1
 
 
-def test_strays_are_ended_and_the_run_can_be_stopped(fox, faults):
+def test_orphans_are_ended_and_the_run_can_be_stopped(fox, faults):
     pid = interrupted(fox, faults.kill_both)
     assert fox.ok("flow", "stop", "f")["state"] == "stopped"
     assert not is_alive(pid)
