@@ -1,4 +1,4 @@
-"""Files that have a service manager run a workspace's daemon.
+"""The systemd and launchd files that run a workspace's daemon as a service.
 
 Both leave the keeper and its agents alone when the daemon ends, and restart the daemon only after a failure, so that
 `foxflow daemon stop` still stops it.
@@ -32,12 +32,16 @@ WantedBy=default.target
 
 
 def systemd_unit(workspace: Workspace, path: str) -> str:
-    """The shell is there because systemd refuses a program whose own path has a quote or a backslash in it."""
+    """Return a systemd user unit, with `path` as its PATH.
+
+    It goes through a shell because systemd refuses a program whose own path has a quote or a backslash in it.
+    """
     command = " ".join(_quoted(word).replace("$", "$$") for word in _command(workspace))
     return _SYSTEMD.format(title=_quoted(workspace.root), command=command, path=_quoted(f"PATH={path}"))
 
 
 def launchd_unit(workspace: Workspace, path: str) -> str:
+    """Return a launchd agent's property list, with `path` as its PATH."""
     job = {
         "Label": f"foxflow.{sha256(os.fsencode(workspace.root)).hexdigest()[:12]}",
         "ProgramArguments": _command(workspace),

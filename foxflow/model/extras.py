@@ -1,4 +1,4 @@
-"""Optional packages. The `foxflow` on PyPI is someone else's, so an extra is never installed by that name."""
+"""Checking for optional packages. The `foxflow` on PyPI is someone else's, so no message installs that name."""
 
 import shlex
 import sys
@@ -7,11 +7,11 @@ from importlib.util import find_spec
 from foxflow.model.errors import FoxflowError
 
 _PACKAGES = {"agent": "pydantic_ai", "cluster": "temporalio"}
-"""Any other extra's package has the extra's own name."""
+"""The package that each extra installs, where it does not have the extra's own name."""
 
 
 def missing_extra_message(name: str, needed_by: str) -> str | None:
-    """How to install it, unless it is there. Its package is looked for, and not imported."""
+    """Return a message that says how to install the extra, or None if it is installed. Nothing is imported."""
     if find_spec(_PACKAGES.get(name, name)):
         return None
     install = shlex.join([sys.executable, "-m", "pip", "install", f"/path/to/foxflow[{name}]"])
@@ -19,5 +19,6 @@ def missing_extra_message(name: str, needed_by: str) -> str | None:
 
 
 def require_extra(name: str, needed_by: str) -> None:
-    if lack := missing_extra_message(name, needed_by):
-        raise FoxflowError("ENOTFOUND", lack)
+    """Raise `ENOTFOUND` unless the extra is installed."""
+    if message := missing_extra_message(name, needed_by):
+        raise FoxflowError("ENOTFOUND", message)

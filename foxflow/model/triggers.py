@@ -1,4 +1,4 @@
-"""`triggers`: what starts a flow's runs when no person does."""
+"""The settings of a flow's `triggers`, and of the webhook listener."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ TRIGGER_INPUT = "trigger"
 Overlap = Literal["skip", "queue", "replace"]
 
 
-def _schedule(expression: str) -> str:
+def _check_schedule(expression: str) -> str:
     from cronsim import CronSim, CronSimError
 
     try:
@@ -30,7 +30,7 @@ def _schedule(expression: str) -> str:
     return expression
 
 
-def _zone(name: str) -> str:
+def _check_time_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
@@ -38,31 +38,34 @@ def _zone(name: str) -> str:
     return name
 
 
-def _glob(pattern: str) -> str:
+def _check_glob(pattern: str) -> str:
     if {"", ".", ".."} & set(pattern.split("/")):
         raise ValueError(f"{pattern!r} should be a plain path within the workspace, such as 'docs/**/*.md'")
     return pattern
 
 
-def _listed(value: Json) -> Json:
+def _as_list(value: Json) -> Json:
     return [value] if isinstance(value, str) else value
 
 
-_Glob = Annotated[str, AfterValidator(_glob)]
-_Globs = Annotated[list[_Glob], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=str | list[str])]
-_Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+_Glob = Annotated[str, AfterValidator(_check_glob)]
+_Globs = Annotated[list[_Glob], Field(min_length=1), BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+_VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TriggerSpec(Settings):
+    """The keys that every kind of trigger has."""
+
     kind: ClassVar[str]
-    """Also the key that says what it listens to."""
+    """The kind's name, which is also the key that says what the trigger listens to."""
 
     inputs: Object = field(default_factory=dict)
     overlap: Overlap = "skip"
 
     @property
     def subject(self) -> Json:
+        """What the trigger listens to: its schedule, globs or name."""
         return getattr(self, self.kind)
 
 
@@ -70,8 +73,8 @@ class TriggerSpec(Settings):
 class CronTrigger(TriggerSpec):
     kind: ClassVar[str] = "cron"
 
-    cron: Annotated[str, AfterValidator(_schedule)]
-    timezone: Annotated[str, AfterValidator(_zone)] | None = None
+    cron: Annotated[str, AfterValidator(_check_schedule)]
+    timezone: Annotated[str, AfterValidator(_check_time_zone)] | None = None
     catch_up: Duration = 3600.0
 
 
@@ -98,8 +101,8 @@ class WebhookTrigger(TriggerSpec):
     kind: ClassVar[str] = "webhook"
 
     webhook: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
-    token_env: _Variable | None = None
-    signature_env: _Variable | None = None
+    token_env: _VariableName | None = None
+    signature_env: _VariableName | None = None
     wait: Duration | None = None
     overlap: Overlap = "queue"
 
@@ -111,8 +114,8 @@ class WebhookTrigger(TriggerSpec):
 _KINDS = [settings_type.kind for settings_type in TriggerSpec.__subclasses__()]
 
 
-def _tag(written: Json) -> str | None:
-    """A tag is not spelled like a key, or a problem's path would take it for one."""
+def _kind_tag(written: Json) -> str | None:
+    """Return the tag of a trigger's kind. It is capitalised, or a problem's path would take it for a key."""
     kinds = [kind for kind in _KINDS if kind in written] if isinstance(written, dict) else []
     return kinds[0].title() if len(kinds) == 1 else None
 
@@ -123,7 +126,7 @@ AnyTrigger = Annotated[
     | Annotated[EventTrigger, Tag("Event")]
     | Annotated[WebhookTrigger, Tag("Webhook")],
     Discriminator(
-        _tag, custom_error_type="trigger", custom_error_message=f"should have exactly one of {', '.join(_KINDS)}"
+        _kind_tag, custom_error_type="trigger", custom_error_message=f"should have exactly one of {', '.join(_KINDS)}"
     ),
 ]
 

@@ -1,6 +1,6 @@
 """Triggers in a workbench. Requests go over the socket from this process, which is quicker than a command each."""
 
-import httpx
+import httpx2
 
 from foxflow.client.blocking import RpcClient, connect
 from foxflow.model.workspace import Workspace
@@ -23,7 +23,7 @@ class Rig:
         return connection is not None
 
     def call(self, method, **params):
-        """It never starts a daemon, which would get this process's environment."""
+        """Call an RPC method. It never starts a daemon, which would get this process's environment."""
         eventually(self.is_up)
         client = RpcClient(self.workspace)
         client._connection = lambda: eventually(lambda: connect(self.workspace, SOCKET))
@@ -33,15 +33,18 @@ class Rig:
         file = self.fox.flow_file({"triggers": list(triggers), "nodes": nodes, **keys}, f"{name}.yaml")
         return (self.call("flow.apply", file=file) if self.is_up() else self.fox.ok("flow", "apply", file))["triggers"]
 
-    def listen(self, **settings):
+    def configure_webhooks(self, **settings):
         lines = (f"{key} = {value!r}\n" for key, value in ({"port": 0} | settings).items())
         self.fox.write("foxflow.toml", "[webhooks]\n" + "".join(lines))
+
+    def daemon_log(self):
+        return (self.fox.root / ".foxflow/daemon.log").read_text()
 
     def triggers(self, flow="f"):
         return self.call("trigger.list", flow=flow)["triggers"]
 
     def runs(self, flow="f"):
-        """Oldest first."""
+        """Return the flow's runs, oldest first."""
         return self.call("flow.runs", flow=flow)["runs"][::-1]
 
     def outputs(self, count, flow="f"):
@@ -56,4 +59,4 @@ def hook(name="in", **keys):
 
 def post(url, headers=None, token=TOKEN, **body):
     headers = {"Authorization": f"Bearer {token}", **(headers or {})}
-    return httpx.post(url, headers=headers, timeout=PATIENCE, trust_env=False, verify=False, **body)
+    return httpx2.post(url, headers=headers, timeout=PATIENCE, trust_env=False, verify=False, **body)

@@ -86,5 +86,6 @@ def test_an_armed_daemon_stays_and_comes_back(rig, ending):
 
 
 def test_a_daemon_without_triggers_imports_none_of_their_libraries():
-    code = "import sys, foxflow.daemon.__main__; print(sorted({'cronsim', 'watchfiles', 'h11'} & set(sys.modules)))"
+    libraries = {"cronsim", "watchfiles", "h11", "starlette", "uvicorn"}
+    code = f"import sys, foxflow.daemon.__main__; print(sorted({libraries} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

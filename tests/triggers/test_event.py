@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from foxflow.daemon.triggers.queue import LONGEST_QUEUE
+from foxflow.daemon.triggers.queue import MAX_QUEUED
 from tests.hubs.servers import PASSWORD, Server, configure
 from tests.workbench import eventually, is_alive
 
@@ -15,10 +15,10 @@ def test_each_event_fires_once_and_in_order_across_a_full_queue_and_a_crash(rig)
     rig.call("event.emit", name="tick", data="before it was armed")
     rig.apply({"event": "tick"}, nodes=GATED, output="{{ inputs.trigger.data }}")
     rig.call("event.emit", name="another", data=-1)
-    numbers = list(range(LONGEST_QUEUE + 3))
+    numbers = list(range(MAX_QUEUED + 3))
     for number in numbers:
         rig.call("event.emit", name="tick", data=number)
-    eventually(lambda: rig.triggers()[0]["queued"] == LONGEST_QUEUE)
+    eventually(lambda: rig.triggers()[0]["queued"] == MAX_QUEUED)
     rig.call("flow.answer", run="f", node="hold", approve=True)
     eventually(lambda: len(rig.runs()) > 2)
     os.kill(pid := rig.call("daemon.status")["pid"], signal.SIGKILL)

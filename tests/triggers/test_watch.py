@@ -1,7 +1,7 @@
 import pytest
 from watchfiles import Change
 
-from foxflow.daemon.triggers.watch import dated, is_watched
+from foxflow.daemon.triggers.watch import change_times, is_watched
 from foxflow.model.triggers import WatchTrigger
 from tests.workbench import command, eventually, held_until
 
@@ -19,12 +19,16 @@ def test_globs(glob, watched, others):
     assert [path for path in watched + others if is_watched(spec, path)] == watched
 
 
+def test_many_double_stars_do_not_backtrack():
+    assert not is_watched(WatchTrigger(watch=["**/a/" * 50 + "b"]), "a/" * 200 + "c")
+
+
 def test_a_removal_may_be_older_than_the_last_change_to_its_directory(tmp_path):
     """Or a run's own removal would set it off, whenever someone wrote beside that file just after the run."""
     (later := tmp_path / "later.md").touch()
     now = max(later.stat().st_ctime, tmp_path.stat().st_ctime)
     batch = [(Change.deleted, str(tmp_path / "removed.md")), (Change.added, str(later))]
-    times = dated(WatchTrigger(watch=["*.md"]), str(tmp_path), batch, now, deep=False)
+    times = change_times(WatchTrigger(watch=["*.md"]), str(tmp_path), batch, now, recursive=False)
     assert times["removed.md"] == (now - 0.5, tmp_path.stat().st_ctime)
     assert times["later.md"] == (later.stat().st_ctime,) * 2
 

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 
-import httpx
+import httpx2
 import pytest
 
 from tests.fakes import FAKE_CLI, fake
@@ -18,7 +18,7 @@ JQ = {"kind": "transform", "transform": "jq_filter", "filter": "."}
 
 @pytest.fixture
 def stranger(url):
-    with httpx.Client(base_url=url.partition("/?")[0], timeout=PATIENCE, trust_env=False) as client:
+    with httpx2.Client(base_url=url.partition("/?")[0], timeout=PATIENCE, trust_env=False) as client:
         yield client
 
 

@@ -27,22 +27,22 @@ class Switch(OfFlow):
 async def list_triggers(call: Call, params: Listing) -> Object:
     flow_id = None if params.flow is None else (await call.engine.flows.get(params.flow)).id
     await call.triggers.ready()
-    return await _listing(call, flow_id)
+    return await _list(call, flow_id)
 
 
 async def enable(call: Call, params: Switch) -> Object:
-    return await _switch(call, params, enabled=True)
+    return await _set_enabled(call, params, enabled=True)
 
 
 async def disable(call: Call, params: Switch) -> Object:
-    return await _switch(call, params, enabled=False)
+    return await _set_enabled(call, params, enabled=False)
 
 
 async def then_arm(call: Call, params: object, flow: Object) -> Object:
-    """Whatever happens after the reply is seen by the flow's triggers."""
+    """Arm the flow's triggers and list them in the result. They see whatever happens after the reply."""
     await call.triggers.sync()
     await call.triggers.ready()
-    return flow | await _listing(call, flow["id"])
+    return flow | await _list(call, flow["id"])
 
 
 async def then_disarm(call: Call, params: object, deleted: Object) -> Object:
@@ -50,48 +50,50 @@ async def then_disarm(call: Call, params: object, deleted: Object) -> Object:
     return deleted
 
 
-async def _switch(call: Call, params: Switch, *, enabled: bool) -> Object:
+async def _set_enabled(call: Call, params: Switch, *, enabled: bool) -> Object:
     flow = await call.engine.flows.get(params.flow)
     if not (triggers := await call.triggers.store.all(flow.id)):
         raise FoxflowError("ENOTFOUND", f"the flow {flow.name!r} has no triggers; `foxflow flow apply` arms a file's")
     if not (chosen := [trigger for trigger in triggers if params.number in (None, trigger.number)]):
         raise FoxflowError("ENOTFOUND", f"the flow {flow.name!r} has no trigger {params.number}, only {len(triggers)}")
     for trigger in chosen:
-        call.triggers.store.switch(trigger.id, enabled=enabled)
+        call.triggers.store.set_enabled(trigger.id, enabled=enabled)
     return {"id": flow.id, "name": flow.name}
 
 
-async def _listing(call: Call, flow_id: str | None) -> Object:
+async def _list(call: Call, flow_id: str | None) -> Object:
     described = []
     for _, group in groupby(await call.triggers.store.all(flow_id), key=lambda trigger: trigger.flow_id):
         triggers = list(group)
         outdated = await _are_outdated(call, triggers)
-        described += [await _described(call.triggers, trigger) | {"outdated": outdated} for trigger in triggers]
+        described += [await _describe(call.triggers, trigger) | {"outdated": outdated} for trigger in triggers]
     return {"triggers": described}
 
 
 async def _are_outdated(call: Call, triggers: list[StoredTrigger]) -> bool:
-    """`run` stores a file's flow, and leaves its triggers as they were applied."""
+    """Say whether the stored flow has other triggers than these, as it may after `foxflow run`, which arms none."""
     if (flow := await call.engine.flows.find(triggers[0].flow_id)) is None:
         return False
-    return bool((await call.engine.flows.settings(flow)).get("triggers") != [trigger.keys for trigger in triggers])
+    return bool(
+        (await call.engine.flows.settings(flow)).get("triggers") != [trigger.definition for trigger in triggers]
+    )
 
 
-async def _described(board: TriggerManager, trigger: StoredTrigger) -> Object:
-    kind = next(kind for kind in SOURCES if kind in trigger.keys)
-    last, queue = await board.store.latest(trigger.id), await board.store.queue(trigger.id)
-    armed = board.armed.get(trigger.id)
+async def _describe(manager: TriggerManager, trigger: StoredTrigger) -> Object:
+    kind = next(kind for kind in SOURCES if kind in trigger.definition)
+    last, queued = await manager.store.latest_firing(trigger.id), await manager.store.queued_firings(trigger.id)
+    armed = manager.armed.get(trigger.id)
     broken = armed is not None and armed.is_broken
-    post = armed.post if armed and armed.post.ready.is_set() and not broken else None
+    queue = armed.queue if armed and armed.queue.ready.is_set() and not broken else None
     return {
         "flow": trigger.flow_name,
         "number": trigger.number,
         "kind": kind,
-        "on": trigger.keys[kind],
-        "state": "disabled" if not trigger.enabled else "armed" if post else "broken" if broken else "pending",
-        "url": post and post.url,
-        "next_at": post and post.next_at and timestamp(post.next_at),
-        "queued": len(queue),
+        "on": trigger.definition[kind],
+        "state": "disabled" if not trigger.enabled else "armed" if queue else "broken" if broken else "pending",
+        "url": queue and queue.url,
+        "next_at": queue and queue.next_at and timestamp(queue.next_at),
+        "queued": len(queued),
         "last_firing": last and {"at": timestamp(last.at), "state": last.state, "run_id": last.run_id},
         "last_error": trigger.error and {**trigger.error, "at": timestamp(trigger.error["at"])},
     }

@@ -1,73 +1,66 @@
-"""From a trigger's queue to runs. Whether there is room for one is for the service to say."""
+"""Starting a run for each of a trigger's queued firings."""
 
 import asyncio
-import logging
 
 from foxflow.daemon.triggers.queue import TriggerQueue
 from foxflow.engine.store.triggers import Firing
-from foxflow.model.errors import Failure, FoxflowError, as_failure
+from foxflow.model.errors import FoxflowError, logged_failure
 from foxflow.model.triggers import TRIGGER_INPUT
-
-log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    def __init__(self, post: TriggerQueue) -> None:
+    """Calls `flow.start` for each firing in turn, and applies `overlap` when the flow has too many runs open."""
+
+    def __init__(self, queue: TriggerQueue) -> None:
         self.starting = asyncio.Lock()
         """Whoever cancels `serve` holds this, so that no start is cut in two."""
-        self.room = asyncio.Event()
+        self.may_start = asyncio.Event()
         """Set whenever a run may have become possible."""
-        self._post = post
+        self._queue = queue
 
     async def serve(self) -> None:
-        post = self._post
+        queue = self._queue
         while True:
-            change = post.next_change()
-            if not (queue := await post.store.queue(post.trigger.id)):
+            change = queue.next_change()
+            if not (firings := await queue.store.queued_firings(queue.trigger.id)):
                 await change.wait()
                 continue
-            self.room.clear()
+            self.may_start.clear()
             async with self.starting:
-                is_settled = await self._start(queue[0])
-            if not is_settled:
-                await self._overlap(queue[0], is_newest=len(queue) == 1)
+                has_left_queue = await self._try_to_start(firings[0])
+            if not has_left_queue:
+                await self._apply_overlap(firings[0], is_newest=len(firings) == 1)
 
-    async def _start(self, firing: Firing) -> bool:
-        post = self._post
-        if (cause := await post.store.data(firing.id)) is None:
+    async def _try_to_start(self, firing: Firing) -> bool:
+        """Start the firing's run, or record why it failed. Return False if the flow has too many runs open."""
+        queue, trigger = self._queue, self._queue.trigger
+        if (trigger_input := await queue.store.firing_input(firing.id)) is None:
             return True
         try:
-            given, meta = post.trigger.spec.inputs | {TRIGGER_INPUT: cause}, {"request": firing.id}
-            started = await post.ask("flow.start", flow=post.trigger.flow_id, input=given, resume=False, meta=meta)
+            inputs, meta = trigger.spec.inputs | {TRIGGER_INPUT: trigger_input}, {"request": firing.id}
+            started = await queue.call_method("flow.start", flow=trigger.flow_id, input=inputs, resume=False, meta=meta)
         except Exception as error:
             if isinstance(error, FoxflowError) and error.code == "EALREADY" and "open_runs" in error.details:
                 return False
-            post.settle(firing, "failed", error=explained(error))
+            queue.finish(firing, "failed", error=logged_failure(error, f"starting a run for {trigger}"))
         else:
-            post.settle(firing, "started", started["run_id"])
+            queue.finish(firing, "started", started["run_id"])
         return True
 
-    async def _overlap(self, firing: Firing, *, is_newest: bool) -> None:
-        post = self._post
-        match post.trigger.spec.overlap:
+    async def _apply_overlap(self, firing: Firing, *, is_newest: bool) -> None:
+        match self._queue.trigger.spec.overlap:
             case "queue":
-                post.hold_up()
-                await self.room.wait()
+                self._queue.mark_blocked()
+                await self.may_start.wait()
             case "replace" if is_newest:
-                await self._stop_oldest()
+                await self._stop_oldest_run()
             case _:
-                post.settle(firing, "skipped")
+                self._queue.finish(firing, "skipped")
 
-    async def _stop_oldest(self) -> None:
-        for runner in self._post.engine.runners_of(self._post.trigger.flow_id)[:1]:
+    async def _stop_oldest_run(self) -> None:
+        for runner in self._queue.engine.runners_of(self._queue.trigger.flow_id)[:1]:
             try:
-                await self._post.ask("flow.stop", run=runner.run.id)
+                await self._queue.call_method("flow.stop", run=runner.run.id)
             except FoxflowError as error:
                 if error.code not in ("ESTATE", "ENOTFOUND"):  # it ended by itself meanwhile
                     raise
-
-
-def explained(error: Exception) -> Failure:
-    if not isinstance(error, FoxflowError | OSError):
-        log.error("a trigger failed", exc_info=error)
-    return as_failure(error)

@@ -1,4 +1,4 @@
-"""`event`. Its position in the hub is stored with each firing, so a crash neither loses an event nor repeats one."""
+"""The `event` trigger. Its position in the hub is stored with each firing, so a crash loses and repeats nothing."""
 
 import os
 from contextlib import aclosing
@@ -9,18 +9,20 @@ from foxflow.model.config import read_config
 from foxflow.model.triggers import EventTrigger
 
 
-class Subscriber:
-    async def listen(self, spec: EventTrigger, post: TriggerQueue) -> None:
-        settings = read_config(Path(post.engine.workspace.root)).events
-        async with post.engine.hubs.open(settings, os.environ) as hub:
-            identity, position = post.position or (None, "")
+class EventSource:
+    """Fires for each event of one name in the workspace's hub."""
+
+    async def listen(self, spec: EventTrigger, queue: TriggerQueue) -> None:
+        settings = read_config(Path(queue.engine.workspace.root)).events
+        async with queue.engine.hubs.open(settings, os.environ) as hub:
+            identity, position = queue.position or (None, "")
             if identity != settings.identity:
                 position = await hub.position()
-                post.advance([settings.identity, position])
-                await post.engine.database.committed()
-            post.open()
+                queue.save_position([settings.identity, position])
+                await queue.engine.database.committed()
+            queue.mark_listening()
             async with aclosing(hub.read(position, spec.event)) as emissions:
                 async for emission in emissions:
-                    await post.room_in_queue()
-                    facts = {"event": emission.name, "id": emission.id, "data": emission.data}
-                    await post.fire(facts, position=[settings.identity, emission.position])
+                    await queue.wait_for_space()
+                    data = {"event": emission.name, "id": emission.id, "data": emission.data}
+                    await queue.fire(data, position=[settings.identity, emission.position])

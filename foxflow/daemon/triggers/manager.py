@@ -1,4 +1,4 @@
-"""Keeping what is armed the same as what the database says should be."""
+"""Arming and disarming triggers, so that those that run match those that are stored."""
 
 import asyncio
 import time
@@ -7,45 +7,54 @@ from contextlib import asynccontextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
-from foxflow.daemon.triggers.dispatch import Dispatcher, explained
-from foxflow.daemon.triggers.queue import Ask, TriggerQueue
+from foxflow.daemon.triggers.dispatch import Dispatcher
+from foxflow.daemon.triggers.queue import CallMethod, TriggerQueue
 from foxflow.daemon.triggers.registry import make_source
 from foxflow.engine.engine import STANDBY, Engine
 from foxflow.engine.store.triggers import StoredTrigger, TriggerStore
+from foxflow.model.errors import logged_failure
 
-_LONGEST_ARMING = 10.0
-_FIRST_DELAY, _LONGEST_DELAY = 0.25, 30.0
+_READY_TIMEOUT = 10.0
+_FIRST_RETRY_DELAY, _MAX_RETRY_DELAY = 0.25, 30.0
 
 
-class Armed(NamedTuple):
-    post: TriggerQueue
+class ArmedTrigger(NamedTuple):
+    """A trigger's queue, with the task that fills it and the task that empties it."""
+
+    queue: TriggerQueue
     dispatcher: Dispatcher
-    listening: asyncio.Task[None]
-    dispatching: asyncio.Task[None]
+    listen_task: asyncio.Task[None]
+    dispatch_task: asyncio.Task[None]
 
     @property
     def is_broken(self) -> bool:
-        return self.post.fault is not None or self.listening.done()
+        return self.queue.error is not None or self.listen_task.done()
 
-    def serves(self, trigger: StoredTrigger | None) -> bool:
-        mine = self.post.trigger
-        return trigger is not None and (trigger.keys, trigger.armed_at) == (mine.keys, mine.armed_at)
+    def matches(self, stored: StoredTrigger | None) -> bool:
+        """Say whether the stored trigger is still the one that was armed."""
+        armed = self.queue.trigger
+        return stored is not None and (stored.definition, stored.armed_at) == (armed.definition, armed.armed_at)
 
 
 class TriggerManager:
-    def __init__(self, engine: Engine, ask: Ask) -> None:
+    """Runs the tasks of every enabled trigger in the workspace."""
+
+    def __init__(self, engine: Engine, call_method: CallMethod) -> None:
         self.store = TriggerStore(engine.database)
-        self.armed: dict[str, Armed] = {}
+        self.armed: dict[str, ArmedTrigger] = {}
         self.on_change: Callable[[], None] = lambda: None
         self._engine = engine
-        self._ask = ask
+        self._call_method = call_method
         self._source = cache(make_source)
         self._syncing = asyncio.Lock()
         self._tasks: asyncio.TaskGroup | None = None
 
     @asynccontextmanager
     async def running(self, *, arms: bool) -> AsyncIterator[None]:
-        """Only an orderly exit lets the keeper go. After any other, it starts a daemon, which arms them again."""
+        """Keep the stored triggers armed during the block. Without `arms`, none is armed.
+
+        Only an orderly exit releases the keeper. After any other, it starts a daemon, which arms them again.
+        """
         async with asyncio.TaskGroup() as tasks:
             self._tasks = tasks if arms else None
             await self.sync()
@@ -57,70 +66,78 @@ class TriggerManager:
         self._engine.keeper.drop(STANDBY)
 
     async def sync(self) -> None:
-        """A trigger whose source has failed is given another try."""
+        """Arm and disarm triggers to match the database. One that is broken is armed again."""
         async with self._syncing:
             if self._tasks is None:
                 return
-            wanted = {trigger.id: trigger for trigger in await self.store.all() if trigger.enabled}
+            enabled = {trigger.id: trigger for trigger in await self.store.all() if trigger.enabled}
             for trigger_id, armed in list(self.armed.items()):
-                if armed.is_broken or not armed.serves(wanted.get(trigger_id)):
+                if armed.is_broken or not armed.matches(enabled.get(trigger_id)):
                     await self._disarm(trigger_id)
-            if wanted:
+            if enabled:
                 await self._engine.keeper.hold(STANDBY, {})
             else:
                 self._engine.keeper.drop(STANDBY)
             stored = await self.store.all()  # again, for the positions that the disarmed have left
-            for trigger in sorted(
-                stored, key=lambda each: each.armed_at
-            ):  # a webhook's name stays with its first owner
-                if trigger.id in wanted and trigger.id not in self.armed:
+            stored.sort(key=lambda trigger: trigger.armed_at)  # a webhook's name stays with its first owner
+            for trigger in stored:
+                if trigger.id in enabled and trigger.id not in self.armed:
                     self._arm(trigger, self._tasks)
             self.nudge()
             self.on_change()
 
     async def ready(self) -> None:
-        """One that is slow to arm goes on trying, and is listed as not yet listening."""
+        """Wait until every trigger listens or has failed. One that takes too long goes on trying, as `pending`."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(_LONGEST_ARMING):
+            async with asyncio.timeout(_READY_TIMEOUT):
                 for armed in list(self.armed.values()):
-                    await armed.post.ready.wait()
+                    await armed.queue.ready.wait()
 
     def nudge(self) -> None:
+        """Wake the dispatchers that wait for a run to end."""
         for armed in self.armed.values():
-            armed.dispatcher.room.set()
+            armed.dispatcher.may_start.set()
 
     def _arm(self, trigger: StoredTrigger, tasks: asyncio.TaskGroup) -> None:
-        dispatcher = Dispatcher(post := TriggerQueue(trigger, self._engine, self._ask))
-        both = tasks.create_task(self._listen(post)), tasks.create_task(dispatcher.serve())
-        self.armed[trigger.id] = Armed(post, dispatcher, *both)
+        queue = TriggerQueue(trigger, self._engine, self._call_method)
+        dispatcher = Dispatcher(queue)
+        listen_task = tasks.create_task(self._listen(queue))
+        dispatch_task = tasks.create_task(self._dispatch(queue, dispatcher, listen_task))
+        self.armed[trigger.id] = ArmedTrigger(queue, dispatcher, listen_task, dispatch_task)
 
     async def _disarm(self, trigger_id: str) -> None:
         armed = self.armed[trigger_id]
         async with armed.dispatcher.starting:
-            armed.listening.cancel()
-            armed.dispatching.cancel()
+            armed.listen_task.cancel()
+            armed.dispatch_task.cancel()
         del self.armed[trigger_id]
-        await asyncio.wait([armed.listening, armed.dispatching])
+        await asyncio.wait([armed.listen_task, armed.dispatch_task])
 
-    async def _listen(self, post: TriggerQueue) -> None:
-        """EIO is the one fault that may pass by itself: a hub that is down, say, or a port that is taken."""
-        delay = _FIRST_DELAY
+    async def _dispatch(self, queue: TriggerQueue, dispatcher: Dispatcher, listen_task: asyncio.Task[None]) -> None:
+        """Run the dispatcher. An error in it breaks this trigger, and leaves the daemon running."""
+        try:
+            await dispatcher.serve()
+        except Exception as error:
+            listen_task.cancel()
+            queue.mark_broken(logged_failure(error, f"dispatching the firings of {queue.trigger}"))
+
+    async def _listen(self, queue: TriggerQueue) -> None:
+        """Run the source, and again after each EIO, which may pass by itself: a hub is down, or a port is taken."""
+        delay = _FIRST_RETRY_DELAY
         while True:
             began = time.monotonic()
-            await self._listen_once(post)
-            if post.fault is None or post.fault["code"] != "EIO":
+            await self._listen_once(queue)
+            if queue.error is None or queue.error["code"] != "EIO":
                 return
-            if time.monotonic() - began > _LONGEST_DELAY:
-                delay = _FIRST_DELAY
+            if time.monotonic() - began > _MAX_RETRY_DELAY:
+                delay = _FIRST_RETRY_DELAY
             await asyncio.sleep(delay)
-            delay = min(2 * delay, _LONGEST_DELAY)
+            delay = min(2 * delay, _MAX_RETRY_DELAY)
 
-    async def _listen_once(self, post: TriggerQueue) -> None:
+    async def _listen_once(self, queue: TriggerQueue) -> None:
         try:
-            await self._source(post.trigger.spec.kind).listen(post.trigger.spec, post)
+            await self._source(queue.trigger.spec.kind).listen(queue.trigger.spec, queue)
         except Exception as error:
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
-            post.break_down(explained(error))
+            queue.mark_broken(logged_failure(error, f"listening for {queue.trigger}"))
         finally:
-            post.ready.set()
+            queue.ready.set()

@@ -1,4 +1,4 @@
-"""One armed trigger: where its source leaves firings, and where they wait for their runs."""
+"""An armed trigger's queue of firings, which its source adds to and its dispatcher takes from."""
 
 import asyncio
 import time
@@ -12,124 +12,135 @@ from foxflow.model.envelope import timestamp
 from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.values import Json, Object
 
-LONGEST_QUEUE = 100
+MAX_QUEUED = 100
 
 
-class Ask(Protocol):
+class CallMethod(Protocol):
     async def __call__(self, method: str, /, **params: Json) -> Json:
-        """Call one of the service's methods, as a client would."""
+        """Call one of the daemon's RPC methods, as a client would."""
 
 
-class Source(Protocol):
-    """A kind of trigger. A daemon makes one of each kind that it needs."""
+class TriggerSource(Protocol):
+    """What listens for one kind of trigger. A daemon makes one of each kind that it needs."""
 
-    async def listen(self, spec: Any, post: "TriggerQueue") -> None:
-        """Call `post.open` once nothing more can be missed, and go on until canceled. It may be called again."""
+    async def listen(self, spec: Any, queue: "TriggerQueue") -> None:
+        """Add firings to the queue until canceled. After an error it may be called again.
+
+        It calls `queue.mark_listening` as soon as nothing more can be missed.
+        """
 
 
 class QueueFullError(FoxflowError):
-    pass
+    """The trigger already has `MAX_QUEUED` firings that wait for their runs."""
 
 
 class TriggerQueue:
-    def __init__(self, trigger: StoredTrigger, engine: Engine, ask: Ask) -> None:
+    """The firings of one armed trigger, and the state of its source."""
+
+    def __init__(self, trigger: StoredTrigger, engine: Engine, call_method: CallMethod) -> None:
         self.trigger = trigger
         self.engine = engine
-        self.ask = ask
+        self.call_method = call_method
         self.store = TriggerStore(engine.database)
         self.position = trigger.position
-        """Where the source goes on from. The trigger's own is only where it stood when it was armed."""
+        """Where the source goes on from. `trigger.position` is only where it stood when it was armed."""
         self.ready = asyncio.Event()
         """Set once the source has either begun to listen or failed."""
-        self.fault: Failure | None = None
+        self.error: Failure | None = None
         """Why the source is not listening."""
         self.next_at: float | None = None
+        """When a schedule is next due."""
         self.url: str | None = None
-        self.is_held_up = False
-        """The first in the queue is waiting for a run to end."""
-        self._admitting = asyncio.Lock()
+        """Where a webhook listens."""
+        self._is_blocked = False
+        self._adding = asyncio.Lock()
         self._change = asyncio.Event()
 
-    def open(self) -> None:
-        self.fault = None
+    def mark_listening(self) -> None:
+        self.error = None
         self.ready.set()
 
-    def break_down(self, error: Failure) -> None:
-        if error != self.fault:
-            self.blame(error)
-        self.fault = error
+    def mark_broken(self, error: Failure) -> None:
+        if error != self.error:
+            self.record_error(error)
+        self.error = error
         self.ready.set()
 
-    async def fire(self, facts: Object, *, position: Json = None, delivery: str | None = None) -> Firing:
-        """Returns once the firing is on disk, with the position. A delivery that came before gives that firing."""
-        async with self._admitting:
-            if delivery and (earlier := await self.store.delivered(self.trigger.id, delivery)):
+    def mark_blocked(self) -> None:
+        """Note that the first firing has to wait for a run to end."""
+        self._is_blocked = True
+        self._notify()
+
+    async def fire(self, data: Object, *, position: Json = None, delivery: str | None = None) -> Firing:
+        """Queue a firing, and return it once it is on disk with the source's position.
+
+        `data` goes into the run's `inputs.trigger`. A `delivery` id that came before gives the earlier firing.
+        """
+        async with self._adding:
+            if delivery and (earlier := await self.store.find_delivery(self.trigger.id, delivery)):
                 return earlier
             if await self._is_full():
-                raise QueueFullError("ELIMIT", f"the trigger already has {LONGEST_QUEUE} firings queued")
+                raise QueueFullError("ELIMIT", f"the trigger already has {MAX_QUEUED} firings queued")
             firing = Firing(str(ULID()), time.time(), "queued", None, None)
-            data = {"kind": self.trigger.spec.kind, "at": timestamp(firing.at), **facts}
-            self.store.add(self.trigger.id, firing, data, delivery)
+            trigger_input = {"kind": self.trigger.spec.kind, "at": timestamp(firing.at), **data}
+            self.store.add_firing(self.trigger.id, firing, trigger_input, delivery)
             if position is not None:
-                self.advance(position)
-            self._announce()
+                self.save_position(position)
+            self._notify()
             await self.engine.database.committed()
             return firing
 
-    async def fire_or_drop(self, facts: Object, *, position: Json = None) -> None:
-        """For a source that can neither wait for room nor ask anyone to come back."""
+    async def fire_or_drop(self, data: Object, *, position: Json = None) -> None:
+        """Queue a firing, or record an error if the queue is full. It is for sources that cannot wait for space."""
         try:
-            await self.fire(facts, position=position)
+            await self.fire(data, position=position)
         except QueueFullError as error:
-            self.blame(error.failure)
-            self.advance(position)
+            self.record_error(error.failure)
+            self.save_position(position)
 
-    async def room_in_queue(self) -> None:
+    async def wait_for_space(self) -> None:
         while True:
             change = self.next_change()
             if not await self._is_full():
                 return
             await change.wait()
 
-    def miss(self, at: float) -> None:
-        self.store.add(self.trigger.id, Firing(str(ULID()), at, "missed", None, None), None, None)
+    def record_missed(self, at: float) -> None:
+        self.store.add_firing(self.trigger.id, Firing(str(ULID()), at, "missed", None, None), None, None)
 
-    def advance(self, position: Json) -> None:
+    def record_error(self, error: Failure) -> None:
+        self.store.record_error(self.trigger.id, error)
+
+    def save_position(self, position: Json) -> None:
         self.position = position
-        self.store.advance(self.trigger.id, position)
+        self.store.save_position(self.trigger.id, position)
 
-    def blame(self, error: Failure) -> None:
-        self.store.blame(self.trigger.id, error)
-
-    def settle(
+    def finish(
         self, firing: Firing, state: FiringState, run_id: str | None = None, error: Failure | None = None
     ) -> None:
-        self.store.settle(firing.id, state, run_id, error)
+        """Take a firing out of the queue, and record what became of it."""
+        self.store.finish_firing(firing.id, state, run_id, error)
         if error:
-            self.blame(error)
-        self.is_held_up = False
-        self._announce()
-
-    def hold_up(self) -> None:
-        self.is_held_up = True
-        self._announce()
+            self.record_error(error)
+        self._is_blocked = False
+        self._notify()
 
     def next_change(self) -> asyncio.Event:
-        """Take it before looking at the queue and wait for it after, and no change slips between the two."""
+        """Return an event that the next change sets. Get it before reading the queue, and no change is missed."""
         return self._change
 
-    async def outcome(self, firing: Firing, *, patient: bool) -> Firing:
-        """The firing once it has left the queue or, without patience, once it is clear that it has to wait."""
+    async def wait_for_outcome(self, firing: Firing, *, or_blocked: bool = False) -> Firing:
+        """Return the firing once it has left the queue or, with `or_blocked`, once it has to wait for a run to end."""
         while True:
             change = self.next_change()
-            now = await self.store.find(self.trigger.id, firing.id) or firing._replace(state="skipped")
-            if now.state != "queued" or (self.is_held_up and not patient):
-                return now
+            current = await self.store.find_firing(self.trigger.id, firing.id) or firing._replace(state="skipped")
+            if current.state != "queued" or (or_blocked and self._is_blocked):
+                return current
             await change.wait()
 
     async def _is_full(self) -> bool:
-        return len(await self.store.queue(self.trigger.id)) >= LONGEST_QUEUE
+        return len(await self.store.queued_firings(self.trigger.id)) >= MAX_QUEUED
 
-    def _announce(self) -> None:
+    def _notify(self) -> None:
         self._change.set()
         self._change = asyncio.Event()

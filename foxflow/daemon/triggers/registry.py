@@ -2,16 +2,16 @@
 
 from pkgutil import resolve_name
 
-from foxflow.daemon.triggers.queue import Source
+from foxflow.daemon.triggers.queue import TriggerSource
 
 SOURCES = {
-    "cron": "foxflow.daemon.triggers.cron:Clock",
-    "watch": "foxflow.daemon.triggers.watch:Watcher",
-    "event": "foxflow.daemon.triggers.event:Subscriber",
-    "webhook": "foxflow.daemon.triggers.webhook.listener:Listener",
+    "cron": "foxflow.daemon.triggers.cron:CronSource",
+    "watch": "foxflow.daemon.triggers.watch:WatchSource",
+    "event": "foxflow.daemon.triggers.event:EventSource",
+    "webhook": "foxflow.daemon.triggers.webhook.listener:WebhookSource",
 }
 
 
-def make_source(kind: str) -> Source:
-    source: Source = resolve_name(SOURCES[kind])()
+def make_source(kind: str) -> TriggerSource:
+    source: TriggerSource = resolve_name(SOURCES[kind])()
     return source

@@ -8,25 +8,26 @@ import sys
 import time
 
 _TFD_TIMER_ABSTIME = 1
-_LONGEST_NAP = 30.0
+_MAX_SLEEP = 30.0
 
 
 async def sleep_until(at: float) -> None:
+    """Sleep until this Unix time, even if the machine is suspended or its clock is set meanwhile."""
     if sys.platform == "linux":
-        await _timerfd(math.ceil(at))
+        await _sleep_on_timerfd(math.ceil(at))
     else:
         while (left := at - time.time()) > 0:  # noqa: ASYNC110, for want of a timer on the wall clock
-            await asyncio.sleep(min(left, _LONGEST_NAP))
+            await asyncio.sleep(min(left, _MAX_SLEEP))
 
 
-async def _timerfd(at: int) -> None:
-    libc, loop, rung = ctypes.CDLL(None, use_errno=True), asyncio.get_running_loop(), asyncio.Event()
+async def _sleep_on_timerfd(at: int) -> None:
+    libc, loop, expired = ctypes.CDLL(None, use_errno=True), asyncio.get_running_loop(), asyncio.Event()
     descriptor = _checked(libc.timerfd_create(time.CLOCK_REALTIME, os.O_CLOEXEC | os.O_NONBLOCK))
     try:
         itimerspec = (ctypes.c_long * 4)(0, 0, at, 0)
         _checked(libc.timerfd_settime(descriptor, _TFD_TIMER_ABSTIME, itimerspec, None))
-        loop.add_reader(descriptor, rung.set)
-        await rung.wait()
+        loop.add_reader(descriptor, expired.set)
+        await expired.wait()
     finally:
         loop.remove_reader(descriptor)
         os.close(descriptor)

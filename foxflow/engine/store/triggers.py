@@ -17,30 +17,43 @@ from foxflow.model.values import Json, Object, encode
 
 FiringState = Literal["queued", "started", "skipped", "missed", "failed"]
 
-_REMEMBERED = 10_000
-_FIRINGS = "SELECT id, at, state, run_id, error FROM firings WHERE trigger_id = ?"
+_MAX_FIRINGS_KEPT = 10_000
+_SELECT_FIRINGS = "SELECT id, at, state, run_id, error FROM firings WHERE trigger_id = ?"
+
+
+class TriggerError(Failure):
+    """A trigger's last error, with its time."""
+
+    at: float
 
 
 @dataclass(frozen=True)
 class StoredTrigger:
+    """A trigger of a stored flow. `definition` is its entry under `triggers`, as written."""
+
     id: str
     flow_id: str
     flow_name: str
     number: int
     enabled: bool
     armed_at: float
-    keys: Object
+    definition: Object
     position: Json
     """How far its source has got, in the source's own terms."""
-    error: Object | None
+    error: TriggerError | None
+
+    def __str__(self) -> str:
+        return f"trigger {self.number} of the flow {self.flow_name!r}"
 
     @cached_property
     def spec(self) -> TriggerSpec:
-        """Raises if the keys no longer hold on this machine, as when their time zone has been uninstalled."""
-        return _spec(self.keys)
+        """The parsed definition. It raises if that is no longer valid, as when its time zone has been uninstalled."""
+        return _load_spec(self.definition)
 
 
 class Firing(NamedTuple):
+    """One occasion on which a trigger fired, and what became of it."""
+
     id: str
     at: float
     state: FiringState
@@ -49,6 +62,8 @@ class Firing(NamedTuple):
 
 
 class TriggerStore:
+    """Reads and writes the `triggers` and `firings` tables."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -58,27 +73,27 @@ class TriggerStore:
             " FROM triggers JOIN flows ON flows.id = flow_id WHERE ?1 IS NULL OR flow_id = ?1 ORDER BY name, number",
             flow_id,
         )
-        return [_trigger(*row) for row in rows]
+        return [_trigger_from_row(*row) for row in rows]
 
-    def put(self, flow_id: str, written: list[Object]) -> None:
-        """A trigger that listens to the same thing as before keeps its switch, its position and its queue."""
+    def put(self, flow_id: str, definitions: list[Object]) -> None:
+        """Replace a flow's triggers. One that listens to the same thing keeps its switch, position and queue."""
         ids, seen = [], Counter[str]()
-        for number, keys in enumerate(written, 1):
-            spec = _spec(keys)
+        for number, definition in enumerate(definitions, 1):
+            spec = _load_spec(definition)
             seen[subject := encode([flow_id, spec.kind, spec.subject])] += 1
             ids.append(sha256(f"{subject}{seen[subject]}".encode()).hexdigest()[:32])
             self._db.write(
                 "INSERT INTO triggers (id, flow_id, number, spec, armed_at) VALUES (?, ?, ?, ?, ?)"
                 " ON CONFLICT (id) DO UPDATE SET number = excluded.number, spec = excluded.spec",
-                (ids[-1], flow_id, number, encode(keys), time.time()),
+                (ids[-1], flow_id, number, encode(definition), time.time()),
             )
         self._db.write(
             "DELETE FROM triggers WHERE flow_id = ? AND id NOT IN (SELECT value FROM json_each(?))",
             (flow_id, encode(ids)),
         )
 
-    def switch(self, trigger_id: str, *, enabled: bool) -> None:
-        """Nothing from before a trigger was switched off, or from while it was, fires later."""
+    def set_enabled(self, trigger_id: str, *, enabled: bool) -> None:
+        """Enable or disable a trigger. Nothing from before it was disabled, or from while it was, fires later."""
         self._db.write(
             "UPDATE triggers SET enabled = ?1, armed_at = ?2, position = NULL WHERE id = ?3 AND enabled != ?1",
             (enabled, time.time(), trigger_id),
@@ -89,65 +104,65 @@ class TriggerStore:
                 (trigger_id,),
             )
 
-    def advance(self, trigger_id: str, position: Json) -> None:
+    def save_position(self, trigger_id: str, position: Json) -> None:
         self._db.write("UPDATE triggers SET position = ? WHERE id = ? AND enabled", (encode(position), trigger_id))
 
-    def blame(self, trigger_id: str, error: Failure) -> None:
+    def record_error(self, trigger_id: str, error: Failure) -> None:
         self._db.write("UPDATE triggers SET error = ? WHERE id = ?", (encode({**error, "at": time.time()}), trigger_id))
 
-    def add(self, trigger_id: str, firing: Firing, data: Json, delivery: str | None) -> None:
-        """It does nothing if the trigger has just been removed or switched off."""
+    def add_firing(self, trigger_id: str, firing: Firing, trigger_input: Json, delivery: str | None) -> None:
+        """Store a firing and forget the oldest, unless the trigger has just been removed or disabled."""
         self._db.write(
             "INSERT INTO firings (trigger_id, id, at, state, data, delivery)"
             " SELECT id, ?, ?, ?, ?, ? FROM triggers WHERE id = ? AND enabled",
-            (firing.id, firing.at, firing.state, encode(data), delivery, trigger_id),
+            (firing.id, firing.at, firing.state, encode(trigger_input), delivery, trigger_id),
         )
         self._db.write(
             "DELETE FROM firings WHERE trigger_id = ?1 AND state != 'queued'"
             " AND seq <= (SELECT seq FROM firings WHERE trigger_id = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)",
-            (trigger_id, _REMEMBERED),
+            (trigger_id, _MAX_FIRINGS_KEPT),
         )
 
-    def settle(self, firing_id: str, state: FiringState, run_id: str | None, error: Failure | None) -> None:
+    def finish_firing(self, firing_id: str, state: FiringState, run_id: str | None, error: Failure | None) -> None:
         self._db.write(
             "UPDATE firings SET state = ?, run_id = ?, error = ?, data = NULL WHERE id = ?",
             (state, run_id, encode(error), firing_id),
         )
 
-    async def queue(self, trigger_id: str) -> list[Firing]:
-        return await self._firings("AND state = 'queued' ORDER BY seq", trigger_id)
+    async def queued_firings(self, trigger_id: str) -> list[Firing]:
+        return await self._select_firings("AND state = 'queued' ORDER BY seq", trigger_id)
 
-    async def latest(self, trigger_id: str) -> Firing | None:
-        return next(iter(await self._firings("ORDER BY seq DESC LIMIT 1", trigger_id)), None)
+    async def latest_firing(self, trigger_id: str) -> Firing | None:
+        return next(iter(await self._select_firings("ORDER BY seq DESC LIMIT 1", trigger_id)), None)
 
-    async def find(self, trigger_id: str, firing_id: str) -> Firing | None:
-        return next(iter(await self._firings("AND id = ?", trigger_id, firing_id)), None)
+    async def find_firing(self, trigger_id: str, firing_id: str) -> Firing | None:
+        return next(iter(await self._select_firings("AND id = ?", trigger_id, firing_id)), None)
 
-    async def delivered(self, trigger_id: str, delivery: str) -> Firing | None:
-        """A delivery that started no run may be tried again."""
-        found = await self._firings("AND delivery = ? AND state IN ('queued', 'started')", trigger_id, delivery)
+    async def find_delivery(self, trigger_id: str, delivery: str) -> Firing | None:
+        """Return the firing that has this delivery id. One that started no run does not count."""
+        found = await self._select_firings("AND delivery = ? AND state IN ('queued', 'started')", trigger_id, delivery)
         return next(iter(found), None)
 
-    async def data(self, firing_id: str) -> Json:
-        """None once the firing has left the queue."""
+    async def firing_input(self, firing_id: str) -> Json:
+        """Return the `inputs.trigger` for a firing's run, or None once the firing has left the queue."""
         rows = await self._db.read("SELECT data FROM firings WHERE id = ? AND state = 'queued'", firing_id)
-        return _decoded(rows[0][0]) if rows else None
+        return _decode(rows[0][0]) if rows else None
 
-    async def _firings(self, clause: str, *parameters: str) -> list[Firing]:
-        rows = await self._db.read(f"{_FIRINGS} {clause}", *parameters)
-        return [Firing(firing_id, at, state, run, _decoded(error)) for firing_id, at, state, run, error in rows]
+    async def _select_firings(self, clause: str, *parameters: str) -> list[Firing]:
+        rows = await self._db.read(f"{_SELECT_FIRINGS} {clause}", *parameters)
+        return [Firing(firing_id, at, state, run_id, _decode(error)) for firing_id, at, state, run_id, error in rows]
 
 
-def _trigger(*row: Any) -> StoredTrigger:
+def _trigger_from_row(*row: Any) -> StoredTrigger:
     trigger_id, flow_id, name, number, enabled, armed_at, *texts = row
-    keys, position, error = map(_decoded, texts)
-    return StoredTrigger(trigger_id, flow_id, name, number, bool(enabled), armed_at, keys, position, error)
+    definition, position, error = map(_decode, texts)
+    return StoredTrigger(trigger_id, flow_id, name, number, bool(enabled), armed_at, definition, position, error)
 
 
-def _spec(keys: Object) -> TriggerSpec:
-    return load(FlowSettings, {"triggers": [keys]}).triggers[0]
+def _load_spec(definition: Object) -> TriggerSpec:
+    return load(FlowSettings, {"triggers": [definition]}).triggers[0]
 
 
-def _decoded(text: str | None) -> Json:
+def _decode(text: str | None) -> Json:
     with decoding("a trigger"):
         return text and json.loads(text)

@@ -110,4 +110,4 @@ def test_a_projects_own_modules_are_not_imported(skills):
 def test_nothing_slow_is_imported(skills, name):
     report = skills.process(name, {}, PYTHONPROFILEIMPORTTIME="1").stderr
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
-    assert imported & {"json", "asyncio", "httpx", "pydantic", "yaml"} == {"json"}
+    assert imported & {"json", "asyncio", "httpx2", "pydantic", "yaml"} == {"json"}

@@ -1,1 +1,1 @@
-"""`webhook`: `http` speaks the protocol, `guard` says who may call, `hook` fires, and `listener` holds the port."""
+"""The `webhook` trigger: `listener` holds the port, `connection` limits each caller, and `handler` fires."""

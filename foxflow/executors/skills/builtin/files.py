@@ -1,28 +1,29 @@
-"""Reading files and walking folders, for paths that `bounds.locate` has admitted."""
+"""Reading files and walking folders, for paths that `limits.checked_path` has checked."""
 
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from foxflow.executors.skills.builtin.bounds import gather, hold_size
+from foxflow.executors.skills.builtin.limits import check_size, read_chunks
 from foxflow.model.errors import FoxflowError
+from foxflow.model.globs import matches_glob
 
 _STATE_FOLDERS = {".git", ".foxflow"}
-_CHUNK = 2**20
+_CHUNK_SIZE = 2**20
 
 
 def read_file(path: Path) -> bytearray:
+    """Return the bytes of a regular file that is within `limits.value_size`."""
     if not path.is_file():  # opening a FIFO would wait for a writer
         raise FoxflowError(
             "EARG", f"{path} is {'a folder' if path.is_dir() else 'a pipe, socket or device'}, not a file"
         )
-    hold_size(path.stat().st_size, str(path))
+    check_size(path.stat().st_size, str(path))
     with path.open("rb") as file:
-        return gather(iter(lambda: file.read(_CHUNK), b""), str(path))
+        return read_chunks(iter(lambda: file.read(_CHUNK_SIZE), b""), str(path))
 
 
 def walk(root: Path, glob: str, *, recursive: bool, hidden: bool) -> Iterator[Path]:
-    """What is in `root` and matches `glob`, in no order. Symlinks are not followed, so the walk stays inside.
+    """Yield the paths in `root` that match `glob`, in no order. Symlinks are not followed, so the walk stays inside.
 
     A glob without a `/` is about names. One with a `/` is about paths from `root`, and so is always recursive.
     """
@@ -35,16 +36,5 @@ def walk(root: Path, glob: str, *, recursive: bool, hidden: bool) -> Iterator[Pa
                 continue
             if recursive and not path.is_symlink() and path.is_dir():
                 folders.append(path)
-            if _matches(path.parts[len(root.parts) :], pattern):
+            if matches_glob(path.parts[len(root.parts) :], pattern):
                 yield path
-
-
-def _matches(names: Sequence[str], pattern: Sequence[str]) -> bool:
-    """`PurePath.full_match`, which Python has only from 3.13."""
-    consumed = {0}
-    for part in pattern:
-        if part == "**" and consumed:
-            consumed = set(range(min(consumed), len(names) + 1))
-        else:
-            consumed = {count + 1 for count in consumed if count < len(names) and fnmatchcase(names[count], part)}
-    return len(names) in consumed

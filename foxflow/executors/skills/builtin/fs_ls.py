@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foxflow.executors.skills.builtin.arguments import read_arguments
-from foxflow.executors.skills.builtin.bounds import locate
 from foxflow.executors.skills.builtin.files import walk
+from foxflow.executors.skills.builtin.limits import checked_path
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object
 
@@ -23,7 +23,7 @@ class Arguments:
 
 def run(data: Json) -> Object:
     arguments = read_arguments(Arguments, data, main="path")
-    folder = locate(arguments.path)
+    folder = checked_path(arguments.path)
     if not folder.is_dir():
         raise FoxflowError("EARG", f"{folder} is not a folder; fs/read reads a file")
     paths = walk(folder, arguments.glob, recursive=arguments.recursive, hidden=arguments.hidden)

@@ -7,17 +7,17 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
 
-import httpx
+import httpx2
 
 from foxflow.executors.skills.builtin.arguments import read_arguments
-from foxflow.executors.skills.builtin.bounds import gather, hold_size
+from foxflow.executors.skills.builtin.limits import check_size, read_chunks
 from foxflow.model.durations import format_duration, parse_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, as_text, encode, parse, replace_surrogates
 
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_REDIRECTS = 20
+_MAX_REDIRECTS = 20
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,22 @@ class Arguments:
 
 def run(data: Json) -> Object:
     arguments = read_arguments(Arguments, data, main="url")
-    request = _request(arguments)
+    request = _build_request(arguments)
     # Messages are stored and shown, so they leave out the parts of a URL that carry credentials.
     subject = f"{request.method} {request.url.copy_with(userinfo=b'', query=None, fragment=None)}"
     try:
-        with _deadline(arguments.timeout, subject), httpx.Client(timeout=None) as client:
-            response, content = _exchange(client, request, f"the response to {subject}")
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        with _deadline(arguments.timeout, subject), httpx2.Client(timeout=None) as client:
+            response, content = _send(client, request, f"the response to {subject}")
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise FoxflowError("EEXEC", f"{subject} failed: {str(error) or type(error).__name__}") from None
-    result = {"status": response.status_code, "headers": dict(response.headers), "body": _body(response, content)}
+    result = {"status": response.status_code, "headers": dict(response.headers), "body": _parse_body(response, content)}
     if arguments.check and response.status_code >= 400:
         raise FoxflowError("EEXEC", f"{subject} answered {response.status_code} {response.reason_phrase}", result)
     return result
 
 
-def _request(arguments: Arguments) -> httpx.Request:
-    headers = httpx.Headers({"User-Agent": "foxflow", "Accept": "*/*"}, encoding="utf-8")
+def _build_request(arguments: Arguments) -> httpx2.Request:
+    headers = httpx2.Headers({"User-Agent": "foxflow", "Accept": "*/*"}, encoding="utf-8")
     body = arguments.body
     if arguments.json is not None:
         if body is not None:
@@ -67,39 +67,39 @@ def _request(arguments: Arguments) -> httpx.Request:
             raise FoxflowError("EARG", f"the value of the header {name} has a line break or a control character")
         if value is not None:
             headers[name] = text.strip()
-    return httpx.Request(method, _url(arguments), headers=headers, content=body)
+    return httpx2.Request(method, _build_url(arguments), headers=headers, content=body)
 
 
-def _url(arguments: Arguments) -> httpx.URL:
+def _build_url(arguments: Arguments) -> httpx2.URL:
     query = {
         name: [as_text(each) for each in (value if isinstance(value, list) else [value])]
         for name, value in arguments.query.items()
         if value is not None
     }
     try:
-        url = httpx.URL(arguments.url.strip())
+        url = httpx2.URL(arguments.url.strip())
         if url.scheme not in ("http", "https") or not url.host:
             raise FoxflowError("EARG", "url should begin with http:// or https://, and name a host")
         if not 0 <= (url.port or 0) < 2**16:
             raise FoxflowError("EARG", f"url is not valid: there is no port {url.port}")
         return url.copy_merge_params(query) if query else url
-    except (httpx.InvalidURL, UnicodeError) as error:
+    except (httpx2.InvalidURL, UnicodeError) as error:
         raise FoxflowError("EARG", f"url is not valid: {error}") from None
 
 
-def _exchange(client: httpx.Client, request: httpx.Request, what: str) -> tuple[httpx.Response, bytearray]:
-    """Redirects are followed here, because httpx would read the body of each one without a bound."""
-    for _ in range(_REDIRECTS + 1):
+def _send(client: httpx2.Client, request: httpx2.Request, what: str) -> tuple[httpx2.Response, bytearray]:
+    """Send the request and follow its redirects, whose bodies httpx2 itself would read without a limit."""
+    for _ in range(_MAX_REDIRECTS + 1):
         with closing(client.send(request, stream=True)) as response:
             if response.next_request is None:
                 if request.method != "HEAD" and (length := response.headers.get("Content-Length", "")).isdecimal():
-                    hold_size(int(length), what)
-                return response, gather(response.iter_bytes(), what)
+                    check_size(int(length), what)
+                return response, read_chunks(response.iter_bytes(), what)
             request = response.next_request
-    raise httpx.TooManyRedirects(f"it was redirected more than {_REDIRECTS} times")
+    raise httpx2.TooManyRedirects(f"it was redirected more than {_MAX_REDIRECTS} times")
 
 
-def _body(response: httpx.Response, content: bytearray) -> Json:
+def _parse_body(response: httpx2.Response, content: bytearray) -> Json:
     text = content.decode("utf-8-sig", "replace")
     if response.headers.get("Content-Type", "").partition(";")[0].strip().lower().endswith(("/json", "+json")):
         # Servers put this label on empty bodies and on error pages too. Those stay text.
@@ -111,7 +111,7 @@ def _body(response: httpx.Response, content: bytearray) -> Json:
 
 @contextmanager
 def _deadline(timeout: str | float, subject: str) -> Iterator[None]:
-    """A limit on the whole exchange. httpx's own is on each read, which a server that drips bytes never passes."""
+    """Limit the time of the whole exchange. httpx2 limits only each read, which a slow trickle of bytes passes."""
     try:
         seconds = parse_duration(timeout)
     except ValueError as error:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foxflow.executors.skills.builtin.arguments import read_arguments
-from foxflow.executors.skills.builtin.bounds import hold_size, locate
 from foxflow.executors.skills.builtin.files import read_file, walk
+from foxflow.executors.skills.builtin.limits import check_size, checked_path
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, encode
 
-_BINARY_PROBE = 8000  # as far as git looks for a NUL
+_BINARY_PROBE_SIZE = 8000  # as far as git looks for a NUL
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ def run(data: Json) -> Object:
     matches: list[Object] = []
     size = 0
     for path, text in _texts(arguments):
-        for number, ended in enumerate(io.StringIO(text), start=1):
-            if pattern.search(line := ended.removesuffix("\n").removesuffix("\r")):
+        for number, raw_line in enumerate(io.StringIO(text), start=1):
+            if pattern.search(line := raw_line.removesuffix("\n").removesuffix("\r")):
                 matches.append({"path": path, "line": number, "text": line})
                 size += len(encode(matches[-1]))
-                hold_size(size, "the list of matches")
+                check_size(size, "the list of matches")
     return {"matches": matches, "count": len(matches)}
 
 
@@ -47,7 +47,7 @@ def _texts(arguments: Arguments) -> Iterator[tuple[str | None, str]]:
     if arguments.text is not None:
         yield None, arguments.text
     if arguments.path is not None:
-        root = locate(arguments.path)
+        root = checked_path(arguments.path)
         found = filter(_is_text, walk(root, arguments.glob, recursive=True, hidden=True)) if root.is_dir() else [root]
         for path in sorted(found, key=str):
             yield str(path), read_file(path).decode("utf-8-sig", "replace")
@@ -57,4 +57,4 @@ def _is_text(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:
-        return b"\0" not in file.read(_BINARY_PROBE)
+        return b"\0" not in file.read(_BINARY_PROBE_SIZE)
