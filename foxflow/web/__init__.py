@@ -1,1 +1,1 @@
-"""The web page: a client of the daemon that renders on the server. It needs the `web` extra."""
+"""The web page: a client of the daemon that renders on the server."""

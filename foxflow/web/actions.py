@@ -1,54 +1,54 @@
-"""What the page's forms do. Each is one RPC method, and gives the URL to go to, if that is another."""
+"""What the page's forms do. Each action calls one RPC method, and returns the URL to go to, or None to stay."""
 
 import os
 from collections.abc import Awaitable, Callable
 
 from foxflow.model.values import Object
-from foxflow.web.fields import value_of
+from foxflow.web.formatting import url
+from foxflow.web.forms import form_value
 from foxflow.web.link import Link
-from foxflow.web.view import Query, number, required
-from foxflow.web.wording import url
+from foxflow.web.view import Query, int_param, required_param
 
 Action = Callable[[Link, str, Query], Awaitable[str | None]]
 
 
 async def start(link: Link, flow: str, form: Query) -> str:
-    options = {"input": value_of(form), "concurrent": "concurrent" in form}
-    return await _begin(link, "flow.start", flow=flow, **options)
+    options = {"input": form_value(form), "concurrent": "concurrent" in form}
+    return await _start_run(link, "flow.start", flow=flow, **options)
 
 
-async def pause(link: Link, run: str, form: Query) -> None:
-    await link.call("flow.pause", run=run)
+async def pause(link: Link, run_id: str, form: Query) -> None:
+    await link.call("flow.pause", run=run_id)
 
 
-async def resume(link: Link, run: str, form: Query) -> None:
-    await _begin(link, "flow.start", flow=run, budget=value_of(form) or None)
+async def resume(link: Link, run_id: str, form: Query) -> None:
+    await _start_run(link, "flow.start", flow=run_id, budget=form_value(form) or None)
 
 
-async def stop(link: Link, run: str, form: Query) -> None:
-    await link.call("flow.stop", run=run)
+async def stop(link: Link, run_id: str, form: Query) -> None:
+    await link.call("flow.stop", run=run_id)
 
 
-async def retry(link: Link, run: str, form: Query) -> str:
-    return await _begin(link, "flow.retry", run=run)
+async def retry(link: Link, run_id: str, form: Query) -> str:
+    return await _start_run(link, "flow.retry", run=run_id)
 
 
-async def fork(link: Link, run: str, form: Query) -> str:
+async def fork(link: Link, run_id: str, form: Query) -> str:
     change: Object = {}
     if node := form.get("node"):
-        change = {"set": {node: value_of(form)}} if form.get("choice") == "set" else {"from": [node]}
-    return await _begin(link, "flow.fork", run=run, **change)
+        change = {"set": {node: form_value(form)}} if form.get("choice") == "set" else {"from": [node]}
+    return await _start_run(link, "flow.fork", run=run_id, **change)
 
 
-async def answer(link: Link, run: str, form: Query) -> None:
-    choice = required(form, "choice")
-    verdict = {"data": value_of(form)} if choice == "data" else {"approve" if choice == "approve" else "reject": True}
-    which = {"run": run, "node": required(form, "node"), "question": number(form, "question") or None}
-    await link.call("flow.answer", **which, comment=form.get("comment") or None, **verdict)
+async def answer(link: Link, run_id: str, form: Query) -> None:
+    choice = required_param(form, "choice")
+    verdict = {"data": form_value(form)} if choice == "data" else {"approve" if choice == "approve" else "reject": True}
+    question = {"run": run_id, "node": required_param(form, "node"), "question": int_param(form, "question") or None}
+    await link.call("flow.answer", **question, comment=form.get("comment") or None, **verdict)
 
 
-async def _begin(link: Link, method: str, **params: object) -> str:
+async def _start_run(link: Link, method: str, **params: object) -> str:
     return url("runs", (await link.call(method, env=dict(os.environ), **params))["run_id"])
 
 
-ON_RUNS: dict[str, Action] = {action.__name__: action for action in (pause, resume, stop, retry, fork, answer)}
+RUN_ACTIONS: dict[str, Action] = {action.__name__: action for action in (pause, resume, stop, retry, fork, answer)}

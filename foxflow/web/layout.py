@@ -1,83 +1,113 @@
-"""Where a graph's nodes and edges go. It depends on the structure alone, so a run is laid out once.
+"""Where a graph's nodes and edges go in the page's SVG. It depends on the structure alone, so a run is laid out once.
 
-Nodes with the same sources and targets share a block, and stand in a grid. A fan of a thousand thus fits a screen's
-width, and is one vertex to grandalf, whose time grows with the square of a fan.
+Many nodes with the same sources and targets form a block, in which they stand in a grid. A fan of a thousand thus fits
+a screen's width, and is placed as one vertex.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from graphlib import TopologicalSorter
 from itertools import pairwise
 from math import ceil
-from typing import Any
+from typing import NamedTuple
 
-from grandalf.graphs import Edge, Vertex, graph_core
-from grandalf.layouts import Layer, SugiyamaLayout, VertexViewer
+from foxflow.model.values import Object
+from foxflow.web.sugiyama import Edge, Point, Size, place
 
 WIDTH, HEIGHT = 208, 58
-_GAP, _RANK_GAP, _MARGIN = 12, 34, 20
+_GAP, _LAYER_GAP, _MARGIN = 12, 34, 20
 _COLUMNS = 4
-_LONGEST_ROUTE = 12
-"""An edge across more ranks than this is one curve, since routing costs a vertex for each rank."""
+_EDGE_STATES = ("failed", "delivered", "pending", "dead")
+"""A line that stands for several edges shows the first of these that any has."""
 
-Pair = tuple[int, int]
-Point = tuple[float, float]
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The geometry of a graph. Nodes and edges are known by their indexes."""
+
     width: int
     height: int
-    corners: dict[int, Pair]
+    corners: dict[int, tuple[int, int]]
     """The top left of each node."""
-    frames: list[tuple[int, int, int, int]]
-    """Around each block of several nodes."""
+    frames: list[Box]
+    """The box around each block of several nodes."""
     routes: list[tuple[str, list[int]]]
     """An SVG path, and the edges that it stands for."""
 
 
-class _Layers(list[Layer]):
-    """grandalf finds each layer's rank by comparing it with all before it, which is most of a deep graph's time."""
+@dataclass(frozen=True)
+class Line:
+    """An SVG path for one edge, or for all those between two blocks."""
 
-    def __init__(self, layout: SugiyamaLayout) -> None:
-        self._placements = layout.grx
+    path: str
+    state: str
+    tooltip: str
 
-    def index(self, layer: Layer, *_: Any) -> int:
-        return int(self._placements[layer[0]].rank)
+
+@dataclass(frozen=True)
+class Drawing:
+    """A layout, with the present state of its edges."""
+
+    layout: Layout
+    lines: list[Line]
+
+
+def draw(nodes: list[Object], edges: list[Object]) -> Drawing:
+    """Lay out the nodes and edges of a flow or a run."""
+    index_of = {node["address"]: index for index, node in enumerate(nodes)}
+    layout = lay_out(len(nodes), tuple((index_of[edge["from"]], index_of[edge["to"]]) for edge in edges))
+    return Drawing(layout, [_line(path, [edges[each] for each in members]) for path, members in layout.routes])
+
+
+def _line(path: str, edges: list[Object]) -> Line:
+    state = min((edge["state"] for edge in edges), key=_EDGE_STATES.index)
+    if len(edges) > 1:
+        return Line(path, state, f"{len(edges)} edges")
+    [edge] = edges
+    condition = f" if {edge['condition']}" if edge["condition"] else ""
+    return Line(path, state, f"{edge['from']} → {edge['to']} on {edge['trigger']}{condition}: {state}")
 
 
 @lru_cache(maxsize=64)
-def lay_out(count: int, edges: tuple[Pair, ...]) -> Layout:
-    """Nodes and edges are known by their indexes."""
+def lay_out(count: int, edges: tuple[Edge, ...]) -> Layout:
+    """Lay out a graph of `count` nodes, whose edges name them by index."""
     if not count:
         return Layout(0, 0, {}, [], [])
-    blocks = _blocks(count, edges)
+    blocks = _group_into_blocks(count, edges)
     block_of = {node: index for index, block in enumerate(blocks) for node in block}
-    bundles: dict[Pair, list[int]] = defaultdict(list)
+    bundles: dict[Edge, list[int]] = defaultdict(list)
     for index, (source, target) in enumerate(edges):
         bundles[block_of[source], block_of[target]].append(index)
-    sizes = [_size(len(block)) for block in blocks]
-    centres, bends = _arrange(sizes, list(bundles))
-    spots = [(x - w / 2, y - h / 2) for (x, y), (w, h) in zip(centres, sizes, strict=True)]
-    turns = [point for points in bends.values() for point in points]
-    left, top = (min(axis) - _MARGIN for axis in zip(*spots, *turns, strict=True))
-    boxes = [(round(x - left), round(y - top), *size) for (x, y), size in zip(spots, sizes, strict=True)]
+    sizes = [_block_size(len(block)) for block in blocks]
+    centres, bends = place(sizes, list(bundles), gap=2 * _GAP, layer_gap=_LAYER_GAP)
+    top_lefts = [(x - w / 2, y - h / 2) for (x, y), (w, h) in zip(centres, sizes, strict=True)]
+    all_bends = [point for points in bends.values() for point in points]
+    left, top = (min(axis) - _MARGIN for axis in zip(*top_lefts, *all_bends, strict=True))
+    boxes = [Box(round(x - left), round(y - top), *size) for (x, y), size in zip(top_lefts, sizes, strict=True)]
     corners = {
-        node: _corner(box, place, len(block))
+        node: _node_corner(box, position, len(block))
         for block, box in zip(blocks, boxes, strict=True)
-        for place, node in enumerate(block)
+        for position, node in enumerate(block)
     }
     routes = [
-        (_path(boxes[a], [(x - left, y - top) for x, y in bends.get((a, b), ())], boxes[b]), members)
+        (_svg_path(boxes[a], [(x - left, y - top) for x, y in bends.get((a, b), ())], boxes[b]), members)
         for (a, b), members in bundles.items()
     ]
-    width = max([x + w for x, _, w, _ in boxes] + [round(x - left) for x, _ in turns]) + _MARGIN
+    width = max([box.x + box.width for box in boxes] + [round(x - left) for x, _ in all_bends]) + _MARGIN
+    height = max(box.y + box.height for box in boxes) + _MARGIN
     frames = [box for block, box in zip(blocks, boxes, strict=True) if len(block) > 1]
-    return Layout(width, max(y + h for _, y, _, h in boxes) + _MARGIN, corners, frames, routes)
+    return Layout(width, height, corners, frames, routes)
 
 
-def _blocks(count: int, edges: tuple[Pair, ...]) -> list[list[int]]:
+def _group_into_blocks(count: int, edges: tuple[Edge, ...]) -> list[list[int]]:
+    """Group nodes that have the same sources and targets, if they fill more than a row. Others stand alone."""
     sources: dict[int, set[int]] = defaultdict(set)
     targets: dict[int, set[int]] = defaultdict(set)
     for source, target in edges:
@@ -89,53 +119,22 @@ def _blocks(count: int, edges: tuple[Pair, ...]) -> list[list[int]]:
     return [block for nodes in alike.values() for block in ([nodes] if len(nodes) > _COLUMNS else [[n] for n in nodes])]
 
 
-def _size(nodes: int) -> Pair:
-    if nodes == 1:
+def _block_size(count: int) -> Size:
+    if count == 1:
         return WIDTH, HEIGHT
-    return _COLUMNS * (WIDTH + _GAP) + _GAP, ceil(nodes / _COLUMNS) * (HEIGHT + _GAP) + _GAP
+    return _COLUMNS * (WIDTH + _GAP) + _GAP, ceil(count / _COLUMNS) * (HEIGHT + _GAP) + _GAP
 
 
-def _corner(box: tuple[int, ...], place: int, nodes: int) -> Pair:
-    inset, (row, column) = _GAP * (nodes > 1), divmod(place, _COLUMNS)
-    return box[0] + inset + column * (WIDTH + _GAP), box[1] + inset + row * (HEIGHT + _GAP)
+def _node_corner(block: Box, position: int, count: int) -> tuple[int, int]:
+    inset, (row, column) = _GAP * (count > 1), divmod(position, _COLUMNS)
+    return block.x + inset + column * (WIDTH + _GAP), block.y + inset + row * (HEIGHT + _GAP)
 
 
-def _arrange(sizes: list[Pair], pairs: list[Pair]) -> tuple[list[Point], dict[Pair, list[Point]]]:
-    """Each block's centre, and the points that a long edge passes. An unseen root makes the graph connected."""
-    ranks = _ranks(len(sizes), pairs)
-    root, *vertices = everything = [Vertex(index) for index in range(len(sizes) + 1)]
-    for vertex, size in zip(everything, [(0, 0), *sizes], strict=True):
-        vertex.view = VertexViewer(*size)
-    routed = {(a, b): Edge(vertices[a], vertices[b]) for a, b in pairs if ranks[b] - ranks[a] <= _LONGEST_ROUTE}
-    anchors = [Edge(root, vertex) for index, vertex in enumerate(vertices) if not ranks[index]]
-    layout = SugiyamaLayout(graph_core(everything, [*anchors, *routed.values()]))
-    layout.xspace, layout.yspace, layout.dw, layout.dh = 2 * _GAP, _RANK_GAP, _GAP, 0
-    layout.layers = _Layers(layout)
-    layout.init_all(roots=[root], inverted_edges=[])
-    layout.draw()
-    depths = [max(vertex.view.h for vertex in layer) / 2 for layer in layout.layers]
-    bends: dict[Pair, list[Point]] = defaultdict(list)
-    for (a, b), edge in routed.items():
-        for rank in range(ranks[a] + 2, ranks[b] + 1):
-            x, y = layout.ctrls[edge][rank].view.xy
-            bends[a, b] += (x, y - depths[rank]), (x, y + depths[rank])
-    return [vertex.view.xy for vertex in vertices], bends
-
-
-def _ranks(count: int, pairs: list[Pair]) -> dict[int, int]:
-    sources: dict[int, list[int]] = {index: [] for index in range(count)}
-    for source, target in pairs:
-        sources[target].append(source)
-    ranks: dict[int, int] = {}
-    for index in TopologicalSorter(sources).static_order():
-        ranks[index] = max((ranks[source] + 1 for source in sources[index]), default=0)
-    return ranks
-
-
-def _path(source: tuple[int, ...], bends: list[Point], target: tuple[int, ...]) -> str:
-    points = [(source[0] + source[2] / 2, source[1] + source[3]), *bends, (target[0] + target[2] / 2, target[1] - 6)]
+def _svg_path(source: Box, bends: list[Point], target: Box) -> str:
+    """Return a curve from the bottom of one box to the top of another, with an arrowhead."""
+    start, end = (source.x + source.width / 2, source.y + source.height), (target.x + target.width / 2, target.y - 6)
     curves = (
         f"C{x0:.0f},{(y0 + y1) / 2:.0f} {x1:.0f},{(y0 + y1) / 2:.0f} {x1:.0f},{y1:.0f}"
-        for (x0, y0), (x1, y1) in pairwise(points)
+        for (x0, y0), (x1, y1) in pairwise([start, *bends, end])
     )
-    return f"M{points[0][0]:.0f},{points[0][1]:.0f}{''.join(curves)}v5m-4,-5l4,5l4,-5"
+    return f"M{start[0]:.0f},{start[1]:.0f}{''.join(curves)}v5m-4,-5l4,5l4,-5"

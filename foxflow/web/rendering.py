@@ -14,15 +14,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from foxflow.model.values import as_text, shortened
-from foxflow.web import fields, wording
-from foxflow.web.drawing import draw
-from foxflow.web.tones import GLYPHS, tone_of
+from foxflow.web import formatting, forms
+from foxflow.web.layout import draw
+from foxflow.web.status_style import GLYPHS, display_status
 
 _PLACEHOLDER = re.compile(r"<!--(p[0-9a-f]+)-->")
-"""No text can imitate one, since its `<` is escaped."""
+"""Marks where a part goes. No text can imitate one, since its `<` is escaped."""
 
 
 def element_id(*key: object) -> str:
+    """Return an HTML id that is the same for the same key."""
     return "p" + blake2b(repr(key).encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -34,44 +35,53 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals.update(url=wording.url, element_id=element_id, glyphs=GLYPHS, draw=draw, fields=fields)
+TEMPLATES.globals.update(
+    url=formatting.url,
+    element_id=element_id,
+    glyphs=GLYPHS,
+    draw=draw,
+    input_fields=forms.input_fields,
+    schema_fields=forms.schema_fields,
+)
 TEMPLATES.filters.update(
     as_text=as_text,
-    cost=wording.cost,
+    cost=formatting.cost,
     cut=shortened,
-    duration=wording.duration,
-    moment=wording.moment,
-    since=wording.since,
-    tokens=wording.tokens,
-    tone=tone_of,
+    duration=formatting.duration,
+    local_time=formatting.local_time,
+    since=formatting.since,
+    tokens=formatting.tokens,
+    status=display_status,
 )
 
 
 @dataclass(frozen=True)
 class Rendering:
-    frame: str
-    """With a placeholder for each part."""
+    """A rendered view, kept in parts so that two can be compared."""
+
+    skeleton: str
+    """The HTML, with a placeholder for each part."""
     parts: dict[str, str]
 
     @cached_property
     def html(self) -> Markup:
-        return self._filled(self.parts)
+        return self._fill(self.parts)
 
     @cached_property
     def version(self) -> str:
         return element_id(self.html)
 
     def patches(self, earlier: "Rendering | None") -> dict[str, str]:
-        """The elements that differ, by id. In a new frame, an empty `template` stands for each part that does not."""
+        """Return the elements that differ, by id. In a new skeleton, an empty `template` stands for each other part."""
         if earlier is None:
             return {"main": self.html}
         changed = {key: html for key, html in self.parts.items() if html != earlier.parts.get(key)}
-        if earlier.frame == self.frame:
+        if earlier.skeleton == self.skeleton:
             return changed
-        return {"main": self._filled({key: f'<template id="{key}"></template>' for key in self.parts} | changed)}
+        return {"main": self._fill({key: f'<template id="{key}"></template>' for key in self.parts} | changed)}
 
-    def _filled(self, parts: dict[str, str]) -> Markup:
-        whole = _PLACEHOLDER.sub(lambda found: parts[found[1]], self.frame)
+    def _fill(self, parts: dict[str, str]) -> Markup:
+        whole = _PLACEHOLDER.sub(lambda found: parts[found[1]], self.skeleton)
         return Markup(f'<main id="main" tabindex="-1">{whole}</main>')
 
 
@@ -80,7 +90,8 @@ def compile_templates() -> None:
         TEMPLATES.get_template(name)
 
 
-def render(template: str, **names: Any) -> Rendering:
+def render_template(template: str, **context: Any) -> Rendering:
+    """Render a template, and keep its parts apart."""
     parts: dict[str, str] = {}
 
     def part(*key: object, caller: Callable[[str], str]) -> Markup:
@@ -88,4 +99,4 @@ def render(template: str, **names: Any) -> Rendering:
         parts[name] = caller(name).strip()
         return Markup(f"<!--{name}-->")
 
-    return Rendering(TEMPLATES.get_template(template).render(part=part, **names), parts)
+    return Rendering(TEMPLATES.get_template(template).render(part=part, **context), parts)

@@ -1,6 +1,7 @@
 """Serving the page on loopback, until a signal."""
 
 import asyncio
+import logging
 import secrets
 import signal
 import socket
@@ -8,27 +9,32 @@ import threading
 import webbrowser
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from logging.handlers import WatchedFileHandler
 
 import uvicorn
 import uvloop
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
+from foxflow.web.access import AccessControl
 from foxflow.web.app import application
-from foxflow.web.guard import Guard
 from foxflow.web.rendering import compile_templates
 
+_LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 _HOST = "127.0.0.1"
-_LAST_REQUESTS = 10
+_SHUTDOWN_TIMEOUT = 10
 
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """uvicorn's own handlers would wait for the event streams, which never end by themselves."""
+        """Leave signals to `_serve`. uvicorn's handlers would wait for event streams, which never end by themselves."""
         return nullcontext()
 
 
 def serve(workspace: Workspace, port: int, announce: Callable[[str], None], *, open_browser: bool) -> None:
+    """Serve the page, and call `announce` with its URL once it is listening. Bugs are logged in `daemon.log`."""
+    log_file = WatchedFileHandler(workspace.path("daemon.log"), encoding="utf-8", errors="backslashreplace")
+    logging.basicConfig(format=_LOG_FORMAT, handlers=[log_file])
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:
@@ -46,13 +52,15 @@ def serve(workspace: Workspace, port: int, announce: Callable[[str], None], *, o
 async def _serve(workspace: Workspace, listener: socket.socket, ready: Callable[[str], None]) -> None:
     port, token, closing = listener.getsockname()[1], secrets.token_urlsafe(24), asyncio.Event()
     config = uvicorn.Config(
-        Guard(application(workspace, closing), port, token),
+        AccessControl(application(workspace, closing), port, token),
+        log_config=None,
         log_level="error",
+        access_log=False,
         lifespan="off",
         ws="none",
         proxy_headers=False,
         server_header=False,
-        timeout_graceful_shutdown=_LAST_REQUESTS,
+        timeout_graceful_shutdown=_SHUTDOWN_TIMEOUT,
     )
     server = _Server(config)
 

@@ -1,4 +1,4 @@
-"""A run along a time axis."""
+"""The time axis and the critical path of a run's timeline."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from itertools import count
 from foxflow.model.values import Object
 
 _TICKS = 4
-_STEPS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 30, 60, 120, 180, 300, 600, 900, 1800)
+_TICK_STEPS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 30, 60, 120, 180, 300, 600, 900, 1800)
 
 
 @dataclass(frozen=True)
@@ -20,17 +20,17 @@ class Axis:
         return [self.span * tick / _TICKS for tick in range(1, _TICKS + 1)]
 
 
-def axis_of(nodes: list[Object], now: float) -> Axis:
-    """It grows in steps, so that most updates leave the finished bars as they are."""
-    begun = [node for node in nodes if node["started_at"]]
-    start = min((node["started_at"] for node in begun), default=now)
-    length = max((node["ended_at"] or now for node in begun), default=now) - start
-    steps = (_STEPS[n] if n < len(_STEPS) else 3600 * 2 ** (n - len(_STEPS)) for n in count())
+def time_axis(nodes: list[Object], now: float) -> Axis:
+    """Return an axis that covers the nodes. It grows in steps, so most updates leave the finished bars as they are."""
+    started = [node for node in nodes if node["started_at"]]
+    start = min((node["started_at"] for node in started), default=now)
+    length = max((node["ended_at"] or now for node in started), default=now) - start
+    steps = (_TICK_STEPS[n] if n < len(_TICK_STEPS) else 3600 * 2 ** (n - len(_TICK_STEPS)) for n in count())
     return Axis(start, next(step * _TICKS for step in steps if step * _TICKS > length))
 
 
 def critical_path(nodes: list[Object], edges: list[Object], now: float) -> set[str]:
-    """From the node that ends last, back through whichever source each one waited for longest."""
+    """Return the addresses from the node that ends last, back through the source that each waited for longest."""
     starts = {node["address"]: node["started_at"] for node in nodes if node["started_at"]}
     ends = {node["address"]: node["ended_at"] or now for node in nodes if node["started_at"]}
     sources = defaultdict(list)

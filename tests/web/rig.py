@@ -23,7 +23,7 @@ def chromium():
 
 @contextmanager
 def serving(fox):
-    """Gives the printed URL. The server has to end on TERM, with streams open, and to have reported no bug."""
+    """Run `foxflow ui`, and yield its URL. It has to end on TERM, with streams open, and to have printed no error."""
     with fox.spawn("ui", "--no-open") as server:
         try:
             yield json.loads(server.stdout.readline())["data"]["url"]

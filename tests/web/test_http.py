@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import socket
-import subprocess
 import sys
 
 import httpx2
@@ -17,41 +16,41 @@ JQ = {"kind": "transform", "transform": "jq_filter", "filter": "."}
 
 
 @pytest.fixture
-def stranger(url):
+def anonymous(url):
     with httpx2.Client(base_url=url.partition("/?")[0], timeout=PATIENCE, trust_env=False) as client:
         yield client
 
 
 @pytest.fixture
-def owner(url, stranger):
-    stranger.get(url)
-    return stranger
+def signed_in(url, anonymous):
+    anonymous.get(url)
+    return anonymous
 
 
-def test_nothing_is_served_without_the_token(stranger):
+def test_nothing_is_served_without_the_token(anonymous):
     for path in ("/", "/?token=wrong", "/?token=é", "/static/page.js", "/runs/any/screen", "/runs/any/panel"):
-        assert stranger.get(path).status_code == 401
+        assert anonymous.get(path).status_code == 401
 
 
-def test_the_token_becomes_a_cookie_and_leaves_the_url(url, stranger):
-    reply = stranger.get(url.replace("/?", "//runs/x?node=a&"))
+def test_the_token_becomes_a_cookie_and_leaves_the_url(url, anonymous):
+    reply = anonymous.get(url.replace("/?", "//runs/x?node=a&"))
     assert (reply.status_code, reply.headers["location"]) == (303, "/runs/x?node=a")
     assert {"HttpOnly", "SameSite=strict"} <= set(reply.headers["set-cookie"].split("; "))
-    assert stranger.get("/").status_code == 200
+    assert anonymous.get("/").status_code == 200
 
 
-def test_another_host_or_origin_is_refused_even_with_the_cookie(owner):
-    assert owner.get("/", headers={"Host": f"example.invalid:{owner.base_url.port}"}).status_code == 403
+def test_another_host_or_origin_is_refused_even_with_the_cookie(signed_in):
+    assert signed_in.get("/", headers={"Host": f"example.invalid:{signed_in.base_url.port}"}).status_code == 403
     for headers in ({}, {"Origin": "null"}, {"Origin": "http://127.0.0.1"}):
-        assert owner.post("/runs/absent/stop", headers=headers).status_code == 403
-    own = owner.post("/runs/absent/stop", headers={"Origin": str(owner.base_url).rstrip("/")})
+        assert signed_in.post("/runs/absent/stop", headers=headers).status_code == 403
+    own = signed_in.post("/runs/absent/stop", headers={"Origin": str(signed_in.base_url).rstrip("/")})
     assert own.status_code == 404
     assert "absent" in own.json()["error"]
 
 
 @pytest.mark.parametrize(("path", "status"), [("/", 200), ("/nowhere", 404), ("/runs/x?offset=-1", 400)])
-def test_every_reply_has_a_strict_policy(owner, path, status):
-    reply = owner.get(path)
+def test_every_reply_has_a_strict_policy(signed_in, path, status):
+    reply = signed_in.get(path)
     policy = reply.headers["content-security-policy"]
     assert reply.status_code == status
     assert policy.startswith("default-src 'none';")
@@ -59,10 +58,10 @@ def test_every_reply_has_a_strict_policy(owner, path, status):
     assert "unsafe" not in policy
 
 
-def test_an_update_holds_only_what_changed(fox, owner):
+def test_an_update_holds_only_what_changed(fox, signed_in):
     run = fox.start({"name": "wide", "nodes": {"held": held_until("wide"), **{f"n{n}": JQ for n in range(50)}}})
     fox.reach(run, held="running", **{f"n{n}": "completed" for n in range(50)})
-    with owner.stream("GET", f"/runs/{run}", headers={"Accept": "text/event-stream"}) as stream:
+    with signed_in.stream("GET", f"/runs/{run}", headers={"Accept": "text/event-stream"}) as stream:
         events = (json.loads(line.removeprefix("data: ")) for line in stream.iter_lines() if line.startswith("data: "))
         assert list(next(events)["patches"]) == ["main"]
         fox.ok("flow", "pause", run)
@@ -75,20 +74,20 @@ def test_an_update_holds_only_what_changed(fox, owner):
     assert "n49" not in patches + rest
 
 
-def test_the_items_of_a_fan_out_come_in_pages(fox, owner):
+def test_the_items_of_a_fan_out_come_in_pages(fox, signed_in):
     fox.run({"name": "many", "nodes": {"each": JQ | {"for_each": list(range(205))}}})
-    assert "205/205 items" in owner.get("/runs/many").text
-    last = owner.get("/runs/many?inside=each&offset=200").text
+    assert "205/205 items" in signed_in.get("/runs/many").text
+    last = signed_in.get("/runs/many?inside=each&offset=200").text
     assert re.findall(r"<title>each\.(\d+)<", last) == ["200", "201", "202", "203", "204"]
 
 
-def test_a_graph_tells_dead_edges_and_a_timeline_the_critical_path(fox, owner):
+def test_a_graph_tells_dead_edges_and_a_timeline_the_critical_path(fox, signed_in):
     never = JQ | {"needs": [{"from": "first", "condition": "false"}]}
     nodes = {"first": JQ, "never": never, "last": command("true", needs="first"), "aside": JQ}
     fox.run({"name": "branches", "nodes": nodes})
-    edges = re.findall(r'class="edge (\w+)".*?<title>first → (\w+)', owner.get("/runs/branches").text)
+    edges = re.findall(r'class="edge (\w+)".*?<title>first → (\w+)', signed_in.get("/runs/branches").text)
     assert sorted(edges) == [("dead", "never"), ("delivered", "last")]
-    timeline = owner.get("/runs/branches/timeline").text
+    timeline = signed_in.get("/runs/branches/timeline").text
     assert re.findall(r'(?s) critical">.*?node=(\w+)', timeline) == ["first", "last"]
 
 
@@ -97,15 +96,9 @@ def test_a_port_in_use_is_reported(fox):
         assert "--port" in fox.fails("EIO", "ui", "--no-open", "--port", taken.getsockname()[1])["message"]
 
 
-def test_a_missing_extra_gives_the_command_that_installs_it(fox):
-    source = "import sys; sys.modules['starlette'] = None; from foxflow.cli import main; main()"
-    done = subprocess.run([sys.executable, "-c", source, "ui"], cwd=fox.root, env=fox.env, capture_output=True)
-    assert "pip install '/path/to/foxflow[web]'" in json.loads(done.stdout)["error"]["message"]
-
-
-def test_no_replay_is_offered_for_a_headless_agent(fox, owner):
+def test_no_replay_is_offered_for_a_headless_agent(fox, signed_in):
     cli = shlex.join([sys.executable, str(FAKE_CLI), "fake"])
     settings = fox.write("foxflow.toml", f"[agents.fake]\nlike = 'claude'\ncommand = {json.dumps(cli)}\n")
     run = fox.ok("run", fox.flow_file({"name": "headless", "nodes": {"a": fake("push(1)", agent="fake")}}))["run_id"]
     settings.unlink()
-    assert ">Full size</a>" in owner.get(f"/runs/{run}/panel?node=a").text
+    assert ">Full size</a>" in signed_in.get(f"/runs/{run}/panel?node=a").text

@@ -3,9 +3,9 @@
 const root = document.documentElement;
 const notice = document.getElementById("notice");
 const screens = new Map();
-let page = null;
-let choice = null;
-let wantsToSeeNode = true;
+let pageStream = null;
+let panelRequest = null;
+let shouldScrollToNode = true;
 
 // Changing elements in place keeps focus, selection and scrolling. Forms and terminals hold state of their own.
 function morph(old, fresh) {
@@ -54,7 +54,7 @@ function parse(html, parent) {
   return range.createContextualFragment(html);
 }
 
-function listen(url, take, ended) {
+function listen(url, onEvent, onEnd) {
   const source = new EventSource(url);
   source.onopen = () => (notice.value = "");
   source.onerror = () => {
@@ -63,18 +63,18 @@ function listen(url, take, ended) {
   };
   source.onmessage = ({ data }) => {
     const event = JSON.parse(data);
-    if (!event.end) return take(event);
+    if (!event.end) return onEvent(event);
     source.close();
-    ended(event.error);
+    onEnd(event.error);
   };
   return source;
 }
 
 function followPage() {
-  page?.close();
+  pageStream?.close();
   const url = new URL(location);
   url.searchParams.set("version", root.dataset.version);
-  page = listen(url, update, (error) => {
+  pageStream = listen(url, update, (error) => {
     if (error) notice.value = `Not live: ${error}`;
     else delete root.dataset.live;
   });
@@ -92,13 +92,13 @@ function update({ title, version, patches }) {
   for (const [id, html] of Object.entries(patches)) replace(document.getElementById(id), html);
   document.title = `${title} · foxflow`;
   root.dataset.version = version;
-  settle();
+  afterUpdate();
 }
 
-function settle() {
+function afterUpdate() {
   followScreens();
-  if (!wantsToSeeNode) return;
-  wantsToSeeNode = false;
+  if (!shouldScrollToNode) return;
+  shouldScrollToNode = false;
   const canvas = document.getElementById("canvas");
   if (canvas && !canvas.scrollLeft) canvas.scrollLeft = (canvas.scrollWidth - canvas.clientWidth) / 2;
   for (const element of document.querySelectorAll("#view [aria-current], #close")) {
@@ -131,7 +131,7 @@ function paint(screen, event) {
 function go(url) {
   if (url.pathname !== location.pathname && !differsOnlyInNode(url)) return location.assign(url);
   history.pushState(null, "", url);
-  wantsToSeeNode = true;
+  shouldScrollToNode = true;
   showLocation();
 }
 
@@ -147,12 +147,12 @@ function withoutNode(href) {
 }
 
 async function showLocation() {
-  page?.close();
-  choice?.abort();
-  const { signal } = (choice = new AbortController());
+  pageStream?.close();
+  panelRequest?.abort();
+  const { signal } = (panelRequest = new AbortController());
   const panel = differsOnlyInNode(location) ? await fetchPanel(signal) : null;
   if (signal.aborted) return;
-  if (panel) choose(panel);
+  if (panel) showPanel(panel);
   else root.dataset.version = ""; // after a choice, the page is no longer the one that this names
   if (!panel || "live" in root.dataset) followPage();
 }
@@ -164,7 +164,7 @@ function fetchPanel(signal) {
     .catch(() => null);
 }
 
-function choose(panel) {
+function showPanel(panel) {
   const chosen = new URLSearchParams(location.search).get("node");
   replace(document.querySelector("#views > aside"), panel);
   for (const link of document.querySelectorAll("#view a")) {
@@ -172,21 +172,21 @@ function choose(panel) {
     if (chosen && node === chosen) link.setAttribute("aria-current", "true");
     else link.removeAttribute("aria-current");
   }
-  settle();
+  afterUpdate();
 }
 
 async function send(form, body) {
-  const complaint = form.querySelector("output");
-  complaint.value = "";
+  const errorOutput = form.querySelector("output");
+  errorOutput.value = "";
   form.ariaBusy = "true";
   try {
     const response = await fetch(form.action, { method: "POST", body });
     const isReply = response.headers.get("content-type") === "application/json";
     const reply = isReply ? await response.json() : { error: await response.text() };
-    if (reply.error) complaint.value = reply.error;
+    if (reply.error) errorOutput.value = reply.error;
     else if (reply.location) location.assign(reply.location);
   } catch {
-    complaint.value = "This did not reach `foxflow ui`. Is it still running?";
+    errorOutput.value = "This did not reach `foxflow ui`. Is it still running?";
   } finally {
     form.ariaBusy = null;
   }
@@ -196,11 +196,11 @@ function tick() {
   for (const clock of document.querySelectorAll("[data-since]")) {
     const seconds = Math.max(Date.now() / 1000 - clock.dataset.since, 0);
     if (clock.tagName === "rect") clock.setAttribute("width", seconds);
-    else clock.textContent = spelled(Math.floor(seconds));
+    else clock.textContent = formatDuration(Math.floor(seconds));
   }
 }
 
-function spelled(seconds) {
+function formatDuration(seconds) {
   const minutes = Math.floor(seconds / 60);
   const rest = (count) => String(count % 60).padStart(2, "0");
   if (minutes >= 60) return `${Math.floor(minutes / 60)}h ${rest(minutes)}m`;
@@ -231,12 +231,12 @@ document.addEventListener("keydown", ({ key, target }) => {
 
 // A browser allows six connections to a host, so of the hidden tabs only the overview, with its count, keeps one.
 document.addEventListener("visibilitychange", () => {
-  if (location.pathname !== "/" && document.hidden) page?.close();
-  else if (page?.readyState === EventSource.CLOSED) followPage();
+  if (location.pathname !== "/" && document.hidden) pageStream?.close();
+  else if (pageStream?.readyState === EventSource.CLOSED) followPage();
   followScreens();
 });
 
 addEventListener("popstate", showLocation);
 setInterval(tick, 1000);
 if ("live" in root.dataset) followPage();
-settle();
+afterUpdate();

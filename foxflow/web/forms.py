@@ -15,7 +15,9 @@ Control = Literal["text", "integer", "number", "choice", "json"]
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
+    """One control of a form."""
+
     name: str
     label: str
     help: str
@@ -23,45 +25,49 @@ class Field:
     required: bool
     default: str
     choices: dict[str, str]
-    """What each is called, by its JSON."""
+    """The label of each choice, by its value as JSON."""
 
 
-def of_schema(schema: Json, label: str) -> list[Field]:
+def schema_fields(schema: Json, label: str) -> list[FormField]:
+    """Return a field for each property of an object's schema, or else one field, called `label`, for the value."""
     if isinstance(schema, dict) and schema.get("properties"):
         needed = schema.get("required", ())
         return [_field(key, key, each, required=key in needed) for key, each in schema["properties"].items()]
     return [_field(None, label, schema, required=True)]
 
 
-def of_inputs(inputs: Object | None) -> list[Field]:
+def input_fields(inputs: Object | None) -> list[FormField]:
+    """Return a field for each input that a flow declares."""
     if inputs is None:
         return [_field(None, "Input", {"description": "This flow declares no inputs, and takes any."}, required=False)]
     return [_field(key, key, schema, required="default" not in schema) for key, schema in inputs.items()]
 
 
-def value_of(form: Mapping[str, str]) -> Json:
-    """A property that is left empty is left out."""
+def form_value(form: Mapping[str, str]) -> Json:
+    """Return the value that a filled form stands for. A property that is left empty is left out."""
     if "text" in form:
         return form["text"]
     if form.get("json", "").strip():
         return parse(form["json"], "the value")
     value = {}
     for name, text in form.items():
-        reading, is_property, key = name.partition(":")
+        encoding, is_property, key = name.partition(":")
         if is_property and text:
-            value[unquote(key)] = text if reading == "text" else parse(text, repr(unquote(key)))
+            value[unquote(key)] = text if encoding == "text" else parse(text, repr(unquote(key)))
     return value
 
 
-def _field(key: str | None, label: str, schema: Json, *, required: bool) -> Field:
+def _field(key: str | None, label: str, schema: Json, *, required: bool) -> FormField:
     schema = schema if isinstance(schema, dict) else {}
     control, choices = _control(schema)
-    reading = "text" if control == "text" else "json"
+    encoding = "text" if control == "text" else "json"
     default = ""
     if "default" in schema:
         default = as_text(schema["default"]) if control == "text" else json.dumps(schema["default"], ensure_ascii=False)
-    name = reading if key is None else f"{reading}:{quote(key, safe='')}"
-    return Field(name, schema.get("title", label), schema.get("description", ""), control, required, default, choices)
+    name = encoding if key is None else f"{encoding}:{quote(key, safe='')}"
+    return FormField(
+        name, schema.get("title", label), schema.get("description", ""), control, required, default, choices
+    )
 
 
 def _control(schema: Object) -> tuple[Control, dict[str, str]]:

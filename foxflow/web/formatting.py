@@ -7,7 +7,7 @@ from foxflow.model.values import Object
 
 
 def url(*segments: str, **query: object) -> str:
-    """Labels and addresses go in the query: in a path, a browser would act on their dots and slashes."""
+    """Build a URL. Labels and addresses go in the query: in a path, a browser would act on their dots and slashes."""
     given = urlencode({name: value for name, value in query.items() if value is not None})
     return "/" + "/".join(quote(segment, safe="") for segment in segments) + (f"?{given}" if given else "")
 
@@ -22,18 +22,18 @@ def duration(seconds: float) -> str:
 
 
 def since(began: float) -> str:
-    """In whole seconds, as the page's script goes on counting."""
+    """Format the time since `began` in whole seconds, as the page's script does when it goes on counting."""
     seconds = max(int(time.time() - began), 0)
     return f"{seconds}s" if seconds < 60 else duration(seconds)
 
 
-def moment(at: float) -> str:
+def local_time(at: float) -> str:
     then = time.localtime(at)
     return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%b %d, %H:%M", then)
 
 
 def cost(*usages: Object | None) -> str:
-    """Their sum. `~` marks an estimate, and `+` a figure that leaves out turns of unknown price."""
+    """Format the total cost. `~` marks an estimate, and `+` a figure that leaves out turns of unknown price."""
     known = [usage for usage in usages if usage]
     usd = sum(usage["known_cost_usd"] + usage.get("estimated_cost_usd", 0) for usage in known)
     pricings = {usage.get("pricing") for usage in known}

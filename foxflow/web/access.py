@@ -19,7 +19,9 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessControl:
+    """Middleware that checks each request's host, origin and token, and adds security headers to each response."""
+
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app = app
         self._token = token
@@ -35,14 +37,15 @@ class Guard:
         await (self._intercept(Request(scope)) or self._app)(scope, receive, with_headers)
 
     def _intercept(self, request: Request) -> Response | None:
+        """Return the response to give in place of the application's, or None to let the request through."""
         host, origin = request.headers.get("host"), request.headers.get("origin")
         if host not in self._hosts:
             return PlainTextResponse("This page answers only at the address that `foxflow ui` printed.", 403)
-        only_reads = request.method in ("GET", "HEAD")
-        if origin != f"http://{host}" and not (only_reads and origin is None):
+        is_read = request.method in ("GET", "HEAD")
+        if origin != f"http://{host}" and not (is_read and origin is None):
             return PlainTextResponse("This page takes requests only from itself.", 403)
-        if only_reads and self._is_token(request.query_params.get("token", "")):
-            return self._admit(request)
+        if is_read and self._is_token(request.query_params.get("token", "")):
+            return self._set_cookie_and_redirect(request)
         if not self._is_token(request.cookies.get(self._cookie, "")):
             return PlainTextResponse("Open the URL that `foxflow ui` printed, with its token.", 401)
         return None
@@ -50,9 +53,9 @@ class Guard:
     def _is_token(self, given: str) -> bool:
         return compare_digest(given.encode(errors="replace"), self._token.encode())
 
-    def _admit(self, request: Request) -> Response:
-        """The token leaves the address bar. A path that began with two slashes would name another host."""
-        path = "/" + quote(request.scope["path"].lstrip("/"))
+    def _set_cookie_and_redirect(self, request: Request) -> Response:
+        """Move the token from the address bar into a cookie."""
+        path = "/" + quote(request.scope["path"].lstrip("/"))  # two slashes would name another host
         query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
         response = RedirectResponse(f"{path}?{query}" if query else path, 303)
         response.set_cookie(self._cookie, self._token, httponly=True, samesite="strict")

@@ -1,4 +1,4 @@
-"""What a node's state means to the person watching. Each tone has a colour, a glyph and a word."""
+"""The status that the page shows for a node. Each has a glyph, and a CSS class of the same name."""
 
 import time
 from collections.abc import Iterable
@@ -20,10 +20,11 @@ GLYPHS = {
     "skipped": "⊘",
     "canceled": "■",
 }
-"""The most urgent come first."""
+"""The glyph of each status, the most urgent first."""
 
 
-def tone_of(node: Object) -> str:
+def display_status(node: Object) -> str:
+    """Return the node's state or, where one applies, the more telling `asking`, `silent` or `reused`."""
     state: str = node["state"]
     if node.get("asks"):
         return "asking"
@@ -34,7 +35,7 @@ def tone_of(node: Object) -> str:
     return "failed" if state == "errored" else state
 
 
-def next_silence(nodes: Iterable[Object]) -> float | None:
-    """When the first of those that are running falls silent, unless it is heard from."""
+def next_silent_at(nodes: Iterable[Object]) -> float | None:
+    """Return when the next of these nodes will count as silent, unless it prints something before."""
     moments = (node["heard_at"] + SILENT_AFTER for node in nodes if node["heard_at"])
     return min((at for at in moments if at > time.time()), default=None)
