@@ -6,7 +6,7 @@ The public interface is the command line, the RPC methods, flow files, the names
 
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AsyncClient",
     "Client",
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from foxflow.sdk.records import Gate, LogEntry, NodeStatus, Result, Status
 else:
     # Every command imports this package, so a name costs nothing until it is used.
-    _HOMES = {
+    _MODULES = {
         "AsyncClient": "sdk.async_client",
         "Client": "sdk.client",
         "Flow": "sdk.flow",
@@ -44,11 +44,11 @@ else:
     }
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
     def __dir__():
         return __all__

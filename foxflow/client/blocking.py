@@ -1,87 +1,99 @@
-"""A blocking client. Agents run it in their inner loop, so it imports next to nothing."""
+"""The blocking RPC client. Agents run it in their inner loop, so it imports next to nothing."""
+
+from __future__ import annotations
 
 import json
 import os
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Generic, overload
 
-from foxflow import __version__
-from foxflow.model.errors import FoxflowError, RunError
+from foxflow.client.request import BaseStream, RpcRequest, connect
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
-from foxflow.protocol import SOCKET
+from foxflow.protocol import SOCKET, methods
+from foxflow.protocol.framing import encode_request, is_reply, result_of
+from foxflow.protocol.methods import Fields, Method, Notification, Result, StreamingMethod
 
-_MOST_SENDS = 100
+if TYPE_CHECKING:
+    from foxflow.model.attempt import PushReceipt
+    from foxflow.protocol.inspection import LogEnvelope, LogPage
+
+__all__ = ["RpcClient", "Stream", "connect", "own_attempt", "result_of"]
 
 
 class RpcClient:
+    """Calls a workspace's daemon, and starts one if need be. It holds no connection, so threads may share it."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
 
-    def call(self, method: str, **params: Json) -> Json:
-        """Starts a daemon if need be. A lost reply is asked for again, which never repeats the request's effect."""
-        return self._insist(method, lambda: params, None)
+    @overload
+    def call(self, method: Method[Fields, Any, Result], /, *_: Fields.args, **params: Fields.kwargs) -> Result: ...
+    @overload
+    def call(self, method: str, /, **params: Json) -> Json: ...
+    def call(self, method: Method[..., Any, Any] | str, /, *positional: Json, **params: Json) -> Json:
+        """Call a method, and return its result. A lost reply is asked for again, which never repeats the effect."""
+        assert not positional, "parameters are passed by name"
+        *_, reply = self._messages(RpcRequest(method, params))
+        return result_of(reply)
 
-    def logs(self, **params: Json) -> Object:
-        """A run's log entries so far, however many replies they take."""
-        entries: list[Object] = []
-        while True:
-            page = self.call("flow.logs", **params)
-            entries += page["logs"]
-            if not page.get("more"):
-                return {"run_id": page["run_id"], "logs": entries}
-            params.update(run=page["run_id"], since=entries[-1]["meta"]["seq"])
+    def stream(
+        self, method: StreamingMethod[Fields, Any, Result, Notification], /, *_: Fields.args, **params: Fields.kwargs
+    ) -> Stream[Fields, Result, Notification]:
+        """Call a method for its notifications. Nothing is sent until the stream is read."""
+        request = RpcRequest(method, params, streams=True)
+        return Stream(request, self._messages(request))
 
-    def follow(self, on_entry: Callable[[Object], None], **params: Json) -> None:
-        """Each of a run's log entries, once and in order, however often the daemon restarts."""
-
-        def take(entry: Object) -> None:
-            params.update(run=entry["data"]["run_id"], since=entry["meta"]["seq"])
-            on_entry(entry)
-
-        self.stream("flow.logs", lambda: {**params, "follow": True}, take)
-
-    def stream(self, method: str, params: Callable[[], Object], on_notification: Callable[[Object], None]) -> Json:
-        """`params` is asked again after each restart of the daemon, and says where to go on from."""
-        return self._insist(method, params, on_notification)
-
-    def push(self, attempt: str | None, data: Json, **params: Json) -> Json:
-        """`flow.output`, through the attempt's mailbox if it has one and the socket is out of reach."""
-        if attempt and os.path.isdir(mailbox := self.workspace.mailbox(attempt)) and not self._in_reach():
-            from foxflow.client.mailbox import push_by_mailbox
-
-            return result_of(push_by_mailbox(mailbox, data))
-        return self.call("flow.output", attempt=attempt, data=data, **params)
-
-    def _in_reach(self) -> bool:
-        with suppress(PermissionError):
-            if connection := connect(self.workspace, SOCKET):
-                connection.close()
-                return True
-        return False
-
-    def call_if_running(self, method: str, timeout: float | None = None) -> Json:
-        """None if no daemon answers. Raises `TimeoutError` if one is there but is silent for too long."""
+    @overload
+    def call_if_running(self, method: Method[[], Any, Result], timeout: float | None = None) -> Result | None: ...
+    @overload
+    def call_if_running(self, method: str, timeout: float | None = None) -> Json: ...
+    def call_if_running(self, method: Method[[], Any, Any] | str, timeout: float | None = None) -> Json:
+        """Call a method once, starting no daemon. Return None if none answers, and raise `TimeoutError` if it hangs."""
         if (connection := connect(self.workspace, SOCKET)) is None:
             return None
         connection.settimeout(timeout)
-        reply = next((message for message in _exchange(connection, _request(method, {})) if "id" in message), None)
+        line = encode_request(method if isinstance(method, str) else method.name, {})
+        reply = next(filter(is_reply, _exchange(connection, line)), None)
         return reply and result_of(reply)
 
-    def messages(self, method: str, params: Callable[[], Object], *, streams: bool) -> Iterator[Object]:
-        """The notifications that a request brings, and last its reply."""
-        for request in request_attempts(self.workspace, method, params, streams=streams):
-            for message in _exchange(self._connection(), request):
-                yield message
-                if "id" in message:
-                    return
+    def push(self, attempt: str | None, data: Json, *, run: str, node: str) -> PushReceipt:
+        """Call `flow.output`, or use the attempt's mailbox if it has one and the socket is out of reach."""
+        if attempt and os.path.isdir(mailbox := self.workspace.mailbox(attempt)) and not self._can_connect():
+            from foxflow.client.mailbox import push_by_mailbox
 
-    def _insist(self, method: str, params: Callable[[], Object], on_entry: Callable[[Object], None] | None) -> Json:
-        for message in self.messages(method, params, streams=on_entry is not None):
-            if on_entry and "id" not in message:
-                on_entry(message["params"])
-        return result_of(message)
+            return push_by_mailbox(mailbox, data)
+        return self.call(methods.FLOW_OUTPUT, run=run, node=node, data=data, attempt=attempt)
+
+    def logs(self, run: str, node: str | None = None, since: int = 0) -> Object:
+        """Return a run's id and all of its log entries so far."""
+        pages = list(self.log_pages(run, node, since))
+        return {"run_id": pages[-1]["run_id"], "logs": [entry for page in pages for entry in page["logs"]]}
+
+    def log_pages(self, run: str, node: str | None = None, since: int = 0) -> Iterator[LogPage]:
+        """Yield a run's log so far, a reply at a time. The first pins the run, so a flow's next one is not mixed in."""
+        while True:
+            yield (page := self.call(methods.FLOW_LOGS, run=run, node=node, since=since))
+            if not page["more"]:
+                return
+            run, since = page["run_id"], page["logs"][-1]["meta"]["seq"]
+
+    def follow_logs(self, run: str, node: str | None = None, since: int = 0) -> Iterator[LogEnvelope]:
+        """Yield each of a run's log entries up to its end, once and in order, however often the daemon restarts."""
+        entries = self.stream(methods.FLOW_LOGS, run=run, node=node, since=since, follow=True)
+        for entry in entries:
+            entries.resume_with(run=entry["data"]["run_id"], node=node, since=entry["meta"]["seq"], follow=True)
+            yield entry
+
+    def _messages(self, request: RpcRequest) -> Iterator[Object]:
+        """Yield the notifications that a request brings, and last its reply."""
+        for line in request.sends(self.workspace):
+            for message in _exchange(self._connection(), line):
+                yield message
+                if is_reply(message):
+                    return
 
     def _connection(self) -> socket.socket:
         if connection := connect(self.workspace, SOCKET):
@@ -90,55 +102,40 @@ class RpcClient:
 
         return start_daemon(self.workspace)
 
-
-def connect(workspace: Workspace, name: str) -> socket.socket | None:
-    """None if nothing is listening."""
-    if (directory := workspace.socket_directory()) is None:
-        return None
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.connect(os.path.join(directory, name))
-    except OSError as error:
-        connection.close()
-        if isinstance(error, FileNotFoundError | ConnectionError):
-            return None
-        raise
-    return connection
+    def _can_connect(self) -> bool:
+        with suppress(PermissionError):
+            if connection := connect(self.workspace, SOCKET):
+                connection.close()
+                return True
+        return False
 
 
-def request_attempts(
-    workspace: Workspace, method: str, params: Callable[[], Object], *, streams: bool
-) -> Iterator[bytes]:
-    """A request, as often as it is worth sending. All carry one id, by which the daemon knows a repeat."""
-    meta = {"version": __version__, "request": os.urandom(16).hex()}
-    waits = streams or method in ("flow.wait", "flow.status")
-    sends = 0
-    while waits or (sends := sends + 1) <= _MOST_SENDS:
-        yield _request(method, {**params(), "meta": meta})
-    raise FoxflowError("EIO", f"the daemon keeps going away; see {workspace.path('daemon.log')}")
+class Stream(BaseStream[Fields, Result], Generic[Fields, Result, Notification]):
+    """The notifications of a call. After the last, iterating sets `result`, or raises the reply's error."""
+
+    def __init__(self, request: RpcRequest, messages: Iterator[Object]) -> None:
+        super().__init__(request)
+        self._messages = messages
+
+    def __iter__(self) -> Iterator[Notification]:
+        for message in self._messages:
+            if is_reply(message):
+                self.result = result_of(message)
+            else:
+                yield message["params"]
 
 
-def _request(method: str, params: Object) -> bytes:
-    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, ensure_ascii=False)
-    return request.encode("utf-8", "backslashreplace") + b"\n"
+def own_attempt(run: str, node: str) -> str | None:
+    """Return the id of the attempt that this process belongs to, if that is an attempt of this run and node."""
+    is_own = (run, node) == (os.environ.get("FOXFLOW_RUN_ID"), os.environ.get("FOXFLOW_NODE_ID"))
+    return os.environ.get("FOXFLOW_ATTEMPT") if is_own else None
 
 
 def _exchange(connection: socket.socket, request: bytes) -> Iterator[Object]:
-    """Each whole message that comes before the connection ends."""
+    """Send a request, and yield each whole message that comes before the connection ends."""
     with connection, connection.makefile("rb") as lines:
         with suppress(ConnectionError):  # the daemon may have said why before it hung up
             connection.sendall(request)
         with suppress(ConnectionError):
             while (line := lines.readline()).endswith(b"\n"):
                 yield json.loads(line)
-
-
-def result_of(reply: Object) -> Json:
-    if "error" not in reply:
-        return reply["result"]
-    failure = reply["error"]["data"]
-    if "data" not in failure:
-        raise FoxflowError.of(failure)
-    error = RunError.of(failure)
-    error.data = failure["data"]
-    raise error

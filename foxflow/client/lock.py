@@ -5,7 +5,7 @@ import fcntl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from foxflow.client.blocking import connect
+from foxflow.client.request import connect
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
@@ -15,7 +15,10 @@ _TRIES, _PAUSE = 1500, 0.02
 
 @asynccontextmanager
 async def locked(workspace: Workspace) -> AsyncIterator[None]:
-    """A daemon that holds the lock and is not listening is on its way in or out, and is waited for."""
+    """Hold the workspace's lock, or raise `EALREADY` beside a running daemon.
+
+    A daemon that holds the lock and is not listening is on its way in or out, and is waited for.
+    """
     with open(workspace.path("daemon.lock"), "w") as file:
         for _ in range(_TRIES):
             with suppress(BlockingIOError):

@@ -1,4 +1,4 @@
-"""How a client gets a daemon started."""
+"""Starting a workspace's daemon, and waiting for one to exit."""
 
 import fcntl
 import json
@@ -7,7 +7,7 @@ import threading
 from contextlib import suppress
 
 from foxflow import keeper
-from foxflow.client.blocking import connect
+from foxflow.client.request import connect
 from foxflow.keeper.launch import launch, module_command, start_failure
 from foxflow.model.errors import Failure, FoxflowError, as_failure, failure
 from foxflow.model.workspace import Workspace
@@ -21,17 +21,20 @@ class NoDaemonError(FoxflowError):
 
 
 def start_daemon(workspace: Workspace) -> socket.socket:
-    """Clients take turns here, so that of many that come at once, one starts it and the rest find it."""
+    """Start a daemon unless one is running, and return a connection to it.
+
+    Clients take turns here, so that of many that come at once, one starts it and the rest find it.
+    """
     if not workspace.exists:
         raise FoxflowError("ENOTFOUND", f"there are no flows or runs in {workspace.root}: it has no .foxflow directory")
     command = module_command("foxflow.daemon", workspace.root)
     error: Failure | None = None
-    with open(workspace.path("start.lock"), "w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    with open(workspace.path("start.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         for _ in range(_MOST_STARTS):
             if connection := connect(workspace, SOCKET):
                 return connection
-            error = _summon(workspace, command)
+            error = _start_once(workspace, command)
             if error and error["code"] != "EEXEC":  # it has said what is wrong, and would say it again
                 break
     if connection := connect(workspace, SOCKET):
@@ -41,6 +44,7 @@ def start_daemon(workspace: Workspace) -> socket.socket:
 
 
 def wait_for_exit(pid: int) -> None:
+    """Block until a process has ended, whether or not its parent has reaped it."""
     import psutil
 
     with suppress(psutil.NoSuchProcess):
@@ -50,7 +54,8 @@ def wait_for_exit(pid: int) -> None:
                 daemon.wait(0.02)
 
 
-def _summon(workspace: Workspace, command: list[str]) -> Failure | None:
+def _start_once(workspace: Workspace, command: list[str]) -> Failure | None:
+    """Have the keeper start a daemon or, without a keeper, start one here. Return why it failed, if it did."""
     if connection := connect(workspace, keeper.SOCKET):
         with connection, connection.makefile("rb") as replies, suppress(ConnectionError):
             connection.sendall(json.dumps({"id": 1, "op": "summon", "args": {"command": command}}).encode() + b"\n")

@@ -9,28 +9,29 @@ from pydantic import Field
 from foxflow.client.blocking import RpcClient
 from foxflow.model.language import Settings
 from foxflow.model.values import Object
+from foxflow.protocol import methods
 
 _FILE = Field(description="The path of a flow file, absolute or from the workspace's root.")
 _FLOW = Field(description="A stored flow's name, as list_flows gives it.")
 
 
 @dataclass(frozen=True)
-class Nothing(Settings):
+class NoArguments(Settings):
     pass
 
 
 @dataclass(frozen=True)
-class OfFlow(Settings):
+class FlowArguments(Settings):
     flow: Annotated[str, _FLOW]
 
 
 @dataclass(frozen=True)
-class OfFile(Settings):
+class FileArguments(Settings):
     file: Annotated[str, _FILE]
 
 
 @dataclass(frozen=True)
-class Start(Settings):
+class StartArguments(Settings):
     file: Annotated[str | None, _FILE] = None
     flow: Annotated[str | None, _FLOW] = None
     inputs: Annotated[Object, Field(description="Values for the flow's `inputs`.")] = field(default_factory=dict)
@@ -42,42 +43,46 @@ class Start(Settings):
             raise ValueError("give either `file` or `flow`")
 
 
-def list_flows(client: RpcClient, arguments: Nothing) -> Object:
+def list_flows(client: RpcClient, arguments: NoArguments) -> Object:
     """List the stored flows, with each one's state. A flow file is not among them until it has been started."""
-    flows = client.call("flow.list")["flows"] if client.workspace.exists else []
-    listed = [{key: flow[key] for key in ("name", "state", "description")} for flow in flows]
+    flows = client.call(methods.FLOW_LIST)["flows"] if client.workspace.exists else []
+    listed = [{"name": flow["name"], "state": flow["state"], "description": flow["description"]} for flow in flows]
     return {"workspace": client.workspace.root, "flows": listed}
 
 
-def show_flow(client: RpcClient, arguments: OfFlow) -> Object:
+def show_flow(client: RpcClient, arguments: FlowArguments) -> Object:
     """Show a stored flow as YAML. Read it to learn which inputs start_flow needs, and what the flow will do."""
-    return {"yaml": client.call("flow.export", flow=arguments.flow)["text"]}
+    return {"yaml": client.call(methods.FLOW_EXPORT, flow=arguments.flow)["text"]}
 
 
-def validate_flow(client: RpcClient, arguments: OfFile) -> Object:
+def validate_flow(client: RpcClient, arguments: FileArguments) -> Object:
     """Check a flow file, without running or storing it. Do this after each edit.
 
     On failure, error.details.problems has every problem, with its file and line.
     """
     if client.workspace.exists:
-        return dict(client.call("validate", files=[arguments.file], env=dict(os.environ)))
+        return dict(client.call(methods.VALIDATE, files=[arguments.file], env=dict(os.environ)))
     from foxflow.daemon.foreground import validate_in_process  # a daemon would make a workspace of this directory
 
-    return validate_in_process(client.workspace, [arguments.file])
+    return dict(validate_in_process(client.workspace, [arguments.file]))
 
 
-def start_flow(client: RpcClient, arguments: Start) -> Object:
+def start_flow(client: RpcClient, arguments: StartArguments) -> Object:
     """Start a run of a flow `file`, which is also stored under its name, or of a stored `flow`. Give one of the two.
 
     It returns the run_id at once: follow it with wait_for_run. The run goes on after you disconnect, executes commands
     and agents as the user, and may cost money. A stored `flow` that has a paused run is resumed instead.
     """
-    options = {"input": arguments.inputs, "agent": arguments.agent, "concurrent": arguments.concurrent}
-    if arguments.file is None:
-        started = client.call("flow.start", flow=arguments.flow, env=dict(os.environ), **options)
+    inputs, agent, concurrent, env = arguments.inputs, arguments.agent, arguments.concurrent, dict(os.environ)
+    if arguments.flow is not None:
+        started = client.call(
+            methods.FLOW_START, flow=arguments.flow, input=inputs, agent=agent, concurrent=concurrent, env=env
+        )
     else:
-        if not client.workspace.exists:
-            validate_flow(client, OfFile(arguments.file))
+        if arguments.file is not None and not client.workspace.exists:
+            validate_flow(client, FileArguments(arguments.file))
             client.workspace.create()
-        started = client.call("run", file=arguments.file, detach=True, env=dict(os.environ), **options)
+        started = client.call(
+            methods.RUN, file=arguments.file, detach=True, input=inputs, agent=agent, concurrent=concurrent, env=env
+        )
     return {"run_id": started["run_id"]}

@@ -1,17 +1,19 @@
 """The tools on runs. Their docstrings are written for a model."""
 
-import os
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
-from foxflow.client.blocking import RpcClient
-from foxflow.mcp.bounds import MOST_CHARACTERS, bounded
+from foxflow.client.blocking import RpcClient, own_attempt
+from foxflow.mcp.truncation import MOST_CHARACTERS, truncated
+from foxflow.model.attempt import PushReceipt
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Settings
 from foxflow.model.values import Json, Object, as_text, encode
+from foxflow.protocol import methods
+from foxflow.protocol.inspection import FlowStatus, LogEnvelope, NodeRow, RunList
 
 _NODE = Field(description="A node's label, or an instance's address such as `review.0` or `cycle.2/test`.")
 _ENTRY_CHARACTERS = MOST_CHARACTERS // 4
@@ -20,53 +22,53 @@ _PAGE_CHARACTERS = MOST_CHARACTERS - 200
 
 
 @dataclass(frozen=True)
-class Runs(Settings):
+class ListArguments(Settings):
     flow: Annotated[str | None, Field(description="Only this flow's runs.")] = None
     limit: Annotated[int, Field(ge=1, le=50)] = 10
 
 
 @dataclass(frozen=True)
-class OfRun(Settings):
+class RunArguments(Settings):
     run: Annotated[str, Field(description="A run_id, or a flow's name for its latest run.")]
 
 
 @dataclass(frozen=True)
-class Wait(OfRun):
+class WaitArguments(RunArguments):
     timeout: Annotated[float, Field(gt=0, le=300, description="The most seconds to wait.")] = 45
     until_end: Annotated[bool, Field(description="Go on waiting through gates, pauses and external nodes.")] = False
 
 
 @dataclass(frozen=True)
-class Logs(OfRun):
+class LogsArguments(RunArguments):
     since: Annotated[int, Field(ge=0, description="Only the entries after this seq.")] = 0
     node: Annotated[str | None, _NODE] = None
 
 
 @dataclass(frozen=True)
-class Result(OfRun):
+class ResultArguments(RunArguments):
     node: Annotated[str | None, _NODE] = None
     offset: Annotated[int, Field(ge=0, description="The next_offset of the piece before.")] = 0
 
 
 @dataclass(frozen=True)
-class Push(OfRun):
+class PushArguments(RunArguments):
     node: Annotated[str, _NODE]
     data: Annotated[Json, Field(description="The result itself, as any JSON value. Do not encode it in a string.")]
 
 
-def list_runs(client: RpcClient, arguments: Runs) -> Object:
+def list_runs(client: RpcClient, arguments: ListArguments) -> RunList:
     """List runs, newest first, with each one's run_id, flow and state."""
     if not client.workspace.exists and arguments.flow is None:
         return {"runs": []}
-    return dict(client.call("flow.runs", **asdict(arguments)))
+    return client.call(methods.FLOW_RUNS, flow=arguments.flow, limit=arguments.limit)
 
 
-def get_status(client: RpcClient, arguments: OfRun) -> Object:
+def get_status(client: RpcClient, arguments: RunArguments) -> Object:
     """Show a run as it is now: run_state, usage, each node's state and error, and the gates that wait for a person."""
-    return _brief(client.call("flow.status", run=arguments.run))
+    return _brief_status(client.call(methods.FLOW_STATUS, run=arguments.run))
 
 
-def wait_for_run(client: RpcClient, arguments: Wait) -> Object:
+def wait_for_run(client: RpcClient, arguments: WaitArguments) -> Object:
     """Wait until a run ends or needs someone. It gives the run's status, and `outcome` says what to do next.
 
     ended: see run_state, and call get_result for the output or the error.
@@ -78,25 +80,25 @@ def wait_for_run(client: RpcClient, arguments: Wait) -> Object:
     timeout: the run is still going. Call this again.
     """
     deadline = time.monotonic() + arguments.timeout
-    status = client.call("flow.status", run=arguments.run)
+    status = client.call(methods.FLOW_STATUS, run=arguments.run)
     if (run := status["run_id"]) is None:
         raise FoxflowError("ENOTFOUND", f"the flow {status['name']!r} has not run yet; start_flow starts it")
     while not (outcome := _outcome(status, arguments.until_end)) and (left := deadline - time.monotonic()) > 0:
-        status = client.call("flow.status", run=run, after=status["seq"], timeout=left)
-    return {"outcome": outcome or "timeout", **_brief(status)}
+        status = client.call(methods.FLOW_STATUS, run=run, after=status["seq"], timeout=left)
+    return {"outcome": outcome or "timeout", **_brief_status(status)}
 
 
-def get_logs(client: RpcClient, arguments: Logs) -> Object:
+def get_logs(client: RpcClient, arguments: LogsArguments) -> Object:
     """Read what has happened in a run, oldest first: starts, printed output, results and errors.
 
     To read on, now if `more` is true or else later, pass next_since as `since`. Long values are cut; get_result has a
     node's whole result.
     """
-    page = client.call("flow.logs", **asdict(arguments))
+    page = client.call(methods.FLOW_LOGS, run=arguments.run, node=arguments.node, since=arguments.since)
     entries: list[Object] = []
     since, size = arguments.since, 0
     for logged in page["logs"]:
-        entry = bounded(_entry(logged), _ENTRY_CHARACTERS)
+        entry = truncated(_brief_entry(logged), _ENTRY_CHARACTERS)
         if (size := size + len(encode(entry)) + 1) > _PAGE_CHARACTERS:
             break
         entries.append(entry)
@@ -105,12 +107,12 @@ def get_logs(client: RpcClient, arguments: Logs) -> Object:
     return {"run_id": page["run_id"], "next_since": since, "more": more, "entries": entries}
 
 
-def get_result(client: RpcClient, arguments: Result) -> Object:
+def get_result(client: RpcClient, arguments: ResultArguments) -> Object:
     """Read the output of a run that has ended, or the result of one `node`. If that failed, this gives its error.
 
     A small value is in `result`. A large one comes in pieces of `text`: pass next_offset as `offset` until it is null.
     """
-    result = client.call("flow.result", run=arguments.run, node=arguments.node)
+    result = client.call(methods.FLOW_RESULT, run=arguments.run, node=arguments.node)
     if not arguments.offset and len(encode(result)) <= _PAGE_CHARACTERS:
         return {"result": result}
     text = as_text(result)
@@ -121,17 +123,16 @@ def get_result(client: RpcClient, arguments: Result) -> Object:
     return {"text": piece, "next_offset": end if end < len(text) else None, "total_characters": len(text)}
 
 
-def push_output(client: RpcClient, arguments: Push) -> Object:
+def push_output(client: RpcClient, arguments: PushArguments) -> PushReceipt:
     """Give the result of an agent node: one with `agent: external`, or the one that you are running as.
 
-    It is final once this succeeds. After ESCHEMA, mend the value and push again. It cannot answer a gate.
+    It is final once this succeeds. After ESCHEMA, fix the value and push again. It cannot answer a gate.
     """
-    is_own = (arguments.run, arguments.node) == (os.environ.get("FOXFLOW_RUN_ID"), os.environ.get("FOXFLOW_NODE_ID"))
-    attempt = os.environ.get("FOXFLOW_ATTEMPT") if is_own else None
-    return dict(client.push(attempt, arguments.data, run=arguments.run, node=arguments.node))
+    run, node = arguments.run, arguments.node
+    return client.push(own_attempt(run, node), arguments.data, run=run, node=node)
 
 
-def _outcome(status: Object, until_end: bool) -> str | None:
+def _outcome(status: FlowStatus, until_end: bool) -> str | None:
     if status["run_state"] not in ("running", "paused"):
         return "ended"
     if until_end:
@@ -143,25 +144,33 @@ def _outcome(status: Object, until_end: bool) -> str | None:
     return "push" if any(map(_awaits_push, status["nodes"])) else None
 
 
-def _awaits_push(node: Object) -> bool:
-    """Only an attempt that is under way has `latest`, so a node that waits to be retried does not count."""
+def _awaits_push(node: NodeRow) -> bool:
+    """Whether it holds an external agent that waits. One that waits to be retried has no `latest`, and does not count."""
     inside = (*node.get("nodes", ()), *node.get("active", ()))
     is_external = (node["kind"], node["state"]) == ("agent", "waiting") and "latest" in node
     return is_external or any(map(_awaits_push, inside))
 
 
-def _brief(status: Object) -> Object:
-    kept = {key: status[key] for key in ("name", "run_id", "run_state", "reason", "seq", "usage", "gates")}
-    return {**kept, "nodes": [_node(node) for node in status["nodes"]]}
+def _brief_status(status: FlowStatus) -> Object:
+    kept = {key: status.get(key) for key in ("name", "run_id", "run_state", "reason", "seq", "usage", "gates")}
+    return {**kept, "nodes": [_brief_node(node) for node in status["nodes"]]}
 
 
-def _node(node: Object) -> Object:
+def _brief_node(node: NodeRow) -> Object:
     kept = {key: value for key, value in node.items() if value is not None and key not in ("id", "label")}
-    return kept | {key: [_node(inner) for inner in node[key]] for key in ("nodes", "active") if key in node}
+    if "nodes" in node:
+        kept["nodes"] = [_brief_node(inner) for inner in node["nodes"]]
+    if "active" in node:
+        kept["active"] = [_brief_node(item) for item in node["active"]]
+    return kept
 
 
-def _entry(logged: Object) -> Object:
+def _brief_entry(logged: LogEnvelope) -> Object:
     data, inner = logged["data"], logged["data"]["envelope"]
-    entry = {"seq": logged["meta"]["seq"], **{key: data[key] for key in ("event", "node", "attempt")}, **inner["meta"]}
+    entry = {
+        "seq": logged["meta"]["seq"],
+        **{key: data.get(key) for key in ("event", "node", "attempt")},
+        **inner["meta"],
+    }
     entry |= {"data": inner["data"], "error": inner["error"]}
     return {key: value for key, value in entry.items() if value is not None}

@@ -1,7 +1,6 @@
 """The tools, served on stdio."""
 
 import json
-import logging
 import os
 from functools import partial
 from typing import Any
@@ -13,13 +12,11 @@ from mcp.server.stdio import stdio_server
 
 from foxflow import __version__
 from foxflow.client.blocking import RpcClient
-from foxflow.mcp.bounds import bounded
 from foxflow.mcp.registry import TOOLS
-from foxflow.model.errors import FoxflowError, as_failure, suggest
+from foxflow.mcp.truncation import truncated
+from foxflow.model.errors import FoxflowError, logged_failure, suggest
 from foxflow.model.values import Object, encode, replace_surrogates
 from foxflow.model.workspace import Workspace
-
-log = logging.getLogger(__name__)
 
 _INSTRUCTIONS = """\
 foxflow runs flows: graphs of coding agents, commands and approval gates, written as YAML files.
@@ -29,7 +26,7 @@ A gate is a question for a person: pass it on, and never answer it or work round
 
 
 def serve(workspace: Workspace) -> None:
-    """Until stdin closes. Runs belong to the daemon, and go on."""
+    """Serve the tools until stdin closes. Runs belong to the daemon, and go on."""
     os.chdir(workspace.root)  # a model knows where the workspace is, but not where its client started this process
     anyio.run(_serve, RpcClient(workspace))
 
@@ -55,7 +52,7 @@ async def _list_tools(
 async def _call_tool(
     client: RpcClient, context: ServerRequestContext[Any], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
-    """The client blocks, so each call has a thread, and a wait holds up no other call."""
+    """Run a tool on a thread of its own, so that one that waits holds up no other."""
     answer = partial(_answer, client, params.name, params.arguments or {})
     return await anyio.to_thread.run_sync(answer, abandon_on_cancel=True)
 
@@ -66,12 +63,10 @@ def _answer(client: RpcClient, name: str, arguments: Object) -> types.CallToolRe
             raise FoxflowError("ENOTFOUND", f"no tool {name!r}{suggest(name, TOOLS)}")
         return _reply(TOOLS[name].call(client, arguments), is_error=False)
     except Exception as error:
-        if not isinstance(error, FoxflowError | OSError):
-            log.exception("the tool %s failed", name)
-        return _reply({"error": as_failure(error)}, is_error=True)
+        return _reply({"error": logged_failure(error, f"running the tool {name}")}, is_error=True)
 
 
 def _reply(data: Object, *, is_error: bool) -> types.CallToolResult:
-    text = replace_surrogates(encode(bounded(data)))
+    text = replace_surrogates(encode(truncated(data)))
     content: list[types.ContentBlock] = [types.TextContent(text=text)]
     return types.CallToolResult(content=content, structured_content=json.loads(text), is_error=is_error)

@@ -1,1 +1,1 @@
-"""The Python API. What is public of it is what `foxflow` itself exports."""
+"""The Python API. Only the names that `foxflow` itself exports are public."""

@@ -1,15 +1,13 @@
-"""The client for asyncio."""
+"""The SDK's client for asyncio."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import TypeVar
 
-from foxflow.client.asynchronous import messages
-from foxflow.client.blocking import result_of
-from foxflow.sdk.log_cursor import LogCursor
+from foxflow.client.asynchronous import AsyncRpcClient
 from foxflow.sdk.operations import Operations
-from foxflow.sdk.records import LogEntry
-from foxflow.sdk.request import Request, coded
+from foxflow.sdk.records import LogEntry, entry_of
+from foxflow.sdk.request import Request, log_arguments, translated_errors
 
 T = TypeVar("T")
 
@@ -20,19 +18,21 @@ class AsyncClient(Operations):
     async def logs(
         self, run: str, *, node: str | None = None, since: int = 0, follow: bool = False
     ) -> AsyncGenerator[LogEntry, None]:
-        """The entries after `since`, once each and in order. With `follow`, on to the run's end."""
-        cursor = LogCursor(run, node, since, follow=follow)
-        with coded():
-            while cursor.more:
-                async with aclosing(messages(self._workspace, "flow.logs", cursor.params, streams=follow)) as incoming:
-                    async for message in incoming:
-                        for entry in cursor.entries(message):
-                            yield entry
+        """Yield the entries after `since`, once each and in order. With `follow`, go on to the run's end."""
+        rpc, arguments = AsyncRpcClient(self._workspace), log_arguments(run, node, since)
+        with translated_errors():
+            if follow:
+                async with aclosing(rpc.follow_logs(*arguments)) as entries:
+                    async for entry in entries:
+                        yield entry_of(entry)
+            else:
+                async with aclosing(rpc.log_pages(*arguments)) as pages:
+                    async for page in pages:
+                        for entry in page["logs"]:
+                            yield entry_of(entry)
 
     async def _send_async(self, request: Request[T]) -> T:
-        with coded():
-            if request.creates:
+        with translated_errors():
+            if request.creates_workspace:
                 self._workspace.create()
-            incoming = messages(self._workspace, request.method, lambda: request.params, streams=False)
-            *_, reply = [message async for message in incoming]
-            return request.read(result_of(reply))
+            return request.read(await AsyncRpcClient(self._workspace).call(request.method, **request.params))

@@ -1,13 +1,12 @@
-"""The blocking client."""
+"""The SDK's blocking client."""
 
 from collections.abc import Generator
 from typing import TypeVar
 
-from foxflow.client import blocking as rpc
-from foxflow.sdk.log_cursor import LogCursor
+from foxflow.client.blocking import RpcClient
 from foxflow.sdk.operations import Operations
-from foxflow.sdk.records import LogEntry
-from foxflow.sdk.request import Request, coded
+from foxflow.sdk.records import LogEntry, entry_of
+from foxflow.sdk.request import Request, log_arguments, translated_errors
 
 T = TypeVar("T")
 
@@ -18,15 +17,17 @@ class Client(Operations):
     def logs(
         self, run: str, *, node: str | None = None, since: int = 0, follow: bool = False
     ) -> Generator[LogEntry, None, None]:
-        """The entries after `since`, once each and in order. With `follow`, on to the run's end."""
-        cursor = LogCursor(run, node, since, follow=follow)
-        with coded():
-            while cursor.more:
-                for message in rpc.RpcClient(self._workspace).messages("flow.logs", cursor.params, streams=follow):
-                    yield from cursor.entries(message)
+        """Yield the entries after `since`, once each and in order. With `follow`, go on to the run's end."""
+        rpc, arguments = RpcClient(self._workspace), log_arguments(run, node, since)
+        with translated_errors():
+            if follow:
+                yield from map(entry_of, rpc.follow_logs(*arguments))
+            else:
+                for page in rpc.log_pages(*arguments):
+                    yield from map(entry_of, page["logs"])
 
     def _send(self, request: Request[T]) -> T:
-        with coded():
-            if request.creates:
+        with translated_errors():
+            if request.creates_workspace:
                 self._workspace.create()
-            return request.read(rpc.RpcClient(self._workspace).call(request.method, **request.params))
+            return request.read(RpcClient(self._workspace).call(request.method, **request.params))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from foxflow.daemon.foreground import serve_in_process
 from foxflow.executors.skills.function import ensure_not_importing
 from foxflow.sdk.client import Client
-from foxflow.sdk.request import coded
+from foxflow.sdk.request import translated_errors
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def embedded(
     """
     ensure_not_importing()
     client = Client(workspace, env=env)
-    with coded():
+    with translated_errors():
         client._workspace.create()
     with serve_in_process(client._workspace):
         yield client

@@ -1,4 +1,4 @@
-"""Building a flow's document in code. What it means, and whether it is sound, is for the daemon to say."""
+"""Building a flow's document in code. The daemon checks it."""
 
 import inspect
 from collections.abc import Mapping
@@ -16,26 +16,26 @@ class Flow:
     """A flow, with the keys of a flow file. A type stands for its JSON Schema, and a skill for its `function`."""
 
     def __init__(self, name: str, /, **keys: Any) -> None:
-        self._document: Object = {"name": name, "nodes": {}, **_written(keys, ())}
+        self._document: Object = {"name": name, "nodes": {}, **_as_document(keys, ())}
 
     def add(self, label: str, kind: str, /, **keys: Any) -> str:
         """Add a node. Returns its label, for another's `needs`."""
         nodes = self._document["nodes"]
         if label in nodes:
             raise FoxflowError("EALREADY", f"the flow {self._document['name']!r} already has a node {label!r}")
-        nodes[label] = {"kind": kind, **_written(keys, ("nodes", label))}
+        nodes[label] = {"kind": kind, **_as_document(keys, ("nodes", label))}
         return label
 
     def document(self) -> dict[str, Any]:
-        """A copy of the flow as plain JSON values. Written out, it is a flow file."""
+        """Return a copy of the flow as plain JSON values. Written out, it is a flow file."""
         return deepcopy(self._document)
 
 
-def _written(value: object, at: KeyPath) -> Json:
+def _as_document(value: object, at: KeyPath) -> Json:
     if isinstance(value, Mapping):
-        return {key: _written(each, (*at, key)) for key, each in value.items()}
+        return {key: _as_document(each, (*at, key)) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_written(each, (*at, index)) for index, each in enumerate(value)]
+        return [_as_document(each, (*at, index)) for index, each in enumerate(value)]
     if isinstance(value, type) or get_origin(value):
         return schema_of(value, dotted(at))
     if inspect.isfunction(value):

@@ -3,21 +3,28 @@
 import os
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from operator import itemgetter
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from foxflow.client.blocking import own_attempt
 from foxflow.executors.skills.function import ensure_not_importing
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.values import Json, Object
+from foxflow.model.values import Object
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import methods
+from foxflow.sdk.conversion import as_json
 from foxflow.sdk.flow import Flow
 from foxflow.sdk.records import Gate, Result, Status, gates_of, status_of
-from foxflow.sdk.request import Request, coded, operation
+from foxflow.sdk.request import Request, operation, request, translated_errors
+
+if TYPE_CHECKING:
+    from foxflow.protocol.runs import DryRun, RunResult, StartedRun
 
 _OMITTED: Any = object()
 
 
 class StartOptions(TypedDict, total=False):
+    """The options of `start` and `fork`."""
+
     input: object
     agent: str | None
     budget: Mapping[str, float] | None
@@ -27,26 +34,29 @@ class StartOptions(TypedDict, total=False):
 
 
 class Operations:
-    """`run` is a run's id, or a flow's name for its latest run. `node` is a label or an address."""
+    """The methods of both clients.
+
+    `run` is a run's id, or a flow's name for its latest run. `node` is a label or an address.
+    """
 
     def __init__(
         self, workspace: str | os.PathLike[str] | None = None, *, env: Mapping[str, str] | None = None
     ) -> None:
         """The workspace is found as a command's is. `env` is what runs get, in place of this process's environment."""
-        with coded():
+        with translated_errors():
             self._workspace = Workspace.find(None if workspace is None else os.fspath(workspace))
         self._env = os.environ if env is None else env
 
     @operation
     def validate(self, flow: Flow | os.PathLike[str]) -> Request[None]:
         """Raise one error with all of a flow's problems, in `details["problems"]`. Nothing is stored."""
-        source: Object = {"document": flow.document()} if isinstance(flow, Flow) else {"files": [os.fspath(flow)]}
-        return Request("validate", {**source, "cwd": os.getcwd(), "env": dict(self._env)}, _nothing, creates=True)
+        files, document = (None, flow.document()) if isinstance(flow, Flow) else ([os.fspath(flow)], None)
+        return request(methods.VALIDATE, _nothing, files=files, document=document, cwd=os.getcwd(), env=dict(self._env))
 
     @operation
     def apply(self, flow: Flow | os.PathLike[str]) -> Request[str]:
         """Store a flow under its name, and return its id. Open runs keep the flow as it was."""
-        return Request("flow.apply", {**_source(flow), "env": dict(self._env)}, itemgetter("id"), creates=True)
+        return request(methods.FLOW_APPLY, lambda applied: applied["id"], **_source(flow), env=dict(self._env))
 
     @operation
     def start(self, flow: Flow | os.PathLike[str] | str, **options: Unpack[StartOptions]) -> Request[str]:
@@ -54,66 +64,66 @@ class Operations:
         if isinstance(flow, str):
             if flow.endswith((".yaml", ".yml", ".json")) and os.path.isfile(flow):
                 raise FoxflowError("EARG", f"a string names a stored flow; to start the file, pass Path({flow!r})")
-            return self._begin("flow.start", {"flow": flow, **_known(options)})
-        return self._begin("run", {**_source(flow), "detach": True, **_known(options)})
+            return request(methods.FLOW_START, _run_id, flow=flow, **_checked(options), env=self._run_env())
+        return request(methods.RUN, _run_id, **_source(flow), detach=True, **_checked(options), env=self._run_env())
 
     @operation
     def wait(self, run: str, *, timeout: float | timedelta | None = None) -> Request[Result]:
-        """The run's output, once it has ended. Raises `RunError` unless it completed. A timeout leaves it going."""
-        return Request("flow.wait", {"run": run, "timeout": timeout}, lambda ended: Result(data=ended["output"]))
+        """Wait for the run's output. Raises `RunError` unless it completed. A timeout leaves it going."""
+        seconds = as_json(timeout, "`timeout`")
+        return request(methods.FLOW_WAIT, lambda ended: Result(data=ended["output"]), run=run, timeout=seconds)
 
     @operation
     def result(self, run: str, node: str | None = None) -> Request[Result]:
-        """A node's result, or the run's output, without waiting. A failed node's error is raised."""
-        return Request("flow.result", {"run": run, "node": node}, lambda data: Result(data=data))
+        """Return a node's result, or the run's output, without waiting. A failed node's error is raised."""
+        return request(methods.FLOW_RESULT, lambda data: Result(data=data), run=run, node=node)
 
     @operation
     def status(self, run: str) -> Request[Status]:
-        """Where the run and each of its nodes stand."""
-        return Request("flow.status", {"run": run}, status_of)
+        """Return the state of the run and of each of its nodes."""
+        return request(methods.FLOW_STATUS, status_of, run=run)
 
     @operation
     def gates(self, run: str) -> Request[list[Gate]]:
-        """The first hundred gates that are waiting."""
-        return Request("flow.status", {"run": run}, gates_of)
+        """Return the first hundred gates that are waiting."""
+        return request(methods.FLOW_STATUS, gates_of, run=run)
 
     @operation
     def approve(
         self, run: str, node: str, data: object = _OMITTED, *, comment: str | None = None, question: int | None = None
     ) -> Request[None]:
         """Let a gate pass its own data on, or `data` in its place. `question` holds it to one of an agent's."""
-        answer = {"approve": True} if data is _OMITTED else {"data": data}
-        which = {"run": run, "node": node, "question": question}
-        return Request("flow.answer", {**which, "comment": comment, **answer}, _nothing)
+        answer: Object = {"approve": True} if data is _OMITTED else {"data": data}
+        return request(methods.FLOW_ANSWER, _nothing, run=run, node=node, question=question, comment=comment, **answer)
 
     @operation
     def reject(self, run: str, node: str, *, comment: str | None = None, question: int | None = None) -> Request[None]:
         """Fail a gate with `EPOLICY`, or tell an agent no."""
-        which = {"run": run, "node": node, "question": question}
-        return Request("flow.answer", {**which, "comment": comment, "reject": True}, _nothing)
+        return request(
+            methods.FLOW_ANSWER, _nothing, run=run, node=node, question=question, comment=comment, reject=True
+        )
 
     @operation
     def push(self, run: str, node: str, data: object, *, attempt: str | None = None) -> Request[None]:
         """Give an agent node its result, which is on disk when this returns."""
-        if attempt is None and (run, node) == (os.environ.get("FOXFLOW_RUN_ID"), os.environ.get("FOXFLOW_NODE_ID")):
-            attempt = os.environ.get("FOXFLOW_ATTEMPT")
-        params = {"run": run, "node": node, "data": data, "attempt": attempt}
-        return Request("flow.output", params, _nothing)
+        attempt = own_attempt(run, node) if attempt is None else attempt
+        return request(methods.FLOW_OUTPUT, _nothing, run=run, node=node, data=data, attempt=attempt)
 
     @operation
     def pause(self, run: str) -> Request[None]:
         """Start nothing new, until `start` resumes the run."""
-        return Request("flow.pause", {"run": run}, _nothing)
+        return request(methods.FLOW_PAUSE, _nothing, run=run)
 
     @operation
     def stop(self, run: str) -> Request[None]:
         """Cancel the run, and return once all of its processes are gone."""
-        return Request("flow.stop", {"run": run}, _nothing)
+        return request(methods.FLOW_STOP, _nothing, run=run)
 
     @operation
     def retry(self, run: str, *, budget: Mapping[str, float] | None = None, concurrent: bool = False) -> Request[str]:
         """Start a run that keeps what this one completed, and return its id."""
-        return self._begin("flow.retry", {"run": run, "budget": budget, "concurrent": concurrent})
+        limits = as_json(budget, "`budget`")
+        return request(methods.FLOW_RETRY, _run_id, run=run, budget=limits, concurrent=concurrent, env=self._run_env())
 
     @operation
     def fork(
@@ -128,25 +138,41 @@ class Operations:
 
         The nodes in `again` run anew, and those in `results` are given theirs.
         """
-        return self._begin("flow.fork", {"run": run, "from": again, "set": results or {}, **_known(options)})
+        nodes, given = as_json(again, "`from`"), as_json(results or {}, "`set`")
+        return request(
+            methods.FLOW_FORK, _run_id, run=run, from_=nodes, set=given, **_checked(options), env=self._run_env()
+        )
 
-    def _begin(self, method: str, params: Object) -> Request[str]:
+    def _run_env(self) -> dict[str, str]:
+        """Return the environment for a new run. Raises while a skill's file is being imported, when none may start."""
         ensure_not_importing()
-        return Request(method, {**params, "env": dict(self._env)}, itemgetter("run_id"), creates=method == "run")
+        return dict(self._env)
 
 
-def _known(options: StartOptions) -> StartOptions:
-    """The daemon takes more, such as `dry_run`, which change what it answers and are not part of this interface."""
+def _checked(options: StartOptions) -> Object:
+    """Refuse unknown options. The daemon takes more, such as `dry_run`, which change what it answers."""
     for name in options:
         if name not in StartOptions.__annotations__:
             raise FoxflowError("EARG", f"unknown option {name!r}{suggest(name, StartOptions.__annotations__)}")
-    return options
+    return dict(options)
 
 
-def _source(flow: Flow | os.PathLike[str]) -> Object:
-    source: Object = {"document": flow.document()} if isinstance(flow, Flow) else {"file": os.fspath(flow)}
-    return {**source, "cwd": os.getcwd()}
+class _FlowSource(TypedDict, total=False):
+    file: str
+    document: Object
+    cwd: str
 
 
-def _nothing(result: Json) -> None:
+def _source(flow: Flow | os.PathLike[str]) -> _FlowSource:
+    if isinstance(flow, Flow):
+        return {"document": flow.document(), "cwd": os.getcwd()}
+    return {"file": os.fspath(flow), "cwd": os.getcwd()}
+
+
+def _run_id(started: "StartedRun | RunResult | DryRun") -> str:
+    assert "run_id" in started, "the SDK asks for no dry run"
+    return started["run_id"]
+
+
+def _nothing(result: object) -> None:
     return None

@@ -1,12 +1,14 @@
 """What the client's methods return. Fields may be added, so only foxflow constructs these."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from foxflow.model.errors import Failure, FoxflowError
-from foxflow.model.values import Object
 from foxflow.sdk.conversion import read_as
+
+if TYPE_CHECKING:
+    from foxflow.protocol.inspection import FlowStatus, LogEnvelope
 
 T = TypeVar("T")
 
@@ -18,12 +20,14 @@ class Result:
     data: Any
 
     def read_as(self, shape: type[T], /) -> T:
-        """The data as a pydantic model, or as any type that pydantic can check. Raises `ESCHEMA`."""
+        """Return the data as a pydantic model, or as any type that pydantic can check. Raises `ESCHEMA`."""
         return read_as(shape, self.data)
 
 
 @dataclass(frozen=True, kw_only=True)
 class NodeStatus:
+    """The state of one of a run's nodes."""
+
     kind: str
     state: Literal["idle", "running", "waiting", "completed", "errored", "skipped", "canceled"]
     attempts: int
@@ -32,8 +36,10 @@ class NodeStatus:
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
+    """The state of a run, and of its nodes by label."""
+
     run_id: str | None
-    """None, as `state` is, for a flow that has never run."""
+    """This and `state` are None for a flow that has never run."""
     state: Literal["running", "paused", "completed", "failed", "canceled"] | None
     nodes: dict[str, NodeStatus]
     usage: dict[str, Any]
@@ -53,6 +59,8 @@ class Gate:
 
 @dataclass(frozen=True, kw_only=True)
 class LogEntry:
+    """One event in a run's log."""
+
     run_id: str
     seq: int
     time: datetime
@@ -63,21 +71,30 @@ class LogEntry:
     meta: dict[str, Any]
 
 
-def status_of(status: Object) -> Status:
+def status_of(status: "FlowStatus") -> Status:
     nodes = {
         row["label"]: NodeStatus(
             kind=row["kind"], state=row["state"], attempts=row["attempts"], error=_error(row["error"])
         )
         for row in status["nodes"]
     }
-    return Status(run_id=status["run_id"], state=status["run_state"], nodes=nodes, usage=status["usage"])
+    return Status(run_id=status["run_id"], state=status["run_state"], nodes=nodes, usage=dict(status["usage"]))
 
 
-def gates_of(status: Object) -> list[Gate]:
-    return [Gate(**{field.name: gate.get(field.name) for field in fields(Gate)}) for gate in status["gates"]]
+def gates_of(status: "FlowStatus") -> list[Gate]:
+    return [
+        Gate(
+            node=gate["node"],
+            prompt=gate["prompt"],
+            schema=gate["schema"],
+            preview=gate["preview"],
+            question=gate.get("question"),
+        )
+        for gate in status["gates"]
+    ]
 
 
-def entry_of(entry: Object) -> LogEntry:
+def entry_of(entry: "LogEnvelope") -> LogEntry:
     data, inner = entry["data"], entry["data"]["envelope"]
     return LogEntry(
         run_id=data["run_id"],

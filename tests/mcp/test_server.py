@@ -8,7 +8,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from foxflow.mcp.bounds import MOST_CHARACTERS, bounded
+from foxflow.mcp.truncation import MOST_CHARACTERS, truncated
 from foxflow.model.values import encode
 from tests.mcp.samples import PAGE
 from tests.workbench import FOXFLOW, PATIENCE, command, held_until
@@ -134,7 +134,7 @@ def test_large_results_and_logs_come_in_pieces(fox, agent):
     "value", ["\0" * 10**5, [0] * 10**5, dict.fromkeys(map(str, range(10**4))), {"k" * 10**5: 0}], ids=type
 )
 def test_a_reply_of_any_shape_is_bounded(value):
-    reply = bounded({"value": value})
+    reply = truncated({"value": value})
     assert reply["truncated"]
     assert len(encode(reply)) <= MOST_CHARACTERS
 

@@ -7,11 +7,11 @@ from foxflow.model.values import Json, Object, encode, shortened
 MOST_CHARACTERS = 24_000
 _NARROWEST_TEXT = 64
 _FEWEST_KEYS = 16
-"""What foxflow's own objects have is thus kept, and only users' larger ones are cut."""
+"""The keys that an object always keeps: all of foxflow's own have fewer, so only users' larger ones are cut."""
 
 
-def bounded(reply: Object, most: int = MOST_CHARACTERS) -> Object:
-    """The reply itself if it fits. Else it has `truncated`, and its longest texts and lists end in `…`."""
+def truncated(reply: Object, most: int = MOST_CHARACTERS) -> Object:
+    """Cut a reply to `most` characters. One that was cut has `truncated`, and its longest texts and lists end in `…`."""
     cut, width = reply, most
     while len(encode(cut)) > most:
         if not (width := width // 2):

@@ -1,0 +1,67 @@
+"""What both clients share: connecting to a socket, and a request that is sent again until it is answered."""
+
+import os
+import socket
+from collections.abc import Iterator
+from typing import Any, Generic
+
+from foxflow import __version__
+from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Object
+from foxflow.model.workspace import Workspace
+from foxflow.protocol.framing import encode_request
+from foxflow.protocol.methods import METHODS, Fields, Method, Result
+
+_MOST_SENDS = 100
+
+
+def connect(workspace: Workspace, name: str) -> socket.socket | None:
+    """Connect to one of the workspace's sockets. Return None if nothing is listening."""
+    if (directory := workspace.socket_directory()) is None:
+        return None
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(os.path.join(directory, name))
+    except OSError as error:
+        connection.close()
+        if isinstance(error, FileNotFoundError | ConnectionError):
+            return None
+        raise
+    return connection
+
+
+class RpcRequest:
+    """One call of a method. Each send of it carries the same id, by which the daemon knows a repeat."""
+
+    def __init__(self, method: Method[..., Any, Any] | str, params: Object, *, streams: bool = False) -> None:
+        """A method that is given by its name takes its parameters under their names on the wire."""
+        self._name = method if isinstance(method, str) else method.name
+        self._waits = streams or (self._name in METHODS and METHODS[self._name].waits)
+        self.params = params if isinstance(method, str) else _wire_names(params)
+
+    def sends(self, workspace: Workspace) -> Iterator[bytes]:
+        """Yield the request's line as often as it is worth sending, and then raise `EIO`."""
+        meta = {"version": __version__, "request": os.urandom(16).hex()}
+        count = 0
+        while self._waits or (count := count + 1) <= _MOST_SENDS:
+            yield encode_request(self._name, {**self.params, "meta": meta})
+        raise FoxflowError("EIO", f"the daemon keeps going away; see {workspace.path('daemon.log')}")
+
+
+class BaseStream(Generic[Fields, Result]):
+    """A call that brings notifications. It goes on however often the daemon restarts."""
+
+    result: Result
+    """The reply, once every notification has been read."""
+
+    def __init__(self, request: RpcRequest) -> None:
+        self._request = request
+
+    def resume_with(self, /, *_: Fields.args, **params: Fields.kwargs) -> None:
+        """Send these parameters, in place of the first ones, if the daemon restarts. They say where to go on from."""
+        self._request.params = _wire_names(params)
+
+
+def _wire_names(params: Object) -> Object:
+    """Drop the `_` from fields that are named after a keyword."""
+    return {name.removesuffix("_"): value for name, value in params.items()}
