@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Object
 
 SKILL = Path(__file__).parents[1] / "skills" / "foxflow" / "SKILL.md"
 _FOLDER = Path(".agents/skills/foxflow")
@@ -12,8 +11,8 @@ _LINK = Path(".claude/skills/foxflow")
 """Claude Code looks only here. A link leaves one copy to edit."""
 
 
-def write_skill() -> Object:
-    """Whatever is missing of the two is made. Nothing is if either would replace something else."""
+def write_skill() -> tuple[str, str]:
+    """Write the skill and its link, and return their paths. Nothing is written if either would replace a file."""
     path, text = _FOLDER / SKILL.name, SKILL.read_bytes()
     if os.path.lexists(path) and path.read_bytes() != text:
         raise FoxflowError("EALREADY", f"{path} exists already, and differs; move it away first")
@@ -24,4 +23,4 @@ def write_skill() -> Object:
     if not os.path.lexists(_LINK):
         _LINK.parent.mkdir(parents=True, exist_ok=True)
         _LINK.symlink_to(os.path.relpath(_FOLDER.resolve(), _LINK.parent.resolve()))
-    return {"skill": str(path), "link": str(_LINK), "recipes": []}
+    return str(path), str(_LINK)

@@ -3,45 +3,57 @@
 import gc
 import os
 import sys
+from collections import UserDict
+from importlib import import_module
+from typing import Any
 
 import click
 
 from foxflow import __version__
-from foxflow.cli.catalog import Catalog
 from foxflow.cli.command import Reporter, examples
 from foxflow.model.errors import FoxflowError
 
+
+class _LazyCommands(UserDict[str, Any]):
+    """Commands by name, each given as `module.function` and imported when it is looked up, to keep start-up short."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        module, function = self.data[name].split(".")
+        command: click.Command = getattr(import_module(f"foxflow.cli.{module}"), function)
+        return command
+
+
 flow = click.Group(
     "flow",
-    Catalog(
+    _LazyCommands(
         {
-            "create": "editing.create",
-            "add-node": "editing.add_node",
-            "add-edge": "editing.add_edge",
-            "remove-node": "editing.remove_node",
-            "remove-edge": "editing.remove_edge",
-            "delete": "editing.delete",
-            "start": "running.start",
-            "retry": "reusing.retry",
-            "fork": "reusing.fork",
-            "pause": "running.pause",
-            "stop": "running.stop",
-            "output": "running.output",
-            "answer": "running.answer",
-            "list": "inspecting.list_flows",
-            "show": "inspecting.show",
-            "status": "inspecting.status",
-            "wait": "inspecting.wait",
-            "result": "inspecting.result",
-            "runs": "inspecting.runs",
-            "diff": "inspecting.diff",
-            "cost": "inspecting.cost",
-            "logs": "inspecting.logs",
+            "create": "flows.create",
+            "add-node": "flows.add_node",
+            "add-edge": "flows.add_edge",
+            "remove-node": "flows.remove_node",
+            "remove-edge": "flows.remove_edge",
+            "delete": "flows.delete",
+            "start": "runs.start",
+            "retry": "runs.retry",
+            "fork": "runs.fork",
+            "pause": "runs.pause",
+            "stop": "runs.stop",
+            "output": "runs.output",
+            "answer": "runs.answer",
+            "list": "flows.list_flows",
+            "show": "flows.show",
+            "status": "inspection.status",
+            "wait": "runs.wait",
+            "result": "inspection.result",
+            "runs": "inspection.runs",
+            "diff": "inspection.diff",
+            "cost": "inspection.cost",
+            "logs": "inspection.logs",
             "attach": "terminals.attach",
             "screen": "terminals.screen",
-            "apply": "files.apply",
-            "export": "files.export",
-            "graph": "documents.graph",
+            "apply": "flows.apply",
+            "export": "flows.export",
+            "graph": "flows.graph",
         }
     ),
     help="Build, run and inspect flows.\n\n"
@@ -51,23 +63,23 @@ flow = click.Group(
 
 
 @click.group(
-    commands=Catalog(
+    commands=_LazyCommands(
         {
             "flow": "app.flow",
             "init": "init.init",
-            "run": "files.run",
+            "run": "runs.run",
             "agent": "agent.agent",
-            "validate": "files.validate",
-            "test": "testing.test",
-            "schema": "documents.schema",
-            "ui": "ui.ui",
-            "gc": "gc.gc",
-            "daemon": "daemon.daemon",
-            "worker": "worker.worker",
-            "event": "event.event",
+            "validate": "flows.validate",
+            "test": "flows.test",
+            "schema": "flows.schema",
+            "ui": "servers.ui",
+            "gc": "workspace.gc",
+            "daemon": "workspace.daemon",
+            "worker": "servers.worker",
+            "event": "triggers.event",
             "trigger": "triggers.trigger",
-            "skill": "skills.skill",
-            "mcp": "mcp.mcp",
+            "skill": "workspace.skill",
+            "mcp": "servers.mcp",
             "doctor": "doctor.doctor",
         }
     ),
@@ -80,6 +92,7 @@ def foxflow() -> None:
 
 
 def main() -> None:
+    """Run the command line, and exit with its status."""
     try:
         status = _dispatch()
         sys.stdout.flush()

@@ -1,72 +1,95 @@
 """What every command has in common: `--workspace`, `--json`, an example, and one envelope or its rendering."""
 
 import functools
-import importlib
 import json
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias, TypeVar, overload
 
 import click
 
+from foxflow.cli import render
 from foxflow.client.blocking import RpcClient
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, RunError, as_failure
-from foxflow.model.values import Json, Object, replace_surrogates
+from foxflow.model.values import Json, replace_surrogates
 from foxflow.model.workspace import Workspace
 
-PRINTED = object()
+T = TypeVar("T")
+View: TypeAlias = Callable[[], Callable[[T], None]]
+"""Returns the function under `render` that shows a result to a person. It is called only for one."""
+
+
+class Printed:
+    """The type of `PRINTED`."""
+
+
+PRINTED = Printed()
 """What a command returns when it has printed all that there is to print."""
 
 
 class Reporter:
+    """Prints a command's result or error: rendered for a person at a terminal, and otherwise as an envelope."""
+
     def __init__(self, command: str, *, as_json: bool) -> None:
         self.command = command
         self.for_person = sys.stdout.isatty() and not as_json
 
-    def succeed(self, data: Json, view: str) -> None:
-        if self.for_person:
+    def succeed(self, data: T, view: View[T] | str) -> None:
+        if not self.for_person:
+            print_json(envelope(self.command, data, at=time.time()))
+        elif isinstance(view, str):
             self.show(view, data)
         else:
-            print_json(envelope(self.command, data, at=time.time()))
+            view()(data)
 
     def fail(self, error: Exception) -> None:
-        data = error.data if isinstance(error, RunError) else None
         if self.for_person:
-            self.show("general.error", as_failure(error))
+            from foxflow.terminal import console
+
+            console.error(as_failure(error))
         else:
+            data = error.data if isinstance(error, RunError) else None
             print_json(envelope(self.command, data, as_failure(error), at=time.time()))
 
     def show(self, view: str, data: Json) -> None:
-        """A view is `module.function` under `render/`, which is imported only for a person: Rich is slow to load."""
+        """Show `data` with a view that is named as `module.function`."""
         module, function = view.split(".")
-        getattr(importlib.import_module(f"foxflow.cli.render.{module}"), function)(data)
+        getattr(getattr(render, module), function)(data)
 
 
 class Session(RpcClient):
-    """A client of the chosen workspace, and the way back to whoever ran the command."""
+    """What a command works with: a client of the chosen workspace, and its `reporter`."""
 
     def __init__(self, workspace: Workspace, reporter: Reporter) -> None:
         super().__init__(workspace)
         self.reporter = reporter
 
-    def wait(self, run: str, **params: Json) -> Json:
-        """`flow.wait`, which says so on stderr whenever the run pauses by itself."""
-        return self.stream("flow.wait", lambda: {"run": run, "pauses": True, **params}, _tell_of_pause)
+
+def pause_notice(run_id: str, reason: str) -> str:
+    """Return what a command that is waiting says when the run pauses by itself."""
+    stop = f"`foxflow flow stop {run_id}`"
+    return f"The run is paused: {reason}.\nStill waiting. Do that from another terminal, or end it with {stop}."
 
 
-def pause_notice(run: Object) -> str:
-    stop = f"`foxflow flow stop {run['run_id']}`"
-    return f"The run is paused: {run['reason']}.\nStill waiting. Do that from another terminal, or end it with {stop}."
+def _plain_value() -> Callable[[Json], None]:
+    from foxflow.terminal import console
+
+    return console.value
 
 
-def _tell_of_pause(run: Object) -> None:
-    click.echo(pause_notice(run), err=True)
+@overload
+def command(name: str, *example: str, view: View[T]) -> Callable[[Callable[..., T | Printed]], click.Command]: ...
+@overload
+def command(name: str, *example: str, view: str = ...) -> Callable[[Callable[..., Json]], click.Command]: ...
+def command(
+    name: str, *example: str, view: View[Any] | str = _plain_value
+) -> Callable[[Callable[..., Json]], click.Command]:
+    """Make a command of a function that takes a `Session` and its options, and returns the envelope's `data`.
 
-
-def command(name: str, *example: str, view: str) -> Callable[[Callable[..., Json]], click.Command]:
-    """The function gets a `Session` and its options, and returns the envelope's `data`."""
+    A person is shown that through `view`, which mypy checks against the function's return type.
+    """
 
     def decorate(function: Callable[..., Json]) -> click.Command:
         @functools.wraps(function)
@@ -98,6 +121,7 @@ def command(name: str, *example: str, view: str) -> Callable[[Callable[..., Json
 
 
 def examples(*lines: str) -> str:
+    """Return the end of a command's help. click does not rewrap a paragraph that begins with a backspace."""
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
 
 

@@ -3,23 +3,53 @@
 import os
 import re
 from pathlib import Path
+from typing import TypeAlias, TypedDict, final
 
 import click
 
+from foxflow.cli import render
 from foxflow.cli.agent_skill import write_skill
 from foxflow.cli.command import Session, command
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.values import Json, Object
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 STARTER = "starter"
 
 
-@command("init", "foxflow init", "foxflow init review-panel", view="recipes.initialized")
+class Recipe(TypedDict):
+    name: str
+    description: str
+    usage: str
+
+
+@final
+class RecipeList(TypedDict):
+    recipes: list[Recipe]
+
+
+@final
+class WrittenRecipe(Recipe):
+    path: str
+    test: str
+    recipes: list[Recipe]
+    """The others, if none was asked for by name."""
+
+
+@final
+class WrittenSkill(TypedDict):
+    skill: str
+    link: str
+    recipes: list[Recipe]
+
+
+Initialized: TypeAlias = RecipeList | WrittenRecipe | WrittenSkill
+
+
+@command("init", "foxflow init", "foxflow init review-panel", view=lambda: render.flows.initialized)
 @click.argument("recipe", required=False)
 @click.option("--list", "only_list", is_flag=True, help="List the recipes, and write nothing.")
 @click.option("--skill", is_flag=True, help="Write only a SKILL.md that teaches a coding agent to use foxflow.")
-def init(session: Session, recipe: str | None, only_list: bool, skill: bool) -> Json:
+def init(session: Session, recipe: str | None, only_list: bool, skill: bool) -> Initialized:
     """Write RECIPE.yaml, a commented flow that is ready to run, and its test in the current directory.
 
     With no RECIPE, write a small starter flow and list the others. A file is never overwritten.
@@ -27,7 +57,8 @@ def init(session: Session, recipe: str | None, only_list: bool, skill: bool) -> 
     if skill and (recipe is not None or only_list):
         raise click.UsageError("--skill takes no RECIPE and no --list.", click.get_current_context())
     if skill:
-        return write_skill()
+        path, link = write_skill()
+        return {"skill": path, "link": link, "recipes": []}
     texts = {path.stem: path.read_text("utf-8") for path in sorted(RECIPES.glob("*.yaml")) if "." not in path.stem}
     listed = [_summary(name, text) for name, text in texts.items()]
     if only_list:
@@ -41,15 +72,15 @@ def init(session: Session, recipe: str | None, only_list: bool, skill: bool) -> 
     return {**_summary(name, texts[name]), "path": path, "test": test, "recipes": others}
 
 
-def _summary(name: str, text: str) -> Object:
-    """Read from the recipe itself, so that the two cannot disagree."""
+def _summary(name: str, text: str) -> Recipe:
+    """Describe a recipe from its own text, so that the two cannot disagree."""
     description = re.findall(r"^description: (.*)", text, re.MULTILINE)[0]
     usage = re.findall(r"^# +(foxflow run .*)", text, re.MULTILINE)[0]
     return {"name": name, "description": description, "usage": usage}
 
 
 def _copy(*names: str) -> None:
-    """All of them or none."""
+    """Copy these recipe files to the current directory: all of them, or none."""
     if taken := next(filter(os.path.lexists, names), None):
         message = f"{taken} exists already; move it away first, or see the other recipes with `foxflow init --list`"
         raise FoxflowError("EALREADY", message)

@@ -1,8 +1,8 @@
-"""Options whose values need reading."""
+"""Reading the values of options and arguments."""
 
 import os
 import sys
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import click
 
@@ -13,8 +13,12 @@ from foxflow.model.workspace import Workspace
 JSON_HELP = "JSON, @FILE, or - for stdin."
 _ALWAYS_READ = 2**24
 
+DurationText: TypeAlias = Any
+"""A duration as it was typed, such as `10m`, or None. The daemon parses it, so a `Duration` parameter takes it."""
+
 
 def read_json(option: str, given: str, workspace: Workspace) -> values.Json:
+    """Parse an option's JSON, which is given in place, as `@FILE`, or as `-` for stdin."""
     if given == "-":
         given = _read(sys.stdin.buffer, option, workspace)
     elif given.startswith("@"):
@@ -29,6 +33,7 @@ def read_json(option: str, given: str, workspace: Workspace) -> values.Json:
 
 
 def read_assignments(pairs: tuple[str, ...], usage: str) -> dict[str, str]:
+    """Split each `KEY=VALUE`. `usage` begins the error for one that has no key."""
     for pair in pairs:
         if "=" not in pair[1:]:
             raise click.UsageError(f"{usage}, not {pair!r}.", click.get_current_context())
@@ -36,7 +41,7 @@ def read_assignments(pairs: tuple[str, ...], usage: str) -> dict[str, str]:
 
 
 def read_budget(limits: tuple[str, ...]) -> values.Object | None:
-    """The daemon checks the names and the numbers."""
+    """Merge the values of `--budget`. The daemon checks the names and the numbers."""
     budget: values.Object = {}
     for limit in limits:
         if limit.lstrip().startswith("{"):
@@ -48,7 +53,7 @@ def read_budget(limits: tuple[str, ...]) -> values.Object | None:
 
 
 def read_mocks(given: str, workspace: Workspace) -> values.Json:
-    """A file's mapping. Whatever does not look like a file is the name of a run."""
+    """Read the mocks in a file. Whatever does not look like a file is the name of a run."""
     if not os.path.exists(given) and not given.endswith((".yaml", ".yml", ".json")):
         return given
     from pathlib import Path
@@ -59,8 +64,17 @@ def read_mocks(given: str, workspace: Workspace) -> values.Json:
     return read_mocks_file(given, read_config(Path(workspace.root)).limits)
 
 
+def create_workspace_for(file: str, workspace: Workspace) -> None:
+    """Create the workspace, unless the flow file is missing: a typo must not make one of whatever directory this is."""
+    if not workspace.exists and not os.path.isfile(file):
+        from foxflow.daemon.foreground import validate_in_process
+
+        validate_in_process(workspace, [file])
+    workspace.create()
+
+
 def _read(source: BinaryIO, option: str, workspace: Workspace) -> str:
-    """The limit is looked up only for a large input, because reading the settings takes time."""
+    """Read up to `limits.value_size`. That is looked up only for a large input, because doing so takes time."""
     data = source.read(_ALWAYS_READ)
     if len(data) == _ALWAYS_READ:
         from pathlib import Path

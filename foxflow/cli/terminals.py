@@ -1,19 +1,26 @@
 """The commands that show an agent's terminal."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 import click
 
-from foxflow.cli.command import PRINTED, Session, command, print_text
+from foxflow.cli import render
+from foxflow.cli.command import PRINTED, Printed, Session, command, print_text
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Json, Object
+from foxflow.protocol import methods
+
+if TYPE_CHECKING:
+    from foxflow.cli.attached.viewer import Detached
 
 
-@command("attach", "foxflow flow attach review --node reviewer", view="runs.detached")
+@command("attach", "foxflow flow attach review --node reviewer", view=lambda: render.runs.detached)
 @click.argument("run")
 @click.option("--node", required=True, metavar="NODE")
 @click.option("--read-only", is_flag=True, help="Only watch: send no keys, and leave its size alone.")
-def attach(session: Session, run: str, node: str, read_only: bool) -> Json:
+def attach(session: Session, run: str, node: str, read_only: bool) -> Detached:
     """Join a running agent's terminal. Ctrl-] detaches.
 
     A headless agent shows as a transcript, and takes no keys.
@@ -30,20 +37,18 @@ def attach(session: Session, run: str, node: str, read_only: bool) -> Json:
     "screen",
     "foxflow flow screen review --node reviewer",
     "foxflow flow screen review --node reviewer --cast > reviewer.cast",
-    view="general.value",
 )
 @click.argument("run")
 @click.option("--node", required=True, metavar="NODE")
 @click.option("--cast", is_flag=True, help="Print the whole recording, as asciicast v2.")
-def screen(session: Session, cast: bool, **options: Json) -> Json:
+def screen(session: Session, run: str, node: str, cast: bool) -> Printed:
     """Print an agent's current or last screen, or a headless agent's transcript."""
-
-    def take(block: Object) -> None:
-        options.update(run=block["run_id"], node=block["node"], attempt=block["attempt"], offset=block["offset"])
-        print_text(block["text"])
-
     if cast:
-        session.stream("flow.screen", lambda: {**options, "cast": True}, take)
-    elif text := session.call("flow.screen", **options)["text"]:
+        blocks = session.stream(methods.FLOW_SCREEN, run=run, node=node, cast=True)
+        for block in blocks:
+            run, node, attempt = block["run_id"], block["node"], block["attempt"]
+            blocks.resume_with(run=run, node=node, attempt=attempt, cast=True, offset=block["offset"])
+            print_text(block["text"])
+    elif text := session.call(methods.FLOW_SCREEN, run=run, node=node)["text"]:
         print_text(f"{text}\n")
     return PRINTED

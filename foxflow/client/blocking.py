@@ -18,7 +18,7 @@ from foxflow.protocol.methods import Fields, Method, Notification, Result, Strea
 
 if TYPE_CHECKING:
     from foxflow.model.attempt import PushReceipt
-    from foxflow.protocol.inspection import LogEnvelope, LogPage
+    from foxflow.protocol.inspection import LogEnvelope, LogPage, RunLog
 
 __all__ = ["RpcClient", "Stream", "connect", "own_attempt", "result_of"]
 
@@ -67,7 +67,7 @@ class RpcClient:
             return push_by_mailbox(mailbox, data)
         return self.call(methods.FLOW_OUTPUT, run=run, node=node, data=data, attempt=attempt)
 
-    def logs(self, run: str, node: str | None = None, since: int = 0) -> Object:
+    def logs(self, run: str, node: str | None = None, since: int = 0) -> RunLog:
         """Return a run's id and all of its log entries so far."""
         pages = list(self.log_pages(run, node, since))
         return {"run_id": pages[-1]["run_id"], "logs": [entry for page in pages for entry in page["logs"]]}

@@ -145,7 +145,7 @@ def _outcome(status: FlowStatus, until_end: bool) -> str | None:
 
 
 def _awaits_push(node: NodeRow) -> bool:
-    """Whether it holds an external agent that waits. One that waits to be retried has no `latest`, and does not count."""
+    """Whether it holds an external agent that waits. One that waits for a retry has no `latest`, so is left out."""
     inside = (*node.get("nodes", ()), *node.get("active", ()))
     is_external = (node["kind"], node["state"]) == ("agent", "waiting") and "latest" in node
     return is_external or any(map(_awaits_push, inside))

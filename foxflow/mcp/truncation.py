@@ -11,7 +11,7 @@ _FEWEST_KEYS = 16
 
 
 def truncated(reply: Object, most: int = MOST_CHARACTERS) -> Object:
-    """Cut a reply to `most` characters. One that was cut has `truncated`, and its longest texts and lists end in `…`."""
+    """Cut a reply to `most` characters. A cut one has `truncated`, and its longest texts and lists end in `…`."""
     cut, width = reply, most
     while len(encode(cut)) > most:
         if not (width := width // 2):

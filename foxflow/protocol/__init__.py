@@ -14,6 +14,8 @@ To call it, pass the fields of its parameters by name. mypy checks them, and kno
 
 A field that is named after a keyword ends in `_`, which is not sent: `from_` is `from` on the wire.
 
+`client.stream` does the same for a `StreamingMethod`, and yields its notifications.
+
 To serve it, register a handler against the `Method[..., Params, Result]`: it takes `Params` and returns `Result`. The
 daemon finds a request's method in `methods.METHODS`, and loads the request's parameters as its `params_type`.
 

@@ -244,9 +244,12 @@ class LogEnvelope(TypedDict):
     error: Failure | None
 
 
-class LogPage(TypedDict):
+class RunLog(TypedDict):
     run_id: str
     logs: list[LogEnvelope]
+
+
+class LogPage(RunLog):
     more: bool
     """A reply stops after about 16 MiB. Ask again with the last entry's `seq` as `since`."""
 

@@ -1,13 +1,24 @@
 """What holds for the command line as a whole."""
 
 import json
+import re
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import click
 import pytest
 from click.testing import CliRunner
 
+from foxflow import cli
 from foxflow.cli.app import foxflow
+from foxflow.protocol import methods
+
+NOT_CALLED_BY_A_COMMAND = {
+    *("validate", "schema", "skill.list"),  # their commands do the same in their own process, and need no daemon
+    *("flow.overview", "flow.outline", "flow.node"),  # for the page
+}
 
 
 def paths(command, path=()):
@@ -41,13 +52,28 @@ def test_the_workspace_is_found_upward_or_by_name(fox):
     fox.ok("flow", "show", "f", "--workspace", fox.root, cwd=fox.home, env={"FOXFLOW_WORKSPACE": str(fox.home)})
 
 
-def test_status_imports_nothing_heavy(fox):
-    fox.build({})
-    done = fox.cli("flow", "status", "f", env={"PYTHONPROFILEIMPORTTIME": "1"})
+@pytest.mark.parametrize("args", [["status", "f"], ["output", "f", "--node", "a", "--data", "1"]], ids=lambda a: a[0])
+def test_the_commands_of_agents_import_nothing_heavy(fox, args):
+    fox.start({"nodes": {"a": {"kind": "agent", "agent": "external"}}})
+    done = fox.cli("flow", *args, env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
     assert "foxflow.client.blocking" in imported
     assert not imported & {"pydantic", "jinja2", "asyncio", "rich", "foxflow.engine"}
+
+
+def test_no_view_imports_pydantic():
+    source = (
+        "import sys; from foxflow.cli.render import *; assert 'rich' in sys.modules and 'pydantic' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", source], check=True)
+
+
+def test_each_rpc_method_has_a_command():
+    package = Path(cli.__file__).parent
+    sources = [path.read_text() for path in (*package.rglob("*.py"), package.parent / "client" / "blocking.py")]
+    called = {getattr(methods, constant).name for constant in re.findall(r"\bmethods\.([A-Z_]+)", "".join(sources))}
+    assert methods.METHODS.keys() - called == NOT_CALLED_BY_A_COMMAND
 
 
 @pytest.mark.parametrize("group", ["daemon", "skill"])

@@ -1,6 +1,10 @@
 """The declarations are whole, and the daemon serves each of them."""
 
+import re
+import subprocess
+import sys
 from dataclasses import is_dataclass
+from pathlib import Path
 from typing import get_args
 
 from foxflow.daemon.methods.registry import METHODS as HANDLERS
@@ -8,6 +12,30 @@ from foxflow.engine.scheduler.state import NodeState
 from foxflow.model.language import Settings
 from foxflow.protocol import methods
 from foxflow.protocol.fields import NodeStateName
+from scripts import rpc_reference
+
+MISTAKES = """
+from foxflow.cli import render
+from foxflow.cli.command import Session, command
+from foxflow.protocol import methods
+from foxflow.protocol.inspection import RunCost
+
+
+@command("cost", view=lambda: render.inspection.cost)
+def cost(session: Session) -> RunCost:
+    session.call(methods.FLOW_COST, flow="f")  # wrong
+    session.call(methods.FLOW_COST, run=1)  # wrong
+    session.call(methods.FLOW_COST)  # wrong
+    session.call(methods.FLOW_COST, run="f")["nothing"]  # wrong
+    for entry in session.stream(methods.FLOW_LOGS, run="f"):
+        entry["meta"]["seq"] + "1"  # wrong
+    return session.call(methods.FLOW_COST, run="f")
+
+
+@command("cost", view=lambda: render.inspection.diff)  # wrong
+def mismatched(session: Session) -> RunCost:
+    return session.call(methods.FLOW_COST, run="f")
+"""
 
 
 def test_each_method_has_a_constant_of_its_name_and_a_dataclass_of_parameters():
@@ -23,3 +51,16 @@ def test_each_method_has_a_handler():
 
 def test_the_node_states_are_the_engines():
     assert set(get_args(NodeStateName)) == set(NodeState)
+
+
+def test_the_reference_is_current():
+    assert rpc_reference.PAGE.read_text() == rpc_reference.reference(), "run `make docs`"
+
+
+def test_mypy_checks_calls_and_views(tmp_path):
+    sample = tmp_path / "sample.py"
+    sample.write_text(MISTAKES)
+    root = Path(__file__).parents[2]
+    checked = subprocess.run([sys.executable, "-m", "mypy", sample], cwd=root, capture_output=True, text=True)
+    refused = {int(line) for line in re.findall(r"sample\.py:(\d+): error", checked.stdout)}
+    assert refused == {number for number, line in enumerate(MISTAKES.splitlines(), 1) if "# wrong" in line}

@@ -1,1 +1,1 @@
-"""`flow attach`: this terminal, lent to an agent's."""
+"""`flow attach`: showing an agent's terminal on this one, and sending it keys."""

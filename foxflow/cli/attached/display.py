@@ -21,25 +21,25 @@ _RESET = (
 
 
 class Display:
-    """Any thread may write to it. Once it is closed, nothing more is written."""
+    """Writes to this terminal, from any thread. Once it is closed, nothing more is written."""
 
     def __init__(self) -> None:
         self._writing = threading.Lock()
         self._open = True
-        self._lent = False
+        self._shows_agent = False
 
     def line(self, text: str) -> None:
         with self._writing:
-            self._take_back()
+            self._reset()
             self._write(text.replace("\n", "\r\n") + "\r\n")
 
     def screen(self, output: str, hint: str) -> None:
-        """What was there goes into the scrollback. The hint is in a corner, until the agent draws over it."""
+        """Draw the agent's screen, with a hint in its corner. What was there goes into the scrollback."""
         columns, rows = os.get_terminal_size(STDOUT)
         corner = f"\x1b7\x1b[1;{max(columns - len(hint) - 1, 1)}H\x1b[0;7m {hint} \x1b8"
         with self._writing:
-            self._write(("\x18" if self._lent else "\n" * rows) + output + corner)
-            self._lent = True
+            self._write(("\x18" if self._shows_agent else "\n" * rows) + output + corner)
+            self._shows_agent = True
 
     def output(self, text: str) -> None:
         with self._writing:
@@ -47,13 +47,13 @@ class Display:
 
     def close(self) -> None:
         with self._writing:
-            self._take_back()
+            self._reset()
             self._open = False
 
-    def _take_back(self) -> None:
-        if self._lent:
+    def _reset(self) -> None:
+        if self._shows_agent:
             self._write(_RESET)
-            self._lent = False
+            self._shows_agent = False
 
     def _write(self, text: str) -> None:
         data = replace_surrogates(text).encode()
@@ -68,7 +68,8 @@ class Display:
 
 @contextmanager
 def raw_display() -> Iterator[Display]:
-    usual, display = termios.tcgetattr(STDIN), Display()
+    """Put the terminal in raw mode for the length of the block."""
+    saved_modes, display = termios.tcgetattr(STDIN), Display()
     try:
         tty.setraw(STDIN, termios.TCSADRAIN)
         yield display
@@ -77,4 +78,4 @@ def raw_display() -> Iterator[Display]:
             display.close()
         finally:
             if os.isatty(STDIN):  # one that has hung up is not
-                termios.tcsetattr(STDIN, termios.TCSAFLUSH, usual)
+                termios.tcsetattr(STDIN, termios.TCSAFLUSH, saved_modes)

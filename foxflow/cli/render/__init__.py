@@ -1,1 +1,19 @@
-"""Tables and sentences for a person at a terminal."""
+"""Views: the tables and sentences that a person at a terminal sees in place of an envelope.
+
+Rich is slow to load, so `render.runs` and the other modules are imported when they are first used. A command names
+its view inside a lambda for that reason: `view=lambda: render.runs.started`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = ["doctor", "flows", "inspection", "logs", "nodes", "runs", "tree", "triggers", "workspace"]
+
+if TYPE_CHECKING:
+    from foxflow.cli.render import doctor, flows, inspection, logs, nodes, runs, tree, triggers, workspace
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module(f"{__name__}.{name}")

@@ -1,24 +1,32 @@
 """Log entries, a line each."""
 
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 
 from foxflow.cli.render.nodes import provenance
-from foxflow.cli.render.runs import local_time
 from foxflow.model.durations import format_duration
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
 from foxflow.terminal.console import STYLES, brief, say, spending, text
 
+if TYPE_CHECKING:
+    from foxflow.model.envelope import Envelope
+    from foxflow.protocol.inspection import LogData, LogEnvelope, RunLog
+
 _BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending", "run.ending")
-"""The entry that follows each of these says all that it does."""
+"""Events that are not shown, because the entry that follows each says all that it does."""
 
 
-def listing(data: Object) -> None:
+def entries(data: RunLog) -> None:
     for each in data["logs"]:
         entry(each)
 
 
-def entry(log: Object) -> None:
+def entry(log: LogEnvelope) -> None:
     data = log["data"]
     inner = data["envelope"]
     if data["event"] in _BOOKKEEPING or (data["event"] == "node.fresh" and not inner["meta"].get("reason")):
@@ -35,7 +43,7 @@ def entry(log: Object) -> None:
 
 
 def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
-    """A verb and the rest, for the events whose facts do not speak for themselves."""
+    """Return a verb and the rest of the line, for the events whose facts do not speak for themselves."""
     match event, meta:
         case "node.expanded", {"items": count}:
             return "expanded", f"into {count:,} item{'' if count == 1 else 's'}"
@@ -53,11 +61,11 @@ def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
             return "waiting", f"for {format_duration(seconds)}"
         case "node.waiting", {"on": awaited}:
             return "waiting", f"for the event {value['event']}" if awaited == "event" else f"for its {awaited}"
-    return _aside(event, meta, value)
+    return _surrounding_phrase(event, meta, value)
 
 
-def _aside(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
-    """The same for what happens around a node's work."""
+def _surrounding_phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
+    """Return the phrase for an event of a hook, a push, a worktree or an attempt."""
     match event:
         case "hook.ended":
             return "hook", f"{meta['hook']} ran"
@@ -71,17 +79,17 @@ def _aside(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
             return "committed", f"its worktree, at {value['commit'][:10]}"
         case "node.fresh":
             return "runs", f"because {meta['reason']}"
-    return _of_attempt(event, meta)
+    return _attempt_phrase(event, meta)
 
 
-def _of_attempt(event: str, meta: Object) -> tuple[str, str] | None:
+def _attempt_phrase(event: str, meta: Object) -> tuple[str, str] | None:
     match event:
         case "attempt.sent":
             return "sent", f"to the queue {meta['queue']}"
         case "attempt.taken":
             return "taken", f"by {meta['worker']}"
         case "attempt.spent":
-            used = spending(Usage(**meta["usage"]).shown()) or "nothing"
+            used = spending(Usage(**meta["usage"]).report()) or "nothing"
             return "used", f"{used} in this turn" + (f", on {meta['model']}" if meta["model"] else "")
         case "attempt.withdrew":
             return "withdrew", "its question"
@@ -90,7 +98,7 @@ def _of_attempt(event: str, meta: Object) -> tuple[str, str] | None:
     return None
 
 
-def _detail(data: Object, inner: Object) -> Text:
+def _detail(data: LogData, inner: Envelope) -> Text:
     meta, notes = inner["meta"], []
     if "source" in meta:
         notes.append(f"({provenance(meta['source'])})")
@@ -104,3 +112,7 @@ def _detail(data: Object, inner: Object) -> Text:
         return text(" ".join([*notes, inner["error"]["code"], inner["error"]["message"]]))
     shown = "" if inner["data"] in (None, {}) or data["event"] == "node.pushed" else brief(inner["data"]).plain
     return text(" ".join([*notes, meta.get("reason") or shown]), "dim")
+
+
+def local_time(timestamp: str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return datetime.fromisoformat(timestamp).astimezone().strftime(pattern)

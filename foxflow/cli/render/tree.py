@@ -1,26 +1,32 @@
 """A run as a tree that fits the terminal: one line for each node that there is room for."""
 
+from __future__ import annotations
+
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from foxflow.cli.render.nodes import Row, note, rows
-from foxflow.model.values import Object
 from foxflow.terminal.console import STYLES, brief, duration, out, spending, state
+
+if TYPE_CHECKING:
+    from foxflow.protocol.inspection import FlowStatus, NodeRow
 
 _MARKS = {"running": "●", "waiting": "?", "completed": "✓", "errored": "✗", "skipped": "-", "canceled": "■"}
 _URGENCY = {"running": 0, "waiting": 0, "errored": 1}
 _BAR = 16
 
 
-def final(status: Object) -> None:
+def final(status: FlowStatus) -> None:
+    """Print the tree of a run that has ended, in place of the live one."""
     out.print(Text("\n").join(lines(status, 0, out.width, max(out.height - 3, 3))))
 
 
-def lines(status: Object, age: float, width: int, height: int) -> list[Text]:
-    """At most `height` lines, none wider than `width`. `age` is the seconds since the status was taken."""
+def lines(status: FlowStatus, age: float, width: int, height: int) -> list[Text]:
+    """Return at most `height` lines, none wider than `width`. `age` is the seconds since the status was taken."""
     every = list(rows(status["nodes"]))
-    shown = every if len(every) < height else _most_telling(every, height - 2)
+    shown = every if len(every) < height else _most_important(every, height - 2)
     column = min(max((row.title.cell_len for row in shown), default=0), max(width // 3, 8))
     drawn = [_heading(status), *(_line(row, age, column) for row in shown)]
     if len(shown) < len(every):
@@ -31,8 +37,11 @@ def lines(status: Object, age: float, width: int, height: int) -> list[Text]:
     return drawn[: max(height, 0)]
 
 
-def _most_telling(every: list[Row], room: int) -> list[Row]:
-    """What is at work, what has failed, fan-outs' items, then the neighbours. A row brings those it stands under."""
+def _most_important(every: list[Row], room: int) -> list[Row]:
+    """Choose the rows to show, each with those that it stands under.
+
+    What is at work comes first, then what has failed, then fan-outs' items, then the neighbours.
+    """
     states = [row.node["state"] for row in every]
     front = next((place for place, name in enumerate(states) if _URGENCY.get(name) == 0), len(every))
 
@@ -51,12 +60,12 @@ def _most_telling(every: list[Row], room: int) -> list[Row]:
     return [row for row in every if row.node["address"] in chosen]
 
 
-def _heading(status: Object) -> Text:
+def _heading(status: FlowStatus) -> Text:
     parts = (
         brief(status["name"], style="bold"),
-        state(status["run_state"]),
+        state(status["run_state"] or status["flow_state"]),
         brief(status["reason"] or "", style="yellow"),
-        Text(status["run_id"], "dim"),
+        Text(status["run_id"] or "", "dim"),
         Text(spending(status["usage"]), "dim"),
     )
     return Text("  ").join(part for part in parts if part)
@@ -71,15 +80,15 @@ def _line(row: Row, age: float, column: int) -> Text:
     return Text.assemble(mark, title, "  ", name, f" {_time(node, age):>7}  ", _bar(node), note(node, age))
 
 
-def _time(node: Object, age: float) -> str:
-    """A clock that is going shows whole seconds, so that a quiet run is not drawn ten times a second."""
+def _time(node: NodeRow, age: float) -> str:
+    """Return a node's time. A running one's is in whole seconds, so that a quiet run is not drawn at every frame."""
     if node["duration_ms"] is None or node["state"] not in ("running", "waiting"):
         return duration(node["duration_ms"])
     seconds = int(node["duration_ms"] / 1000 + age)
     return duration(seconds * 1000) if seconds else "0s"
 
 
-def _bar(node: Object) -> Text:
+def _bar(node: NodeRow) -> Text:
     items = node.get("items")
     if not items or not items["total"]:
         return Text()

@@ -1,25 +1,34 @@
-"""Triggers."""
+"""Triggers and events."""
 
-from datetime import datetime
+from __future__ import annotations
 
-from foxflow.model.values import Json, Object
+from typing import TYPE_CHECKING
+
+from foxflow.cli.render.logs import local_time
+from foxflow.model.values import Json
 from foxflow.terminal.console import say, state, table, text
 
+if TYPE_CHECKING:
+    from foxflow.protocol.triggers import Emitted, TriggerInfo, TriggerList
 
-def listing(data: Object) -> None:
+
+_TIME = "%Y-%m-%d %H:%M %Z"
+
+
+def trigger_list(data: TriggerList) -> None:
     if not data["triggers"]:
         say("No triggers. `foxflow flow apply` arms those of a file.")
         return
-    table(("FLOW", "#", "KIND", "ON", "STATE", "NEXT", "LAST FIRING"), map(_row, data["triggers"]))
+    table(("FLOW", "#", "KIND", "ON", "STATE", "NEXT", "LAST FIRING"), map(_trigger_cells, data["triggers"]))
     for trigger in data["triggers"]:
         if error := trigger["last_error"]:
-            place = f"{trigger['flow']} #{trigger['number']}, {_local(error['at'])}: "
+            place = f"{trigger['flow']} #{trigger['number']}, {local_time(error['at'], _TIME)}: "
             say(place, text(error["code"], "red"), " ", error["message"])
     for flow in dict.fromkeys(trigger["flow"] for trigger in data["triggers"] if trigger["outdated"]):
         say(f"{flow}: its `triggers` have changed since these were armed; `foxflow flow apply` arms the new ones")
 
 
-def _row(trigger: Object) -> list[Json]:
+def _trigger_cells(trigger: TriggerInfo) -> list[Json]:
     on, last = trigger["url"] or trigger["on"], trigger["last_firing"]
     return [
         trigger["flow"],
@@ -27,10 +36,12 @@ def _row(trigger: Object) -> list[Json]:
         trigger["kind"],
         " ".join(on) if isinstance(on, list) else on,
         state(trigger["state"]),
-        f"{trigger['queued']} queued" if trigger["queued"] else trigger["next_at"] and _local(trigger["next_at"]),
-        last and f"{_local(last['at'])} {last['state']}",
+        f"{trigger['queued']} queued"
+        if trigger["queued"]
+        else trigger["next_at"] and local_time(trigger["next_at"], _TIME),
+        last and f"{local_time(last['at'], _TIME)} {last['state']}",
     ]
 
 
-def _local(stamp: str) -> str:
-    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M %Z}"
+def emitted(data: Emitted) -> None:
+    say("Emitted ", text(data["name"], "bold"), " ", text(data["id"], "dim"))

@@ -1,0 +1,39 @@
+"""The daemon's state, the list of skills, and what `gc` removed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from foxflow.cli.render.logs import local_time
+from foxflow.terminal.console import brief, error, say, table, text
+
+if TYPE_CHECKING:
+    from foxflow.cli.workspace import StoppedDaemon
+    from foxflow.protocol.workspace import DaemonStatus, GcReport, SkillList
+
+
+def daemon_status(daemon: DaemonStatus | StoppedDaemon) -> None:
+    if daemon["running"]:
+        say(f"The daemon is running: foxflow {daemon['version']}, pid {daemon['pid']}, socket {daemon['socket']}")
+    elif daemon["keeper_pid"]:
+        say("The daemon is not running. Open runs keep their processes, and it returns when one needs it.")
+    else:
+        say("The daemon is not running.")
+
+
+def skill_list(data: SkillList) -> None:
+    rows = ((skill["name"], skill["source"], brief(skill["description"], 200)) for skill in data["skills"])
+    table(("NAME", "SOURCE", "DESCRIPTION"), rows)
+    for broken in data["broken"]:
+        error(broken)
+
+
+def gc_report(data: GcReport) -> None:
+    if data["dry_run"] and data["runs"]:
+        table(("RUN", "FLOW", "STARTED"), ((r["run_id"], r["name"], local_time(r["started_at"])) for r in data["runs"]))
+    counts = {"run": len(data["runs"]), "worktree": sum(each["removed"] for each in data["worktrees"])}
+    counted = " and ".join(f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    say(f"{'Would remove' if data['dry_run'] else 'Removed'} {counted}.")
+    for each in data["worktrees"]:
+        if not each["removed"]:
+            say(text("Kept ", "yellow"), f"{each['path']}: {each['reason']}")

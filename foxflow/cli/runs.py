@@ -1,0 +1,307 @@
+"""The commands that start a run, move it along, and wait for it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, TypeVar
+
+import click
+
+from foxflow.cli import render
+from foxflow.cli.command import Session, command, pause_notice
+from foxflow.cli.options import (
+    JSON_HELP,
+    DurationText,
+    create_workspace_for,
+    read_assignments,
+    read_budget,
+    read_json,
+    read_mocks,
+)
+from foxflow.client.blocking import own_attempt
+from foxflow.model.errors import FoxflowError
+from foxflow.model.values import Json, Object
+from foxflow.protocol import methods
+
+if TYPE_CHECKING:
+    from foxflow.model.attempt import PushReceipt
+    from foxflow.protocol.runs import AffectedRuns, AnswerReceipt, DryRun, RunResult, StartedRun
+
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+_wait_option = click.option("--wait", is_flag=True, help="Answer as `flow wait` does, when the run ends.")
+_budget_option = click.option(
+    "--budget", multiple=True, metavar="LIMIT", help="usd=5, tokens=200000, or both. A bare number is dollars."
+)
+
+
+_no_daemon_option = click.option("--no-daemon", is_flag=True, help="Host the run in this process, and wait for it.")
+
+
+def _start_options(function: Function) -> Function:
+    """Add the options that every command that begins a new run takes."""
+    options = [
+        click.option("--input", "given", metavar="JSON", help=f"The run's inputs: {JSON_HELP}"),
+        click.option("-i", "assign", multiple=True, metavar="KEY=VALUE", help="One input. May be repeated."),
+        click.option("--agent", metavar="NAME", help="The agent for nodes that name none."),
+        click.option("--concurrent", is_flag=True, help="Start a new run even if the flow has one open."),
+        _budget_option,
+        click.option(
+            "--mocks", metavar="FILE|RUN", help="Results to use in place of nodes, or a run's agents to replay."
+        ),
+        click.option("--no-cache", is_flag=True, help="Take nothing from the cache."),
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+class _StartParams(TypedDict):
+    input: NotRequired[Json]
+    assign: dict[str, str]
+    agent: str | None
+    concurrent: bool
+    budget: Object | None
+    mocks: Object | str | None
+    no_cache: bool
+    env: dict[str, str]
+
+
+def _read_start_options(
+    session: Session,
+    given: str | None,
+    assign: tuple[str, ...],
+    agent: str | None,
+    concurrent: bool,
+    budget: tuple[str, ...],
+    mocks: str | None,
+    no_cache: bool,
+) -> _StartParams:
+    """Turn the values of `_start_options` into parameters."""
+    inputs = None if given is None else read_json("--input", given, session.workspace)
+    params: _StartParams = {
+        "assign": read_assignments(assign, "-i takes KEY=VALUE"),
+        "agent": agent,
+        "concurrent": concurrent,
+        "budget": read_budget(budget),
+        "mocks": mocks and read_mocks(mocks, session.workspace),
+        "no_cache": no_cache,
+        "env": dict(os.environ),
+    }
+    if given is not None:
+        params["input"] = inputs
+    return params
+
+
+@command("run", "foxflow run review.yaml -i base=main", view=lambda: render.runs.started)
+@click.argument("file")
+@_start_options
+@_no_daemon_option
+@click.option("--reuse", is_flag=True, help="Reuse what has not changed since the flow's latest run, as a fork does.")
+@click.option("--detach", is_flag=True, help="Answer as `flow start` does, and leave the run going.")
+def run(
+    session: Session, file: str, reuse: bool, detach: bool, no_daemon: bool, **options: Any
+) -> StartedRun | RunResult:
+    """Store a file's flow, start it, and wait for it. Ctrl-C stops the run.
+
+    At a terminal it shows a live tree of the nodes, and asks the gates in place.
+    """
+    params = _read_start_options(session, **options)
+    create_workspace_for(file, session.workspace)
+    with _serving(session, no_daemon=no_daemon) as hosted:
+        started = session.call(methods.RUN, file=file, cwd=os.getcwd(), reuse=reuse, detach=True, **params)
+        if detach and not hosted:
+            return started
+        return (_watch_or_stop if session.reporter.for_person else _wait_or_stop)(session, started["run_id"])
+
+
+@command("start", "foxflow flow start review -i base=main --wait", view=lambda: render.runs.started)
+@click.argument("flow")
+@_start_options
+@_no_daemon_option
+@click.option("--wait", is_flag=True, help="Answer as `flow wait` does, when the run ends.")
+def start(session: Session, flow: str, wait: bool, no_daemon: bool, **options: Any) -> StartedRun | RunResult:
+    """Start a run, or resume a paused one."""
+    params = _read_start_options(session, **options)
+    with _serving(session, no_daemon=no_daemon) as hosted:
+        started = session.call(methods.FLOW_START, flow=flow, **params)
+        if hosted:
+            with _stopping_on_interrupt(session, started["run_id"]):
+                return _wait(session, started["run_id"])
+        return _wait(session, started["run_id"]) if wait or hosted else started
+
+
+@command("retry", "foxflow flow retry review --wait", view=lambda: render.runs.started)
+@click.argument("run")
+@_budget_option
+@click.option("--concurrent", is_flag=True, help="Start it even if the flow has a run open.")
+@_wait_option
+def retry(session: Session, run: str, budget: tuple[str, ...], concurrent: bool, wait: bool) -> StartedRun | RunResult:
+    """Start a new run that keeps every completed result, and does the rest again."""
+    limits = read_budget(budget)
+    started = session.call(methods.FLOW_RETRY, run=run, budget=limits, concurrent=concurrent, env=dict(os.environ))
+    return _wait(session, started["run_id"]) if wait else started
+
+
+@command(
+    "fork",
+    "foxflow flow fork review --from report --wait",
+    """foxflow flow fork review --set 'triage={"risk": "high"}' --dry-run""",
+    view=lambda: render.runs.forked,
+)
+@click.argument("run")
+@click.option("--from", "again", multiple=True, metavar="NODE", help="Run this node again. May be repeated.")
+@click.option("--set", "results", multiple=True, metavar="NODE=JSON", help=f"Give a node this result: {JSON_HELP}")
+@click.option("--dry-run", is_flag=True, help="List what would run and what would be reused, and why.")
+@_start_options
+@_wait_option
+def fork(
+    session: Session,
+    run: str,
+    again: tuple[str, ...],
+    results: tuple[str, ...],
+    dry_run: bool,
+    wait: bool,
+    **options: Any,
+) -> StartedRun | RunResult | DryRun:
+    """Start a new run on the flow's current definition, reusing all that a change cannot have touched."""
+    typed = read_assignments(results, "--set takes NODE=JSON")
+    given = {node: read_json(f"--set {node}", text, session.workspace) for node, text in typed.items()}
+    params = _read_start_options(session, **options)
+    started = session.call(methods.FLOW_FORK, run=run, from_=list(again), set=given, dry_run=dry_run, **params)
+    return _wait(session, started["run_id"]) if wait and "run_id" in started else started
+
+
+@command("pause", "foxflow flow pause review", view=lambda: render.runs.paused)
+@click.argument("run")
+def pause(session: Session, run: str) -> AffectedRuns:
+    """Start nothing new. What is running goes on, and its results are kept."""
+    return session.call(methods.FLOW_PAUSE, run=run)
+
+
+@command("stop", "foxflow flow stop review", view=lambda: render.runs.stopped)
+@click.argument("run")
+def stop(session: Session, run: str) -> AffectedRuns:
+    """Cancel a run, and return once all of its processes are gone."""
+    return session.call(methods.FLOW_STOP, run=run)
+
+
+@command("wait", "foxflow flow wait review --timeout 10m", view=lambda: render.runs.ended)
+@click.argument("run")
+@click.option("--timeout", metavar="DURATION", help="Give up waiting after this long. The run goes on.")
+def wait(session: Session, run: str, timeout: DurationText) -> RunResult:
+    """Wait for a run to end. Fails unless it completed."""
+    return _wait(session, run, timeout)
+
+
+@command(
+    "output",
+    """foxflow flow output review --node reviewer --data '{"findings": []}'""",
+    view=lambda: render.runs.pushed,
+)
+@click.argument("run")
+@click.option("--node", required=True, metavar="NODE")
+@click.option("--data", required=True, metavar="JSON", help=JSON_HELP)
+@click.option("--attempt", metavar="ID", help="Refuse the push unless this attempt is the current one.")
+def output(session: Session, run: str, node: str, data: str, attempt: str | None) -> PushReceipt:
+    """Push an agent's result. It is on disk when this succeeds."""
+    value = read_json("--data", data, session.workspace)
+    return session.push(own_attempt(run, node) if attempt is None else attempt, value, run=run, node=node)
+
+
+@command(
+    "answer",
+    'foxflow flow answer release --node approve --reject --comment "Not on a Friday."',
+    view=lambda: render.runs.answered,
+)
+@click.argument("run")
+@click.option("--node", required=True, metavar="NODE")
+@click.option("--approve", is_flag=True, help="Pass the gate's data on.")
+@click.option("--reject", is_flag=True, help="Fail the gate with EPOLICY. An agent is told no, and goes on.")
+@click.option("--data", metavar="JSON", help=f"Approve, with this as the result: {JSON_HELP}")
+@click.option("--comment", metavar="TEXT")
+@click.option(
+    "--question", type=int, metavar="NUMBER", help="Answer only this question of an agent's, not a later one."
+)
+def answer(
+    session: Session,
+    run: str,
+    node: str,
+    approve: bool,
+    reject: bool,
+    data: str | None,
+    comment: str | None,
+    question: int | None,
+) -> AnswerReceipt:
+    """Answer a gate that is waiting, or an agent's question."""
+    value: Object = {} if data is None else {"data": read_json("--data", data, session.workspace)}
+    return session.call(
+        methods.FLOW_ANSWER,
+        run=run,
+        node=node,
+        approve=approve,
+        reject=reject,
+        comment=comment,
+        question=question,
+        **value,
+    )
+
+
+@contextmanager
+def _serving(session: Session, *, no_daemon: bool) -> Iterator[bool]:
+    """Make sure that a server is up. Yields whether it is in this process, where it lasts as long as the block."""
+    from foxflow.client.startup import NoDaemonError
+
+    try:
+        if not no_daemon or not session.workspace.exists:
+            session.call(methods.DAEMON_STATUS)
+    except NoDaemonError as error:
+        click.echo(f"foxflow: {error}", err=True)
+        no_daemon = True
+    with ExitStack() as stack:
+        if no_daemon:
+            from foxflow.daemon.foreground import serve_in_process
+
+            stack.enter_context(serve_in_process(session.workspace))
+            click.echo("foxflow: running the flow in this process, without a daemon", err=True)
+        yield no_daemon
+
+
+@contextmanager
+def _stopping_on_interrupt(session: Session, run_id: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        try:
+            session.call(methods.FLOW_STOP, run=run_id)
+        except FoxflowError as error:
+            if error.code != "ESTATE":  # which says that it has just ended by itself
+                raise
+
+
+def _wait(session: Session, run: str, timeout: DurationText = None) -> RunResult:
+    """Wait for a run to end, and say so on stderr whenever it pauses by itself."""
+    pauses = session.stream(methods.FLOW_WAIT, run=run, timeout=timeout, pauses=True)
+    for notice in pauses:
+        click.echo(pause_notice(notice["run_id"], notice["reason"]), err=True)
+    return pauses.result
+
+
+def _wait_or_stop(session: Session, run_id: str) -> RunResult:
+    """Wait for the run, and stop it on Ctrl-C."""
+    with _stopping_on_interrupt(session, run_id):
+        return _wait(session, run_id)
+    return session.call(methods.FLOW_WAIT, run=run_id)
+
+
+def _watch_or_stop(session: Session, run_id: str) -> RunResult:
+    """Show the live tree until the run ends, and stop it on Ctrl-C."""
+    with _stopping_on_interrupt(session, run_id):
+        from foxflow.cli.live.watch import watch
+
+        watch(session, run_id)
+    render.tree.final(session.call(methods.FLOW_STATUS, run=run_id))
+    return session.call(methods.FLOW_WAIT, run=run_id)

@@ -1,0 +1,120 @@
+"""The commands on the workspace as a whole: `foxflow daemon`, `foxflow skill` and `foxflow gc`."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, TypedDict
+
+import click
+
+from foxflow.cli import render
+from foxflow.cli.command import PRINTED, Printed, Session, command, examples, print_text
+from foxflow.cli.options import JSON_HELP, DurationText, read_json
+from foxflow.model.values import Json
+from foxflow.protocol import methods
+
+if TYPE_CHECKING:
+    from foxflow.protocol.workspace import DaemonStatus, GcReport
+
+
+class StoppedDaemon(TypedDict):
+    """The status of a daemon that is not running. It has a `keeper_pid` while open runs keep their processes."""
+
+    running: bool
+    pid: None
+    keeper_pid: int | None
+    socket: None
+    version: None
+
+
+_STOPPED: StoppedDaemon = {"running": False, "pid": None, "keeper_pid": None, "socket": None, "version": None}
+
+
+@command("start", "foxflow daemon start", view=lambda: render.workspace.daemon_status)
+def start(session: Session) -> DaemonStatus:
+    """Start the daemon. Any command that needs it does this too."""
+    session.workspace.create()
+    return session.call(methods.DAEMON_STATUS)
+
+
+@command("stop", "foxflow daemon stop", view=lambda: render.workspace.daemon_status)
+def stop(session: Session) -> StoppedDaemon:
+    """Stop the daemon and its triggers. Open runs keep their processes, and it returns when one needs it."""
+    return _stop(session)
+
+
+@command("restart", "foxflow daemon restart", view=lambda: render.workspace.daemon_status)
+def restart(session: Session) -> DaemonStatus:
+    """Replace the daemon, after an upgrade for instance. Agents go on running."""
+    _stop(session)
+    session.workspace.create()
+    return session.call(methods.DAEMON_STATUS)
+
+
+@command("status", "foxflow daemon status", view=lambda: render.workspace.daemon_status)
+def status(session: Session) -> DaemonStatus | StoppedDaemon:
+    """Say whether the daemon is running. Starts nothing."""
+    return session.call_if_running(methods.DAEMON_STATUS) or _STOPPED
+
+
+@command("unit", "foxflow daemon unit > ~/.config/systemd/user/foxflow.service")
+@click.option("--launchd", is_flag=True, help="Print a property list for macOS.")
+def unit(session: Session, launchd: bool) -> Printed:
+    """Print a systemd unit that keeps the daemon, and so its triggers, running."""
+    from foxflow.daemon.service_files import launchd_unit, systemd_unit
+
+    text = (launchd_unit if launchd else systemd_unit)(session.workspace, os.environ.get("PATH", os.defpath))
+    session.workspace.create()
+    print_text(text)
+    return PRINTED
+
+
+def _stop(session: Session) -> StoppedDaemon:
+    from foxflow.client.startup import wait_for_exit
+
+    if (last := session.call_if_running(methods.DAEMON_STOP)) is None:
+        return _STOPPED
+    wait_for_exit(last["pid"])
+    return {**_STOPPED, "keeper_pid": last["keeper_pid"] if last["open_runs"] else None}
+
+
+daemon = click.Group(
+    "daemon",
+    [start, stop, restart, status, unit],
+    help="Control the workspace's daemon.",
+    epilog=examples("foxflow daemon status"),
+)
+
+
+@command("list", "foxflow skill list", view=lambda: render.workspace.skill_list)
+def list_skills(session: Session) -> Json:
+    """List the built-in skills, and those of the workspace, the home directory and plug-ins."""
+    from foxflow.executors.skills.catalog import describe_skills
+
+    return describe_skills(session.workspace.root, os.environ)
+
+
+@command("run", """foxflow skill run fs/read --input '{"path": "README.md"}'""")
+@click.argument("name")
+@click.option("--input", "given", default="{}", metavar="JSON", help=JSON_HELP)
+def run_skill(session: Session, name: str, given: str) -> Json:
+    """Run one skill, and show its result."""
+    value = read_json("--input", given, session.workspace)
+    session.workspace.create()
+    return session.call(methods.SKILL_RUN, name=name, input=value, env=dict(os.environ))
+
+
+skill = click.Group(
+    "skill", [list_skills, run_skill], help="List and run skills.", epilog=examples("foxflow skill list")
+)
+
+
+@command("gc", "foxflow gc --keep 10 --dry-run", view=lambda: render.workspace.gc_report)
+@click.option("--keep", type=int, metavar="N", help="Spare each flow's latest N runs.")
+@click.option("--older-than", metavar="DURATION", help="Spare runs that ended since.  [default: 30d, unless --keep]")
+@click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
+def gc(session: Session, keep: int | None, older_than: DurationText, dry_run: bool) -> GcReport:
+    """Remove old runs, with their recordings and clean worktrees. Open runs and git branches stay."""
+    if not session.workspace.exists:
+        return {"dry_run": dry_run, "runs": [], "worktrees": []}
+    return session.call(methods.GC, keep=keep, older_than=older_than, dry_run=dry_run, env=dict(os.environ))
