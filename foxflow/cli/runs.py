@@ -36,8 +36,6 @@ _wait_option = click.option("--wait", is_flag=True, help="Answer as `flow wait` 
 _budget_option = click.option(
     "--budget", multiple=True, metavar="LIMIT", help="usd=5, tokens=200000, or both. A bare number is dollars."
 )
-
-
 _no_daemon_option = click.option("--no-daemon", is_flag=True, help="Host the run in this process, and wait for it.")
 
 

@@ -47,6 +47,7 @@ class Usage(NamedTuple):
         return round(self.known_cost_usd + self.estimated_cost_usd, 6)
 
     def shown(self) -> Object:
+        """Return `report()` as a plain dict."""
         return dict(self.report())
 
     def report(self) -> UsageReport:

@@ -157,7 +157,7 @@ def test_a_screen_survives_what_full_screen_programs_print(fox):
     assert screen(fox) == "kept 日本!───q\n"
 
 
-def test_status_and_logs_name_a_worktree_calmly(fox, at_terminal):
+def test_status_and_logs_name_a_worktree_briefly(fox, at_terminal):
     for words in ("init -q", "-c user.name=t -c user.email=t@example.com commit -q --allow-empty -m first"):
         subprocess.run(["git", *words.split()], cwd=fox.root, env=fox.env, check=True)
     fox.run({"nodes": {"a": command("echo hi > new", worktree=True)}})

@@ -28,7 +28,7 @@ def value(given, **keys):
     return {"kind": "transform", "transform": "passthrough", "input": given, **keys}
 
 
-def test_a_change_is_told_where_it_is_however_long_the_value():
+def test_a_change_is_located_however_long_the_value():
     assert list(changes({"a": [1, 1], "b": 1.0}, {"a": [True], "b": 1})) == [
         Change(("a", 0), "1", "true"),
         Change(("a", 1), "1", None),
@@ -50,10 +50,10 @@ def test_a_change_is_told_where_it_is_however_long_the_value():
     ],
 )
 def test_a_price_says_how_well_it_is_known(usage, words):
-    assert spending(usage.shown()) == words
+    assert spending(usage.report()) == words
 
 
-def test_diff_finds_where_runs_part_and_stays_small(fox):
+def test_diff_finds_where_runs_first_differ_and_stays_small(fox):
     def run(limit, **more):
         inner = {"over": value(f"{{{{ item > {limit} }}}}")}
         each = {"kind": "flow", "needs": "list", "for_each": "data", "nodes": inner}
