@@ -3,52 +3,66 @@
 import os
 from collections.abc import Awaitable, Callable
 
-from foxflow.model.values import Object
+from foxflow.client.asynchronous import AsyncRpcClient
+from foxflow.protocol import methods
 from foxflow.web.formatting import url
 from foxflow.web.forms import form_value
-from foxflow.web.link import Link
 from foxflow.web.view import Query, int_param, required_param
 
-Action = Callable[[Link, str, Query], Awaitable[str | None]]
+Action = Callable[[AsyncRpcClient, str, Query], Awaitable[str | None]]
 
 
-async def start(link: Link, flow: str, form: Query) -> str:
-    options = {"input": form_value(form), "concurrent": "concurrent" in form}
-    return await _start_run(link, "flow.start", flow=flow, **options)
+async def start(client: AsyncRpcClient, flow: str, form: Query) -> str:
+    started = await client.call(
+        methods.FLOW_START, flow=flow, input=form_value(form), concurrent="concurrent" in form, env=dict(os.environ)
+    )
+    return url("runs", started["run_id"])
 
 
-async def pause(link: Link, run_id: str, form: Query) -> None:
-    await link.call("flow.pause", run=run_id)
+async def pause(client: AsyncRpcClient, run_id: str, form: Query) -> None:
+    await client.call(methods.FLOW_PAUSE, run=run_id)
 
 
-async def resume(link: Link, run_id: str, form: Query) -> None:
-    await _start_run(link, "flow.start", flow=run_id, budget=form_value(form) or None)
+async def resume(client: AsyncRpcClient, run_id: str, form: Query) -> None:
+    await client.call(methods.FLOW_START, flow=run_id, budget=form_value(form) or None, env=dict(os.environ))
 
 
-async def stop(link: Link, run_id: str, form: Query) -> None:
-    await link.call("flow.stop", run=run_id)
+async def stop(client: AsyncRpcClient, run_id: str, form: Query) -> None:
+    await client.call(methods.FLOW_STOP, run=run_id)
 
 
-async def retry(link: Link, run_id: str, form: Query) -> str:
-    return await _start_run(link, "flow.retry", run=run_id)
+async def retry(client: AsyncRpcClient, run_id: str, form: Query) -> str:
+    started = await client.call(methods.FLOW_RETRY, run=run_id, env=dict(os.environ))
+    return url("runs", started["run_id"])
 
 
-async def fork(link: Link, run_id: str, form: Query) -> str:
-    change: Object = {}
-    if node := form.get("node"):
-        change = {"set": {node: form_value(form)}} if form.get("choice") == "set" else {"from": [node]}
-    return await _start_run(link, "flow.fork", run=run_id, **change)
+async def fork(client: AsyncRpcClient, run_id: str, form: Query) -> str:
+    """Fork the run. If the form names a node, its result is set or it runs again."""
+    node = form.get("node")
+    results = {node: form_value(form)} if node and form.get("choice") == "set" else {}
+    rerun = [node] if node and not results else []
+    started = await client.call(methods.FLOW_FORK, run=run_id, set=results, from_=rerun, env=dict(os.environ))
+    assert "run_id" in started, "only a dry run has none"
+    return url("runs", started["run_id"])
 
 
-async def answer(link: Link, run_id: str, form: Query) -> None:
-    choice = required_param(form, "choice")
-    verdict = {"data": form_value(form)} if choice == "data" else {"approve" if choice == "approve" else "reject": True}
-    question = {"run": run_id, "node": required_param(form, "node"), "question": int_param(form, "question") or None}
-    await link.call("flow.answer", **question, comment=form.get("comment") or None, **verdict)
-
-
-async def _start_run(link: Link, method: str, **params: object) -> str:
-    return url("runs", (await link.call(method, env=dict(os.environ), **params))["run_id"])
+async def answer(client: AsyncRpcClient, run_id: str, form: Query) -> None:
+    choice, node = required_param(form, "choice"), required_param(form, "node")
+    question, comment = int_param(form, "question") or None, form.get("comment") or None
+    if choice == "data":
+        data = form_value(form)
+        await client.call(methods.FLOW_ANSWER, run=run_id, node=node, question=question, comment=comment, data=data)
+    else:
+        approve = choice == "approve"
+        await client.call(
+            methods.FLOW_ANSWER,
+            run=run_id,
+            node=node,
+            question=question,
+            comment=comment,
+            approve=approve,
+            reject=not approve,
+        )
 
 
 RUN_ACTIONS: dict[str, Action] = {action.__name__: action for action in (pause, resume, stop, retry, fork, answer)}

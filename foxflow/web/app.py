@@ -13,12 +13,13 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from foxflow.client.asynchronous import AsyncRpcClient
 from foxflow.model.errors import FoxflowError, logged_failure
 from foxflow.model.values import as_text, replace_surrogates
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import methods
 from foxflow.web import actions, pages
 from foxflow.web.event_stream import EventStream, describe_request
-from foxflow.web.link import Link
 from foxflow.web.rendering import TEMPLATES
 from foxflow.web.terminal import stream_terminal
 from foxflow.web.view import Page, Query, View, stream_changes
@@ -39,7 +40,7 @@ PAGES: dict[str, Page] = {
 
 def application(workspace: Workspace, closing: asyncio.Event) -> Starlette:
     """Return the application for a workspace. Its event streams end when `closing` is set."""
-    endpoints = _Endpoints(Link(workspace), closing)
+    endpoints = _Endpoints(AsyncRpcClient(workspace), closing)
     return Starlette(
         routes=[
             *(Route(path, partial(endpoints.page, page)) for path, page in PAGES.items()),
@@ -60,30 +61,30 @@ def application(workspace: Workspace, closing: asyncio.Event) -> Starlette:
 
 
 class _Endpoints:
-    def __init__(self, link: Link, closing: asyncio.Event) -> None:
-        self._link = link
+    def __init__(self, client: AsyncRpcClient, closing: asyncio.Event) -> None:
+        self._client = client
         self._closing = closing
 
     async def page(self, page: Page, request: Request) -> Response:
-        load_view = partial(page, self._link, _query(request))
+        load_view = partial(page, self._client, _query(request))
         if request.headers.get("accept") == "text/event-stream":
             version = request.headers.get("last-event-id") or request.query_params.get("version")
             return EventStream(partial(stream_changes, load_view, version), self._closing)
-        return await _document(await load_view(), self._link.workspace)
+        return await _document(await load_view(), self._client.workspace)
 
     async def panel(self, tab: str, request: Request) -> Response:
-        return HTMLResponse(replace_surrogates(await pages.node_panel(self._link, _query(request), tab)))
+        return HTMLResponse(replace_surrogates(await pages.node_panel(self._client, _query(request), tab)))
 
     async def screen(self, request: Request) -> Response:
-        return EventStream(partial(stream_terminal, self._link, _query(request)), self._closing)
+        return EventStream(partial(stream_terminal, self._client, _query(request)), self._closing)
 
     async def result(self, request: Request) -> Response:
         query = _query(request)
-        value = await self._link.call("flow.result", run=query["run"], node=query.get("node"))
+        value = await self._client.call(methods.FLOW_RESULT, run=query["run"], node=query.get("node"))
         return PlainTextResponse(replace_surrogates(as_text(value)))
 
     async def action(self, action: actions.Action, request: Request) -> Response:
-        location = await action(self._link, request.path_params["subject"], await _read_form(request))
+        location = await action(self._client, request.path_params["subject"], await _read_form(request))
         return JSONResponse({"location": location})
 
 

@@ -1,9 +1,13 @@
 """Times, money and URLs, as the page writes them."""
 
+from __future__ import annotations
+
 import time
+from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
 
-from foxflow.model.values import Object
+if TYPE_CHECKING:
+    from foxflow.model.usage import UsageReport
 
 
 def url(*segments: str, **query: object) -> str:
@@ -32,7 +36,7 @@ def local_time(at: float) -> str:
     return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%b %d, %H:%M", then)
 
 
-def cost(*usages: Object | None) -> str:
+def cost(*usages: UsageReport | None) -> str:
     """Format the total cost. `~` marks an estimate, and `+` a figure that leaves out turns of unknown price."""
     known = [usage for usage in usages if usage]
     usd = sum(usage["known_cost_usd"] + usage.get("estimated_cost_usd", 0) for usage in known)
@@ -43,7 +47,7 @@ def cost(*usages: Object | None) -> str:
     return "~" * ("estimated" in pricings) + figure + "+" * ("unknown" in pricings)
 
 
-def tokens(usage: Object | None) -> str:
+def tokens(usage: UsageReport | None) -> str:
     if not usage or not (usage["input_tokens"] or usage["output_tokens"]):
         return ""
     return f"{usage['input_tokens']:,} in, {usage['output_tokens']:,} out"

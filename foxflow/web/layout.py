@@ -4,15 +4,19 @@ Many nodes with the same sources and targets form a block, in which they stand i
 a screen's width, and is placed as one vertex.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from math import ceil
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from foxflow.model.values import Object
 from foxflow.web.sugiyama import Edge, Point, Size, place
+
+if TYPE_CHECKING:
+    from foxflow.protocol.inspection import OutlineEdge
 
 WIDTH, HEIGHT = 208, 58
 _GAP, _LAYER_GAP, _MARGIN = 12, 34, 20
@@ -59,14 +63,14 @@ class Drawing:
     lines: list[Line]
 
 
-def draw(nodes: list[Object], edges: list[Object]) -> Drawing:
+def draw(addresses: list[str], edges: list[OutlineEdge]) -> Drawing:
     """Lay out the nodes and edges of a flow or a run."""
-    index_of = {node["address"]: index for index, node in enumerate(nodes)}
-    layout = lay_out(len(nodes), tuple((index_of[edge["from"]], index_of[edge["to"]]) for edge in edges))
+    index_of = {address: index for index, address in enumerate(addresses)}
+    layout = lay_out(len(addresses), tuple((index_of[edge["from"]], index_of[edge["to"]]) for edge in edges))
     return Drawing(layout, [_line(path, [edges[each] for each in members]) for path, members in layout.routes])
 
 
-def _line(path: str, edges: list[Object]) -> Line:
+def _line(path: str, edges: list[OutlineEdge]) -> Line:
     state = min((edge["state"] for edge in edges), key=_EDGE_STATES.index)
     if len(edges) > 1:
         return Line(path, state, f"{len(edges)} edges")

@@ -3,28 +3,34 @@
 On a run's pages, `inside` opens a fan-out, a loop or a sub-flow, and `node` shows one instance in the side panel.
 """
 
+from __future__ import annotations
+
 import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
+from foxflow.client.asynchronous import AsyncRpcClient
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Json
+from foxflow.protocol import methods
 from foxflow.web.formatting import cost, url
-from foxflow.web.link import Link
 from foxflow.web.rendering import TEMPLATES
 from foxflow.web.status_style import GLYPHS, display_status, next_silent_at
 from foxflow.web.timeline import critical_path, time_axis
 from foxflow.web.view import Query, View, int_param, required_param
 
+if TYPE_CHECKING:
+    from foxflow.protocol.inspection import NodeDetail, RunOutline
+
 _PAGE_SIZE = 200
 _MAX_RUNS_TO_COMPARE = 50
 
 
-async def home(link: Link, query: Query) -> View:
+async def home(client: AsyncRpcClient, query: Query) -> View:
     """The whole workspace: the gates that wait, the nodes that are working or have failed, the runs and the flows."""
-    overview = await link.call("flow.overview")
+    overview = await client.call(methods.FLOW_OVERVIEW)
     runs, urgency = overview["open"], list(GLYPHS)
     work = [(run, node) for run in runs for node in run["nodes"]]
     work.sort(key=lambda pair: urgency.index(display_status(pair[1])))
@@ -32,37 +38,43 @@ async def home(link: Link, query: Query) -> View:
     counts["asking"] = sum(len(run["gates"]) for run in runs)
     context = {
         "overview": overview,
-        "flows": (await link.call("flow.list"))["flows"],
+        "flows": (await client.call(methods.FLOW_LIST))["flows"],
         "work": work,
         "counts": counts,
         "spent": cost(*(run["usage"] for run in runs)),
     }
     title = f"({counts['asking']}) Overview" if counts["asking"] else "Overview"
-    wait_for_change = partial(link.call, "flow.overview", after=overview["version"])
+
+    async def wait_for_change() -> None:
+        await client.call(methods.FLOW_OVERVIEW, after=overview["version"])
+
     return View("home.html", title, context, wait_for_change, next_silent_at(node for _, node in work))
 
 
-async def stored_flow(link: Link, query: Query) -> View:
+async def stored_flow(client: AsyncRpcClient, query: Query) -> View:
     """A stored flow: the form that starts it, its graph and its runs."""
-    overview = await link.call("flow.overview", flow=query["flow"])
-    flow = await link.call("flow.show", flow=query["flow"])
+    overview = await client.call(methods.FLOW_OVERVIEW, flow=query["flow"])
+    flow = await client.call(methods.FLOW_SHOW, flow=query["flow"])
     context = {
         "flow": flow,
         "overview": overview,
         "nodes": [{"address": node["label"], "kind": node["kind"], "state": "idle"} for node in flow["nodes"]],
-        "edges": [edge | {"state": "pending"} for edge in flow["edges"]],
+        "edges": [{**edge, "state": "pending"} for edge in flow["edges"]],
     }
-    wait_for_change = partial(link.call, "flow.overview", flow=flow["id"], after=overview["version"])
+
+    async def wait_for_change() -> None:
+        await client.call(methods.FLOW_OVERVIEW, flow=flow["id"], after=overview["version"])
+
     return View("flow.html", flow["name"], context, wait_for_change)
 
 
-async def run_graph(link: Link, query: Query) -> View:
-    return await _run_view(link, query, "graph")
+async def run_graph(client: AsyncRpcClient, query: Query) -> View:
+    return await _run_view(client, query, "graph")
 
 
-async def run_timeline(link: Link, query: Query) -> View:
-    view, now = await _run_view(link, query, "timeline"), time.time()
-    run = view.context["run"]
+async def run_timeline(client: AsyncRpcClient, query: Query) -> View:
+    view, now = await _run_view(client, query, "timeline"), time.time()
+    run: RunOutline = view.context["run"]
     axis = time_axis(run["nodes"], now)
     view.context.update(axis=axis, critical=critical_path(run["nodes"], run["edges"], now), now=now)
     if any(node["started_at"] and not node["ended_at"] for node in run["nodes"]):
@@ -71,56 +83,58 @@ async def run_timeline(link: Link, query: Query) -> View:
     return view
 
 
-async def run_cost(link: Link, query: Query) -> View:
-    view = await _run_view(link, query, "cost")
-    view.context["costs"] = await link.call("flow.cost", run=view.context["run"]["run_id"])
+async def run_cost(client: AsyncRpcClient, query: Query) -> View:
+    view = await _run_view(client, query, "cost")
+    view.context["costs"] = await client.call(methods.FLOW_COST, run=view.context["run"]["run_id"])
     return view
 
 
-async def run_terminal(link: Link, query: Query) -> View:
+async def run_terminal(client: AsyncRpcClient, query: Query) -> View:
     """The terminal of one attempt of an agent: by default, its last."""
     address = required_param(query, "node")
-    view = await _run_view(link, query, "terminal")
-    node = view.context["node"]
+    view = await _run_view(client, query, "terminal")
+    node: NodeDetail = view.context["node"]
     attempts = [each for each in node["history"] if query.get("attempt") in (None, each["id"])]
     if not (node["has_terminal"] and attempts):
         raise FoxflowError("ENOTFOUND", f"node {address!r} has no such terminal")
     at = int_param(query, "at") if "at" in query else None
-    where = {"run": node["run_id"], "node": node["address"], "attempt": attempts[-1]["id"]}
-    replays = attempts[-1]["ended_at"] and not (await link.call("flow.screen", **where))["headless"]
-    view.context.update(attempt=attempts[-1], replays=replays, at=at if replays else None, play=query.get("play"))
+    attempt, replays = attempts[-1], False
+    if attempt["ended_at"]:
+        screen = await client.call(methods.FLOW_SCREEN, run=node["run_id"], node=node["address"], attempt=attempt["id"])
+        replays = not screen["headless"]
+    view.context.update(attempt=attempt, replays=replays, at=at if replays else None, play=query.get("play"))
     return view
 
 
-async def run_comparison(link: Link, query: Query) -> View:
+async def run_comparison(client: AsyncRpcClient, query: Query) -> View:
     """Two runs, node by node. The other is `to`, else the run that this one came from, else the one before it."""
-    view = await _run_view(link, query, "compare")
-    run = view.context["run"]
-    runs = (await link.call("flow.runs", flow=run["flow_id"], limit=_MAX_RUNS_TO_COMPARE))["runs"]
+    view = await _run_view(client, query, "compare")
+    run: RunOutline = view.context["run"]
+    runs = (await client.call(methods.FLOW_RUNS, flow=run["flow_id"], limit=_MAX_RUNS_TO_COMPARE))["runs"]
     others = [each for each in runs if each["run_id"] != run["run_id"]]
     earlier = (each["run_id"] for each in others if each["run_id"] < run["run_id"])
     other = query.get("to") or run["fork_of"] or run["retry_of"] or next(earlier, None)
-    diff = await link.call("flow.diff", a=other, b=run["run_id"]) if other else None
+    diff = await client.call(methods.FLOW_DIFF, a=other, b=run["run_id"]) if other else None
     view.context.update(others=others, other=other, diff=diff)
     return view
 
 
-async def not_found(link: Link, query: Query) -> View:
+async def not_found(client: AsyncRpcClient, query: Query) -> View:
     raise FoxflowError("ENOTFOUND", "there is no such page")
 
 
-async def node_panel(link: Link, query: Query, tab: str) -> str:
+async def node_panel(client: AsyncRpcClient, query: Query, tab: str) -> str:
     """Return the HTML of the selected node's panel alone, so that selecting one does not draw the graph again."""
-    node = await _selected_node(link, query, query["run"])
+    node = await _selected_node(client, query, query["run"])
     return TEMPLATES.get_template("panel.html").render(node=node, tab=tab, here=_url_builder(query, query["run"], tab))
 
 
-async def _run_view(link: Link, query: Query, tab: str) -> View:
+async def _run_view(client: AsyncRpcClient, query: Query, tab: str) -> View:
     """Return the view of one of a run's tabs, with the context that they all share."""
     inside, offset = query.get("inside"), int_param(query, "offset")
-    run = await link.call("flow.outline", run=query["run"], inside=inside, offset=offset, limit=_PAGE_SIZE)
+    run = await client.call(methods.FLOW_OUTLINE, run=query["run"], inside=inside, offset=offset, limit=_PAGE_SIZE)
     run_id = run["run_id"]
-    node = await _selected_node(link, query, run_id)
+    node = await _selected_node(client, query, run_id)
     context = {
         "run": run,
         "node": node,
@@ -130,13 +144,17 @@ async def _run_view(link: Link, query: Query, tab: str) -> View:
         "page_size": _PAGE_SIZE,
         "here": _url_builder(query, run_id, tab),
     }
-    wait_for_change = None if run["ended_at"] else partial(link.call, "flow.status", run=run_id, after=run["seq"])
+
+    async def wait_for_change() -> None:
+        await client.call(methods.FLOW_STATUS, run=run_id, after=run["seq"])
+
     title = f"{run['name']}: {'waiting for you' if run['gates'] else run['run_state']}"
-    return View(f"{tab}.html", title, context, wait_for_change, next_silent_at([*run["nodes"], *filter(None, [node])]))
+    stale_at = next_silent_at([*run["nodes"], node] if node else run["nodes"])
+    return View(f"{tab}.html", title, context, None if run["ended_at"] else wait_for_change, stale_at)
 
 
-async def _selected_node(link: Link, query: Query, run_id: str) -> Json:
-    return await link.call("flow.node", run=run_id, node=query["node"]) if "node" in query else None
+async def _selected_node(client: AsyncRpcClient, query: Query, run_id: str) -> NodeDetail | None:
+    return await client.call(methods.FLOW_NODE, run=run_id, node=query["node"]) if "node" in query else None
 
 
 def _url_builder(query: Query, run_id: str, tab: str) -> Callable[..., str]:

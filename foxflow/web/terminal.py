@@ -1,21 +1,28 @@
 """An agent's terminal as a stream of HTML frames: live, or replayed from its recording."""
 
+from __future__ import annotations
+
 import asyncio
 import colorsys
 from collections import deque
 from collections.abc import Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from pyte.screens import Char
 
+from foxflow.client.asynchronous import AsyncRpcClient
 from foxflow.model.concurrency import race
-from foxflow.model.values import Object, shortened
+from foxflow.model.values import shortened
+from foxflow.protocol import methods
 from foxflow.terminal.emulator import Emulator
 from foxflow.terminal.recording import COLUMNS, ROWS, Entry, entries
 from foxflow.web.event_stream import Emit
-from foxflow.web.link import Link
 from foxflow.web.rendering import TEMPLATES
 from foxflow.web.view import Query, int_param, required_param
+
+if TYPE_CHECKING:
+    from foxflow.protocol.terminals import CastBlock, TerminalUpdate
 
 _FRAME_INTERVAL = 0.1
 _MAX_PAUSE = 1.0
@@ -27,13 +34,15 @@ _NAMED_COLOURS = {*_HUES, "black", "white"}
 _FLAGS = ("bold", "italics", "underscore", "reverse")
 
 
-async def stream_terminal(link: Link, query: Query, emit: Emit) -> None:
+async def stream_terminal(client: AsyncRpcClient, query: Query, emit: Emit) -> None:
     """Send an attempt's live terminal or, with `at`, its recording at that millisecond. `play` goes on from there."""
-    attempt = {name: required_param(query, name) for name in ("run", "node", "attempt")}
+    run_id, node, attempt = (required_param(query, name) for name in ("run", "node", "attempt"))
     if "at" in query:
-        await _ReplayStream(emit, int_param(query, "at") / 1000, plays="play" in query).run(link, attempt)
+        await _ReplayStream(emit, int_param(query, "at") / 1000, plays="play" in query).run(
+            client, run_id, node, attempt
+        )
     else:
-        await _LiveStream(emit).run(link, attempt)
+        await _LiveStream(emit).run(client, run_id, node, attempt)
 
 
 class _ScreenRenderer:
@@ -72,27 +81,30 @@ class _LiveStream:
         self._emit = emit
         self._renderer = _ScreenRenderer()
         self._changed = asyncio.Event()
-        self._since = 0
         self._ended = False
 
-    async def run(self, link: Link, attempt: Object) -> None:
+    async def run(self, client: AsyncRpcClient, run_id: str, node: str, attempt: str) -> None:
         async def listen() -> None:
-            await link.stream("flow.attach", lambda: {**attempt, "since": self._since}, self._receive)
+            async with client.stream(methods.FLOW_ATTACH, run=run_id, node=node, attempt=attempt) as updates:
+                async for update in updates:
+                    if update["type"] == "paragraph":
+                        updates.resume_with(run=run_id, node=node, attempt=attempt, since=update["seq"])
+                    self._receive(update)
             self._ended = True
             self._changed.set()
             await asyncio.Event().wait()  # for the last frame
 
         await race(listen(), self._send_frames())
 
-    async def _receive(self, update: Object) -> None:
+    def _receive(self, update: TerminalUpdate) -> None:
         if update["type"] == "paragraph":
-            self._since = update["seq"]
             self._renderer.paragraphs.append(shortened(update["text"], _MAX_PARAGRAPH_LENGTH))
         elif update["type"] == "screen":
             self._renderer.feed((0, "r", f"{update['columns']}x{update['rows']}"))
             self._renderer.feed((0, "o", update["output"]))
-        for entry in update.get("entries", ()):
-            self._renderer.feed(entry)
+        elif update["type"] == "entries":
+            for entry in update["entries"]:
+                self._renderer.feed(entry)
         self._changed.set()
 
     async def _send_frames(self) -> None:
@@ -113,14 +125,15 @@ class _ReplayStream:
         self._renderer = _ScreenRenderer()
         self._at = start
         self._plays = plays
-        self._offset = 0
 
-    async def run(self, link: Link, attempt: Object) -> None:
-        await link.stream("flow.screen", lambda: {**attempt, "cast": True, "offset": self._offset}, self._receive)
+    async def run(self, client: AsyncRpcClient, run_id: str, node: str, attempt: str) -> None:
+        async with client.stream(methods.FLOW_SCREEN, run=run_id, node=node, attempt=attempt, cast=True) as blocks:
+            async for block in blocks:
+                blocks.resume_with(run=run_id, node=node, attempt=attempt, cast=True, offset=block["offset"])
+                await self._receive(block)
         await self._send_frame()
 
-    async def _receive(self, block: Object) -> None:
-        self._offset = block["offset"]
+    async def _receive(self, block: CastBlock) -> None:
         for entry in entries(block["text"].encode()):
             if entry[0] > self._at:
                 if not self._plays:

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from foxflow.client.asynchronous import AsyncRpcClient
 from foxflow.model.errors import FoxflowError
 from foxflow.web.event_stream import Emit
-from foxflow.web.link import Link
 from foxflow.web.rendering import Rendering, render_template
 
 _MIN_UPDATE_INTERVAL = 0.1
@@ -40,7 +40,7 @@ class View:
         return rendering
 
 
-Page = Callable[[Link, Query], Awaitable[View]]
+Page = Callable[[AsyncRpcClient, Query], Awaitable[View]]
 
 
 async def stream_changes(load_view: Callable[[], Awaitable[View]], version: str | None, emit: Emit) -> None:
