@@ -2,7 +2,7 @@ PYTHON ?= python3
 # With `UV=uv`, that installs the virtual environments in place of pip.
 UV =
 
-.PHONY: demo test quick chaos bench agents temporal lint docs constraints
+.PHONY: demo test quick lowest chaos bench agents temporal lint docs constraints
 
 demo: .venv-demo/ready
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
@@ -13,6 +13,16 @@ test: .venv/ready
 # The tests that start no process; see tests/plugins/quick.py.
 quick: .venv/ready
 	.venv/bin/pytest --quick -n 2 --dist worksteal -q -rfE $(ARGS)
+
+# A sample of the tests, on the lowest versions that pyproject.toml allows. It needs uv.
+lowest: .venv-lowest/ready
+	.venv-lowest/bin/pytest -n 2 -q @tests/lowest-versions.txt $(ARGS)
+
+.venv-lowest/ready: pyproject.toml
+	uv venv --quiet --clear --python "$$(command -v $(PYTHON))" .venv-lowest
+	uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[agent,cluster,mcp,nats,redis]'
+	uv pip install --quiet --python .venv-lowest hypothesis playwright pytest pytest-timeout pytest-xdist
+	@touch $@
 
 # Kill the daemon 1,000 times; see docs/reliability.md.
 chaos: .venv/ready
@@ -46,6 +56,7 @@ lint: .venv/ready
 
 docs: .venv/ready
 	.venv/bin/python scripts/cli_reference.py
+	.venv/bin/python scripts/rpc_reference.py
 
 .venv-demo/ready: PACKAGE = .
 .venv-bench/ready: PACKAGE = .[bench]

@@ -12,7 +12,8 @@ from pathlib import Path
 import psutil
 
 from bench.measuring import check, timed_process
-from foxflow.client.blocking import RpcClient, connect
+from foxflow.client.blocking import RpcClient
+from foxflow.client.request import connect
 from foxflow.client.startup import wait_for_exit
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace

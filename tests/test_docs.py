@@ -6,28 +6,27 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from foxflow.executors.registry import KINDS
 
-from foxflow.daemon.methods.registry import METHODS
 from foxflow.executors.agents.controls import Controls, ToolName
 from foxflow.executors.agents.registry import ADAPTERS
 from foxflow.executors.agents.settings import Agent
 from foxflow.model.config import AgentEntry, Limits
 from foxflow.model.errors import Code
-from foxflow.model.events import EventType
+from foxflow.model.event_records import EVENT_TYPES
 from foxflow.model.mcp_server import McpServer
 from foxflow.model.policy import Policy, WorktreeSettings
 from scripts import cli_reference
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
-PAGES = sorted(ROOT.glob("docs/*.md"))
+PAGES = [*sorted(ROOT.glob("docs/*.md")), ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]
 
 NAMES = {
     "agents.md": [*ADAPTERS, *(field.name for field in fields(Agent))],
     "configuration.md": [field.name for field in (*fields(Limits), *fields(AgentEntry))],
-    "daemon.md": [*METHODS],
-    "envelopes.md": [*get_args(Code), *EventType],
-    "flows.md": [field.name for field in fields(Policy)],
+    "envelopes.md": [*get_args(Code), *(each.name for each in EVENT_TYPES)],
+    "flows.md": [*KINDS, *(field.name for field in fields(Policy))],
     "fox.md": [*(field.name for field in fields(Controls)), *get_args(ToolName)],
     "mcp.md": [field.name for field in fields(McpServer)],
     "worktrees.md": [field.name for field in fields(WorktreeSettings)],
@@ -48,7 +47,7 @@ def test_the_command_reference_is_current():
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES if f"(docs/{page.name})" not in README.read_text()] == []
+    assert [page.name for page in PAGES if f"({page.relative_to(ROOT)})" not in README.read_text()] == []
 
 
 @pytest.mark.parametrize("page", NAMES)

@@ -14,7 +14,7 @@ from foxflow.model.values import Json, replace_surrogates
 _COUNT = click.IntRange(min=1)
 
 
-@command("agent", 'foxflow agent --model ollama:qwen3-coder --allow pytest "Fix the failing test."', view="")
+@command("agent", 'foxflow agent --model ollama:qwen3-coder --allow pytest "Fix the failing test."')
 @click.argument("prompt", required=False)
 @click.option(
     "--model", metavar="NAME", help="PROVIDER:NAME, or a name at $OPENAI_BASE_URL. Default: agents.fox.model."

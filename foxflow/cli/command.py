@@ -9,7 +9,6 @@ from typing import Any, TypeAlias, TypeVar, overload
 
 import click
 
-from foxflow.cli import render
 from foxflow.client.blocking import RpcClient
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, RunError, as_failure
@@ -36,13 +35,11 @@ class Reporter:
         self.command = command
         self.for_person = sys.stdout.isatty() and not as_json
 
-    def succeed(self, data: T, view: View[T] | str) -> None:
-        if not self.for_person:
-            print_json(envelope(self.command, data, at=time.time()))
-        elif isinstance(view, str):
-            self.show(view, data)
-        else:
+    def succeed(self, data: T, view: View[T]) -> None:
+        if self.for_person:
             view()(data)
+        else:
+            print_json(envelope(self.command, data, at=time.time()))
 
     def fail(self, error: Exception) -> None:
         if self.for_person:
@@ -52,11 +49,6 @@ class Reporter:
         else:
             data = error.data if isinstance(error, RunError) else None
             print_json(envelope(self.command, data, as_failure(error), at=time.time()))
-
-    def show(self, view: str, data: Json) -> None:
-        """Show `data` with a view that is named as `module.function`."""
-        module, function = view.split(".")
-        getattr(getattr(render, module), function)(data)
 
 
 class Session(RpcClient):
@@ -82,10 +74,8 @@ def _plain_value() -> Callable[[Json], None]:
 @overload
 def command(name: str, *example: str, view: View[T]) -> Callable[[Callable[..., T | Printed]], click.Command]: ...
 @overload
-def command(name: str, *example: str, view: str = ...) -> Callable[[Callable[..., Json]], click.Command]: ...
-def command(
-    name: str, *example: str, view: View[Any] | str = _plain_value
-) -> Callable[[Callable[..., Json]], click.Command]:
+def command(name: str, *example: str) -> Callable[[Callable[..., Json]], click.Command]: ...
+def command(name: str, *example: str, view: View[Any] = _plain_value) -> Callable[[Callable[..., Json]], click.Command]:
     """Make a command of a function that takes a `Session` and its options, and returns the envelope's `data`.
 
     A person is shown that through `view`, which mypy checks against the function's return type.

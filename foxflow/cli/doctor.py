@@ -1,14 +1,18 @@
 """`foxflow doctor`."""
 
 import os
+from typing import TYPE_CHECKING
 
+from foxflow.cli import render
 from foxflow.cli.command import Session, command
 from foxflow.model.errors import RunError
-from foxflow.model.values import Json
+
+if TYPE_CHECKING:
+    from foxflow.daemon.doctor import DoctorReport
 
 
-@command("doctor", "foxflow doctor", view="doctor.report")
-def doctor(session: Session) -> Json:
+@command("doctor", "foxflow doctor", view=lambda: render.doctor.report)
+def doctor(session: Session) -> "DoctorReport":
     """Show which agents are installed, and what is wrong with the workspace.
 
     Starts no daemon and changes nothing. Fails for a fault, but not for a warning.
@@ -19,7 +23,7 @@ def doctor(session: Session) -> Json:
     if not (faults := [each["check"] for each in report["findings"] if each["severity"] == "fault"]):
         return report
     if session.reporter.for_person:
-        session.reporter.show("doctor.report", report)
+        render.doctor.report(report)
     error = RunError("ESTATE", f"there is something to repair: {', '.join(dict.fromkeys(faults))}")
     error.data = dict(report)
     raise error

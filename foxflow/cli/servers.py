@@ -4,7 +4,6 @@ import os
 import sys
 import time
 from functools import partial
-from importlib.util import find_spec
 
 import click
 
@@ -15,17 +14,12 @@ from foxflow.model.extras import require_extra
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import methods
 
-_EXTRA = ("grandalf", "starlette", "uvicorn")
-
 
 @command("ui", "foxflow ui --port 8470 --no-open")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any that is free.")
 @click.option("--no-open", is_flag=True, help="Print the URL, and open no browser.")
 def ui(session: Session, port: int, no_open: bool) -> Printed:
     """Serve a page on this machine to watch and steer runs, until Ctrl-C."""
-    if not all(map(find_spec, _EXTRA)):
-        ways = "`pip install '/path/to/foxflow[web]'`, or `pip install 'foxflow[web] @ git+URL'`"
-        raise FoxflowError("ENOTFOUND", f"the page needs foxflow's `web` extra; install it with {ways}")
     from foxflow.web.server import serve
 
     def announce(url: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import socket
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
@@ -103,17 +103,6 @@ class AsyncStream(BaseStream[Fields, Result], Generic[Fields, Result, Notificati
             raise StopAsyncIteration
         notification: Notification = message["params"]
         return notification
-
-
-async def messages(
-    workspace: Workspace, method: str, params: Callable[[], Object], *, streams: bool
-) -> AsyncGenerator[Object, None]:
-    """Yield the raw notifications and the reply of a call by name, asking `params` anew after each."""
-    request = RpcRequest(method, params(), streams=streams)
-    async with aclosing(AsyncRpcClient(workspace)._messages(request)) as incoming:
-        async for message in incoming:
-            yield message
-            request.params = params()
 
 
 async def _exchange(connection: socket.socket, request: bytes) -> AsyncGenerator[Object, None]:

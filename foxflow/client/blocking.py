@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from foxflow.model.attempt import PushReceipt
     from foxflow.protocol.inspection import LogEnvelope, LogPage, RunLog
 
-__all__ = ["RpcClient", "Stream", "connect", "own_attempt", "result_of"]
-
 
 class RpcClient:
     """Calls a workspace's daemon, and starts one if need be. It holds no connection, so threads may share it."""

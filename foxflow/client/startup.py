@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from foxflow import keeper
 from foxflow.client.request import connect
+from foxflow.keeper import messages
 from foxflow.keeper.launch import launch, module_command, start_failure
 from foxflow.model.errors import Failure, FoxflowError, as_failure, failure
 from foxflow.model.workspace import Workspace
@@ -58,7 +59,7 @@ def _start_once(workspace: Workspace, command: list[str]) -> Failure | None:
     """Have the keeper start a daemon or, without a keeper, start one here. Return why it failed, if it did."""
     if connection := connect(workspace, keeper.SOCKET):
         with connection, connection.makefile("rb") as replies, suppress(ConnectionError):
-            connection.sendall(json.dumps({"id": 1, "op": "summon", "args": {"command": command}}).encode() + b"\n")
+            connection.sendall(json.dumps(messages.summon.request(1, command=command)).encode() + b"\n")
             if reply := replies.readline():
                 answer = json.loads(reply)
                 error: Failure | None = answer.get("error") or answer["result"]

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 _PAUSE = 1.0
 _QUEUED = PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
-_REFUSALS = (
+_PERMANENT_ERRORS = (
     RPCStatusCode.INVALID_ARGUMENT,
     RPCStatusCode.UNAUTHENTICATED,
     RPCStatusCode.PERMISSION_DENIED,
@@ -34,19 +34,20 @@ _REFUSALS = (
 )
 
 
-class Sign(Enum):
+class QueueStatus(Enum):
     """What the history says of the queue's workers."""
 
-    CALLED = auto()
+    OFFERED = auto()
     """There is a task that any of them would take at once."""
-    ANSWERED = auto()
+    ACCEPTED = auto()
     LOST = auto()
     """The one that had the attempt has gone silent."""
 
 
 class Channel:
+    """One attempt's workflow. `on_outage` is told what is wrong after each failed call, and may raise to give up."""
+
     def __init__(self, client: Client, attempt_id: str, on_outage: Callable[[str], None]) -> None:
-        """`on_outage` is told what is wrong after each call that failed, and may raise to give up."""
         self._client = client
         self._handle = client.get_workflow_handle(attempt_id)
         self._on_outage = on_outage
@@ -54,7 +55,7 @@ class Channel:
     async def start(self, job: Job, queue: str) -> None:
         ensure_fits(len(data := encode_message(job)), "the node's definition with its data", job.config)
         with suppress(WorkflowAlreadyStartedError):
-            await self._insist(
+            await self._with_retry(
                 lambda: self._client.start_workflow(
                     ATTEMPT,
                     args=[_raw(data), job.config.cluster.worker_timeout],
@@ -65,33 +66,33 @@ class Channel:
             )
 
     async def send(self, message: Report | AnswerSignal) -> None:
-        """Raises ELOST once the workflow has ended."""
+        """Signal the workflow. Raises ELOST once it has ended."""
         name, data = REPORT if isinstance(message, Report) else ANSWER, _raw(encode_message(message))
-        await self._insist(lambda: self._handle.signal(name, data))
+        await self._with_retry(lambda: self._handle.signal(name, data))
 
-    async def recall(self) -> None:
-        """A worker that has the attempt is told, and reports how it ended. Otherwise there is nobody to wait for.
+    async def cancel(self) -> None:
+        """Cancel the attempt. A worker that has it reports how it ended; otherwise there is nobody to wait for.
 
         The server is asked which it is, since a daemon that was away has yet to read that a worker took it.
         """
-        description = await self._insist(self._handle.describe)
+        description = await self._with_retry(self._handle.describe)
         if any(each.state != _QUEUED for each in description.raw_description.pending_activities):
-            await self._insist(self._handle.cancel)
+            await self._with_retry(self._handle.cancel)
         else:
             await self.terminate()
 
     async def terminate(self) -> None:
-        """This needs no worker. One that has the attempt finds out with its next heartbeat."""
-        await self._insist(lambda: self._handle.terminate(reason="stopped by foxflow"))
+        """End the workflow at once. A worker that has the attempt finds out with its next heartbeat."""
+        await self._with_retry(lambda: self._handle.terminate(reason="stopped by foxflow"))
 
-    async def follow(self) -> AsyncIterator[Report | AnswerSignal | Sign]:
-        """All that has happened and will happen, until the workflow ends."""
+    async def follow(self) -> AsyncIterator[Report | AnswerSignal | QueueStatus]:
+        """Yield all that has happened and will happen, until the workflow ends."""
         events = self._handle.fetch_history_events(wait_new_event=True)
-        while event := await self._insist(lambda: anext(events, None)):
-            if news := _news(event):
-                yield news
+        while event := await self._with_retry(lambda: anext(events, None)):
+            if update := _update_of(event):
+                yield update
 
-    async def _insist(self, call: Callable[[], Awaitable[T]]) -> T:
+    async def _with_retry(self, call: Callable[[], Awaitable[T]]) -> T:
         while True:
             try:
                 return await call()
@@ -99,7 +100,7 @@ class Channel:
                 status = error.status if isinstance(error, RPCError) else None
                 if status is RPCStatusCode.NOT_FOUND:
                     raise FoxflowError("ELOST", f"Temporal does not have the attempt: {cause_of(error)}") from None
-                if status in _REFUSALS:
+                if status in _PERMANENT_ERRORS:
                     raise FoxflowError("EIO", f"Temporal refused a request: {cause_of(error)}") from None
                 address = self._client.service_client.config.target_host
                 self._on_outage(f"Temporal at {address} cannot be reached ({cause_of(error)})")
@@ -107,22 +108,22 @@ class Channel:
 
 
 def _raw(data: bytes) -> RawValue:
-    """Temporal's own converter would sort the keys of users' objects."""
+    """Wrap JSON as a payload. Temporal's own converter would sort the keys of users' objects."""
     return RawValue(Payload(metadata={"encoding": b"json/plain"}, data=data))
 
 
-def _news(event: HistoryEvent) -> Report | AnswerSignal | Sign | None:
+def _update_of(event: HistoryEvent) -> Report | AnswerSignal | QueueStatus | None:
     match event.WhichOneof("attributes"):
         case "workflow_execution_signaled_event_attributes":
             signal = event.workflow_execution_signaled_event_attributes
             message = json.loads(signal.input.payloads[0].data)
             return load(Report, message, "a report") if signal.signal_name == REPORT else AnswerSignal(**message)
         case "workflow_task_scheduled_event_attributes":
-            return Sign.CALLED
+            return QueueStatus.OFFERED
         case "workflow_task_completed_event_attributes":
-            return Sign.ANSWERED
+            return QueueStatus.ACCEPTED
         case "activity_task_timed_out_event_attributes":
-            return Sign.LOST
+            return QueueStatus.LOST
         case "activity_task_failed_event_attributes":
             cause = event.activity_task_failed_event_attributes.failure.message
             raise FoxflowError("ELOST", f"the worker gave the attempt up: {cause}")

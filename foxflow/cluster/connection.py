@@ -12,22 +12,22 @@ from temporalio.service import RPCError
 from foxflow.model.errors import FoxflowError
 
 VARIABLES = "TEMPORAL_"
-_USUAL_ADDRESS = "localhost:7233"
-_PATIENCE = 15
+_DEFAULT_ADDRESS = "localhost:7233"
+_CONNECT_TIMEOUT = 15
 _RUNTIME = Runtime(telemetry=TelemetryConfig(logging=None))
 """Its own log would go to stdout, around foxflow's messages about the same faults."""
 
 
 async def connect(env: Mapping[str, str], *, lazily: bool = False) -> Client:
-    """Unless `lazily`, the server has answered and knows the namespace."""
+    """Return a client. Unless `lazily`, the server has answered and knows the namespace."""
     own = {name: value for name, value in env.items() if name.startswith(VARIABLES)}
     try:
         settings = ClientConfig.load_client_connect_config(own.get("TEMPORAL_PROFILE"), override_env_vars=own)
     except (RuntimeError, ValueError, OSError) as error:
         raise FoxflowError("EARG", f"Temporal's settings cannot be read: {error}") from None
-    address = settings.setdefault("target_host", _USUAL_ADDRESS)
+    address = settings.setdefault("target_host", _DEFAULT_ADDRESS)
     try:
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_CONNECT_TIMEOUT):
             client = await Client.connect(**settings, lazy=lazily, runtime=_RUNTIME)
             if not lazily:
                 await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
@@ -38,6 +38,6 @@ async def connect(env: Mapping[str, str], *, lazily: bool = False) -> Client:
 
 
 def cause_of(error: Exception) -> str:
-    """A failure to connect is worded as Rust's nested errors, of which the innermost message is the cause."""
+    """Return an error's innermost message. A failure to connect is worded as Rust's nested errors."""
     _, nested, rest = str(error).rpartition('message: "')
     return rest.partition('"')[0] if nested else str(error).rstrip(".") or "it does not answer"

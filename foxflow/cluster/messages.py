@@ -22,6 +22,8 @@ _AS_IT_IS = GetPydanticSchema(lambda _, schema_of: schema_of(Object | None))
 
 @dataclass(frozen=True)
 class JobCode(Settings):
+    """The commit that an attempt works on."""
+
     commit: str
     worktree: WorktreeSettings | None = None
     """If there is one, what the attempt changes comes back."""
@@ -32,7 +34,7 @@ class JobCode(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class Job(Settings):
-    """It has no environment: a worker uses its own."""
+    """An attempt, as a worker gets it. It has no environment: a worker uses its own."""
 
     run_id: str
     attempt_id: AttemptId
@@ -56,7 +58,7 @@ class Job(Settings):
 
 @dataclass(frozen=True)
 class Taken:
-    """The first entry. No process starts until Temporal has it."""
+    """The first entry: a worker has the attempt. No process starts until Temporal has this."""
 
     worker: str
     type: Literal["taken"] = "taken"
@@ -64,12 +66,16 @@ class Taken:
 
 @dataclass(frozen=True)
 class Logged:
+    """A progress entry."""
+
     progress: Annotated[Progress, _AS_IT_IS]
     type: Literal["progress"] = "progress"
 
 
 @dataclass(frozen=True)
 class Spending:
+    """All that a turn has used so far."""
+
     turn: int
     agent: str
     model: str | None
@@ -87,15 +93,19 @@ class Cast:
 
 @dataclass(frozen=True)
 class Pushed:
+    """A push that goes ahead of the attempt's end."""
+
     value: Json
     type: Literal["pushed"] = "pushed"
 
 
 @dataclass(frozen=True)
 class Asking:
+    """An agent's question."""
+
     key: str
     question: Annotated[Question | None, _AS_IT_IS]
-    """None withdraws it."""
+    """The question, or None to withdraw it."""
     type: Literal["asking"] = "asking"
 
 
@@ -110,7 +120,7 @@ class KeptFile:
 
 @dataclass(frozen=True)
 class Ended:
-    """The last entry. All of the attempt's processes are gone."""
+    """The last entry: the attempt's outcome. All of its processes are gone."""
 
     value: Json
     error: Annotated[Failure | None, _AS_IT_IS]
@@ -125,25 +135,30 @@ Entry: TypeAlias = Taken | Logged | Spending | Cast | Pushed | Asking | KeptFile
 
 @dataclass(frozen=True)
 class Report:
+    """A batch of entries from a worker."""
+
     number: int
-    """By which one that was sent twice is known."""
+    """Its number, by which one that was sent twice is known."""
     entries: list[Annotated[Entry, Field(discriminator="type")]]
 
 
 @dataclass(frozen=True)
 class AnswerSignal:
+    """The answer to an agent's question, or why it was not asked."""
+
     key: str
     answer: Object
 
 
 def encode_message(message: Job | Report | Entry | AnswerSignal) -> bytes:
-    """A job leaves out its defaults, so that an older worker takes any job that uses nothing new."""
+    """Return a message as JSON. A job leaves out its defaults, so an older worker takes one that uses nothing new."""
     settings_type: type = type(message)
     fields = type_adapter(settings_type).dump_python(message, exclude_defaults=isinstance(message, Job), by_alias=True)
     return replace_surrogates(encode(fields)).encode()
 
 
 def ensure_fits(size: int, what: str, config: Config) -> None:
+    """Raise ELIMIT if a message is too large for Temporal."""
     if size > (limit := config.cluster.payload_size):
         ways = "pass a file through a `worktree` or shared storage, or run this node without `runs_on`"
         message = f"{what} is {size:,} bytes, and Temporal carries at most {limit:,} (cluster.payload_size); {ways}"

@@ -22,7 +22,7 @@ def ref_for(attempt_id: str, way: Literal["out", "back"]) -> str:
 
 
 async def run_remote_operation(
-    processes: Processes, operation: Literal["push", "fetch", "forget"], **arguments: Json
+    processes: Processes, operation: Literal["push", "fetch", "delete_refs"], **arguments: Json
 ) -> None:
     run = processes.context.run
     remote, limit = run.config.cluster.remote, run.config.cluster.git_timeout

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from temporalio.client import Client
 
-from foxflow.cluster.channel import Channel, Sign
+from foxflow.cluster.channel import Channel, QueueStatus
 from foxflow.cluster.messages import (
     AnswerSignal,
     Asking,
@@ -25,12 +25,12 @@ from foxflow.cluster.messages import (
     Taken,
 )
 from foxflow.engine.scheduler.state import Attempt
+from foxflow.executors.attempt_files import KEPT_FILES, recording_path
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.process import KEPT_FILES, recording_path
 from foxflow.model.concurrency import background_tasks
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
-from foxflow.model.events import Event, EventType
+from foxflow.model.events import AttemptSent, AttemptTaken, Event
 from foxflow.model.waits import Question
 from foxflow.terminal.spool import Spool
 
@@ -39,56 +39,61 @@ _QUIET = 3.0
 
 
 class RemoteAttempt:
+    """Follows one attempt's workflow from the daemon."""
+
     def __init__(
         self,
         attempt: Attempt,
         context: AttemptContext,
         client: Client,
-        recalled: asyncio.Event,
+        canceled: asyncio.Event,
         record: Callable[[Event], None],
     ) -> None:
         self._attempt = attempt
         self._context = context
-        self._recalled = recalled
+        self._canceled = canceled
         self._record = record
         self._queue = str(attempt.instance.step.policy.runs_on)
         self._channel = Channel(client, attempt.id, self._outage)
-        self._scribe = ReportApplier(attempt, context, record)
-        self._explaining: asyncio.TimerHandle | None = None
+        self._applier = ReportApplier(attempt, context, record)
+        self._notice_timer: asyncio.TimerHandle | None = None
         self._asking: asyncio.Task[None] | None = None
 
     async def send(self, job: Job) -> None:
+        """Start the workflow, once its cause is on disk."""
         await self._context.run.committed()
-        if halt := self._attempt.halt:
+        if stop_reason := self._attempt.stop_reason:
             with suppress(FoxflowError):  # most likely it never left, but a crash may have come right after that
                 await self._channel.terminate()
-            raise FoxflowError.of(halt)
+            raise FoxflowError.of(stop_reason)
         await self._channel.start(job, self._queue)
-        self._record(self._attempt.event(EventType.ATTEMPT_SENT, queue=self._queue))
+        self._record(AttemptSent(self._attempt.place, self._attempt.id, self._queue))
 
     async def follow(self) -> Ended:
-        """If this fails, the worker is made to give up too, or it would work beside the node's next attempt."""
+        """Read reports until the last. On a failure, end the workflow, or it would work beside the next attempt."""
         try:
-            async with background_tasks(self._heed_recall()) as tasks:
+            async with background_tasks(self._forward_cancel()) as tasks:
                 return await self._read(tasks)
         except Exception:
-            if not self._recalled.is_set():
+            if not self._canceled.is_set():
                 await self._unless_ended(self._channel.terminate())
             raise
         finally:
-            self._explain(None)
+            self._schedule_notice(None)
 
     async def _read(self, tasks: asyncio.TaskGroup) -> Ended:
         number = 0
-        async for news in self._channel.follow():
-            if news is Sign.LOST:
+        async for update in self._channel.follow():
+            if update is QueueStatus.LOST:
                 raise self._lost()
-            if not isinstance(news, Report):
-                self._explain(news if self._attempt.is_queued and isinstance(news, Sign) else None)
-            elif news.number > number:
-                number = news.number
-                self._explain(None)
-                if ended := await self._take(news, tasks):
+            if not isinstance(update, Report):
+                self._schedule_notice(
+                    update if self._attempt.awaits_worker and isinstance(update, QueueStatus) else None
+                )
+            elif update.number > number:
+                number = update.number
+                self._schedule_notice(None)
+                if ended := await self._take(update, tasks):
                     return ended
         raise FoxflowError("ELOST", "the attempt's workflow was ended before a worker had finished it")
 
@@ -101,7 +106,7 @@ class RemoteAttempt:
             if isinstance(entry, Asking) and entry.question is not None:
                 self._asking = tasks.create_task(self._ask(entry.key, entry.question))
             else:
-                await self._scribe.write(entry)
+                await self._applier.apply(entry)
         return None
 
     async def _ask(self, key: str, question: Question) -> None:
@@ -111,57 +116,61 @@ class RemoteAttempt:
             answer = {"error": error.failure}
         await self._unless_ended(self._channel.send(AnswerSignal(key, answer)))
 
-    async def _heed_recall(self) -> None:
-        await self._recalled.wait()
-        await self._unless_ended(self._channel.recall())
+    async def _forward_cancel(self) -> None:
+        await self._canceled.wait()
+        await self._unless_ended(self._channel.cancel())
 
     async def _unless_ended(self, call: Awaitable[None]) -> None:
-        """If it has ended, the history is about to say how."""
+        """Make a call that means nothing once the workflow has ended. The history is then about to say how."""
         try:
             await call
         except FoxflowError as error:
             if error.code != "ELOST":
                 raise
 
-    def _explain(self, sign: Sign | None) -> None:
-        if self._explaining:
-            self._explaining.cancel()
-        if sign:
+    def _schedule_notice(self, status: QueueStatus | None) -> None:
+        if self._notice_timer:
+            self._notice_timer.cancel()
+        if status:
             queue = shlex.quote(self._queue)
             absent = f"no worker is on the queue {queue}; `foxflow worker --queue {queue}` starts one"
-            text = absent if sign is Sign.CALLED else f"waiting for a free slot on the queue {queue}"
-            self._explaining = asyncio.get_running_loop().call_later(_QUIET, self._scribe.note, text)
+            text = absent if status is QueueStatus.OFFERED else f"waiting for a free slot on the queue {queue}"
+            self._notice_timer = asyncio.get_running_loop().call_later(_QUIET, self._applier.notice, text)
 
-    def _outage(self, fault: str) -> None:
-        self._explain(None)
-        if not self._recalled.is_set():
-            self._scribe.note(f"{fault}; trying again")
+    def _outage(self, outage: str) -> None:
+        self._schedule_notice(None)
+        if not self._canceled.is_set():
+            self._applier.notice(f"{outage}; trying again")
             return
         if self._attempt.sent:
-            self._scribe.note(f"{fault}, so this may go on; `temporal workflow cancel -w {self._attempt.id}` stops it")
-        raise FoxflowError("EIO", fault)
+            self._applier.notice(
+                f"{outage}, so this may go on; `temporal workflow cancel -w {self._attempt.id}` stops it"
+            )
+        raise FoxflowError("EIO", outage)
 
     def _lost(self) -> FoxflowError:
-        worker = self._attempt.instance.worker
+        worker = self._attempt.instance.work.worker
         limit = format_duration(self._context.run.config.cluster.worker_timeout)
         who = f"the worker {worker}" if worker else "the worker that took it"
         return FoxflowError("ELOST", f"{who} was silent for the {limit} of cluster.worker_timeout", {"worker": worker})
 
 
 class ReportApplier:
+    """Puts what a worker reports where a local attempt's would be. After a crash it comes again, and adds nothing."""
+
     def __init__(self, attempt: Attempt, context: AttemptContext, record: Callable[[Event], None]) -> None:
         self._attempt = attempt
         self._context = context
         self._record = record
         self._progress = 0
         self._cast = 0
-        self._noted: str | None = None
+        self._last_notice: str | None = None
 
-    async def write(self, entry: Entry) -> None:
-        attempt_log, self._noted = self._context.log, None
+    async def apply(self, entry: Entry) -> None:
+        attempt_log, self._last_notice = self._context.log, None
         match entry:
-            case Taken(worker) if self._attempt.is_queued:
-                self._record(self._attempt.event(EventType.ATTEMPT_TAKEN, worker=worker))
+            case Taken(worker) if self._attempt.awaits_worker:
+                self._record(AttemptTaken(self._attempt.place, self._attempt.id, worker))
             case Logged(progress):
                 self._progress += 1
                 if self._progress > (attempt_log.cursor or {}).get("relayed", 0):
@@ -181,10 +190,10 @@ class ReportApplier:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, "utf-8")
 
-    def note(self, text: str) -> None:
+    def notice(self, text: str) -> None:
         """Log something of the daemon's own, once for as long as it holds."""
-        if text != self._noted:
-            self._noted = text
+        if text != self._last_notice:
+            self._last_notice = text
             self._context.log.report({"type": "notice", "text": text}, self._context.log.cursor)
 
     def _extend_recording(self, data: bytes) -> None:

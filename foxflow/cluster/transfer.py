@@ -10,10 +10,11 @@ from typing import Self
 from foxflow.cluster.messages import Ended, Job, JobCode
 from foxflow.cluster.refs import ref_for, run_detached, run_remote_operation
 from foxflow.engine.scheduler.state import Attempt, Instance
+from foxflow.executors.attempt_files import transcript_path
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.process import Processes, ProcessSettings, transcript_path
+from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.worktree import commit_all, commit_message, run_git_operation
-from foxflow.git.command import git
+from foxflow.git.repository import prefix_of
 from foxflow.model.attempt import (
     Progress,
     Session,
@@ -25,32 +26,34 @@ from foxflow.model.values import Json
 
 
 class JobTransfer:
+    """One attempt's job, and its way back. `committing` keeps nodes that share a worktree from committing at once."""
+
     def __init__(self, attempt: Attempt, context: AttemptContext, committing: asyncio.Lock) -> None:
-        """The lock keeps two nodes that share a worktree from committing at once."""
         self._attempt = attempt
         self._context = context
         self._committing = committing
         self._plan = attempt.instance.scope.run.plan
-        self._worktree = attempt.instance.within
+        self._worktree = worktree.opened if (worktree := attempt.instance.active_worktree) else None
         self._message = commit_message(self._plan.flow_name, context)
         self._out = ref_for(attempt.id, "out")
         self._spare_refs = [self._out] if self._worktree and attempt.sent else []
-        """Those that hold nothing which is not here as well. An earlier daemon may have pushed one."""
+        """The refs that hold nothing which is not here as well. An earlier daemon may have pushed one."""
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        """If it is canceled, the attempt goes on under the next daemon, and still needs its refs."""
+        """Delete the spare refs, unless canceled: the attempt then goes on under the next daemon, and needs them."""
         if self._spare_refs and not isinstance(error, asyncio.CancelledError):
-            await self._forget(self._spare_refs)
+            await self._delete_refs(self._spare_refs)
 
     async def job(self) -> Job:
         context, step, session = self._context, self._attempt.instance.step, self._attempt.session
         transcript = ""
         if session:
             with suppress(FileNotFoundError):  # its run has been removed
-                transcript = Path(transcript_path(context.run.workspace, session.attempt)).read_text("utf-8")
+                path = Path(transcript_path(context.run.workspace, session.attempt))
+                transcript = await asyncio.to_thread(path.read_text, "utf-8")
         return Job(
             run_id=context.run.run_id,
             attempt_id=context.attempt_id,
@@ -61,7 +64,7 @@ class JobTransfer:
             names=context.names | {"env": {}} if "env" in context.names else context.names,
             reads=step.reads,
             data=context.data,
-            policy=_policy_for_worker(step.policy),
+            policy=policy_for_worker(step.policy),
             traits=step.traits,
             config=replace(self._plan.config, webhooks=None, events=HubSettings()),
             secrets=self._plan.secrets,
@@ -70,8 +73,8 @@ class JobTransfer:
             code=await self._code() if self._plan.config.cluster.remote else None,
         )
 
-    async def settle(self, ended: Ended) -> Json:
-        """The files of an attempt that failed come back too, as they would have stayed here."""
+    async def take_back(self, ended: Ended) -> Json:
+        """Merge the worker's changes, a failed attempt's too, and return its result or raise its error."""
         if session := ended.facts.get("session"):
             self._context.session = Session(**session)
         if ended.commit:
@@ -89,7 +92,7 @@ class JobTransfer:
 
     async def _code(self) -> JobCode:
         run = self._context.run
-        folder = await asyncio.to_thread(git, run.workspace.root, "rev-parse", "--show-prefix", env=run.env)
+        folder = await asyncio.to_thread(prefix_of, run.workspace.root, run.env)
         if self._worktree is None:
             return JobCode(str(self._plan.commit), folder=folder)
         processes = Processes(self._context, ProcessSettings())
@@ -108,9 +111,11 @@ class JobTransfer:
             await commit_all(processes, self._worktree, self._message)
             await run_git_operation(processes, "merge", top=self._worktree["top"], commit=commit, message=self._message)
 
-    async def _forget(self, refs: list[str]) -> None:
+    async def _delete_refs(self, refs: list[str]) -> None:
         try:
-            await run_detached(self._context, lambda processes: run_remote_operation(processes, "forget", refs=refs))
+            await run_detached(
+                self._context, lambda processes: run_remote_operation(processes, "delete_refs", refs=refs)
+            )
         except FoxflowError as error:
             notice: Progress = {
                 "type": "notice",
@@ -119,7 +124,7 @@ class JobTransfer:
             self._context.log.report(notice, self._context.log.cursor)
 
 
-def _policy_for_worker(policy: Policy) -> Policy:
+def policy_for_worker(policy: Policy) -> Policy:
     """Return the keys that travel. A `for_each` leaves its list behind, since an attempt is for one item."""
     sent = Policy(**{name: getattr(policy, name) for name, key in POLICY_KEYS.items() if key.travels})
     return replace(sent, for_each=sent.for_each and replace(sent.for_each, in_=[]))

@@ -13,7 +13,7 @@ ANSWER = "answer"
 
 _NO_DEADLINE = timedelta(days=3650)
 """Temporal wants one. The node's `timeout` is the daemon's to keep."""
-_FIRST_ROLL_CALL, _SLOWING = 15.0, 1.1
+_FIRST_PROBE, _BACKOFF = 15.0, 1.1
 
 
 @workflow.defn(name=ATTEMPT, sandboxed=False)
@@ -23,7 +23,7 @@ class AttemptWorkflow:
 
     @workflow.run
     async def run(self, job: RawValue, worker_timeout: float) -> None:
-        """Its activity is never tried again: that is for the node's `retry` to say."""
+        """Run the attempt's activity once. Whether to try again is for the node's `retry` to say."""
         activity = workflow.start_activity(
             ATTEMPT,
             job,
@@ -33,18 +33,18 @@ class AttemptWorkflow:
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
         try:
-            await self._call_the_roll(activity)
+            await self._probe_for_workers(activity)
         except asyncio.CancelledError:
             activity.cancel()
         await activity
 
-    async def _call_the_roll(self, activity: workflow.ActivityHandle[None]) -> None:
-        """Each timer makes a task that even a full worker takes. If none does, the history shows that all are gone."""
-        pause = _FIRST_ROLL_CALL
+    async def _probe_for_workers(self, activity: workflow.ActivityHandle[None]) -> None:
+        """Set timers until a worker has the attempt. If nobody takes their tasks, the queue has no worker."""
+        pause = _FIRST_PROBE
         while not (self._taken or activity.done()):
             with suppress(TimeoutError):
                 await workflow.wait_condition(lambda: self._taken or activity.done(), timeout=pause)
-            pause *= _SLOWING
+            pause *= _BACKOFF
 
     @workflow.signal(name=REPORT)
     def report(self, report: RawValue) -> None:
@@ -52,4 +52,4 @@ class AttemptWorkflow:
 
     @workflow.signal(name=ANSWER)
     def answer(self, answer: RawValue) -> None:
-        """The worker reads it from the history."""
+        """Take an answer, which the worker reads from the history."""

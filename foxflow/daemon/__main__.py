@@ -21,7 +21,7 @@ from foxflow.daemon.server import serve
 from foxflow.daemon.service_files import SUPERVISED
 from foxflow.keeper.launch import raise_descriptor_limit
 from foxflow.keeper.process_tag import set_tag
-from foxflow.model.errors import Failure, FoxflowError
+from foxflow.model.errors import LOG_FORMAT, Failure, FoxflowError
 from foxflow.model.workspace import Workspace
 
 log = logging.getLogger("foxflow.daemon")
@@ -34,7 +34,7 @@ async def run(workspace: Workspace, *, supervised: bool) -> int:
     report = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
-    def tell(error: Failure | None = None) -> None:
+    def report_start(error: Failure | None = None) -> None:
         if not report.closed:
             with suppress(BrokenPipeError), report:  # whoever started this may be gone
                 report.write(json.dumps(error))
@@ -43,16 +43,20 @@ async def run(workspace: Workspace, *, supervised: bool) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     try:
-        await (_take_over(workspace, stopping, tell) if supervised else serve(workspace, stopping, tell, "daemon"))
+        await (
+            _take_over(workspace, stopping, report_start)
+            if supervised
+            else serve(workspace, stopping, report_start, "daemon")
+        )
     except FoxflowError as error:
-        log.error("%s", error, exc_info=error.code == "EINTERNAL")
-        tell(None if error.code == "EALREADY" else error.failure)
+        log.error("%s", error)
+        report_start(None if error.code == "EALREADY" else error.failure)
         return 1
     return 0
 
 
 async def _take_over(workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None]) -> None:
-    """A client or the keeper may have started a daemon first, which the service manager could not watch over."""
+    """Serve as a service, in place of any daemon that a client or the keeper started, which no manager watches."""
     while not stopping.is_set():
         try:
             await serve(workspace, stopping, on_listening, "supervised")
@@ -65,7 +69,8 @@ async def _take_over(workspace: Workspace, stopping: asyncio.Event, on_listening
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.basicConfig(format=LOG_FORMAT)
+    logging.getLogger("foxflow").setLevel(logging.INFO)
     raise_descriptor_limit()
     set_tag(None)
     gc.freeze()

@@ -10,20 +10,20 @@ from functools import partial
 
 import uvloop
 
-from foxflow.daemon.method import plan_context
 from foxflow.daemon.server import serve
 from foxflow.engine.planning.flow_files import validate
 from foxflow.engine.views.diagram import draw_file
+from foxflow.executors.kind import PlanContext
 from foxflow.model.errors import FoxflowError
-from foxflow.model.values import Object
 from foxflow.model.workspace import Workspace
+from foxflow.protocol.flows import Validated
 from foxflow.transforms.pool import EvaluatorPool
 
 
-def validate_in_process(workspace: Workspace, files: Sequence[str]) -> Object:
-    async def check() -> Object:
+def validate_in_process(workspace: Workspace, files: Sequence[str]) -> Validated:
+    async def check() -> Validated:
         async with EvaluatorPool() as pool:
-            return await validate(files, os.getcwd(), plan_context(workspace, None), pool)
+            return await validate(files, os.getcwd(), PlanContext.of(workspace, None), pool)
 
     return uvloop.run(check())
 
@@ -31,14 +31,14 @@ def validate_in_process(workspace: Workspace, files: Sequence[str]) -> Object:
 def draw_in_process(workspace: Workspace, file: str, notation: str) -> str:
     async def draw() -> str:
         async with EvaluatorPool() as pool:
-            return await draw_file(file, os.getcwd(), plan_context(workspace, None), pool, notation)
+            return await draw_file(file, os.getcwd(), PlanContext.of(workspace, None), pool, notation)
 
     return uvloop.run(draw())
 
 
 @contextmanager
 def serve_in_process(workspace: Workspace) -> Iterator[None]:
-    """The same server, on a thread. Raises EALREADY beside a daemon. Pushes reach it on the usual socket."""
+    """Serve the workspace on a thread, for the length of a block. Raises EALREADY beside a daemon."""
     listening: Future[Callable[[], object]] = Future()
 
     async def host() -> None:

@@ -1,74 +1,80 @@
-"""What an RPC method is."""
+"""How a function becomes the handler of an RPC method, and what it is given besides its parameters."""
 
 import asyncio
-import os
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from foxflow.daemon.triggers.manager import TriggerManager
 from foxflow.engine.engine import Engine
-from foxflow.executors.kind import PlanContext
-from foxflow.model.config import read_config
-from foxflow.model.values import Json
-from foxflow.model.workspace import Workspace
+from foxflow.model.concurrency import race
+from foxflow.protocol.methods import Method, StreamingMethod
 from foxflow.protocol.server import Notify
 
+P = TypeVar("P")
+R = TypeVar("R")
+N = TypeVar("N")
 T = TypeVar("T")
-Env = dict[str, str] | None
 
 
 @dataclass(frozen=True)
 class Call:
-    """What a method has besides its parameters."""
+    """One request's access to the daemon, and to its caller."""
 
     engine: Engine
-    notify: Notify
-    caller_gone: asyncio.Event
+    triggers: TriggerManager
     stopping: asyncio.Event
     """Setting this ends the daemon."""
-    triggers: TriggerManager
+    send: Notify
+    caller_gone: asyncio.Event
+
+    def notifier(self, method: StreamingMethod[..., Any, Any, N]) -> Callable[[N], Awaitable[None]]:
+        """Return a function that sends the caller one of a method's notifications."""
+        return partial(self.send, method.notification_name)
 
     async def while_wanted(self, waiting: Coroutine[Any, Any, T]) -> T:
         """Wait for something, but not for the sake of a caller that has hung up."""
-        try:
-            async with asyncio.TaskGroup() as group:
-                both = context, _ = group.create_task(waiting), group.create_task(self.caller_gone.wait())
-                await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
-                for task in both:
-                    task.cancel()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None  # a group would reach the caller as EINTERNAL
-        if context.cancelled():
-            raise ConnectionResetError
-        return context.result()
+        return await race(waiting, self._hang_up())
+
+    async def _hang_up(self) -> NoReturn:
+        await self.caller_gone.wait()
+        raise ConnectionResetError
 
 
-Handler = Callable[[Call, Any], Awaitable[Json]]
+Step: TypeAlias = Callable[[Call, P], Awaitable[R]]
+FollowUp: TypeAlias = Callable[[Call, P, T], Awaitable[R]]
 
 
-@dataclass(frozen=True)
-class Method:
-    handler: Handler
-    """Its second argument's dataclass is the method's parameters."""
-    receipt: bool = False
-    """Repeating it would do harm, so its result is kept with its change. It must not `await` after its first write."""
-    exclusive: bool = False
-    """It reads a flow's definition and then acts on what it read."""
-    then: Callable[[Call, Any, Json], Awaitable[Json]] | None = None
-    """What is waited for after the change is on disk, also when the request is a repeat."""
+class Handler(NamedTuple):
+    """What serves a method. If the method keeps its result, `first` must not `await` after its first write."""
 
-    @property
-    def params(self) -> type:
-        settings_type: type = self.handler.__annotations__["params"]
-        return settings_type
+    first: Step[Any, Any]
+    then: FollowUp[Any, Any, Any] | None = None
 
 
-def plan_context(
-    workspace: Workspace, env: Mapping[str, str] | None, agent: str | None = None, *, starting: bool = False
-) -> PlanContext:
-    """A caller that sends no environment gets the daemon's."""
-    root = Path(workspace.root)
-    config = read_config(root)
-    return PlanContext(root, replace(config, agent=agent or config.agent), os.environ if env is None else env, starting)
+HANDLERS: dict[str, Handler] = {}
+"""By the method's name. Importing `foxflow.daemon.methods` fills it."""
+
+
+def handles(method: Method[..., P, R]) -> Callable[[Step[P, R]], Step[P, R]]:
+    """Make a function the handler of a method."""
+
+    def register(function: Step[P, R]) -> Step[P, R]:
+        HANDLERS[method.name] = Handler(function)
+        return function
+
+    return register
+
+
+def handles_after(method: Method[..., P, R], change: Step[P, T]) -> Callable[[FollowUp[P, T, R]], FollowUp[P, T, R]]:
+    """Make a function the second step of a method: it is given what `change` returned, once that is on disk.
+
+    For a repeated request, `change` is not made again, and the function is given what it returned the first time.
+    """
+
+    def register(function: FollowUp[P, T, R]) -> FollowUp[P, T, R]:
+        HANDLERS[method.name] = Handler(change, function)
+        return function
+
+    return register

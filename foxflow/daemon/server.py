@@ -9,12 +9,14 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
+from foxflow import __version__
 from foxflow.client.lock import locked
+from foxflow.cluster.dispatcher import TemporalCluster
 from foxflow.daemon.service import Service
 from foxflow.daemon.state_watch import watching
 from foxflow.engine.engine import Engine
 from foxflow.model.config import Limits, read_config
-from foxflow.model.errors import Failure, FoxflowError, as_failure
+from foxflow.model.errors import Failure, FoxflowError, logged_failure
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from foxflow.protocol.server import RpcConnection, longest_line
@@ -22,33 +24,39 @@ from foxflow.protocol.server import RpcConnection, longest_line
 log = logging.getLogger(__name__)
 
 _BACKLOG = 4096
-_LAST_WORDS = 1.0
+_LAST_REPLIES = 1.0
 
-Role = Literal["guest", "daemon", "supervised"]
-"""A guest in another program's process arms no trigger. Neither it nor one under a service manager is ever idle."""
+Role = Literal["embedded", "daemon", "supervised"]
+"""How a server is run. An embedded one arms no trigger. Neither it nor one under a service manager is ever idle."""
+_ROLES: dict[Role, str] = {"embedded": "part of another program", "daemon": "a daemon", "supervised": "a service"}
 
 
 async def serve(
-    workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None], role: Role = "guest"
+    workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None], role: Role = "embedded"
 ) -> None:
-    """Raises `FoxflowError` if the daemon cannot start, or cannot go on."""
+    """Serve a workspace until `stopping` is set. Raises `FoxflowError` if the daemon cannot start, or cannot go on."""
     try:
         async with locked(workspace):
+            log.info("foxflow %s is starting as %s, with the pid %d", __version__, _ROLES[role], os.getpid())
             os.chmod(workspace.state, 0o700)
             directory = workspace.make_socket_directory()
-            async with Engine.open(workspace) as engine, _Listener(engine, stopping, role).listening(directory):
+            async with (
+                Engine.open(workspace, TemporalCluster()) as engine,
+                _Listener(engine, stopping, role).listening(directory),
+            ):
                 with watching(workspace.path("flow.db"), engine.database.flush):
                     on_listening()
                     await stopping.wait()
             if not engine.keeper.groups:
                 shutil.rmtree(directory)
+            log.info("stopped, with %d runs open", len(engine.runs.runners))
     except Exception as error:
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
-        raise FoxflowError.of(as_failure(error)) from error
+        raise FoxflowError.of(logged_failure(error, "serving the workspace")) from error
 
 
 class _Listener:
+    """The daemon's socket, its connections, and the timer that ends it when it is idle."""
+
     def __init__(self, engine: Engine, stopping: asyncio.Event, role: Role) -> None:
         self._role = role
         self._engine = engine
@@ -58,23 +66,23 @@ class _Listener:
         self._connections: dict[asyncio.Task[None], RpcConnection] = {}
         self._idle_timer: asyncio.TimerHandle | None = None
         self._triggers = self._service.triggers
-        self._triggers.on_change = self._mind_idleness
-        engine.on_run_finished = self._run_finished
+        self._triggers.on_change = self._reset_idle_timer
+        engine.runs.on_finished = self._run_finished
 
     @asynccontextmanager
     async def listening(self, directory: str) -> AsyncIterator[None]:
-        async with self._triggers.running(arms=self._role != "guest"), self._accepting(directory):
+        async with self._triggers.running(arms=self._role != "embedded"), self._accepting(directory):
             yield
 
     @asynccontextmanager
     async def _accepting(self, directory: str) -> AsyncIterator[None]:
-        """Requests that are cut short get no reply, so their clients send them again, unless the disk has failed."""
+        """Accept connections. A request that is cut short is not answered, and so is resent, unless the disk failed."""
         path = os.path.join(directory, SOCKET)
         with suppress(FileNotFoundError):
             os.unlink(path)
         server = await asyncio.start_unix_server(self._accept, path, limit=longest_line(self._limits), backlog=_BACKLOG)
         os.chmod(path, 0o600)
-        self._mind_idleness()
+        self._reset_idle_timer()
         try:
             yield
         finally:
@@ -86,13 +94,13 @@ class _Listener:
         task = asyncio.create_task(connection.serve())
         self._connections[task] = connection
         task.add_done_callback(self._closed)
-        self._mind_idleness()
+        self._reset_idle_timer()
 
     def _closed(self, task: asyncio.Task[None]) -> None:
         del self._connections[task]
         if not task.cancelled() and task.exception():
             log.error("a connection failed", exc_info=task.exception())
-        self._mind_idleness()
+        self._reset_idle_timer()
 
     async def _hang_up(self, error: Failure | None) -> None:
         for task, connection in self._connections.items():
@@ -100,16 +108,16 @@ class _Listener:
                 connection.refuse_all(error)
             task.cancel()
         if self._connections:
-            await asyncio.wait(self._connections, timeout=_LAST_WORDS)
+            await asyncio.wait(self._connections, timeout=_LAST_REPLIES)
 
     def _run_finished(self) -> None:
-        self._triggers.nudge()
-        self._mind_idleness()
+        self._triggers.wake_dispatchers()
+        self._reset_idle_timer()
 
-    def _mind_idleness(self) -> None:
+    def _reset_idle_timer(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
-        if self._role == "daemon" and not (self._connections or self._engine.runners or self._triggers.armed):
+        if self._role == "daemon" and not (self._connections or self._engine.runs.runners or self._triggers.armed):
             self._idle_timer = asyncio.get_running_loop().call_later(self._limits.daemon_idle, self._stopping.set)
 
 

@@ -16,7 +16,7 @@ _IN_ATTRIB, _IN_MOVE_SELF = 0x004, 0x800
 
 @contextmanager
 def watching(path: str, on_change: Callable[[], None]) -> Iterator[None]:
-    """This needs Linux. Without it, the loss is noticed at the next commit."""
+    """Call back when a file is deleted or moved. This needs Linux; elsewhere the next commit notices the loss."""
     libc = ctypes.CDLL(None, use_errno=True)
     descriptor = libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK) if sys.platform == "linux" else None
     if descriptor is None or descriptor < 0:

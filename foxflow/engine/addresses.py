@@ -17,9 +17,9 @@ _LISTED = 8
 
 
 def find_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
-    """The one instance that is running or waiting, else the whole node. An `exact` name is an address first."""
+    """Return the one running or waiting instance that a name means, else the whole node. `exact` prefers an address."""
     found = run.instances.get(name)
-    if found and found.layer is Layer.WORK and (exact or found.attempt or not _is_label(name)):
+    if found and found.layer is Layer.WORK and (exact or found.work.attempt or not _is_label(name)):
         return found
     name = _label_of(run.plan, name)
     matches = re.compile(_pattern(name)).fullmatch
@@ -31,7 +31,7 @@ def find_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
     depth = name.rpartition("/")[2].count(".")
     wholes = [each for address, each in run.instances.items() if matches(address) and _depth(each) == depth]
     if not wholes:
-        _ways_to(run.plan, name)
+        _chains_to(run.plan, name)
         raise FoxflowError("ENOTFOUND", f"the run has not reached {name!r}")
     if len({(each.step, each.rank) for each in wholes}) > 1:
         raise _ambiguous(name, active or wholes)
@@ -39,7 +39,7 @@ def find_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
 
 
 def find_work_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
-    """The same for a push or an answer, which cannot be meant for several items at once."""
+    """Return the instance that a push or an answer is for, which cannot be several items at once."""
     found = find_instance(run, name, exact=exact)
     if found.layer is not Layer.WORK:
         inside = (each.instance for each in run.attempts.values() if each.instance.step is found.step)
@@ -54,26 +54,27 @@ def _ambiguous(name: str, instances: list[Instance]) -> FoxflowError:
 
 
 def subtree_matcher(plan: Plan, name: str) -> Callable[[str], object]:
-    """A test for the addresses of a node's instances and of everything inside them, now or later."""
+    """Return a test for the addresses of a node's instances and of everything inside them, now or later."""
     name = _label_of(plan, name)
-    _ways_to(plan, name)
+    _chains_to(plan, name)
     at_top = any(step.label == name for step in plan.graph.steps)
     return re.compile(f"{_pattern(name, anywhere=not at_top)}(?:/.*)?").fullmatch
 
 
 def node_matcher(plan: Plan, name: str) -> Callable[[str], object]:
-    """A test for the addresses of a node, its items and its rounds. A bare label may be at any depth."""
+    """Return a test for the addresses of a node, its items and its rounds. A bare label may be at any depth."""
     return re.compile(_pattern(_label_of(plan, name))).fullmatch
 
 
 def steps_named(plan: Plan, name: str) -> list[Step]:
-    return [chain[-1] for chain in _ways_to(plan, _label_of(plan, name))]
+    """Return each node that a name could mean."""
+    return [chain[-1] for chain in _chains_to(plan, _label_of(plan, name))]
 
 
 def unreached_address(run: Run, name: str) -> tuple[str, Step] | None:
-    """The full address that a name gives to work which the run has not reached, and still may."""
+    """Return the full address, and the node, of work that the run has not reached and still may."""
     name = _label_of(run.plan, name)
-    chains = _ways_to(run.plan, name)
+    chains = _chains_to(run.plan, name)
     parts = name.split("/") if "/" in name else [*(step.label for step in chains[0][:-1]), name]
     if len(chains) > 1 or not all(map(_is_whole_address, parts, chains[0])):
         return None
@@ -84,7 +85,7 @@ def unreached_address(run: Run, name: str) -> tuple[str, Step] | None:
     nearest = next(run.instances[each] for each in enclosing if each in run.instances)
     number = re.match(r"\.(\d+)", address[len(nearest.address) :])
     beyond = number and nearest.size is not None and int(number[1]) >= nearest.size + (nearest.layer is Layer.ROUNDS)
-    return None if nearest.ended or nearest.halt or beyond else (address, chains[0][-1])
+    return None if nearest.ended or nearest.stop_reason or beyond else (address, chains[0][-1])
 
 
 def _is_whole_address(part: str, step: Step) -> bool:
@@ -111,8 +112,8 @@ def _label_of(plan: Plan, name: str) -> str:
     return next((step.label for graph in graphs for step in graph.steps if step.id == name), name)
 
 
-def _ways_to(plan: Plan, name: str) -> list[tuple[Step, ...]]:
-    """The way down to each node that the name could mean. There is at least one."""
+def _chains_to(plan: Plan, name: str) -> list[tuple[Step, ...]]:
+    """Return the chain of nodes down to each node that a name could mean. There is at least one."""
     labels = [part.partition(".")[0] for part in name.split("/")]
     if "/" in name:
         chains = list(_follow(plan, plan.graph, labels))
@@ -133,7 +134,7 @@ def _follow(plan: Plan, graph: Graph, labels: list[str]) -> Iterator[tuple[Step,
 
 
 def _chains(plan: Plan, graph: Graph, above: tuple[Step, ...], seen: set[Step]) -> Iterator[tuple[Step, ...]]:
-    """Each `flow` node is entered once, since files that include each other twice have exponentially many ways down."""
+    """Yield the chain down to each node. A `flow` node is entered once, or shared files would multiply the chains."""
     for step in graph.steps:
         yield (*above, step)
         if step.subflow is not None and step not in seen:

@@ -1,206 +1,314 @@
-"""A workspace's engine: its stores, its keeper and evaluators, and its open runs."""
+"""A workspace's engine, and what can be done with runs: start, retry, fork, push, answer, pause and stop.
+
+Each use case first does all that it has to wait for, and then writes without another `await`. So its writes are one
+transaction, which the caller's own next write shares, and a use case that fails has stored nothing. One that acts on a
+flow's definition holds that flow's lock, and holds up no other flow.
+"""
 
 import asyncio
-import gc
 import os
-import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Self
-from weakref import WeakValueDictionary
 
-from foxflow.engine.plan import Plan
+from ulid import ULID
+
+from foxflow.engine.addresses import find_work_instance
+from foxflow.engine.editing import FlowEditor, new_flow
+from foxflow.engine.plan import Plan, Reuse
 from foxflow.engine.planning.cache import PlanCache
-from foxflow.engine.runtime.hubs import HubPool
+from foxflow.engine.planning.planner import make_plan
+from foxflow.engine.push import take_push
+from foxflow.engine.runtime.open_runs import OpenRuns
+from foxflow.engine.runtime.remote import Cluster
 from foxflow.engine.runtime.runner import Runner
+from foxflow.engine.scheduler import questions
 from foxflow.engine.scheduler.state import Run
-from foxflow.engine.store.database import DamagedError, Database
+from foxflow.engine.start_options import apply_start_options, local_config, merged_budget, start_context
+from foxflow.engine.store.database import Database
 from foxflow.engine.store.flows import FlowStore
 from foxflow.engine.store.journal import Journal
-from foxflow.engine.views.log_tail import LogTail
-from foxflow.executors.context import RunContext
-from foxflow.executors.process import remove_scratch
-from foxflow.keeper.client import KeeperClient
-from foxflow.model.attempt import AttemptId
-from foxflow.model.budget import Budget
-from foxflow.model.config import Limits
-from foxflow.model.errors import failure
-from foxflow.model.events import Event, EventType
-from foxflow.model.secrets import Mask
+from foxflow.engine.views.dry_run import dry_run
+from foxflow.executors.kind import PlanContext
+from foxflow.executors.skills.catalog import find_skill, home_of
+from foxflow.model.attempt import PushReceipt
+from foxflow.model.concurrency import background_tasks
+from foxflow.model.errors import FoxflowError, failure
+from foxflow.model.events import NodeAnswered, RunPaused, RunResumed, RunStopping
+from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Flow, FlowSettings, Node
+from foxflow.model.settings import load
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
+from foxflow.protocol import runs
+from foxflow.protocol.fields import OMITTED, FlowState
+from foxflow.protocol.workspace import SkillRunParams
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.pool import EvaluatorPool
 
-STANDBY = "standby"
-"""A group that is no run's. While the keeper holds it, a daemon that dies is replaced even with no run open."""
-
-_SHORTEST_ABSENCE = 1.0
-_LARGE_RUN, _LAST_READERS = 20_000, 0.1
-_LOST_WITH_MACHINE = "the process was lost with the daemon and its keeper, in a reboot perhaps"
-_STRANDED = (
-    "the daemon and its keeper both ended, in a reboot perhaps, and the run's environment was lost with them; "
-    "`foxflow flow start` resumes it with yours"
-)
-
 
 class Engine:
-    def __init__(self, workspace: Workspace, database: Database, pool: EvaluatorPool, tasks: asyncio.TaskGroup) -> None:
+    """A workspace's stores, its keeper and evaluators, and its open runs."""
+
+    def __init__(
+        self, workspace: Workspace, database: Database, pool: EvaluatorPool, cluster: Cluster, tasks: asyncio.TaskGroup
+    ) -> None:
         self.workspace = workspace
         self.database = database
         self.pool = pool
         self.flows = FlowStore(database)
-        self.plans = PlanCache(self.flows)
         self.journal = Journal(database)
-        self.hubs = HubPool(database)
-        self.keeper = KeeperClient(workspace)
-        self.runners: dict[str, Runner] = {}
-        """The open runs, oldest first."""
-        self._feeds = WeakValueDictionary[str, LogTail]()
-        self.on_run_finished: Callable[[], None] = lambda: None
-        self._tasks = tasks
+        self.runs = OpenRuns(workspace, database, pool, cluster, tasks)
+        self.keeper = self.runs.keeper
+        self.hubs = self.runs.hubs
+        self.editor = FlowEditor(workspace, database, self.flows, pool)
+        self._plans = PlanCache(self.flows)
+        self._cluster = cluster
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
-        """Picks up the open runs. On the way out it leaves them, with their processes, to the keeper."""
+    async def open(cls, workspace: Workspace, cluster: Cluster) -> AsyncIterator[Self]:
+        """Open a workspace and pick up its runs. On the way out, leave them and their processes to the keeper."""
         async with (
             Database.open(workspace.path("flow.db")) as database,
             EvaluatorPool() as pool,
-            asyncio.TaskGroup() as tasks,
+            background_tasks(database.serve()) as tasks,
         ):
-            engine = cls(workspace, database, pool, tasks)
-            committing = tasks.create_task(database.serve())
+            engine = cls(workspace, database, pool, cluster, tasks)
             held = await engine.keeper.open()
-            listening = tasks.create_task(engine.keeper.serve(engine._keeper_replaced))
-            await engine._recover(held)
-            yield engine
-            wake_at = engine._suspend()
-            await database.committed()
-            committing.cancel()
-            listening.cancel()
-            await asyncio.wait([listening])
+            async with background_tasks(engine.keeper.serve(engine.runs.keeper_replaced)):
+                await engine.runs.recover(held)
+                yield engine
+                wake_at = engine.runs.suspend()
+                await database.committed()
             await engine.keeper.leave(wake_at)
 
-    async def start(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Runner:
-        listening = await self._hub_position(plan, env)
-        await self.keeper.hold(run_id, {"env": dict(env)})
-        run = Run(run_id, plan)
-        self.journal.begin(run)
-        runner = self._runner(run)
-        runner.record(Event(EventType.RUN_STARTED, value=inputs, facts={"keeper": self.keeper.instance, **listening}))
-        return runner
+    async def find_run_id(self, name: str) -> str:
+        """Return the id of the run that a name means: the run itself, or a flow's latest."""
+        if name in self.runs.runners or await self.journal.summary(name):
+            return name
+        flow = await self.flows.get(name, "run or flow")
+        if latest := await self.journal.summaries(flow.id, limit=1):
+            return latest[0].id
+        raise FoxflowError("ENOTFOUND", f"the flow {flow.name!r} has not run yet; `foxflow flow start` starts it")
 
-    def run_context(self, run_id: str, plan: Plan, env: Mapping[str, str]) -> RunContext:
-        evaluator, mask = Evaluator(self.pool, plan.config.limits), Mask(plan.secrets)
-        mask.learn(env)
-        return RunContext(
-            run_id,
-            self.workspace,
-            self.workspace.root,
-            plan.config,
-            evaluator,
-            self.keeper,
-            self.database.committed,
-            mask,
-            dict(env),
-            self.hubs.open,
+    async def find_run(self, name: str) -> Run:
+        """Return the state of the run that a name means."""
+        return await self.runs.state(await self.find_run_id(name))
+
+    async def flow_state(self, flow_id: str) -> FlowState:
+        if runners := self.runs.of_flow(flow_id):
+            return _state_of_open(runners)
+        return "stopped" if await self.journal.summaries(flow_id, limit=1) else "draft"
+
+    async def start(self, params: runs.StartParams) -> runs.StartedRun:
+        """Start a run of a stored flow, or resume a paused one."""
+        if runner := self.runs.runners.get(params.flow):
+            async with self.flows.locked(runner.run.plan.flow_id):
+                return await self._resume([runner], params)
+        async with self.flows.locked(params.flow) as flow:
+            runners = [] if params.concurrent else self.runs.of_flow(flow.id)
+            if params.resume and any(runner.run.is_resumable for runner in runners):
+                return await self._resume(runners, params)
+            self._require_room(flow, await self.flows.settings(flow), concurrent=params.concurrent)
+            reuse = await self._requested_reuse(params)
+            context = start_context(self.workspace, params, reuse)
+            plan = await self._plans.plan(flow, context, Evaluator(self.pool, context.config.limits))
+            await self._cluster.check(plan, context, None)
+            plan, inputs = await apply_start_options(plan, reuse, params, {}, self.pool)
+            launch = await self._prepare(plan, inputs, context)
+            return launch()
+
+    async def run_file(self, params: runs.RunFileParams) -> runs.StartedRun:
+        """Store a file's flow and start it. Nothing is stored unless the run starts."""
+        reuse = await self._requested_reuse(params)
+        context = start_context(self.workspace, params, reuse)
+        async with self.editor.staged(params, context) as staged:
+            await self._cluster.check(staged.plan, context, staged.path)
+            self._require_room(staged.flow, staged.definition.settings, concurrent=params.concurrent)
+            if params.reuse:
+                ended = (run.id for run in await self.journal.summaries(staged.flow.id) if run.ended_at)
+                reuse = replace(reuse, origin=next(ended, None))
+            plan, inputs = await apply_start_options(staged.plan, reuse, params, {}, self.pool)
+            launch = await self._prepare(plan, inputs, context)
+            self.editor.store(staged)
+            return launch()
+
+    async def run_skill(self, params: SkillRunParams) -> runs.StartedRun:
+        """Start a skill by itself, as the one node of an unlisted flow."""
+        context = PlanContext.of(self.workspace, params.env, starting=True)
+        name = SKILL_FLOW_PREFIX + find_skill(params.name, context.workspace, home_of(context.env)).name
+        inputs = context.config.limits.check(params.input, "the input")
+        definition = Definition([Node(str(ULID()), "skill", "skill", {"skill": params.name})])
+        async with self.flows.locks[name]:
+            flow = (stored := await self.flows.find(name)) or new_flow(name)
+            plan = await make_plan(flow, definition, context, Evaluator(self.pool, context.config.limits))
+            launch = await self._prepare(plan, inputs, context)
+            if not stored:
+                self.flows.put(flow, Definition())
+            return launch()
+
+    async def retry(self, params: runs.RetryParams) -> runs.StartedRun:
+        """Start a run on the definition, the inputs and the mocks of an ended one, keeping what that completed."""
+        earlier = await self._ended_run(params.run, "retried")
+        async with self.flows.locked(earlier.plan.flow_id) as flow:
+            self._require_room(flow, await self.flows.settings(flow), concurrent=params.concurrent)
+            context, before = PlanContext.of(self.workspace, params.env), earlier.plan
+            config = replace(context.config, agent=before.config.agent)  # a limit may be what it failed on
+            plan = replace(
+                before,
+                reuse=replace(before.reuse, retried=[earlier.id, *before.reuse.retried]),
+                config=local_config(config) if before.local else config,
+                budget=merged_budget(params.budget, earlier.budget),
+            )
+            launch = await self._prepare(plan, earlier.root.data, context)
+            return launch()
+
+    async def fork(self, params: runs.ForkParams) -> runs.StartedRun | runs.DryRun:
+        """Start a run on the flow's current definition. Inputs, agent and mocks are an ended run's, unless given."""
+        earlier = await self._ended_run(params.run, "forked")
+        before, params = earlier.plan, replace(params, local=params.local or earlier.plan.local)
+        async with self.flows.locked(before.flow_id) as flow:
+            self._require_room(flow, await self.flows.settings(flow), concurrent=params.concurrent or params.dry_run)
+            reuse = replace(
+                await self._requested_reuse(params), origin=earlier.id, again=params.from_, given=params.set
+            )
+            if not reuse.is_mocked:
+                reuse = reuse.with_mocks_of(before.reuse)
+            context = start_context(self.workspace, params, reuse, before.config.agent)
+            plan = await self._plans.plan(flow, context, Evaluator(self.pool, context.config.limits))
+            await self._cluster.check(plan, context, None)
+            plan, inputs = await apply_start_options(plan, reuse, params, earlier.root.data, self.pool)
+            if params.dry_run:
+                nodes = await dry_run(plan, inputs, context.env, self.runs, self._cluster)
+                return {"id": flow.id, "origin": earlier.id, "dry_run": True, "nodes": nodes}
+            launch = await self._prepare(plan, inputs, context)
+            return launch()
+
+    async def push(self, params: runs.OutputParams) -> PushReceipt:
+        """Take an agent's result. A run that has ended takes nothing new, but still acknowledges a repeat."""
+        run = await self.find_run(params.run)
+        evaluator = Evaluator(self.pool, run.plan.config.limits)
+        return await take_push(
+            run, params.node, params.attempt, params.data, evaluator, lambda event: self.runs.record(run, event)
         )
 
-    async def state(self, run_id: str) -> Run:
-        """An open run's state may be ahead of the disk: await `database.committed` before showing it."""
-        return self.runners[run_id].run if run_id in self.runners else await self.journal.fold(run_id)
+    async def answer(self, params: runs.AnswerParams) -> runs.AnswerReceipt:
+        """Answer a gate, or a running agent's question."""
+        has_data = params.data is not OMITTED
+        if params.reject == (params.approve or has_data):
+            raise FoxflowError("EARG", "give one of --approve, --reject and --data")
+        run = await self.find_run(params.run)
+        instance, limits = find_work_instance(run, params.node), run.plan.config.limits
+        question, number = questions.answerable(instance, params.question)
+        value = limits.check(params.data, "the answer") if has_data else instance.data if number is None else None
+        if (schema := question["schema"]) is not None and not params.reject:
+            if not has_data:
+                message = f"node {instance.address!r} asks for a value; give it with --data"
+                raise FoxflowError("EARG", message, {"schema": schema})
+            await Evaluator(self.pool, limits).check(schema, value, "the answer")
+            questions.answerable(instance, number)  # the run has moved on in the meantime
+        approved = not params.reject
+        self.runs.record(run, NodeAnswered(instance.place, value if approved else None, approved, params.comment))
+        return {
+            "run_id": run.id,
+            "flow_id": run.plan.flow_id,
+            "node_id": instance.step.id,
+            "node": instance.address,
+            "ok": True,
+            "approved": approved,
+            "comment": params.comment,
+        }
 
-    def feed(self, run_id: str) -> LogTail:
-        """It lasts for as long as someone follows it."""
-        return self._feeds.setdefault(run_id, LogTail(self.journal, run_id))
+    async def pause(self, name: str) -> runs.AffectedRuns:
+        """Have a run, or all of a flow's open runs, start nothing new."""
+        runners = await self._open_runners(name, "pause")
+        running = [runner for runner in runners if runner.run.state == "running" and not runner.run.stop_reason]
+        if not running:
+            raise FoxflowError("ESTATE", f"{name!r} is already paused or stopping; `foxflow flow start` resumes it")
+        for runner in running:
+            runner.record(RunPaused())
+        return self._affected(running)
 
-    def runners_of(self, flow_id: str) -> list[Runner]:
-        runners = self.runners.values()
-        return [each for each in runners if each.run.plan.flow_id == flow_id and each.run.ended_at is None]
+    async def stop(self, name: str) -> runs.AffectedRuns:
+        """Tell a run, or all of a flow's open runs, to stop. Each ends once its processes are gone."""
+        runners = await self._open_runners(name, "stop")
+        for runner in runners:
+            if not (runner.run.stop_reason or runner.bug):
+                runner.record(RunStopping(failure("ECANCELED", "the run was stopped")))
+        return self._affected(runners)
 
-    async def resume(self, budgets: Mapping[Runner, Budget | None], env: Mapping[str, str]) -> None:
-        """A run keeps its own environment, unless that was lost."""
-        for runner in budgets:
-            if runner.run.stranded:
-                runner.run_context.env.clear()
-                runner.run_context.env.update(env)
-                runner.run_context.mask.learn(env)
-                await self.keeper.hold(runner.run.id, {"env": dict(env)})
+    async def _prepare(self, plan: Plan, inputs: Json, context: PlanContext) -> Callable[[], runs.StartedRun]:
+        launch = await self.runs.prepare(str(ULID()), plan, inputs, context.env)
+        return lambda: _started(launch())
+
+    async def _resume(self, runners: list[Runner], params: runs.StartParams) -> runs.StartedRun:
+        """Resume those that are paused. A run keeps its own environment, unless that was lost."""
+        paused = [runner for runner in runners if runner.run.is_resumable]
+        if not paused:
+            raise FoxflowError("EALREADY", f"the run {params.flow} is not paused, so there is nothing to resume")
+        if params.input not in (OMITTED, {}) or params.assign or params.agent or params.mocks is not None:
+            remedy = "resume it without them, stop it, or pass --concurrent for a new run"
+            raise FoxflowError(
+                "ESTATE", f"the paused run {paused[-1].run.id} keeps its inputs, agent and mocks; {remedy}"
+            )
+        budgets = {runner: merged_budget(params.budget, runner.run.budget) for runner in paused}
+        for runner, budget in budgets.items():
+            if budget and (spent := budget.reached(runner.run.usage)):
+                raise FoxflowError("ELIMIT", f"the run {runner.run.id} has spent {spent}; go on with a higher --budget")
+        for runner in paused:
+            if runner.run.env_lost:
+                await self.runs.restore_environment(runner, os.environ if params.env is None else params.env)
         for runner, budget in budgets.items():
             if runner.run.ended_at is None:
-                runner.record(Event(EventType.RUN_RESUMED, facts={"budget": asdict(budget)} if budget else {}))
+                runner.record(RunResumed(budget))
+        return _started(paused[-1])
 
-    async def _hub_position(self, plan: Plan, env: Mapping[str, str]) -> Object:
-        """A run that waits for no event does not depend on the hub to start."""
-        if not any(step.traits.listens for graph in (plan.graph, *plan.subflows) for step in graph.steps):
-            return {}
-        async with self.hubs.open(plan.config.events, env) as hub:
-            return {"hub_position": await hub.position()}
+    def _require_room(self, flow: Flow, settings: Object, *, concurrent: bool) -> None:
+        """Raise if the flow has as many open runs as its `concurrency` allows."""
+        runners = [] if concurrent else self.runs.of_flow(flow.id)
+        if len(runners) >= load(FlowSettings, settings).concurrency:
+            run = runners[-1].run
+            first = "resume it with `foxflow flow start`" if run.is_resumable else "wait for it"
+            message = f"the flow {flow.name!r} is already {run.state}, as {run.id}"
+            details = {"open_runs": [runner.run.id for runner in runners]}
+            raise FoxflowError("EALREADY", f"{message}; {first}, stop it, or pass --concurrent", details)
 
-    def _suspend(self) -> float | None:
-        """Gives the time by which a daemon is needed again, even if no process exits.
+    async def _requested_reuse(self, params: runs.NewRunParams) -> Reuse:
+        reuse = Reuse(mocks_only=params.mocks_only, no_cache=params.no_cache)
+        if isinstance(params.mocks, str):
+            return replace(reuse, replay=await self.find_run_id(params.mocks))
+        return replace(reuse, mocks=params.mocks or {})
 
-        An attempt that is before or between its processes has nothing whose exit would make the keeper send for one.
-        """
-        watched, shortly = self.keeper.watched(), time.time() + _SHORTEST_ABSENCE
-        attempts = (attempt for runner in self.runners.values() for attempt in runner.run.attempts.values())
-        hosted = (watched.get(attempt.id, shortly) for attempt in attempts if attempt.lane == "process")
-        needed = [at and max(at, shortly) for at in hosted] + [runner.suspend() for runner in self.runners.values()]
-        return min((at for at in needed if at is not None), default=None)
+    async def _ended_run(self, name: str, participle: str) -> Run:
+        run = await self.find_run(name)
+        if run.ended_at is None:
+            raise FoxflowError(
+                "ESTATE", f"the run {run.id} is {run.state}, and can be {participle} only once it has ended"
+            )
+        return run
 
-    async def _recover(self, held: dict[str, list[str]]) -> None:
-        runs = await self._open_runs()
-        await self._discard_leftovers(held, runs)
-        for run in runs.values():
-            if run.id not in held:
-                await self.keeper.hold(run.id, {"env": dict(os.environ), "borrowed": True})
-        for run in runs.values():
-            newly_stranded = self.keeper.groups[run.id].get("borrowed") and not (run.stranded or run.halt)
-            facts = {"reason": _STRANDED, "lost": failure("ELOST", _LOST_WITH_MACHINE)}
-            self._adopt(self._runner(run), *([Event(EventType.RUN_PAUSED, facts=facts)] if newly_stranded else []))
+    async def _open_runners(self, name: str, verb: str) -> list[Runner]:
+        """Return the runner of a run, or those of all of a flow's open runs. There is at least one."""
+        if summary := await self.journal.summary(name):
+            runners = [runner for runner in self.runs.of_flow(summary.flow_id) if runner.run.id == name]
+            subject = f"the run {name} has ended"
+        else:
+            flow = await self.flows.get(name, "run or flow")
+            runners, subject = self.runs.of_flow(flow.id), f"the flow {flow.name!r} is not running"
+        if not runners:
+            raise FoxflowError("ESTATE", f"{subject}, so there is nothing to {verb}")
+        return runners
 
-    async def _open_runs(self) -> dict[str, Run]:
-        """One whose journal is damaged fails, or it would keep the daemon from all the others."""
-        runs = {}
-        for run_id in await self.journal.open_run_ids():
-            try:
-                runs[run_id] = await self.journal.fold(run_id)
-            except DamagedError as error:
-                self.journal.abandon(run_id, error.failure, time.time())
-        await self.database.committed()
-        return runs
+    def _affected(self, runners: list[Runner]) -> runs.AffectedRuns:
+        flow_id = runners[0].run.plan.flow_id
+        state = _state_of_open(self.runs.of_flow(flow_id))
+        return {"id": flow_id, "state": state, "run_ids": [runner.run.id for runner in runners]}
 
-    async def _discard_leftovers(self, held: dict[str, list[str]], runs: dict[str, Run]) -> None:
-        live = {attempt for run in runs.values() for attempt in (*run.attempts, *run.errands)}
-        for group, attempts in held.items():
-            if group not in runs and group != STANDBY:
-                await self.keeper.call_with_retry("sweep", group=group, grace=Limits.kill_grace)
-                self.keeper.drop(group)
-            for attempt in set(attempts) - live:
-                self.keeper.notify("release", group=group, attempt=attempt)
-        os.makedirs(scratch := self.workspace.path("attempts"), exist_ok=True)
-        for attempt in set(os.listdir(scratch)) - live:
-            remove_scratch(self.workspace, AttemptId(attempt))
 
-    def _keeper_replaced(self) -> None:
-        for runner in self.runners.values():
-            self._adopt(runner)
+def _started(runner: Runner) -> runs.StartedRun:
+    return {"id": runner.run.plan.flow_id, "state": "running", "run_id": runner.run.id}
 
-    def _adopt(self, runner: Runner, *events: Event) -> None:
-        if runner.run.keeper != self.keeper.instance and runner.run.ended_at is None:
-            events += (Event(EventType.RUN_ADOPTED, facts={"keeper": self.keeper.instance}),)
-        runner.record(*events)
 
-    def _runner(self, run: Run) -> Runner:
-        run_context = self.run_context(run.id, run.plan, self.keeper.groups[run.id]["env"])
-        runner = self.runners[run.id] = Runner(run, run_context, self.database, self._tasks, self._finished)
-        return runner
-
-    def _finished(self, runner: Runner) -> None:
-        del self.runners[runner.run.id]
-        self.keeper.drop(runner.run.id)
-        if runner.run.size >= _LARGE_RUN:  # its state is full of cycles, and a quiet daemon would never collect them
-            asyncio.get_running_loop().call_later(_LAST_READERS, gc.collect)
-        self.on_run_finished()
+def _state_of_open(runners: list[Runner]) -> FlowState:
+    return "running" if any(runner.run.state == "running" for runner in runners) else "paused"

@@ -4,7 +4,7 @@ A plan is stored with its run. A field that is added here needs a default, so th
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -22,7 +22,7 @@ Reads: TypeAlias = dict[str, list[KeyPath]]
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One node."""
+    """One node of a plan."""
 
     id: str
     label: str
@@ -38,6 +38,8 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
+    """The nodes and edges of a flow, or of a sub-flow."""
+
     steps: list[Step]
     edges: list[Edge]
     output: Json = None
@@ -73,9 +75,9 @@ class Reuse:
     origin: str | None = None
     """The run that it is a fork of."""
     again: list[str] = field(default_factory=list)
-    """`--from`"""
+    """The nodes that `--from` names."""
     given: Object = field(default_factory=dict)
-    """`--set`"""
+    """The results that `--set` gives, by node."""
     mocks: Object = field(default_factory=dict)
     replay: str | None = None
     """The run whose agents and gates stand for this one's."""
@@ -91,9 +93,14 @@ class Reuse:
     def has_sources(self) -> bool:
         return bool(self.retried or self.origin or self.is_mocked)
 
+    def with_mocks_of(self, other: "Reuse") -> "Reuse":
+        return replace(self, mocks=other.mocks, replay=other.replay, mocks_only=other.mocks_only)
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """All that a run needs of its flow and of the settings."""
+
     flow_id: str
     flow_name: str
     graph: Graph
@@ -110,3 +117,5 @@ class Plan:
     is_self_contained: bool = False
     """It follows from the definition and the config alone."""
     reuse: Reuse = field(default_factory=Reuse)
+    local: bool = False
+    """It was started with `local`, and so are its retries and forks."""

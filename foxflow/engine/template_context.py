@@ -25,7 +25,7 @@ IN_REPEAT = ("iteration", "previous")
 def template_context(
     reads: Iterable[KeyPath], scope: Scope, instance: Instance | None, data: Json, env: Mapping[str, str]
 ) -> Object:
-    """Were whole values sent, each item of a fan-out would be sent the whole list that it came from."""
+    """Return the names that some templates read. Sent whole, each item of a fan-out would get the whole list."""
     paths = list(reads)
     if not paths:
         return {}
@@ -36,13 +36,14 @@ def template_context(
     names["nodes"] = _results(scope, [str(path[1]) for path in paths if path[0] == "nodes" and len(path) > 1])
     if instance := instance or scope.node:
         names["node"] = {"id": instance.step.id, "label": instance.step.label}
-        names |= {"worktree": {key: within[key] for key in ("path", "branch")}} if (within := instance.within) else {}
+        if worktree := instance.active_worktree:
+            names["worktree"] = {"path": worktree.path, "branch": worktree.branch}
     pruned: Object = _pruned(names, [path for path in paths if path[0] in names])
     return pruned
 
 
 def _enclosing(instance: Instance | None) -> Iterator[Instance]:
-    """Innermost first, as far as the edge of the file."""
+    """Yield an instance and those whose names it sees, innermost first, as far as the edge of the file."""
     while instance:
         yield instance
         instance = instance.parent or instance.scope.inline_in
@@ -74,7 +75,10 @@ def _result(node: Instance) -> Object:
 def _worktree(node: Instance) -> Json:
     if node.layer is Layer.ITEMS:
         return [_worktree(item) for item in node.members]
-    return node.worktree and {key: node.worktree.get(key) for key in ("path", "branch", "commit", "changed_files")}
+    if (worktree := node.worktree) is None:
+        return None
+    changed_files = worktree.committed["changed_files"] if worktree.committed else None
+    return {"path": worktree.path, "branch": worktree.branch, "commit": worktree.commit, "changed_files": changed_files}
 
 
 def _answer(gate: Instance) -> Json:
@@ -82,11 +86,11 @@ def _answer(gate: Instance) -> Json:
         return [_answer(item) for item in gate.members]
     if gate.members:
         return _answer(gate.members[-1])
-    return gate.answer and {"approved": gate.answer.approved, "comment": gate.answer.comment}
+    return gate.work.answer and {"approved": gate.work.answer.approved, "comment": gate.work.answer.comment}
 
 
 def _pruned(value: Json, paths: list[KeyPath]) -> Json:
-    """A value stays whole where a path ends at it, or leads to a key that it lacks."""
+    """Return the parts of a value that the paths lead to. It stays whole where one ends, or names a missing key."""
     if not isinstance(value, dict) or not all(path and path[0] in value for path in paths):
         return value
     rests: dict[str | int, list[KeyPath]] = {}

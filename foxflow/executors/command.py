@@ -28,10 +28,6 @@ class CommandResult(NamedTuple):
         """Return `convert` of all the text of a stream, which `str` leaves as it is. See `Process.read`."""
         return await self.process.read(stream, lambda text: convert(text.removeprefix("\ufeff")))
 
-    def output(self, stream: str) -> str:
-        """Return all the text of a stream. It blocks: use `read`."""
-        return self.process.text(stream).removeprefix("\ufeff")
-
     def error(self, subject: str) -> FoxflowError:
         """Return the error for a failed command: its status, its last line, and the end of each stream."""
         details = _details(self.process)
@@ -64,7 +60,7 @@ async def run_command(
     if process.sizes.get("stdout", 0) > limit:
         raise FoxflowError("ELIMIT", f"{argv[0]!r} printed more than the {limit:,} bytes of limits.value_size")
     assert process.exit
-    return CommandResult(process, process.ran(**_details(process) if process.exit.stopped else {}))
+    return CommandResult(process, process.check_exit(**_details(process) if process.exit.stopped else {}))
 
 
 def _details(process: Process) -> Object:

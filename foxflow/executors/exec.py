@@ -58,11 +58,12 @@ class ExecKind(NodeKind[Exec]):
     async def execute(self, settings: Exec, context: AttemptContext) -> Json:
         argv = as_argv(settings.run)
         finished = await run_command(Processes(context, settings), argv, values.as_text(context.data))
-        code, stdout = finished.exit.code, finished.output("stdout")
+        code = finished.exit.code
         if not settings.check:
-            result = {"ok": code == 0, "exit_code": code, "stdout": stdout, "stderr": finished.output("stderr")}
+            stdout, stderr = await finished.read("stdout", str), await finished.read("stderr", str)
+            result = {"ok": code == 0, "exit_code": code, "stdout": stdout, "stderr": stderr}
         elif code == 0:
-            result = _PARSERS[settings.parse](stdout)
+            result = await finished.read("stdout", _PARSERS[settings.parse])
         else:
             raise finished.error("the command" if isinstance(settings.run, str) else repr(argv[0]))
         return context.run.config.limits.check(result, "the command's output")

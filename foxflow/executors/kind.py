@@ -1,18 +1,20 @@
 """The interface of a kind of node. Retry, timeouts and schema checks are the engine's, for all kinds."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Final, Generic, TypeVar
+from typing import ClassVar, Final, Generic, Self, TypeVar
 
 from foxflow.executors.context import AttemptContext
-from foxflow.model.config import Config
+from foxflow.model.config import Config, read_config
 from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
 from foxflow.model.waits import Wait
+from foxflow.model.workspace import Workspace
 
 S = TypeVar("S")
 
@@ -31,6 +33,12 @@ class PlanContext:
     """A run is about to start, so the programs that it needs must be installed."""
     is_mocked: Callable[[str], bool] = lambda label: False
     """Whether the node with this label has a mock, and so needs no agent."""
+
+    @classmethod
+    def of(cls, workspace: Workspace, env: Mapping[str, str] | None, *, starting: bool = False) -> Self:
+        """Read a workspace's settings. A caller that sent no environment gets this process's."""
+        root = Path(workspace.root)
+        return cls(root, read_config(root), os.environ if env is None else env, starting)
 
 
 class NodeSpec(ABC, Generic[S]):

@@ -8,14 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple, TypeVar
 
-from foxflow.executors.attempt_files import KEPT_FILES as KEPT_FILES
-from foxflow.executors.attempt_files import prompt_path as prompt_path
-from foxflow.executors.attempt_files import recorded_runs as recorded_runs
-from foxflow.executors.attempt_files import recording_path as recording_path
-from foxflow.executors.attempt_files import remove_recordings as remove_recordings
-from foxflow.executors.attempt_files import remove_scratch as remove_scratch
-from foxflow.executors.attempt_files import scratch_path
-from foxflow.executors.attempt_files import transcript_path as transcript_path
+from foxflow.executors.attempt_files import recording_path, remove_scratch, scratch_path
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.git.command import CHECKOUT_VARIABLES
 from foxflow.keeper import messages
@@ -172,14 +165,14 @@ class Processes:
         text: str | None = None,
         terminal: bool = False,
         env: Mapping[str, str] | None = None,
-        bell: WakeFifo | None = None,
+        wake_fifo: WakeFifo | None = None,
     ) -> "Process":
         """Start the attempt's next process, once its cause is on disk. Its input is the file `stdin`, or `text`."""
         run_context = self.context.run
         if text is not None and len(text) > _PIPED_CHARACTERS:  # a short text fits in a pipe, which saves a file
             stdin, text = await self.write_file(f"stdin-{self.turns}", text), None
         await run_context.committed()
-        process = self._latest = Process(self.context, self.turns, argv[0], bell)
+        process = self._latest = Process(self.context, self.turns, argv[0], wake_fifo)
         self.turns += 1
         spec: ProcessSpec = {
             "argv": argv,
@@ -190,7 +183,7 @@ class Processes:
             "spool": process.spool_path,
             "spool_limit": process.spool_limit,
             "recording": self._recording() if terminal else None,
-            "bell": bell.path if bell else None,
+            "bell": wake_fifo.path if wake_fifo else None,
         }
         run_context.keeper.notify(messages.start, **process.keeper_id(), process=spec)
         return process
@@ -283,14 +276,10 @@ class Process:
         text = self._decode(stream, max(end - length, 0), end)
         return "…" + text.lstrip("\ufffd") if end > length else text
 
-    def text(self, stream: str, start: int = 0) -> str:
-        """Return the text printed from an offset on. It blocks: use `read` or `tail`."""
-        return self.tail(stream, -start) if start < 0 else self._decode(stream, start, self.sizes.get(stream, 0))
-
     def _decode(self, stream: str, start: int, end: int) -> str:
         return self.spool(stream).read(start, end).decode("utf-8", "replace") if start < end else ""
 
-    def ran(self, **details: Json) -> Exit:
+    def check_exit(self, **details: Json) -> Exit:
         """Return the exit, or raise if it never started, was stopped (with `details` in the error) or lost output."""
         assert self.exit
         if self.exit.error:

@@ -7,13 +7,13 @@ from foxflow.executors.context import AttemptContext
 from foxflow.executors.exec import ExecKind
 from foxflow.executors.kind import NodeKind
 from foxflow.executors.mcp.kind import McpKind
-from foxflow.executors.skills.kind import SkillKind
+from foxflow.executors.skill import SkillKind
 from foxflow.executors.transform import TransformKind
 from foxflow.executors.waiting import EmitKind, GateKind, WaitKind
 from foxflow.model.settings import InvalidSettingError, validation_error
 from foxflow.model.values import Json, Object
 from foxflow.model.waits import Wait
-from foxflow.transforms.settings import render_settings
+from foxflow.transforms.evaluator import render_settings
 
 KINDS: dict[str, NodeKind[Any]] = {
     "agent": AgentKind(),

@@ -16,12 +16,12 @@ _LONGEST_NAME = 60
 
 
 async def open_worktree(
-    settings: WorktreeSettings, usual_base: str, resumed: str | None, context: AttemptContext, *, is_rerun: bool
+    settings: WorktreeSettings, default_base: str, resumed: str | None, context: AttemptContext, *, is_rerun: bool
 ) -> Worktree:
-    """`resumed` is an earlier run's commit to go on from. That run keeps its branch, so a rerun needs another."""
-    processes, base = Processes(context, ProcessSettings()), settings.base or usual_base
+    """Make and set up a node's worktree, perhaps from an earlier run's commit. A rerun may need another branch name."""
+    processes, base = Processes(context, ProcessSettings()), settings.base or default_base
     worktree = await make_worktree(
-        processes, settings, base, shelf=context.run.run_id, resumed=resumed, is_rerun=is_rerun
+        processes, settings, base, owner=context.run.run_id, resumed=resumed, is_rerun=is_rerun
     )
     if not context.policy.runs_on:  # else the worker sets up its own
         await run_setup(processes, settings, worktree)
@@ -29,12 +29,13 @@ async def open_worktree(
 
 
 async def commit_worktree(worktree: Worktree, flow_name: str, context: AttemptContext) -> WorktreeCommit:
+    """Commit a node's worktree. An error says where the work is."""
     processes = Processes(context, ProcessSettings(cwd=context.run.workspace.root))
     try:
         return await commit_all(processes, worktree, commit_message(flow_name, context))
     except FoxflowError as error:
         message = f"could not commit the work in {worktree['path']}: {error.message}"
-        raise FoxflowError(error.code, message, _whereabouts(worktree)) from None
+        raise FoxflowError(error.code, message, _location(worktree)) from None
 
 
 async def make_worktree(
@@ -42,38 +43,42 @@ async def make_worktree(
     settings: WorktreeSettings,
     base: str,
     *,
-    shelf: str,
+    owner: str,
     is_rerun: bool,
     resumed: str | None = None,
 ) -> Worktree:
-    context = processes.context
+    """Make a worktree in the folder of `owner`, which is a run's id, or on a worker an attempt's."""
+    context, short = processes.context, owner[-8:].lower()
     name = re.sub(r"[^A-Za-z0-9_]+", "-", context.address).strip("-")[-_LONGEST_NAME:].lstrip("-") or "node"
     worktree: Worktree = await run_git_operation(
         processes,
         "open",
         source=context.root,
-        shelf=context.run.workspace.path("worktrees", shelf),
+        directory=context.run.workspace.path("worktrees", owner),
         name=name,
-        unique=f"{name}-{context.attempt_id.rpartition('-')[2]}",
+        fallback_name=f"{name}-{context.attempt_id.rpartition('-')[2]}",
         base=base,
         branch=settings.branch,
         copy=settings.copy,
         resumed=resumed,
-        is_rerun=is_rerun,
+        branch_prefix=f"foxflow/{short}/",
+        branch_suffix=f"-{short}" if is_rerun else None,
     )
     return worktree
 
 
 async def run_setup(processes: Processes, settings: WorktreeSettings, worktree: Worktree) -> None:
+    """Run a worktree's `setup` command, if it has one."""
     if settings.setup:
         processes.cwd = processes.env["PWD"] = worktree["path"]
         finished = await run_command(processes, as_argv(settings.setup), "")
         if finished.exit.code != 0:
             error = finished.error("the worktree's setup")
-            raise FoxflowError(error.code, error.message, error.details | _whereabouts(worktree))
+            raise FoxflowError(error.code, error.message, error.details | _location(worktree))
 
 
 async def commit_all(processes: Processes, worktree: Worktree, message: str) -> WorktreeCommit:
+    """Commit everything in a worktree."""
     arguments = {key: value for key, value in worktree.items() if key != "resumed"}
     commit: WorktreeCommit = await run_git_operation(processes, "commit", **arguments, message=message)
     return commit
@@ -84,14 +89,15 @@ def commit_message(flow_name: str, context: AttemptContext) -> str:
 
 
 async def run_git_operation(processes: Processes, operation: str, **arguments: Json) -> Json:
+    """Run an operation of `python -m foxflow.git` under the keeper, and return its result."""
     finished = await run_command(processes, module_command("foxflow.git", operation), json.dumps(arguments))
     if finished.exit.code != 0:
         raise finished.error("git")
-    reply = processes.context.run.config.limits.check(json.loads(finished.output("stdout")), "the worktree")
+    reply = processes.context.run.config.limits.check(await finished.read("stdout", json.loads), "the worktree")
     if "error" in reply:
         raise FoxflowError.of(reply["error"])
     return reply["result"]
 
 
-def _whereabouts(worktree: Worktree) -> Object:
+def _location(worktree: Worktree) -> Object:
     return {"path": worktree["path"], "branch": worktree["branch"]}

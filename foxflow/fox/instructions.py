@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from foxflow.executors.agents.prompt import role_files
 from foxflow.executors.skills.builtin.files import read_file
 from foxflow.fox.context import AgentContext
+from foxflow.git.repository import top_of
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flowfile.front_matter import read_front_matter
 
@@ -71,8 +73,10 @@ def _project_instructions(context: AgentContext) -> Iterator[str]:
     if not context.assignment.context:
         return
     folders = [context.cwd, *context.cwd.parents]
-    otherwise = context.project if context.project in folders else context.cwd
-    top = next((each for each in folders if (each / ".git").exists()), otherwise)
+    top = context.project if context.project in folders else context.cwd
+    with suppress(FoxflowError):  # it is in no checkout, whatever `.git` may lie above it
+        checkout = Path(top_of(str(context.cwd)))
+        top = next((each for each in folders if each.resolve() == checkout), top)
     for folder in reversed(folders[: folders.index(top) + 1]):
         if file := next((folder / name for name in _CONTEXT_FILES if (folder / name).is_file()), None):
             yield f"## The project's instructions, from {file}\n\n{read_file(file).decode('utf-8-sig', 'replace')}"

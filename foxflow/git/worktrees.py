@@ -12,7 +12,7 @@ from typing import TypedDict
 from foxflow.git.command import commit_of, git, unattended_options
 from foxflow.git.repository import is_on_a_ref, prefix_of
 from foxflow.model.errors import FoxflowError
-from foxflow.model.workspace import STATE_DIRECTORY, Workspace
+from foxflow.model.workspace import STATE_DIRECTORY
 from foxflow.model.worktree import Worktree, WorktreeCommit
 
 
@@ -148,15 +148,3 @@ def _reason_to_keep(path: str, env: Mapping[str, str]) -> str | None:
     if not is_on_a_ref(path, "HEAD", env):
         return "it has commits that are on no branch"
     return None
-
-
-def worktrees_by_run(workspace: Workspace) -> dict[str, list[Path]]:
-    """The former form of `list_worktrees`."""
-    return list_worktrees(workspace.path("worktrees"))
-
-
-def remove_clean(
-    worktrees: Collection[Path], workspace: Workspace, env: Mapping[str, str], *, dry_run: bool
-) -> list[Removal]:
-    """The former form of `remove_if_clean`."""
-    return remove_if_clean(workspace.root, worktrees, env, dry_run=dry_run)

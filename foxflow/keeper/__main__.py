@@ -11,11 +11,12 @@ import uvloop
 from foxflow.keeper.launch import raise_descriptor_limit
 from foxflow.keeper.process_tag import set_tag
 from foxflow.keeper.server import Keeper
+from foxflow.model.errors import LOG_FORMAT
 from foxflow.model.workspace import Workspace
 
 
 def main() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.basicConfig(format=LOG_FORMAT)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     raise_descriptor_limit()
     set_tag(None)

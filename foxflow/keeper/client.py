@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, ParamSpec, TypeVar, overload
+from typing import Any, ParamSpec, TypeVar
 
 from foxflow.keeper import PROTOCOL, SOCKET, messages
 from foxflow.keeper.connection import KeeperConnection
@@ -77,21 +77,14 @@ class KeeperClient:
             await self.open()
             on_replaced()
 
-    @overload
-    async def call(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> R: ...
-    @overload
-    async def call(self, op: str, /, **args: Any) -> Any: ...
-    async def call(self, op: str, /, *_: Any, **args: Any) -> Any:
+    async def call(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> R:
         """Send a request, and return its result. Raises ELOST if the keeper dies before it answers."""
         await self._connected.wait()
         with self._request(op, args) as reply:
-            return await reply
+            result: R = await reply
+        return result
 
-    @overload
-    async def call_with_retry(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> R: ...
-    @overload
-    async def call_with_retry(self, op: str, /, **args: Any) -> Any: ...
-    async def call_with_retry(self, op: str, /, *_: Any, **args: Any) -> Any:
+    async def call_with_retry(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> R:
         """Like `call`, but if the keeper dies, send the request again to the one that replaces it."""
         while True:
             try:
@@ -100,11 +93,7 @@ class KeeperClient:
                 if error.code != "ELOST":
                     raise
 
-    @overload
-    def notify(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> None: ...
-    @overload
-    def notify(self, op: str, /, **args: Any) -> None: ...
-    def notify(self, op: str, /, *_: Any, **args: Any) -> None:
+    def notify(self, op: Operation[P, R], /, *_: P.args, **args: P.kwargs) -> None:
         """Send a request that needs no reply, and that means nothing to another keeper."""
         if self._connected.is_set():
             self._connection.send(KeeperRequest(id=None, op=op, args=args))

@@ -9,8 +9,8 @@ from pydantic import ByteSize, Field, PositiveInt
 
 from foxflow.model import values
 from foxflow.model.cluster import ClusterSettings
+from foxflow.model.decoding import decode_text
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flowfile.decoding import decode_text
 from foxflow.model.hub import HubSettings, HubTable
 from foxflow.model.language import Settings
 from foxflow.model.mcp_server import McpServer

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, Literal, Self, TypedDict
 
+LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
+"""The format of `daemon.log` and `keeper.log`."""
+
 Code = Literal[
     "ENOTFOUND",
     "EARG",

@@ -1,91 +1,527 @@
-"""What a run's journal holds. These names are stored, and shown in logs: add to them, never change them."""
+"""The events of a run's journal, one frozen type for each.
 
-from dataclasses import dataclass, field
-from enum import StrEnum
+A `name` is stored and shown in logs, so it never changes; a few types share one. `value` is always the event's data,
+which may be large. `event_records.py` says how the other fields are stored.
+"""
 
-from foxflow.model.envelope import Envelope, EnvelopeStatus, envelope
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
+
+from foxflow.model.attempt import AttemptId, Cursor, Progress, Session
+from foxflow.model.budget import Budget
 from foxflow.model.errors import Failure
-from foxflow.model.values import Json, Object
+from foxflow.model.flow import HookName
+from foxflow.model.usage import Usage, UsageReport
+from foxflow.model.values import Json
+from foxflow.model.waits import Answer, Question, Wait
+from foxflow.model.worktree import Worktree, WorktreeCommit
+
+FinalState: TypeAlias = Literal["completed", "failed", "canceled"]
 
 
-class EventType(StrEnum):
-    RUN_STARTED = "run.started"
-    RUN_PAUSED = "run.paused"
-    RUN_RESUMED = "run.resumed"
-    RUN_ADOPTED = "run.adopted"
-    RUN_STOPPING = "run.stopping"
-    RUN_ENDING = "run.ending"
-    RUN_FINISHED = "run.finished"
+class Place(NamedTuple):
+    """The instance that an event is about. For an edge, that is its source."""
 
-    NODE_PREPARED = "node.prepared"
-    NODE_FRESH = "node.fresh"
-    NODE_STARTED = "node.started"
-    NODE_EXPANDED = "node.expanded"
-    NODE_REPEATING = "node.repeating"
-    NODE_PROGRESS = "node.progress"
-    NODE_WAITING = "node.waiting"
-    NODE_PUSHED = "node.pushed"
-    NODE_ANSWERED = "node.answered"
-    NODE_RETRYING = "node.retrying"
-    NODE_STOPPING = "node.stopping"
-    NODE_ENDING = "node.ending"
-    NODE_COMPLETED = "node.completed"
-    NODE_ERRORED = "node.errored"
-    NODE_SKIPPED = "node.skipped"
-    NODE_CANCELED = "node.canceled"
-
-    HOOK_ENDED = "hook.ended"
-    PUSH_KEPT = "push.kept"
-
-    WORKTREE_OPENING = "worktree.opening"
-    WORKTREE_OPENED = "worktree.opened"
-    WORKTREE_COMMITTING = "worktree.committing"
-    WORKTREE_COMMITTED = "worktree.committed"
-
-    ATTEMPT_SENT = "attempt.sent"
-    ATTEMPT_TAKEN = "attempt.taken"
-    ATTEMPT_SPENT = "attempt.spent"
-    ATTEMPT_TURNED = "attempt.turned"
-    ATTEMPT_WITHDREW = "attempt.withdrew"
-    ATTEMPT_STOPPING = "attempt.stopping"
-    ATTEMPT_SETTLED = "attempt.settled"
-
-    EDGE_DELIVERED = "edge.delivered"
-    EDGE_DEAD = "edge.dead"
-    EDGE_FAILED = "edge.failed"
-
-
-_RESULTS = {EventType.NODE_COMPLETED, EventType.EDGE_DELIVERED, EventType.RUN_FINISHED}
-
-
-@dataclass(slots=True)
-class Event:
-    """One fact about a run. The scheduler sets `seq` and `at` as it records it; nothing changes after that."""
-
-    kind: EventType
-    node: str | None = None
-    """The instance's address. For an edge, its source's."""
-    node_id: str | None = None
+    address: str
+    node_id: str
     attempt: int | None = None
-    value: Json = None
-    """Users' data, which may be large."""
-    error: Failure | None = None
-    facts: Object = field(default_factory=dict)
-    """The engine's own small notes, shown in the envelope's `meta`."""
-    seq: int = 0
-    at: float = 0.0
+    """The number of its latest attempt."""
 
-    def log_entry(self, run_id: str) -> Envelope:
-        status: EnvelopeStatus = "error" if self.error else "ok" if self.kind in _RESULTS else "progress"
-        inner = envelope(self.kind.replace(".", "/"), self.value, self.error, at=self.at, status=status, **self.facts)
-        data = {
-            "run_id": run_id,
-            "event": self.kind,
-            "node_id": self.node_id,
-            "node": self.node,
-            "attempt": self.attempt,
-            "envelope": inner,
-        }
-        if self.kind is EventType.RUN_FINISHED:
-            return envelope("flow/logs", data, self.error, at=self.at, seq=self.seq, final=True)
-        return envelope("flow/logs", data, at=self.at, status="progress", seq=self.seq)
+
+class ResultSource(TypedDict):
+    """How a reused result was found, and where the work was really done, if anywhere."""
+
+    by: Literal["set", "mock", "retry", "fork", "cache"]
+    run_id: NotRequired[str]
+    node: NotRequired[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Reused:
+    """What comes with a result that was not worked out in this run."""
+
+    source: ResultSource
+    fresh: bool
+    """To a fork, it is as if the node had run again."""
+    saved: Usage | None = None
+    answer: Answer | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptNotes:
+    """What an attempt leaves behind, however it ends."""
+
+    session: Session | None = None
+    event_id: str | None = None
+    """With `position`: the hub's event that it took."""
+    position: str | None = None
+
+
+NO_NOTES = AttemptNotes()
+
+
+# Events of the run
+
+
+@dataclass(frozen=True, slots=True)
+class RunStarted:
+    """The run began, with `value` as its inputs."""
+
+    name: ClassVar = "run.started"
+    value: Json
+    keeper: str | None
+    hub_position: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunPaused:
+    """The run was paused: by a person, or by foxflow for a `reason`."""
+
+    name: ClassVar = "run.paused"
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class EnvironmentLost:
+    """The run was paused, because its environment and its processes went with the daemon and the keeper."""
+
+    name: ClassVar = "run.paused"
+    reason: str
+    lost: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class RunResumed:
+    """The run was resumed, perhaps with another budget."""
+
+    name: ClassVar = "run.resumed"
+    budget: Budget | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunAdopted:
+    """Another keeper took the run over. Attempts that began under the last one are lost."""
+
+    name: ClassVar = "run.adopted"
+    keeper: str
+
+
+@dataclass(frozen=True, slots=True)
+class RunStopping:
+    """The run was told to stop."""
+
+    name: ClassVar = "run.stopping"
+    error: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class _RunResult:
+    state: FinalState
+    usage: UsageReport
+    value: Json = None
+    error: Failure | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunEnding(_RunResult):
+    """All is over but the run's `after_run` hook."""
+
+    name: ClassVar = "run.ending"
+
+
+@dataclass(frozen=True, slots=True)
+class RunFinished(_RunResult):
+    """The run ended, with `value` as its output. This is its last event."""
+
+    name: ClassVar = "run.finished"
+
+
+@dataclass(frozen=True, slots=True)
+class HookEnded:
+    """A hook has run."""
+
+    name: ClassVar = "hook.ended"
+    place: Place | None
+    hook_run_id: AttemptId
+    hook: HookName
+    error: Failure | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PushKept:
+    """A push came for an `external` agent that the run has not reached."""
+
+    name: ClassVar = "push.kept"
+    place: Place
+    value: Json
+
+
+# Events of an instance
+
+
+@dataclass(frozen=True, slots=True)
+class OfInstance:
+    """The base of the events that change an instance."""
+
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class NodePrepared(OfInstance):
+    """`when` held, and `input` was rendered to `value`."""
+
+    name: ClassVar = "node.prepared"
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
+class NodeFresh(OfInstance):
+    """No result could be reused, so the instance will work."""
+
+    name: ClassVar = "node.fresh"
+    reason: str | None = None
+    cache_key: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NodeStarted(OfInstance):
+    """An attempt began, or a fan-out or a loop did."""
+
+    name: ClassVar = "node.started"
+
+
+@dataclass(frozen=True, slots=True)
+class ItemsExpanded(OfInstance):
+    """A `for_each` has its list."""
+
+    name: ClassVar = "node.expanded"
+    value: list[Json]
+    items: int
+
+
+@dataclass(frozen=True, slots=True)
+class RoundsExpanded(OfInstance):
+    """A `repeat` has its limit, and begins its first round."""
+
+    name: ClassVar = "node.expanded"
+    max: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class SubflowExpanded(OfInstance):
+    """A `flow` node's graph begins. `value` is its inputs, if its file declares some."""
+
+    name: ClassVar = "node.expanded"
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRepeating(OfInstance):
+    """Another round follows."""
+
+    name: ClassVar = "node.repeating"
+    round: int
+    delay: float
+
+
+@dataclass(frozen=True, slots=True)
+class NodePushed(OfInstance):
+    """A push was taken."""
+
+    name: ClassVar = "node.pushed"
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
+class NodeAnswered(OfInstance):
+    """A gate's or an agent's question was answered."""
+
+    name: ClassVar = "node.answered"
+    value: Json
+    approved: bool
+    comment: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class NodeRetrying(OfInstance):
+    """An attempt failed, and another follows."""
+
+    name: ClassVar = "node.retrying"
+    error: Failure
+    delay: float
+    is_free: bool = False
+    """The attempt was lost with the machine, and does not count against `retry`."""
+    notes: AttemptNotes = NO_NOTES
+
+
+@dataclass(frozen=True, slots=True)
+class NodeStopping(OfInstance):
+    """The instance was told to stop."""
+
+    name: ClassVar = "node.stopping"
+    error: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class NodeCompleted(OfInstance):
+    """The instance succeeded, with `value` as its result."""
+
+    name: ClassVar = "node.completed"
+    value: Json
+    notes: AttemptNotes = NO_NOTES
+    reused: Reused | None = None
+    lingers: bool | None = None
+    """If a push completed it at once: whether the agent is still running. `AttemptSettled` then follows."""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeErrored(OfInstance):
+    """The instance failed."""
+
+    name: ClassVar = "node.errored"
+    error: Failure
+    notes: AttemptNotes = NO_NOTES
+    reused: Reused | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NodeCanceled(OfInstance):
+    """The instance has stopped, as it was told to."""
+
+    name: ClassVar = "node.canceled"
+    error: Failure
+    notes: AttemptNotes = NO_NOTES
+
+
+@dataclass(frozen=True, slots=True)
+class NodeSkipped(OfInstance):
+    """The instance will not run."""
+
+    name: ClassVar = "node.skipped"
+    reason: str
+
+
+NodeResult: TypeAlias = NodeCompleted | NodeErrored | NodeCanceled
+"""The ways in which an instance that was not skipped ends."""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeEnding(OfInstance):
+    """The instance's work is over, and it ends with `result` once its worktree is committed."""
+
+    name: ClassVar = "node.ending"
+    result: NodeResult
+
+
+@dataclass(frozen=True, slots=True)
+class WorktreeOpening(OfInstance):
+    """The attempt that makes the instance's worktree began."""
+
+    name: ClassVar = "worktree.opening"
+
+
+@dataclass(frozen=True, slots=True)
+class WorktreeCommitting(OfInstance):
+    """The attempt that commits the instance's worktree began."""
+
+    name: ClassVar = "worktree.committing"
+
+
+@dataclass(frozen=True, slots=True)
+class _OfEdge(OfInstance):
+    edge_id: str
+    to: str
+
+
+@dataclass(frozen=True, slots=True)
+class EdgeDelivered(_OfEdge):
+    """An edge's condition held, and its transform gave `value`."""
+
+    name: ClassVar = "edge.delivered"
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
+class EdgeDead(_OfEdge):
+    """An edge's condition did not hold."""
+
+    name: ClassVar = "edge.dead"
+
+
+@dataclass(frozen=True, slots=True)
+class EdgeFailed(_OfEdge):
+    """An edge's condition or transform failed."""
+
+    name: ClassVar = "edge.failed"
+    error: Failure
+
+
+# Events of an attempt
+
+
+@dataclass(frozen=True, slots=True)
+class OfAttempt:
+    """The base of the events that change an attempt."""
+
+    place: Place
+    attempt_id: AttemptId
+
+
+@dataclass(frozen=True, slots=True)
+class NodeProgress(OfAttempt):
+    """The attempt's process printed or did something."""
+
+    name: ClassVar = "node.progress"
+    value: Progress
+    cursor: Cursor | None
+
+
+@dataclass(frozen=True, slots=True)
+class NodeWaiting(OfAttempt):
+    """All that is left of the attempt is to wait."""
+
+    name: ClassVar = "node.waiting"
+    wait: Wait
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionAsked(OfAttempt):
+    """A running agent asked a person. It keeps its slot, and goes on after the answer."""
+
+    name: ClassVar = "node.waiting"
+    value: Question
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionWithdrawn(OfAttempt):
+    """An agent exited with its question open."""
+
+    name: ClassVar = "attempt.withdrew"
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorktreeOpened(OfAttempt):
+    """The instance's worktree is ready."""
+
+    name: ClassVar = "worktree.opened"
+    value: Worktree
+
+
+@dataclass(frozen=True, slots=True)
+class WorktreeCommitted(OfAttempt):
+    """The instance's worktree has been committed."""
+
+    name: ClassVar = "worktree.committed"
+    value: WorktreeCommit
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptSent(OfAttempt):
+    """Temporal has the attempt, for a worker on `queue`."""
+
+    name: ClassVar = "attempt.sent"
+    queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptTaken(OfAttempt):
+    """A worker took the attempt."""
+
+    name: ClassVar = "attempt.taken"
+    worker: str
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptSpent(OfAttempt):
+    """An agent's CLI reported usage. It is the turn's running total, so reading a turn again counts nothing twice."""
+
+    name: ClassVar = "attempt.spent"
+    turn: int
+    agent: str
+    model: str | None
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptTurned(OfAttempt):
+    """An agent's turn ended, with or without a push, and a check or another turn may follow."""
+
+    name: ClassVar = "attempt.turned"
+    turns: int
+    pushed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptStopping(OfAttempt):
+    """The attempt ran out of time."""
+
+    name: ClassVar = "attempt.stopping"
+    error: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptSettled(OfAttempt):
+    """The attempt ended, and its instance does not: an agent exited after its push, or git's work was lost."""
+
+    name: ClassVar = "attempt.settled"
+    notes: AttemptNotes = NO_NOTES
+
+
+RunEvent: TypeAlias = (
+    RunStarted
+    | RunPaused
+    | EnvironmentLost
+    | RunResumed
+    | RunAdopted
+    | RunStopping
+    | RunEnding
+    | RunFinished
+    | HookEnded
+    | PushKept
+)
+InstanceEvent: TypeAlias = (
+    NodePrepared
+    | NodeFresh
+    | NodeStarted
+    | ItemsExpanded
+    | RoundsExpanded
+    | SubflowExpanded
+    | NodeRepeating
+    | NodePushed
+    | NodeAnswered
+    | NodeRetrying
+    | NodeStopping
+    | NodeResult
+    | NodeSkipped
+    | NodeEnding
+    | WorktreeOpening
+    | WorktreeCommitting
+    | EdgeDelivered
+    | EdgeDead
+    | EdgeFailed
+)
+AttemptEvent: TypeAlias = (
+    NodeProgress
+    | NodeWaiting
+    | QuestionAsked
+    | QuestionWithdrawn
+    | WorktreeOpened
+    | WorktreeCommitted
+    | AttemptSent
+    | AttemptTaken
+    | AttemptSpent
+    | AttemptTurned
+    | AttemptStopping
+    | AttemptSettled
+)
+Event: TypeAlias = RunEvent | InstanceEvent | AttemptEvent
+
+
+class Entry(NamedTuple):
+    """An event in a journal, with its number and its time."""
+
+    seq: int
+    at: float
+    event: Event

@@ -1,16 +1,57 @@
-"""How a piece of work came out."""
+"""How a piece of work came out: a command, an edge, or the search for a result to reuse."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
+from foxflow.model.attempt import Session
 from foxflow.model.errors import Failure
-from foxflow.model.values import Json, Object
+from foxflow.model.events import NO_NOTES, AttemptNotes, ResultSource
+from foxflow.model.usage import Usage
+from foxflow.model.values import Json
+from foxflow.model.waits import Answer
+
+T = TypeVar("T")
 
 
-class Outcome(NamedTuple):
+@dataclass(slots=True)
+class Ok(Generic[T]):
+    """The outcome of work that succeeded."""
+
+    value: T
+    notes: AttemptNotes = NO_NOTES
+
+
+@dataclass(slots=True)
+class Err:
+    """The outcome of work that failed."""
+
+    error: Failure
+    notes: AttemptNotes = NO_NOTES
+
+
+Outcome: TypeAlias = Ok[T] | Err
+
+
+@dataclass(frozen=True)
+class Found:
+    """A result, or an error, that an instance takes in place of working."""
+
+    source: ResultSource
     value: Json = None
     error: Failure | None = None
-    facts: Object | None = None
-    """Notes for the journal, such as `usage`."""
+    fresh: bool = True
+    """To a fork, it is as if the node had run again."""
+    saved: Usage | None = None
+    answer: Answer | None = None
+    session: Session | None = None
+
+
+@dataclass(frozen=True)
+class NotFound:
+    """Why an instance has to work, and the key under which its result is to be cached."""
+
+    reason: str | None = None
+    cache_key: str | None = None
 
 
 class Verdict(NamedTuple):

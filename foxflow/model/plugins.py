@@ -26,15 +26,18 @@ class Plugin(NamedTuple):
 
     def load(self) -> Any:
         """Import the entry point, and return its object."""
-        with self.blamed("cannot be loaded"), redirect_stdout(sys.stderr):  # a command's stdout is its envelope
+        with (
+            self.reporting_errors("cannot be loaded"),
+            redirect_stdout(sys.stderr),
+        ):  # a command's stdout is its envelope
             return resolve_name(self.target)
 
-    def unfit(self, reason: str) -> FoxflowError:
+    def invalid_error(self, reason: str) -> FoxflowError:
         """Return the error for an entry point whose object is not what its kind needs."""
         return FoxflowError("EEXEC", f"{self} cannot be used: {self.target} {reason}")
 
     @contextmanager
-    def blamed(self, verb: str = "failed") -> Iterator[None]:
+    def reporting_errors(self, verb: str = "failed") -> Iterator[None]:
         """Report any exception in the block as the plug-in's failure.
 
         Its bugs are thus not taken for foxflow's, and its exit is not the daemon's.

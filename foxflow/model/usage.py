@@ -2,8 +2,6 @@
 
 from typing import Literal, NamedTuple, TypedDict
 
-from foxflow.model.values import Object
-
 
 class UsageReport(TypedDict):
     """What agents have spent, as results and logs show it."""
@@ -45,10 +43,6 @@ class Usage(NamedTuple):
     def usd(self) -> float:
         """The known and the estimated cost together, which is what a budget counts."""
         return round(self.known_cost_usd + self.estimated_cost_usd, 6)
-
-    def shown(self) -> Object:
-        """Return `report()` as a plain dict."""
-        return dict(self.report())
 
     def report(self) -> UsageReport:
         """Return this usage as results and logs show it."""

@@ -1,8 +1,7 @@
 """Printing for the user. What users and agents wrote is shown as text: never as markup or as escape codes."""
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from rich.console import Console
 from rich.table import Table
@@ -10,6 +9,7 @@ from rich.text import Text
 
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure
+from foxflow.model.usage import UsageReport
 from foxflow.model.values import Json, as_text, replace_surrogates
 from foxflow.terminal.text import plain_text
 
@@ -51,12 +51,12 @@ def duration(milliseconds: int | None) -> str:
     return "" if milliseconds is None else format_duration(milliseconds / 1000)
 
 
-def tokens(usage: Mapping[str, Any]) -> int:
+def tokens(usage: UsageReport) -> int:
     """Return the number of tokens, input and output together."""
     return int(usage["input_tokens"] + usage["output_tokens"])
 
 
-def price(usage: Mapping[str, Any]) -> str:
+def price(usage: UsageReport) -> str:
     """Return a cost as text. `~` marks an estimate, and what is not known is never shown as zero."""
     dollars = usage["known_cost_usd"] + usage["estimated_cost_usd"]
     is_estimate = usage["pricing"] == "estimated" or usage["estimated_cost_usd"]
@@ -66,7 +66,7 @@ def price(usage: Mapping[str, Any]) -> str:
     return f"at least {figure}" if dollars else "cost unknown"
 
 
-def spending(usage: Mapping[str, Any]) -> str:
+def spending(usage: UsageReport) -> str:
     """Return the tokens and the cost as text, which is empty if nothing was spent."""
     if count := tokens(usage):
         return f"{count:,} tokens, {price(usage)}"

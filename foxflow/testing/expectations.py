@@ -7,7 +7,7 @@ from foxflow.engine.addresses import find_instance
 from foxflow.engine.scheduler.state import Run
 from foxflow.model.changes import changes
 from foxflow.model.errors import Failure, FoxflowError
-from foxflow.model.events import Event, EventType
+from foxflow.model.events import NodeErrored, RunFinished
 from foxflow.model.language import dotted
 from foxflow.model.settings import Problem
 from foxflow.model.values import Json
@@ -16,7 +16,7 @@ from foxflow.testing.cases import ANYTHING, Case
 _MAX_CHANGES = 10
 
 
-def check_expectations(case: Case, run: Run, end: Event, failures: list[Event]) -> Iterator[Problem]:
+def check_expectations(case: Case, run: Run, end: RunFinished, failures: list[NodeErrored]) -> Iterator[Problem]:
     """Yield each way in which the run differs from the case's `expect`.
 
     A missing mock is reported alone, since all that follows from it would mislead.
@@ -32,13 +32,10 @@ def check_expectations(case: Case, run: Run, end: Event, failures: list[Event]) 
         yield from _output_problems(case, end.value)
 
 
-def _unmocked_labels(run: Run, failures: list[Event]) -> list[str]:
+def _unmocked_labels(run: Run, failures: list[NodeErrored]) -> list[str]:
     """Return the nodes that lacked a mock. It reads events, as the state has only a sub-flow's latest attempt."""
     steps = {step.id: step for graph in (run.plan.graph, *run.plan.subflows) for step in graph.steps}
-    refused = (
-        e for e in failures if e.kind is EventType.NODE_ERRORED and e.error and e.error["details"].get("unmocked")
-    )
-    nodes = (steps[event.node_id] for event in refused if event.node_id)
+    nodes = (steps[event.place.node_id] for event in failures if event.error["details"].get("unmocked"))
     return list(dict.fromkeys(step.label for step in nodes if step.subflow is None))
 
 

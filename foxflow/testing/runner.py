@@ -15,6 +15,8 @@ from foxflow.git.command import CHECKOUT_VARIABLES
 from foxflow.model import config
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError, RunError, as_failure
+from foxflow.model.event_records import from_record
+from foxflow.model.events import NodeErrored
 from foxflow.model.language import KeyPath, dotted
 from foxflow.model.settings import Problem, problems_of
 from foxflow.model.workspace import Workspace
@@ -95,8 +97,12 @@ def _timeout_error(client: RpcClient, run_id: str, timeout: float) -> FoxflowErr
 async def _check_run(workspace: Workspace, run_id: str, case: Case) -> list[Problem]:
     async with Database.open(workspace.path("flow.db")) as database:
         journal = Journal(database)
-        failures = [event async for event in journal.events(run_id, 0) if event.error]
-        return list(check_expectations(case, await journal.fold(run_id), await journal.last_event(run_id), failures))
+        failures = [
+            event
+            async for record in journal.records(run_id)
+            if isinstance(event := from_record(record).event, NodeErrored)
+        ]
+        return list(check_expectations(case, await journal.fold(run_id), await journal.ending(run_id), failures))
 
 
 def _locate_in_test_file(case: Case, problem: Problem) -> Problem:

@@ -38,7 +38,7 @@ class SuiteReport(TypedDict):
     tests: list[CaseResult]
 
 
-def run_tests(workspace: Workspace, paths: Sequence[str], on_result: Callable[[Object], None]) -> SuiteReport:
+def run_tests(workspace: Workspace, paths: Sequence[str], on_result: Callable[[CaseResult], None]) -> SuiteReport:
     """Run every case of the test files at `paths`, or in the whole workspace, and report on them.
 
     Nothing runs unless every file can be read. If a case fails, the error has the whole report as its `data`.
@@ -50,7 +50,7 @@ def run_tests(workspace: Workspace, paths: Sequence[str], on_result: Callable[[O
         with _deferred_interrupts() as checkpoint:
             problems = run_case(case, root, checkpoint)
         results.append(_result(case, problems, time.monotonic() - began))
-        on_result(dict(results[-1]))
+        on_result(results[-1])
     failed = sum(not result["passed"] for result in results)
     report: SuiteReport = {"passed": len(results) - failed, "failed": failed, "tests": results}
     if failed:

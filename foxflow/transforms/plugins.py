@@ -21,7 +21,7 @@ class _PluginCall(Transform):
     settings: dict[str, Any]
 
     def apply(self, data: Json, context: TransformContext) -> Json:
-        with self.plugin.blamed():
+        with self.plugin.reporting_errors():
             return json.loads(encode(self.plugin.load()(data, **self.settings)))  # only plain values may leave
 
 
@@ -45,11 +45,11 @@ def plugin_transform(plugin: Plugin) -> type[Transform]:
 
     function = plugin.load()
     if not inspect.isfunction(function) or not (parameters := list(inspect.signature(function).parameters.values())):
-        raise plugin.unfit("should be a function that takes the data")
+        raise plugin.invalid_error("should be a function that takes the data")
     for each in parameters[1:]:
         if each.name in _RESERVED or each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-            raise plugin.unfit(f"cannot have `{each}` as a setting")
-    with plugin.blamed("has settings that cannot be checked"):
+            raise plugin.invalid_error(f"cannot have `{each}` as a setting")
+    with plugin.reporting_errors("has settings that cannot be checked"):
         hints = get_type_hints(function, include_extras=True)
         fields = [(each.name, hints.get(each.name, Any), _default(each)) for each in parameters[1:]]
         settings_type = make_dataclass(

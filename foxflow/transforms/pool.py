@@ -123,11 +123,6 @@ class EvaluatorPool:
             worker.kill()
         await asyncio.gather(*self._served.values())
 
-    def warm(self) -> None:
-        """Start the first worker now, so that the first job need not wait for it."""
-        if not (self._closed or self._starting or self._idle or self._busy):
-            self._start_worker()
-
     async def run(self, job: EvaluatorJob) -> Any:
         """Run a job, and return its result or raise its error.
 

@@ -14,13 +14,12 @@ from logging.handlers import WatchedFileHandler
 import uvicorn
 import uvloop
 
-from foxflow.model.errors import FoxflowError
+from foxflow.model.errors import LOG_FORMAT, FoxflowError
 from foxflow.model.workspace import Workspace
 from foxflow.web.access import AccessControl
 from foxflow.web.app import application
 from foxflow.web.rendering import compile_templates
 
-_LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 _HOST = "127.0.0.1"
 _SHUTDOWN_TIMEOUT = 10
 
@@ -34,7 +33,7 @@ class _Server(uvicorn.Server):
 def serve(workspace: Workspace, port: int, announce: Callable[[str], None], *, open_browser: bool) -> None:
     """Serve the page, and call `announce` with its URL once it is listening. Bugs are logged in `daemon.log`."""
     log_file = WatchedFileHandler(workspace.path("daemon.log"), encoding="utf-8", errors="backslashreplace")
-    logging.basicConfig(format=_LOG_FORMAT, handlers=[log_file])
+    logging.basicConfig(format=LOG_FORMAT, handlers=[log_file])
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:

@@ -9,10 +9,10 @@ from dataclasses import MISSING, fields
 
 import pytest
 
-from foxflow.client.blocking import connect
-from foxflow.daemon.methods.registry import METHODS
+from foxflow.client.request import connect
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
+from foxflow.protocol.methods import METHODS
 
 TEXTS = ["", " ", "a", "f", "a.0", "a/b", "a.²", "a." + "9" * 5000, "a\0b", "\ud800", "é\n", "x" * 5000, "1e999s", "1s"]
 TEXTS += ["{{", "{{ data.x }}", "{{.a}}", "(", "'", "data", "f.yaml", "~nobody"]

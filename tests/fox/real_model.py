@@ -6,7 +6,7 @@ import socket
 import subprocess
 from contextlib import suppress
 
-import httpx
+import httpx2
 import pytest
 
 from tests.workbench import eventually
@@ -31,8 +31,8 @@ def endpoint(tmp_path):
 
     def is_up():
         assert server.poll() is None, "the server exited"
-        with suppress(httpx.TransportError):
-            return httpx.get(f"{url}/health", trust_env=False).is_success
+        with suppress(httpx2.TransportError):
+            return httpx2.get(f"{url}/health", trust_env=False).is_success
 
     with subprocess.Popen(argv, env={"HOME": str(tmp_path)}) as server:
         try:

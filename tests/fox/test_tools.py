@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 from tests.fox.fixtures import call, offered
 from tests.real_agents.scripted_model import Script
@@ -108,13 +109,22 @@ def test_context_is_read_only_when_asked_for(agent, monkeypatch):
     ) == (True, False, True)
 
 
+def test_an_empty_git_folder_above_the_project_does_not_widen_the_context(agent, monkeypatch):
+    for name, text in {"AGENTS.md": "From outside.", "project/AGENTS.md": "From inside."}.items():
+        agent.write(name, text)
+    os.mkdir(".git")
+    monkeypatch.chdir("project")
+    agent.turn(project=os.getcwd(), context=True)
+    assert (agent.model_was_sent("From inside."), agent.model_was_sent("From outside.")) == (True, False)
+
+
 def test_a_checkout_has_its_own_skills_roles_and_context(agent, monkeypatch):
     top = ".foxflow/worktrees/one"
     for folder, bird in {".": "heron", f"{top}/part": "egret"}.items():
         agent.write(f"{folder}/.agents/skills/notes/SKILL.md", f"---\ndescription: skill of {bird}\n---\n")
         agent.write(f"{folder}/.agents/agents/scout.md", f"---\ndescription: role of {bird}\n---\nbody of {bird}\n")
         agent.write(f"{folder}/AGENTS.md", f"context of {bird}")
-    agent.write(f"{top}/.git", "")
+    subprocess.run(["git", "init", "--quiet", top], check=True)
     agent.write(f"{top}/AGENTS.md", "top of egret")
     monkeypatch.chdir(f"{top}/part")
     scripts = iter([Script((call("task", role="scout", prompt="Look."),))])

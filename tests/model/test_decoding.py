@@ -3,8 +3,8 @@
 import pytest
 
 from foxflow.model.config import Limits, read_config
+from foxflow.model.decoding import decode_text
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flowfile.decoding import decode_text
 from foxflow.model.flowfile.mapping import read_mapping
 
 NUL = "the file has NUL bytes, so it was probably saved as UTF-16; save it as UTF-8"

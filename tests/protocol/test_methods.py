@@ -7,7 +7,6 @@ from dataclasses import is_dataclass
 from pathlib import Path
 from typing import get_args
 
-from foxflow.daemon.methods.registry import METHODS as HANDLERS
 from foxflow.engine.scheduler.state import NodeState
 from foxflow.model.language import Settings
 from foxflow.protocol import methods
@@ -43,10 +42,6 @@ def test_each_method_has_a_constant_of_its_name_and_a_dataclass_of_parameters():
         assert getattr(methods, name.upper().replace(".", "_")) is method
         assert is_dataclass(method.params_type)
         assert issubclass(method.params_type, Settings)
-
-
-def test_each_method_has_a_handler():
-    assert HANDLERS.keys() == methods.METHODS.keys()
 
 
 def test_the_node_states_are_the_engines():

@@ -40,7 +40,6 @@ def in_pool(scenario, run=uvloop.run, **options):
 @pytest.mark.parametrize("run", [uvloop.run, asyncio.run])
 def test_jobs_get_their_own_results(run):
     async def scenario(pool):
-        pool.warm()
         assert await asyncio.gather(*(pool.run(job("operator:neg", -n)) for n in range(300))) == list(range(300))
         assert await pool.run(job("operator:add", "x" * 3_000_000, "y")) == "x" * 3_000_000 + "y"
         pid = await pool.run(PID)

@@ -2,7 +2,8 @@
 
 import httpx2
 
-from foxflow.client.blocking import RpcClient, connect
+from foxflow.client.blocking import RpcClient
+from foxflow.client.request import connect
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from tests.workbench import PATIENCE, eventually

@@ -10,7 +10,7 @@ from foxflow.cli.live.keyboard import edited
 from foxflow.cli.render import nodes
 from foxflow.model.values import Object
 from foxflow.terminal.console import brief, out
-from foxflow.terminal.form import Prompt, dialogue
+from foxflow.terminal.dialogue import Prompt, dialogue
 
 if TYPE_CHECKING:
     from foxflow.protocol.inspection import OpenQuestion

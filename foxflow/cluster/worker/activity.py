@@ -18,33 +18,33 @@ HEARTBEAT = 1.0
 """Temporal's reply to a heartbeat is how a worker learns of a stop."""
 
 
-async def carry_out(station: WorkerContext, data: bytes) -> None:
-    """A request to cancel it stops the attempt's processes, and the ending is still reported."""
+async def run_activity(worker: WorkerContext, data: bytes) -> None:
+    """Run one job. A request to cancel it stops the attempt's processes, and the ending is still reported."""
     attempt_id = str(activity.info().workflow_id)
-    channel = Channel(station.client, attempt_id, station.complain)
+    channel = Channel(worker.client, attempt_id, worker.report_outage)
     try:
         job = load(Job, json.loads(data))
     except FoxflowError as error:
-        message = f"the worker {station.name} has foxflow {__version__}, which cannot read this attempt ({error})"
-        await channel.send(Report(1, [Taken(station.name), Ended(None, failure("ESTATE", message), {})]))
+        message = f"the worker {worker.name} has foxflow {__version__}, which cannot read this attempt ({error})"
+        await channel.send(Report(1, [Taken(worker.name), Ended(None, failure("ESTATE", message), {})]))
         return
-    async with station.holding(job.run_id), background_tasks(_beat()):
-        duty = station.duties[attempt_id] = WorkerAttempt(station, job, channel)
-        serving = asyncio.create_task(duty.serve())
+    async with worker.holding(job.run_id), background_tasks(_heartbeat()):
+        attempt = worker.attempts[attempt_id] = WorkerAttempt(worker, job, channel)
+        serving = asyncio.create_task(attempt.serve())
         try:
             await asyncio.shield(serving)
         except asyncio.CancelledError:
             details = activity.cancellation_details()
             is_requested = bool(details and details.cancel_requested)
-            await duty.abort(None if is_requested else failure("ELOST", "Temporal gave the attempt up"))
+            await attempt.abort(None if is_requested else failure("ELOST", "Temporal gave the attempt up"))
             await serving
             if is_requested:
                 raise
         finally:
-            del station.duties[attempt_id]
+            del worker.attempts[attempt_id]
 
 
-async def _beat() -> None:
+async def _heartbeat() -> None:
     while True:
         activity.heartbeat()
         await asyncio.sleep(HEARTBEAT / 2)

@@ -1,6 +1,5 @@
 """One attempt on a worker, from the job to the last report."""
 
-import logging
 import os
 import time
 from collections.abc import Iterator
@@ -15,73 +14,73 @@ from foxflow.cluster.messages import Ended, Job, KeptFile, Taken, encode_message
 from foxflow.cluster.worker.attempt_log import RemoteAttemptLog
 from foxflow.cluster.worker.checkout import Checkout
 from foxflow.cluster.worker.context import WorkerContext
-from foxflow.cluster.worker.reporter import Reporter, Tail
+from foxflow.cluster.worker.reporter import RecordingTail, Reporter
+from foxflow.executors.attempt_files import KEPT_FILES, recording_path, transcript_path
 from foxflow.executors.context import AttemptContext, RunContext
-from foxflow.executors.process import KEPT_FILES, recording_path, release_attempt, stop_attempt, transcript_path
+from foxflow.executors.process import release_attempt, stop_attempt
 from foxflow.executors.registry import execute_node
 from foxflow.model.concurrency import background_tasks
 from foxflow.model.durations import format_duration
-from foxflow.model.errors import Failure, FoxflowError, as_failure, failure
+from foxflow.model.errors import Failure, FoxflowError, failure, logged_failure
 from foxflow.model.secrets import Mask
 from foxflow.model.values import shortened, tail
 from foxflow.terminal.spool import Spool
 from foxflow.terminal.text import plain_text
 from foxflow.transforms.evaluator import Evaluator
 
-log = logging.getLogger(__name__)
-
 _KEPT_CHARACTERS = 100_000
-_SAID_CHARACTERS = 200
+_SUMMARY_CHARACTERS = 200
 
 
 class WorkerAttempt:
-    def __init__(self, station: WorkerContext, job: Job, channel: Channel) -> None:
+    """Runs one job, and reports on it."""
+
+    def __init__(self, worker: WorkerContext, job: Job, channel: Channel) -> None:
         self.job = job
-        self._station = station
-        self._run = run = _surroundings(station, job)
+        self._worker = worker
+        self._run_context = run = _run_context(worker, job)
         recording = Spool(recording_path(run.workspace, job.run_id, job.attempt_id), job.config.limits.recording_size)
-        self._reporter = Reporter(channel, Tail(recording).take)
+        self._reporter = Reporter(channel, RecordingTail(recording).take)
         self.log = RemoteAttemptLog(job, run, self._reporter, channel)
         names = job.names | {"env": run.env} if "env" in job.names else job.names
-        place = (job.attempt_id, station.keeper.instance, job.address, run.workspace.root)
+        place = (job.attempt_id, worker.keeper.instance, job.address, run.workspace.root)
         self._context = AttemptContext(run, self.log, *place, job.data, job.policy, names, job.reads)
         self._checkout = job.code and Checkout(job.code, self._context)
         self._aborted: Failure | None = None
 
     async def abort(self, reason: Failure | None) -> None:
         self._aborted = reason
-        await stop_attempt(self._run, self.job.attempt_id)
+        await stop_attempt(self._run_context, self.job.attempt_id)
 
     async def serve(self) -> None:
-        station, began, subject = self._station, time.monotonic(), f"{self.job.address} of {self.job.run_id}"
+        worker, began, subject = self._worker, time.monotonic(), f"{self.job.address} of {self.job.run_id}"
         is_reported = False
         try:
-            await self._reporter.deliver(Taken(station.name))
-            station.say(f"{subject} started")
-            async with background_tasks(self._reporter.serve(), self.log.dismiss_lingerers()):
+            await self._reporter.deliver(Taken(worker.name))
+            worker.say(f"{subject} started")
+            async with background_tasks(self._reporter.serve(), self.log.stop_agents_after_push()):
                 ended = self._sendable(await self._with_code(await self._outcome()))
                 await self._reporter.deliver(*self._kept(), ended)
             is_reported = True
-            station.say(f"{subject} {_account(ended, time.monotonic() - began)}")
+            worker.say(f"{subject} {_summary(ended, time.monotonic() - began)}")
         except FoxflowError as error:
-            station.say(f"{subject} was given up: {error.message}")
+            worker.say(f"{subject} was given up: {error.message}")
         finally:
-            await self._tidy(is_reported=is_reported)
+            await self._clean_up(is_reported=is_reported)
 
     async def _outcome(self) -> Ended:
         job, context, value, error = self.job, self._context, None, None
         try:
             if job.session:
-                path = Path(transcript_path(self._run.workspace, job.session.attempt))
+                path = Path(transcript_path(self._run_context.workspace, job.session.attempt))
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(job.transcript, "utf-8")
             context = await self._checkout.enter() if self._checkout else self._context
             value = await execute_node(job.kind, job.settings, context)
         except Exception as cause:
-            if not isinstance(cause, FoxflowError | OSError):
-                log.exception("an attempt failed")
-            error = self._aborted or as_failure(cause)
-        await stop_attempt(self._run, job.attempt_id)
+            failed = logged_failure(cause, f"running the attempt {job.attempt_id}")
+            error = self._aborted or failed
+        await stop_attempt(self._run_context, job.attempt_id)
         if self.log.pushed and not (error and job.traits.verifies):
             value, error = self.log.pushed.value, None
         session = context.session
@@ -89,13 +88,13 @@ class WorkerAttempt:
 
     async def _with_code(self, ended: Ended) -> Ended:
         try:
-            return replace(ended, commit=await self._checkout.hand_back()) if self._checkout else ended
+            return replace(ended, commit=await self._checkout.push_changes()) if self._checkout else ended
         except FoxflowError as error:
             details = {"result": ended.value, "error": ended.error}
             return replace(ended, value=None, error=failure(error.code, error.message, **details))
 
     def _sendable(self, ended: Ended) -> Ended:
-        ended = replace(ended, error=ended.error and self._run.mask.failure(ended.error))
+        ended = replace(ended, error=ended.error and self._run_context.mask.failure(ended.error))
         try:
             ensure_fits(len(encode_message(ended)), "the result", self.job.config)
         except FoxflowError as error:
@@ -105,42 +104,42 @@ class WorkerAttempt:
     def _kept(self) -> Iterator[KeptFile]:
         for file, path_of in KEPT_FILES.items():
             with suppress(FileNotFoundError):  # only an agent has them
-                text = Path(path_of(self._run.workspace, self.job.attempt_id)).read_text("utf-8")
+                text = Path(path_of(self._run_context.workspace, self.job.attempt_id)).read_text("utf-8")
                 yield KeptFile(file, tail(text, _KEPT_CHARACTERS))
 
-    async def _tidy(self, *, is_reported: bool) -> None:
+    async def _clean_up(self, *, is_reported: bool) -> None:
         attempt_id = self.job.attempt_id
         if not is_reported:
-            await stop_attempt(self._run, attempt_id)
-        release_attempt(self._run, attempt_id)
+            await stop_attempt(self._run_context, attempt_id)
+        release_attempt(self._run_context, attempt_id)
         try:
             if self._checkout and (path := await self._checkout.leave(is_reported=is_reported)):
-                self._station.say(f"the work of {attempt_id} stays in {path}")
+                self._worker.say(f"the work of {attempt_id} stays in {path}")
         except FoxflowError as error:
-            self._station.say(f"could not remove the checkout of {attempt_id}: {error.message}")
+            self._worker.say(f"could not remove the checkout of {attempt_id}: {error.message}")
 
 
-def _account(ended: Ended, seconds: float) -> str:
+def _summary(ended: Ended, seconds: float) -> str:
     after = f"after {format_duration(round(seconds, 1))}"
     if not ended.error:
         return f"completed {after}"
-    cause = shortened(" ".join(plain_text(ended.error["message"]).split()), _SAID_CHARACTERS)
+    cause = shortened(" ".join(plain_text(ended.error["message"]).split()), _SUMMARY_CHARACTERS)
     return f"failed {after}: {ended.error['code']} {cause}"
 
 
-def _surroundings(station: WorkerContext, job: Job) -> RunContext:
-    """The worker's own credentials for Temporal would let an attempt run commands on every other worker."""
+def _run_context(worker: WorkerContext, job: Job) -> RunContext:
+    """Return a job's context, without the worker's credentials for Temporal, which reach every other worker."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(VARIABLES)}
-    mask, workspace = Mask(job.secrets), station.workspace
+    mask, workspace = Mask(job.secrets), worker.workspace
     mask.learn(os.environ)
-    evaluator = Evaluator(station.pool, job.config.limits)
+    evaluator = Evaluator(worker.pool, job.config.limits)
     return RunContext(
-        job.run_id, workspace, workspace.root, job.config, evaluator, station.keeper, _committed, mask, env, _no_hub
+        job.run_id, workspace, workspace.root, job.config, evaluator, worker.keeper, _committed, mask, env, _no_hub
     )
 
 
 async def _committed() -> None:
-    """The attempt's cause was on the daemon's disk before it was sent."""
+    """Return at once: the attempt's cause was on the daemon's disk before it was sent."""
 
 
 def _no_hub(*_: object) -> NoReturn:

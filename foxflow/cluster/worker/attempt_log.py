@@ -6,6 +6,7 @@ from foxflow.cluster.channel import Channel
 from foxflow.cluster.messages import AnswerSignal, Asking, Job, Logged, Pushed, Spending, encode_message, ensure_fits
 from foxflow.cluster.worker.reporter import Reporter
 from foxflow.executors.context import RunContext
+from foxflow.keeper import messages
 from foxflow.model.attempt import Progress, PushReceipt
 from foxflow.model.errors import FoxflowError
 from foxflow.model.usage import Usage
@@ -14,12 +15,14 @@ from foxflow.model.waits import Answer, Question
 
 
 class RemoteAttemptLog:
-    def __init__(self, job: Job, run: RunContext, reporter: Reporter, channel: Channel) -> None:
+    """The `AttemptLog` of a worker, which sends everything on to the daemon."""
+
+    def __init__(self, job: Job, run_context: RunContext, reporter: Reporter, channel: Channel) -> None:
         self.cursor: Json = None
         self.session = job.session
         self.pushed: Pushed | None = None
         self._job = job
-        self._run = run
+        self._run_context = run_context
         self._reporter = reporter
         self._channel = channel
         self._has_pushed = asyncio.Event()
@@ -31,7 +34,7 @@ class RemoteAttemptLog:
 
     def report(self, progress: Progress, cursor: Json) -> None:
         self.cursor = cursor
-        self._reporter.add(Logged({**progress, "text": self._run.mask.text(progress["text"])}))
+        self._reporter.add(Logged({**progress, "text": self._run_context.mask.text(progress["text"])}))
 
     def end_turn(self, turns: int) -> bool:
         if self._job.traits.verifies:
@@ -43,14 +46,14 @@ class RemoteAttemptLog:
         self._reporter.add(Spending(turn, agent, model, usage))
 
     async def push(self, value: Json) -> PushReceipt:
-        """It goes ahead of the attempt's end only if it is final, and no files have to come with it."""
+        """Take a push. It goes ahead of the attempt's end only if it is final, and no files have to come with it."""
         job = self._job
         if job.traits.pushes == "none":
             raise FoxflowError("ESTATE", f"node {job.address!r} takes no push; only an agent in push mode does")
         pushed = Pushed(job.config.limits.check(value, "the push"))
         ensure_fits(len(encode_message(pushed)), "the push", job.config)
         if job.policy.schema is not None:
-            await self._run.evaluator.check(job.policy.schema, pushed.value, "the result")
+            await self._run_context.evaluator.check(job.policy.schema, pushed.value, "the result")
         if self.has_pushed and self.pushed and not same(self.pushed.value, pushed.value):
             raise FoxflowError("EALREADY", f"node {job.address!r} already has a different result")
         goes_ahead = not job.traits.verifies and not (job.code and job.code.worktree)
@@ -65,28 +68,30 @@ class RemoteAttemptLog:
         return {"run_id": job.run_id, "flow_id": job.ids["flow_id"], "node_id": job.ids["node_id"], "ok": True}
 
     async def ask(self, key: str, question: Question) -> Answer:
-        asking = Asking(key, {**question, "prompt": self._run.mask.value(question["prompt"])})
+        asking = Asking(key, {**question, "prompt": self._run_context.mask.value(question["prompt"])})
         ensure_fits(len(encode_message(asking)), "the question", self._job.config)
         await self._reporter.deliver(asking)
-        async for news in self._channel.follow():
-            if isinstance(news, AnswerSignal) and news.key == key:
-                if "error" in news.answer:
-                    raise FoxflowError.of(news.answer["error"])
-                return Answer(**news.answer)
+        async for update in self._channel.follow():
+            if isinstance(update, AnswerSignal) and update.key == key:
+                if "error" in update.answer:
+                    raise FoxflowError.of(update.answer["error"])
+                return Answer(**update.answer)
         raise FoxflowError("ELOST", "the attempt was given up")
 
     def withdraw(self, key: str) -> None:
         self._reporter.add(Asking(key, None))
 
-    async def dismiss_lingerers(self) -> None:
+    async def stop_agents_after_push(self) -> None:
         """End an agent that stays on after its push."""
         limits = self._job.config.limits
         while await self._has_pushed.wait():
             try:
                 await asyncio.wait_for(self._turn_ended.wait(), limits.exit_grace)
             except TimeoutError:
-                which = {"group": self._job.run_id, "attempt": self._job.attempt_id, "turn": None}
-                await self._run.keeper.call_with_retry("dismiss", **which, grace=limits.kill_grace)
+                job, keeper = self._job, self._run_context.keeper
+                await keeper.call_with_retry(
+                    messages.dismiss, group=job.run_id, attempt=job.attempt_id, turn=None, grace=limits.kill_grace
+                )
                 await self._turn_ended.wait()
             if not self._job.traits.verifies:
                 return

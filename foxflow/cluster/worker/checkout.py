@@ -10,23 +10,25 @@ from foxflow.cluster.refs import ref_for, run_detached, run_remote_operation
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.worktree import commit_all, make_worktree, run_git_operation, run_setup
-from foxflow.git.command import git
+from foxflow.git.repository import top_of
 from foxflow.model.errors import FoxflowError
 from foxflow.model.policy import WorktreeSettings
 from foxflow.model.worktree import Worktree
 
 
 class Checkout:
+    """An attempt's own worktree of the worker's clone."""
+
     def __init__(self, code: JobCode, context: AttemptContext) -> None:
         self._code = code
         self._context = context
-        self._made: Worktree | None = None
+        self._worktree: Worktree | None = None
         self._is_worked_in = False
         """An attempt whose files count has begun in it."""
-        self._is_handed_back = False
+        self._is_pushed = False
 
     async def enter(self) -> AttemptContext:
-        """The same work, inside the checkout. Skills and roles are that commit's too."""
+        """Make the checkout, and return the context for working in it. Skills and roles are that commit's too."""
         context, code, settings = self._context, self._code, self._code.worktree or WorktreeSettings()
         try:
             processes = Processes(replace(context, root=await self._source()), ProcessSettings())
@@ -34,46 +36,46 @@ class Checkout:
         except FoxflowError as error:
             message = f"could not get the commit {code.commit[:10]} into {context.root}: {error.message}"
             raise FoxflowError(error.code, message) from None
-        self._made = await make_worktree(processes, settings, code.commit, shelf=context.attempt_id, is_rerun=True)
-        await run_setup(processes, settings, self._made)
-        path, names = self._made["path"], context.names
+        self._worktree = await make_worktree(processes, settings, code.commit, owner=context.attempt_id, is_rerun=True)
+        await run_setup(processes, settings, self._worktree)
+        path, names = self._worktree["path"], context.names
         if code.worktree:
             self._is_worked_in = True
-            names = names | {"worktree": {"path": path, "branch": self._made["branch"]}}
+            names = names | {"worktree": {"path": path, "branch": self._worktree["branch"]}}
         return replace(
             context, run=replace(context.run, project=path), root=path, names=names, turns_taken=processes.turns
         )
 
-    async def hand_back(self) -> str | None:
+    async def push_changes(self) -> str | None:
         """Push what a worktree's attempt has changed, and give that commit."""
-        if not (self._made and self._is_worked_in):
+        if not (self._worktree and self._is_worked_in):
             return None
         try:
-            commit = await run_detached(self._context, partial(self._push, self._made))
+            commit = await run_detached(self._context, partial(self._push, self._worktree))
         except FoxflowError as error:
-            message = f"could not push the work, which stays in {self._made['path']} on the worker: {error.message}"
+            message = f"could not push the work, which stays in {self._worktree['path']} on the worker: {error.message}"
             raise FoxflowError(error.code, message) from None
-        self._is_handed_back = True
+        self._is_pushed = True
         return commit
 
     async def leave(self, *, is_reported: bool) -> str | None:
         """Remove it, unless it holds work that has not reached the run. Then give its path."""
-        if not (made := self._made):
+        if not (worktree := self._worktree):
             return None
-        if self._is_worked_in and not (self._is_handed_back and is_reported):
-            return str(made["path"])
-        which = {"source": self._context.root, "top": made["top"], "branch": made["branch"]}
+        if self._is_worked_in and not (self._is_pushed and is_reported):
+            return str(worktree["path"])
+        which = {"source": self._context.root, "top": worktree["top"], "branch": worktree["branch"]}
         await run_detached(self._context, lambda processes: run_git_operation(processes, "discard", **which))
         return None
 
     async def _source(self) -> str:
-        """The run's folder in this clone, whichever folder the worker was started in."""
-        top = await asyncio.to_thread(git, self._context.root, "rev-parse", "--show-toplevel")
+        """Return the run's folder in this clone, whichever folder the worker was started in."""
+        top = await asyncio.to_thread(top_of, self._context.root)
         os.makedirs(source := os.path.normpath(os.path.join(top, self._code.folder)), exist_ok=True)
         return source
 
-    async def _push(self, made: Worktree, processes: Processes) -> str | None:
-        commit: str = (await commit_all(processes, made, self._code.message))["commit"]
+    async def _push(self, worktree: Worktree, processes: Processes) -> str | None:
+        commit: str = (await commit_all(processes, worktree, self._code.message))["commit"]
         if commit == self._code.commit:
             return None
         await run_remote_operation(processes, "push", commit=commit, ref=ref_for(self._context.attempt_id, "back"))

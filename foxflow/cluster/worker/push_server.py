@@ -6,18 +6,20 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from foxflow.cluster.worker.context import WorkerContext
-from foxflow.daemon.methods.output import Output
 from foxflow.model.config import Limits
 from foxflow.model.errors import FoxflowError
 from foxflow.model.settings import load
 from foxflow.model.values import Json
 from foxflow.protocol import SOCKET
+from foxflow.protocol.methods import FLOW_OUTPUT
 from foxflow.protocol.server import Notify, RpcConnection, longest_line
 
 
 class PushServer:
-    def __init__(self, station: WorkerContext) -> None:
-        self._station = station
+    """Serves `flow.output`, and no other method."""
+
+    def __init__(self, worker: WorkerContext) -> None:
+        self._worker = worker
 
     @asynccontextmanager
     async def listening(self, directory: str) -> AsyncIterator[None]:
@@ -32,14 +34,14 @@ class PushServer:
             server.close()
 
     async def call(self, name: str, params: Json, notify: Notify, caller_gone: asyncio.Event) -> Json:
-        if name != "flow.output" or not isinstance(params, dict):
+        if name != FLOW_OUTPUT.name or not isinstance(params, dict):
             remedy = "run other commands in the workspace where the flow was started"
-            raise FoxflowError("ESTATE", f"this is the worker {self._station.name}, which only takes pushes; {remedy}")
-        push = load(Output, {key: value for key, value in params.items() if key != "meta"}, name)
-        for duty in self._station.duties.values():
-            job = duty.job
+            raise FoxflowError("ESTATE", f"this is the worker {self._worker.name}, which only takes pushes; {remedy}")
+        push = load(FLOW_OUTPUT.params_type, {key: value for key, value in params.items() if key != "meta"}, name)
+        for attempt in self._worker.attempts.values():
+            job = attempt.job
             if (push.run, push.node) == (job.run_id, job.address) and push.attempt in (None, job.attempt_id):
-                return await duty.log.push(push.data)
+                return await attempt.log.push(push.data)
         raise FoxflowError(
             "ESTATE", f"node {push.node!r} of the run {push.run!r} has no attempt running on this worker"
         )

@@ -1,4 +1,4 @@
-"""The end of what is new in a terminal's recording, as lines of a shorter recording."""
+"""Sending an attempt's entries, and the new parts of its recording, to its workflow in batches."""
 
 import asyncio
 import json
@@ -15,7 +15,9 @@ _KEPT_CHARACTERS = 2**14
 _LONGEST_HEADER = 1024
 
 
-class Tail:
+class RecordingTail:
+    """Gives the end of what is new in a recording, as lines of a shorter recording."""
+
     def __init__(self, recording: Spool) -> None:
         self._recording = recording
         self._offset = 0
@@ -44,8 +46,10 @@ _BATCH_BYTES = 2**18
 
 
 class Reporter:
+    """Batches an attempt's entries. It slows down as the workflow's history grows."""
+
     def __init__(self, channel: Channel, recording: Callable[[], str]) -> None:
-        """`recording` gives what is new in the terminal's."""
+        """Make a reporter. `recording` returns what is new in the terminal's recording."""
         self._channel = channel
         self._recording = recording
         self._entries: list[Entry] = []
@@ -73,7 +77,7 @@ class Reporter:
             await self.deliver()
 
     async def deliver(self, *entries: Entry) -> None:
-        """Returns once Temporal has these, and all that was added before. Raises ELOST if the attempt was given up.
+        """Send these entries, and all that were added before. Raises ELOST if the attempt was given up.
 
         If it is canceled, the next call sends what it had left, under the same numbers.
         """
@@ -97,7 +101,7 @@ class Reporter:
             yield Report(self._number, batch)
 
     def _take(self) -> list[Entry]:
-        """The recording comes first, so that a viewer who is woken by an entry finds it up to date."""
+        """Take all that is waiting. The recording comes first, so that a viewer who is woken finds it up to date."""
         taken: list[Entry] = [Cast(lines)] if (lines := self._recording()) else []
         if self._dropped:
             taken.append(Logged({"type": "notice", "text": f"the worker left out {self._dropped:,} entries here"}))

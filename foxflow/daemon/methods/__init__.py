@@ -1,1 +1,5 @@
-"""The RPC methods. Each has the name of its command, and `table.py` lists them."""
+"""The handlers of the RPC methods, in a module for each of `protocol`'s subjects. The work itself is the engine's."""
+
+from foxflow.daemon.methods import flows, inspection, runs, terminals, triggers, workspace
+
+__all__ = ["flows", "inspection", "runs", "terminals", "triggers", "workspace"]

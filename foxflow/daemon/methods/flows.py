@@ -1,99 +1,113 @@
-"""`flow.create`, `flow.list`, `flow.show` and `flow.delete`."""
+"""The methods that store, edit and show flows."""
 
-import time
-from dataclasses import dataclass
+from typing import TypedDict
 
-from ulid import ULID
-
-from foxflow.daemon.method import Call
-from foxflow.daemon.methods.lookup import Nothing, OfFlow, flow_state
-from foxflow.engine.engine import Engine
-from foxflow.executors.process import remove_recordings
-from foxflow.model.envelope import timestamp
+from foxflow.daemon.method import Call, handles, handles_after
+from foxflow.daemon.methods.triggers import arm
+from foxflow.engine import cleanup
+from foxflow.engine.planning import flow_files
+from foxflow.engine.planning.file_schema import file_schema
+from foxflow.engine.views.diagram import draw, draw_file
+from foxflow.engine.views.flows import flow_detail, flow_info
+from foxflow.executors.kind import PlanContext
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Edge, Flow, FlowSettings, Node, name_problem
-from foxflow.model.language import Settings
-from foxflow.model.settings import load
+from foxflow.model.flow import SKILL_FLOW_PREFIX
+from foxflow.model.flowfile.writing import as_document, as_yaml
 from foxflow.model.values import Object
+from foxflow.protocol import flows, methods
+from foxflow.protocol.fields import FlowParams, NoParams
 
 
-@dataclass(frozen=True)
-class Create(Settings):
-    name: str
-    description: str = ""
-    max_parallel: int | None = None
+class _Stored(TypedDict):
+    id: str
+    changed: bool
 
 
-async def create(call: Call, params: Create) -> Object:
-    settings = {} if params.max_parallel is None else {"max_parallel": params.max_parallel}
-    load(FlowSettings, settings)
-    if fault := name_problem(params.name):
-        raise FoxflowError("EARG", fault)
-    if await call.engine.flows.find(params.name):
-        raise FoxflowError("EALREADY", f"a flow named {params.name!r} already exists")
-    flow = new_flow(params.name, params.description)
-    return flow_data(call.engine, call.engine.flows.put(flow, Definition(settings=settings)), "draft")
+@handles(methods.VALIDATE)
+async def validate(call: Call, params: flows.ValidateParams) -> flows.Validated:
+    given = flow_files.either("files", params.files, params.document)
+    context = PlanContext.of(call.engine.workspace, params.env)
+    return await flow_files.validate(
+        given if isinstance(given, list) else [given], params.cwd, context, call.engine.pool
+    )
 
 
-async def list_flows(call: Call, params: Nothing) -> Object:
+@handles(methods.SCHEMA)
+async def schema(call: Call, params: NoParams) -> Object:
+    return file_schema()
+
+
+async def _store(call: Call, params: flows.ApplyParams) -> _Stored:
+    staged = await call.engine.editor.apply(params)
+    return {"id": staged.flow.id, "changed": staged.changed}
+
+
+@handles_after(methods.FLOW_APPLY, _store)
+async def apply(call: Call, params: flows.ApplyParams, stored: _Stored) -> flows.FlowApplied:
     engine = call.engine
-    flows = [flow for flow in await engine.flows.all() if not flow.name.startswith(SKILL_FLOW_PREFIX)]
-    return {"flows": [flow_data(engine, flow, await flow_state(engine, flow.id)) for flow in flows]}
+    info = flow_info(await engine.flows.get(stored["id"]), await engine.flow_state(stored["id"]), engine.workspace)
+    return {**info, "changed": stored["changed"], "triggers": await arm(call, stored["id"])}
 
 
-async def show(call: Call, params: OfFlow) -> Object:
-    flow = await call.engine.flows.get(params.flow)
-    definition = await call.engine.flows.definition(flow)
-    ids = {node.label: node.id for node in definition.nodes}
-    return {
-        **flow_data(call.engine, flow, await flow_state(call.engine, flow.id)),
-        "settings": definition.settings,
-        "nodes": [node_data(flow, node) for node in definition.nodes],
-        "edges": [edge_data(flow, edge, ids) for edge in definition.edges],
-    }
+@handles(methods.FLOW_CREATE)
+async def create(call: Call, params: flows.CreateParams) -> flows.FlowInfo:
+    return flow_info(await call.engine.editor.create(params), "draft", call.engine.workspace)
 
 
-async def delete(call: Call, params: OfFlow) -> Object:
-    flow = await call.engine.flows.get(params.flow)
-    runs = await call.engine.journal.summaries(flow.id)
-    if any(run.ended_at is None for run in runs):
-        raise FoxflowError("ESTATE", f"the flow {flow.name!r} has a run open; end it first with `foxflow flow stop`")
-    call.engine.flows.delete(flow)
-    call.engine.database.after_commit(lambda: remove_recordings(call.engine.workspace, [run.id for run in runs]))
-    return {"id": flow.id, "name": flow.name, "deleted": True}
+@handles_after(methods.FLOW_DELETE, lambda call, params: call.engine.editor.delete(params.flow))
+async def delete(call: Call, params: FlowParams, deleted: flows.FlowDeleted) -> flows.FlowDeleted:
+    await call.triggers.sync()
+    await cleanup.remove_orphaned_recordings(call.engine)
+    return deleted
 
 
-def new_flow(name: str, description: str = "") -> Flow:
-    now = time.time()
-    return Flow(str(ULID()), name, description, now, now)
+@handles(methods.FLOW_ADD_NODE)
+async def add_node(call: Call, params: flows.AddNodeParams) -> flows.NodeInfo:
+    return await call.engine.editor.add_node(params)
 
 
-def flow_data(engine: Engine, flow: Flow, state: str) -> Object:
-    return {
-        "id": flow.id,
-        "name": flow.name,
-        "state": state,
-        "workspace": engine.workspace.root,
-        "description": flow.description,
-        "created_at": timestamp(flow.created_at),
-        "updated_at": timestamp(flow.updated_at),
-    }
+@handles(methods.FLOW_ADD_EDGE)
+async def add_edge(call: Call, params: flows.AddEdgeParams) -> flows.EdgeInfo:
+    return await call.engine.editor.add_edge(params)
 
 
-def node_data(flow: Flow, node: Node) -> Object:
-    return {"id": node.id, "flow_id": flow.id, "label": node.label, "kind": node.kind, "config": node.config}
+@handles(methods.FLOW_REMOVE_NODE)
+async def remove_node(call: Call, params: flows.RemoveNodeParams) -> flows.NodeRemoved:
+    return await call.engine.editor.remove_node(params)
 
 
-def edge_data(flow: Flow, edge: Edge, ids: dict[str, str]) -> Object:
-    return {
-        "id": edge.id,
-        "flow_id": flow.id,
-        "from": edge.source,
-        "to": edge.target,
-        "from_node_id": ids[edge.source],
-        "to_node_id": ids[edge.target],
-        "trigger": edge.trigger,
-        "condition": edge.condition,
-        "transform": edge.transform,
-        "transform_config": edge.transform_config,
-    }
+@handles(methods.FLOW_REMOVE_EDGE)
+async def remove_edge(call: Call, params: flows.RemoveEdgeParams) -> flows.EdgeRemoved:
+    return await call.engine.editor.remove_edge(params)
+
+
+@handles(methods.FLOW_LIST)
+async def list_flows(call: Call, params: NoParams) -> flows.FlowList:
+    engine = call.engine
+    listed = [flow for flow in await engine.flows.all() if not flow.name.startswith(SKILL_FLOW_PREFIX)]
+    return {"flows": [flow_info(flow, await engine.flow_state(flow.id), engine.workspace) for flow in listed]}
+
+
+@handles(methods.FLOW_SHOW)
+async def show(call: Call, params: FlowParams) -> flows.FlowDetail:
+    flow, definition = await call.engine.flows.read(params.flow)
+    return flow_detail(flow, definition, await call.engine.flow_state(flow.id), call.engine.workspace)
+
+
+@handles(methods.FLOW_EXPORT)
+async def export(call: Call, params: FlowParams) -> flows.FlowExport:
+    flow, definition = await call.engine.flows.read(params.flow)
+    return {"text": as_yaml(as_document(flow.name, flow.description, definition))}
+
+
+@handles(methods.FLOW_GRAPH)
+async def graph(call: Call, params: flows.GraphParams) -> flows.FlowDiagram:
+    if params.flow is not None and params.file is None:
+        _, definition = await call.engine.flows.read(params.flow)
+        text = draw(definition, params.format)
+    elif params.file is not None and params.flow is None:
+        context = PlanContext.of(call.engine.workspace, params.env)
+        text = await draw_file(params.file, params.cwd, context, call.engine.pool, params.format)
+    else:
+        raise FoxflowError("EARG", "give either `flow` or `file`")
+    return {"format": params.format, "text": text}

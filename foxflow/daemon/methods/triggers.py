@@ -1,58 +1,65 @@
-"""`trigger.list`, `trigger.enable` and `trigger.disable`, and arming triggers after a flow has changed."""
+"""The methods on triggers and events."""
 
+from functools import partial
 from itertools import groupby
-from typing import TypeVar
 
-from foxflow.daemon.method import Call
+from ulid import ULID
+
+from foxflow.daemon.method import Call, handles, handles_after
 from foxflow.daemon.triggers.manager import TriggerManager
 from foxflow.daemon.triggers.registry import SOURCES
 from foxflow.engine.store.triggers import StoredTrigger
+from foxflow.executors.kind import PlanContext
 from foxflow.model.envelope import timestamp
-from foxflow.model.errors import FoxflowError
-from foxflow.protocol.flows import FlowApplied, FlowDeleted
-from foxflow.protocol.triggers import FlowTriggers, TriggerInfo, TriggerList, TriggerListParams, TriggerParams
+from foxflow.protocol import methods
+from foxflow.protocol.triggers import (
+    EmitParams,
+    Emitted,
+    FlowTriggers,
+    TriggerInfo,
+    TriggerList,
+    TriggerListParams,
+    TriggerParams,
+)
 
-WithTriggers = TypeVar("WithTriggers", FlowApplied, FlowTriggers)
 
-
+@handles(methods.TRIGGER_LIST)
 async def list_triggers(call: Call, params: TriggerListParams) -> TriggerList:
     flow_id = None if params.flow is None else (await call.engine.flows.get(params.flow)).id
     await call.triggers.ready()
     return {"triggers": await _describe_all(call, flow_id)}
 
 
-async def enable(call: Call, params: TriggerParams) -> FlowTriggers:
-    return await _set_enabled(call, params, enabled=True)
+async def _set_enabled(call: Call, params: TriggerParams, *, enabled: bool) -> FlowTriggers:
+    flow = await call.engine.editor.set_triggers_enabled(params, enabled=enabled)
+    return {"id": flow.id, "name": flow.name, "triggers": []}
 
 
-async def disable(call: Call, params: TriggerParams) -> FlowTriggers:
-    return await _set_enabled(call, params, enabled=False)
+@handles_after(methods.TRIGGER_ENABLE, partial(_set_enabled, enabled=True))
+@handles_after(methods.TRIGGER_DISABLE, partial(_set_enabled, enabled=False))
+async def switch(call: Call, params: TriggerParams, flow: FlowTriggers) -> FlowTriggers:
+    return {**flow, "triggers": await arm(call, flow["id"])}
 
 
-async def then_arm(call: Call, params: object, flow: WithTriggers) -> WithTriggers:
-    """Arm the flow's triggers and list them in the result. They see whatever happens after the reply."""
+async def _choose_id(call: Call, params: EmitParams) -> Emitted:
+    return {"id": params.id or str(ULID()), "name": params.name}
+
+
+@handles_after(methods.EVENT_EMIT, _choose_id)
+async def emit(call: Call, params: EmitParams, emitted: Emitted) -> Emitted:
+    """Publish an event. Its id is on disk first, so a request that is sent again emits nothing new."""
+    context = PlanContext.of(call.engine.workspace, params.env)
+    payload = context.config.limits.check(params.data, "the payload")
+    async with call.engine.hubs.open(context.config.events, context.env) as hub:
+        await hub.publish(emitted["id"], params.name, payload)
+    return emitted
+
+
+async def arm(call: Call, flow_id: str) -> list[TriggerInfo]:
+    """Arm what is stored, and describe a flow's triggers. They see whatever happens after this returns."""
     await call.triggers.sync()
     await call.triggers.ready()
-    result = flow.copy()
-    result["triggers"] = await _describe_all(call, flow["id"])
-    return result
-
-
-async def then_disarm(call: Call, params: object, deleted: FlowDeleted) -> FlowDeleted:
-    await call.triggers.sync()
-    return deleted
-
-
-async def _set_enabled(call: Call, params: TriggerParams, *, enabled: bool) -> FlowTriggers:
-    """Store the change. `then_arm` acts on it once it is on disk, and fills in `triggers`."""
-    flow = await call.engine.flows.get(params.flow)
-    if not (triggers := await call.triggers.store.all(flow.id)):
-        raise FoxflowError("ENOTFOUND", f"the flow {flow.name!r} has no triggers; `foxflow flow apply` arms a file's")
-    if not (chosen := [trigger for trigger in triggers if params.number in (None, trigger.number)]):
-        raise FoxflowError("ENOTFOUND", f"the flow {flow.name!r} has no trigger {params.number}, only {len(triggers)}")
-    for trigger in chosen:
-        call.triggers.store.set_enabled(trigger.id, enabled=enabled)
-    return {"id": flow.id, "name": flow.name, "triggers": []}
+    return await _describe_all(call, flow_id)
 
 
 async def _describe_all(call: Call, flow_id: str | None) -> list[TriggerInfo]:

@@ -58,7 +58,7 @@ class Dispatcher:
                 self._queue.finish(firing, "skipped")
 
     async def _stop_oldest_run(self) -> None:
-        for runner in self._queue.engine.runners_of(self._queue.trigger.flow_id)[:1]:
+        for runner in self._queue.engine.runs.of_flow(self._queue.trigger.flow_id)[:1]:
             try:
                 await self._queue.call_method("flow.stop", run=runner.run.id)
             except FoxflowError as error:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from foxflow.daemon.triggers.dispatch import Dispatcher
 from foxflow.daemon.triggers.queue import CallMethod, TriggerQueue
 from foxflow.daemon.triggers.registry import make_source
-from foxflow.engine.engine import STANDBY, Engine
+from foxflow.engine.engine import Engine
+from foxflow.engine.runtime.open_runs import STANDBY
 from foxflow.engine.store.triggers import StoredTrigger, TriggerStore
 from foxflow.model.errors import logged_failure
 
@@ -83,7 +84,7 @@ class TriggerManager:
             for trigger in stored:
                 if trigger.id in enabled and trigger.id not in self.armed:
                     self._arm(trigger, self._tasks)
-            self.nudge()
+            self.wake_dispatchers()
             self.on_change()
 
     async def ready(self) -> None:
@@ -93,7 +94,7 @@ class TriggerManager:
                 for armed in list(self.armed.values()):
                     await armed.queue.ready.wait()
 
-    def nudge(self) -> None:
+    def wake_dispatchers(self) -> None:
         """Wake the dispatchers that wait for a run to end."""
         for armed in self.armed.values():
             armed.dispatcher.may_start.set()

@@ -133,7 +133,7 @@ async def _run_spans(queue: TriggerQueue) -> list[_Span]:
     engine, flow_id = queue.engine, queue.trigger.flow_id
     runs = await engine.journal.summaries(flow_id, _RECENT_RUNS)
     spans = [(run.started_at, run.ended_at or time.time()) for run in runs]
-    return spans + [(runner.run.started_at, time.time()) for runner in engine.runners_of(flow_id)]
+    return spans + [(runner.run.started_at, time.time()) for runner in engine.runs.of_flow(flow_id)]
 
 
 def _changed_at(path: Path) -> float:

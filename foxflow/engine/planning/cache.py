@@ -11,6 +11,8 @@ _MOST_PLANS = 8
 
 
 class PlanCache:
+    """Plans stored flows, and keeps the latest plans that depend on no file, program or variable."""
+
     def __init__(self, flows: FlowStore) -> None:
         self._flows = flows
         self._plans: dict[Flow, Plan] = {}

@@ -33,7 +33,7 @@ class _Variant(NamedTuple):
 
     @property
     def nests(self) -> bool:
-        """Its settings may also stand under `config`."""
+        """Whether its settings may also stand under `config`."""
         return "transform" in self.selector
 
     def requiring(self, key: str) -> Object:
@@ -42,6 +42,7 @@ class _Variant(NamedTuple):
 
 
 def file_schema() -> Object:
+    """Return the schema, as `foxflow schema` prints it."""
     return _Builder().file()
 
 
@@ -97,7 +98,7 @@ class _Builder:
         return {"type": "object", "properties": {"kind": {"enum": [*SPECS]}}, "required": ["kind"], "allOf": rules}
 
     def _requirements(self) -> Iterator[Object]:
-        """A key is required of nodes at every depth, unless `defaults` supply it or they take another shape."""
+        """Yield the rules for required keys. Each holds at every depth, unless `defaults` or another form supply it."""
         rules: dict[str, list[Object]] = {}
         for variant in self._variants:
             first, *others = (
@@ -115,7 +116,7 @@ class _Builder:
             yield {"if": supplied, "else": self._define(name, everywhere)}
 
     def _keys(self, settings_types: Iterable[type], *, templates: bool = True) -> Object:
-        """Each key of these dataclasses, with whatever any of them takes for it."""
+        """Return the schema of each key of these dataclasses, with whatever any of them takes for it."""
         options: dict[str, list[Object]] = {}
         for settings_type in settings_types:
             for key, schema in self._derive(settings_type)["properties"].items():
@@ -156,7 +157,7 @@ def _variants() -> Iterator[_Variant]:
 
 
 def _as_written(schema: Object, *, verbatim: bool, templated: bool) -> Object:
-    """From what a setting is to what may be written for it: a number for text, and a template for anything."""
+    """Widen the schema of a setting to what may be written for it: a number for text, a template for anything."""
 
     def widen(inner: Object) -> Object:
         return _as_written(inner, verbatim=verbatim, templated=templated)

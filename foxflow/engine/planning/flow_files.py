@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Sequence
+from typing import TypeVar
 
 from foxflow.engine.planning.planner import make_plan
 from foxflow.executors.kind import PlanContext
@@ -11,33 +12,44 @@ from foxflow.model.flow import Flow
 from foxflow.model.flowfile.reading import FlowFile, read_flow_document, read_flow_file
 from foxflow.model.settings import Problem, problems_of, validation_error
 from foxflow.model.values import Object
+from foxflow.protocol.flows import Validated, ValidFile
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.pool import EvaluatorPool
 
+T = TypeVar("T")
+
+
+def either(key: str, named: T | None, document: Object | None) -> T | Object:
+    """Return whichever a request gave of the parameter `key` and `document`."""
+    if named is not None and document is None:
+        return named
+    if named is None and document is not None:
+        return document
+    raise FoxflowError("EARG", f"give one of `{key}` and `document`")
+
 
 async def read_file(name: str | Object, cwd: str | None, context: PlanContext) -> FlowFile:
-    """`name` is relative to `cwd`, else to the workspace, or is the document itself.
-
-    A large one must not hold up the daemon's other work.
-    """
+    """Read a flow file in a thread. `name` is relative to `cwd`, else to the workspace, or is the document itself."""
     root = str(context.workspace)
     if not isinstance(name, str):
         return await asyncio.to_thread(read_flow_document, name, cwd or root, root, context.config.limits)
     return await asyncio.to_thread(read_flow_file, os.path.join(cwd or root, name), root, context.config.limits, name)
 
 
-async def validate(names: Sequence[str | Object], cwd: str | None, context: PlanContext, pool: EvaluatorPool) -> Object:
-    """Raises one error with the problems of all the files."""
+async def validate(
+    names: Sequence[str | Object], cwd: str | None, context: PlanContext, pool: EvaluatorPool
+) -> Validated:
+    """Check flow files. Raises one error with the problems of all of them."""
     problems: list[Problem] = []
-    sound = []
+    valid: list[ValidFile] = []
     for name in names:
         try:
             file = await read_file(name, cwd, context)
             flow = Flow("", file.name, file.description, 0, 0)
             await make_plan(flow, file.definition, context, Evaluator(pool, context.config.limits), file)
-            sound.append({"file": file.shown, "name": file.name, "nodes": len(file.definition.nodes)})
+            valid.append({"file": file.shown, "name": file.name, "nodes": len(file.definition.nodes)})
         except FoxflowError as error:
             problems += problems_of(error)
     if problems:
         raise validation_error(list(dict.fromkeys(problems)))
-    return {"valid": True, "files": sound}
+    return {"valid": True, "files": valid}

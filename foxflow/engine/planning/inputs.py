@@ -10,7 +10,7 @@ Declared = Mapping[str, Object]
 
 
 def parse_inputs(given: Json, typed: Mapping[str, str], declared: Declared | None) -> Json:
-    """The inputs of a run, from `--input` and each `-i`. A name that the flow does not declare is a typo."""
+    """Return a run's inputs, from `--input` and each `-i`. A name that the flow does not declare is refused."""
     if typed:
         if not isinstance(given, dict):
             raise FoxflowError("EARG", "-i sets a key of the input, so --input has to be an object")
@@ -22,7 +22,7 @@ def parse_inputs(given: Json, typed: Mapping[str, str], declared: Declared | Non
 
 
 async def complete_inputs(given: Json, declared: Declared | None, evaluator: Evaluator) -> Json:
-    """With the defaults filled in, and each value checked against its schema."""
+    """Return the inputs with their defaults filled in, each checked against its schema."""
     if declared is None:
         return given
     if not isinstance(given, dict | None):

@@ -5,7 +5,6 @@ import os
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 
-from foxflow.cluster.checks import ensure_ready
 from foxflow.engine.plan import Graph, Plan, Reads, Step
 from foxflow.engine.planning import inputs
 from foxflow.engine.planning.references import GraphScope, ReferenceScope, resolve
@@ -21,14 +20,14 @@ from foxflow.model.graph import find_cycle
 from foxflow.model.language import KeyPath, Language, Snippet, has_template
 from foxflow.model.settings import Problem, check, load, problems_of, snippets, validation_error
 from foxflow.model.triggers import TRIGGER_INPUT, TriggerSpec, WebhookTrigger
-from foxflow.model.values import Json
+from foxflow.model.values import Json, Object
 from foxflow.transforms.evaluator import Evaluator
 
 
 async def make_plan(
     flow: Flow, definition: Definition, context: PlanContext, evaluator: Evaluator, file: FlowFile | None = None
 ) -> Plan:
-    """Raises one error for all the problems, with their lines if the definition comes from a file."""
+    """Check a definition, and return its plan. Raises one error for all the problems, with lines if from a file."""
     if not definition.nodes and file is None:
         raise FoxflowError("ESTATE", f"the flow {flow.name!r} has no nodes; add one with `foxflow flow add-node`")
     planner = Planner(context, evaluator)
@@ -39,7 +38,7 @@ async def make_plan(
     if len(graph.steps) > (most := context.config.limits.instances):
         raise FoxflowError("ELIMIT", f"the flow has more nodes than the {most:,} of limits.instances")
     settings, commit = source.settings, await _starting_commit([graph, *planner.subflows], context)
-    plan = Plan(
+    return Plan(
         flow.id,
         flow.name,
         graph,
@@ -53,13 +52,10 @@ async def make_plan(
         secrets=planner.secrets,
         is_self_contained=planner.is_self_contained,
     )
-    if context.starting:
-        await ensure_ready(plan, context, file.path if file else None)
-    return plan
 
 
 async def check_alone(node: Node, definition: Definition, context: PlanContext, evaluator: Evaluator) -> list[Problem]:
-    """The problems of a node that is being added. What it reads is checked at the start, when its edges are there."""
+    """Return the problems of a node that is being added. What it reads is checked at the start, with its edges."""
     source = _Source(settings=load(FlowSettings, definition.settings), connected=False)
     await Planner(context, evaluator).graph([node], [], None, source)
     return [each._replace(path=each.path[2:]) if not each.file else each for each in source.problems]
@@ -77,6 +73,8 @@ class _Source:
 
 
 class Planner:
+    """Plans a flow and its sub-flows, and gathers their problems."""
+
     def __init__(self, context: PlanContext, evaluator: Evaluator) -> None:
         self.subflows: list[Graph] = []
         self.secrets: list[str] = []
@@ -85,7 +83,7 @@ class Planner:
         self._evaluator = evaluator
         self._heights: list[int] = []
         self._files: dict[str, tuple[int, FlowSettings]] = {}
-        """A file is planned once, however often it is included: its place among the sub-flows, and its settings."""
+        """For each file that has been planned, its place among the sub-flows and its settings."""
         self._depth = 0
 
     async def flow(self, definition: Definition, source: _Source) -> Graph:
@@ -117,34 +115,35 @@ class Planner:
         outer: ReferenceScope | None = None,
     ) -> Graph:
         defaults = source.settings.defaults
-        checked = {
-            n.label: check_node(replace(n, config=with_defaults(n, defaults)), self._context_for(n)) for n in nodes
-        }
-        places = _sound_edges(edges, set(checked), source.problems, at)
+        checked = await asyncio.to_thread(self._check_nodes, nodes, defaults)  # a kind may read large files
+        places = _place_edges(edges, set(checked), source.problems, at)
         evaluated = {edge.id: (edge, check_edge(edge)) for edge in edges if edge.id in places and not edge.plain}
         whole = Checked(snippets=list(snippets(FlowSettings, {"output": output})))
         await inspect(self._evaluator, [*checked.values(), *(each for _, each in evaluated.values()), whole])
 
         edges = [edge for edge in edges if edge.id in places]
-        around = GraphScope(checked, edges, source.settings.inputs, outer, included=self._depth > 0 and not at)
+        graph_scope = GraphScope(checked, edges, source.settings.inputs, outer, included=self._depth > 0 and not at)
         if source.connected:
-            resolve(whole, ReferenceScope(around, None))
+            resolve(whole, ReferenceScope(graph_scope, None))
         source.problems += (problem.under(*at) for problem in whole.problems)
         reads: Reads = whole.reads
         for edge, each in evaluated.values():
             if source.connected:
-                resolve(each, ReferenceScope(around, edge.source, edge))
+                resolve(each, ReferenceScope(graph_scope, edge.source, edge))
             source.problems += (problem.under(*places[edge.id]) for problem in each.problems)
             reads[edge.id] = [name for names in each.reads.values() for name in names]
-        steps = [await self._step(node, ReferenceScope(around, node.label), source, at) for node in nodes]
+        steps = [await self._step(node, ReferenceScope(graph_scope, node.label), source, at) for node in nodes]
         sound = [_continued(step) if checked[step.label].is_continued else step for step in steps if step]
         return Graph(sound, edges, output, source.settings.fail_fast, reads, inline=bool(at))
 
-    async def _step(self, node: Node, viewpoint: ReferenceScope, source: _Source, at: KeyPath) -> Step | None:
-        checked, at = viewpoint.around.nodes[node.label], (*at, "nodes", node.label)
+    def _check_nodes(self, nodes: list[Node], defaults: Object) -> dict[str, Checked]:
+        return {n.label: check_node(replace(n, config=with_defaults(n, defaults)), self._context_for(n)) for n in nodes}
+
+    async def _step(self, node: Node, scope: ReferenceScope, source: _Source, at: KeyPath) -> Step | None:
+        checked, at = scope.graph_scope.nodes[node.label], (*at, "nodes", node.label)
         if source.connected:
-            resolve(checked, viewpoint)
-        source.problems += (_placed(problem, node, source, at) for problem in checked.problems)
+            resolve(checked, scope)
+        source.problems += (_locate(problem, node, source, at) for problem in checked.problems)
         if step := checked.step:
             depends_on_more = step.policy.worktree or step.policy.runs_on
             self.is_self_contained &= SPECS[step.kind].is_self_contained(step.settings) and not depends_on_more
@@ -155,7 +154,7 @@ class Planner:
         context, self._context = self._context, self._context_for(node)
         self._depth += 1
         if self._depth <= limit and isinstance(step.settings.get("nodes"), dict):
-            step = await self._inline(step, viewpoint, source, at)
+            step = await self._inline(step, scope, source, at)
         elif self._depth <= limit and isinstance(step.settings.get("path"), str):
             step = await self._included(step, source, at)
         self._depth -= 1
@@ -171,6 +170,7 @@ class Planner:
         return replace(step, settings={})
 
     def _must_be_reached(self, step: Step) -> bool:
+        """Say whether there is a gate or a `once` node anywhere inside a `flow` node."""
         places = [] if step.subflow is None else [step.subflow]
         for place in places:
             places += {each.subflow for each in self.subflows[place].steps if each.subflow is not None}.difference(
@@ -178,10 +178,10 @@ class Planner:
             )
         return any(each.traits.asks or each.policy.once for place in places for each in self.subflows[place].steps)
 
-    async def _inline(self, step: Step, viewpoint: ReferenceScope, source: _Source, at: KeyPath) -> Step:
+    async def _inline(self, step: Step, scope: ReferenceScope, source: _Source, at: KeyPath) -> Step:
         nodes, edges = read_nodes(step.settings["nodes"], source.problems, at)
-        graph = await self.graph(nodes, edges, step.settings.get("output"), source, at, viewpoint)
-        return replace(step, subflow=self._keep(graph))
+        graph = await self.graph(nodes, edges, step.settings.get("output"), source, at, scope)
+        return replace(step, subflow=self._add_subflow(graph))
 
     async def _included(self, step: Step, source: _Source, at: KeyPath) -> Step:
         root = str(self._context.workspace)
@@ -190,10 +190,10 @@ class Planner:
             source.problems.append(Problem((*at, "path"), f"there is no file {step.settings['path']!r}", "ENOTFOUND"))
             return step
         if (real := os.path.realpath(path)) in source.chain:
-            circle = " -> ".join(
+            cycle = " -> ".join(
                 os.path.relpath(each, root) for each in (*source.chain[source.chain.index(real) :], real)
             )
-            source.problems.append(Problem((*at, "path"), f"a sub-flow includes itself: {circle}", "ECYCLE"))
+            source.problems.append(Problem((*at, "path"), f"a sub-flow includes itself: {cycle}", "ECYCLE"))
             return step
         if real not in self._files:
             try:
@@ -202,7 +202,7 @@ class Planner:
                 source.problems += problems_of(error)
                 return step
             inner = _Source(chain=(*source.chain, real))
-            self._files[real] = self._keep(await self.flow(file.definition, inner)), inner.settings
+            self._files[real] = self._add_subflow(await self.flow(file.definition, inner)), inner.settings
             source.problems += file.locate([*file.problems, *inner.problems])
         subflow, settings = self._files[real]
         traits = replace(step.traits, timeout=settings.timeout) if step.traits.timeout is None else step.traits
@@ -212,7 +212,7 @@ class Planner:
     def _context_for(self, node: Node) -> PlanContext:
         return replace(self._context, starting=False) if self._context.is_mocked(node.label) else self._context
 
-    def _keep(self, graph: Graph) -> int:
+    def _add_subflow(self, graph: Graph) -> int:
         below = (self._heights[step.subflow] for step in graph.steps if step.subflow is not None)
         self._heights.append(1 + max(below, default=0))
         self.subflows.append(graph)
@@ -236,20 +236,21 @@ def _continued(step: Step) -> Step:
 
 
 async def _starting_commit(graphs: list[Graph], context: PlanContext) -> str | None:
+    """Return the workspace's commit, if the run will need it for worktrees or workers."""
     policies, travels = (step.policy for graph in graphs for step in graph.steps), context.config.cluster.remote
     if not context.starting or not (
-        needy := next((p for p in policies if p.worktree or (p.runs_on and travels)), None)
+        first := next((p for p in policies if p.worktree or (p.runs_on and travels)), None)
     ):
         return None
     try:
         return await asyncio.to_thread(commit_of, str(context.workspace), "HEAD", context.env)
     except FoxflowError as error:
-        subject = "a `worktree`" if needy.worktree else "`runs_on`, with a cluster.remote,"
+        subject = "a `worktree`" if first.worktree else "`runs_on`, with a cluster.remote,"
         raise FoxflowError("ESTATE", f"{subject} needs a git repository with a commit in it ({error})") from None
 
 
-def _sound_edges(edges: list[Edge], labels: set[str], problems: list[Problem], at: KeyPath) -> dict[str, KeyPath]:
-    """Where each edge that joins two nodes was written, by id."""
+def _place_edges(edges: list[Edge], labels: set[str], problems: list[Problem], at: KeyPath) -> dict[str, KeyPath]:
+    """Return where each valid edge was written, by id, and add a problem for each other one."""
     places: dict[str, KeyPath] = {}
     pairs: dict[tuple[str, str], KeyPath] = {}
     counts = Counter[str]()
@@ -269,13 +270,13 @@ def _sound_edges(edges: list[Edge], labels: set[str], problems: list[Problem], a
     while cycle := find_cycle(edge for edge in edges if edge.id in places and (edge.source, edge.target) in pairs):
         message = f"this closes a cycle: {' -> '.join(cycle)}; to go round again, use `repeat`"
         problems.append(Problem(pairs[cycle[0], cycle[1]], message, "ECYCLE"))
-        members = set(cycle)  # a dense knot has more cycles than anyone would read
+        members = set(cycle)  # a dense graph has more cycles than anyone would read
         pairs = {pair: place for pair, place in pairs.items() if members.isdisjoint(pair)}
     return places
 
 
-def _placed(problem: Problem, node: Node, source: _Source, at: KeyPath) -> Problem:
-    """A problem stands where its cause was written, which may be under `defaults`, or in a file that a key names."""
+def _locate(problem: Problem, node: Node, source: _Source, at: KeyPath) -> Problem:
+    """Return a problem at the place where its cause was written: perhaps under `defaults`, or at a `_file` key."""
     key = problem.path[0] if problem.path else None
     if f"{key}_file" in node.config:
         return problem._replace(path=(*at, f"{key}_file"))
@@ -284,7 +285,7 @@ def _placed(problem: Problem, node: Node, source: _Source, at: KeyPath) -> Probl
 
 
 def _with_trigger_input(settings: FlowSettings) -> FlowSettings:
-    """What fired a run is an input like any other, so retry, fork and reuse need not know of triggers."""
+    """Declare the input that says what fired a run. As an input, retry, fork and reuse need not know of triggers."""
     if not settings.triggers or settings.inputs is None or TRIGGER_INPUT in settings.inputs:
         return settings
     return replace(settings, inputs=settings.inputs | {TRIGGER_INPUT: {"default": None}})

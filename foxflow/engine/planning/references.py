@@ -20,7 +20,7 @@ _BEFORE_ITEMS = ("when", "input", "for_each")
 
 @dataclass(frozen=True)
 class GraphScope:
-    """One graph of a flow."""
+    """The nodes and inputs that can be named inside one graph of a flow."""
 
     nodes: dict[str, Checked]
     edges: list[Edge]
@@ -44,37 +44,37 @@ class GraphScope:
 
 @dataclass(frozen=True)
 class ReferenceScope:
-    """A place in a graph."""
+    """What can be named from one place in a graph: a node, an edge or its `output`."""
 
-    around: GraphScope
+    graph_scope: GraphScope
     label: str | None
     """None for the graph's `output`, which sees every node."""
     edge: Edge | None = None
     """On an edge, its source has ended too."""
 
     def outward(self) -> Iterator["ReferenceScope"]:
-        viewpoint: ReferenceScope | None = self
-        while viewpoint:
-            yield viewpoint
-            viewpoint = viewpoint.around.outer
+        scope: ReferenceScope | None = self
+        while scope:
+            yield scope
+            scope = scope.graph_scope.outer
 
     def ancestors(self) -> Iterator[str]:
-        """Nearest first."""
+        """Yield the labels of the nodes that have ended by then, nearest first."""
         if self.label is None:
-            yield from self.around.nodes
+            yield from self.graph_scope.nodes
             return
         if self.edge:
             yield self.label
-        yield from graph.reach(self.around.upstream, self.label)
+        yield from graph.reach(self.graph_scope.upstream, self.label)
 
     def names(self, at: KeyPath) -> set[str]:
-        """A node's own loops give names only to the keys that are evaluated inside them."""
-        names = self.around.outer.names(()) if self.around.outer else set(EVERYWHERE)
-        if self.around.included:
+        """Return the names that exist under a key. A node's own loops give theirs only to the keys inside them."""
+        names = self.graph_scope.outer.names(()) if self.graph_scope.outer else set(EVERYWHERE)
+        if self.graph_scope.included:
             names.add("worktree")
         if self.label is None or self.edge or (at and at[0] in _BEFORE_ITEMS):
             return names
-        policy = self.around.nodes[self.label].policy
+        policy = self.graph_scope.nodes[self.label].policy
         if policy.for_each:
             names.update(IN_FOR_EACH, [policy.for_each.as_ or "item"])
         if at[:1] == ("worktree",):
@@ -86,10 +86,10 @@ class ReferenceScope:
         return names
 
     def data_schema(self, at: KeyPath) -> Json:
-        """The schema that `data` is sure to satisfy here, if any."""
+        """Return the schema that `data` is sure to satisfy here, if any."""
         if self.label is None:
             return None
-        checked = self.around.nodes[self.label]
+        checked = self.graph_scope.nodes[self.label]
         if self.edge:
             return _delivered_schema(checked, self.edge)
         if at[:2] == ("repeat", "until"):
@@ -97,31 +97,37 @@ class ReferenceScope:
         if at[0] == "match":  # there, `data` is an event's payload
             return None
         replaced = checked.policy.input is not None and at[0] not in ("when", "input")
-        edges = self.around.incoming[self.label]
+        edges = self.graph_scope.incoming[self.label]
         if replaced or (checked.policy.for_each and at[0] not in _BEFORE_ITEMS) or len(edges) != 1:
             return None
-        return None if edges[0].transform else _delivered_schema(self.around.nodes[edges[0].source], edges[0])
+        return None if edges[0].transform else _delivered_schema(self.graph_scope.nodes[edges[0].source], edges[0])
 
 
-def resolve(checked: Checked, viewpoint: ReferenceScope) -> None:
+def resolve(checked: Checked, scope: ReferenceScope) -> None:
     """Fill in what each setting reads, and add a problem for each name that could never be there."""
     for reference in checked.references:
-        if fault := _fault(reference, viewpoint):
-            checked.problems.append(Problem(reference.at, fault, "EPARSE"))
+        if problem := _problem(reference, scope):
+            checked.problems.append(Problem(reference.at, problem, "EPARSE"))
         names: list[KeyPath] = [reference.name]
         if reference.name == ("nodes",):
-            names += (("nodes", label) for each in viewpoint.outward() for label in each.ancestors())
+            names += (("nodes", label) for each in scope.outward() for label in each.ancestors())
         checked.reads.setdefault(str(reference.at[0]), []).extend(names)
-    if checked.step and (label := checked.step.traits.continues) and (fault := _continue(label, checked, viewpoint)):
-        checked.problems.append(Problem(("session",), fault))
+    if (
+        checked.step
+        and (label := checked.step.traits.continues)
+        and (problem := _mark_continued(label, checked, scope))
+    ):
+        checked.problems.append(Problem(("session",), problem))
 
 
-def _continue(label: str, checked: Checked, viewpoint: ReferenceScope) -> str | None:
+def _mark_continued(label: str, checked: Checked, scope: ReferenceScope) -> str | None:
     """Mark the node whose conversation goes on here, or say why it cannot."""
-    home = next((each for each in viewpoint.outward() if label in each.around.nodes), None)
-    source = checked if label == "self" else home.around.nodes[label] if home and label in home.ancestors() else None
+    owner = next((each for each in scope.outward() if label in each.graph_scope.nodes), None)
+    source = (
+        checked if label == "self" else owner.graph_scope.nodes[label] if owner and label in owner.ancestors() else None
+    )
     if source is None:
-        return f"{label!r} is neither an ancestor nor `self`{suggest(label, [*viewpoint.ancestors(), 'self'])}"
+        return f"{label!r} is neither an ancestor nor `self`{suggest(label, [*scope.ancestors(), 'self'])}"
     if source.step and not source.step.traits.converses:
         return f"{label!r} starts no agent, so it has no conversation"
     if source.policy.for_each and source is not checked:
@@ -130,44 +136,44 @@ def _continue(label: str, checked: Checked, viewpoint: ReferenceScope) -> str | 
     return None
 
 
-def _fault(reference: Reference, viewpoint: ReferenceScope) -> str | None:
+def _problem(reference: Reference, scope: ReferenceScope) -> str | None:
     name, *rest = reference.name
     if name == "nodes" and rest:
-        return _node_fault(reference, viewpoint)
+        return _node_problem(reference, scope)
     if reference.guarded:
         return None
     if name == "data":
-        return _field_fault(reference, 1, viewpoint.data_schema(reference.at))
-    if name == "inputs" and rest and (declared := viewpoint.around.inputs) is not None and rest[0] not in declared:
+        return _field_problem(reference, 1, scope.data_schema(reference.at))
+    if name == "inputs" and rest and (declared := scope.graph_scope.inputs) is not None and rest[0] not in declared:
         return f"the flow has no input {rest[0]!r}{suggest(str(rest[0]), declared)}"
-    if name in (names := viewpoint.names(reference.at)):
+    if name in (names := scope.names(reference.at)):
         return None
-    if name in viewpoint.names(()):
+    if name in scope.names(()):
         return f"{name!r} is not defined here, since `{reference.at[0]}` is evaluated before that is known"
     loop = "for_each" if name in IN_FOR_EACH else "repeat" if name in IN_REPEAT else None
     return f"{name!r} is not defined here" + (f"; it exists inside a `{loop}`" if loop else suggest(str(name), names))
 
 
-def _node_fault(reference: Reference, viewpoint: ReferenceScope) -> str | None:
+def _node_problem(reference: Reference, scope: ReferenceScope) -> str | None:
     label, field = str(reference.name[1]), reference.name[2:3]
-    home = next((each for each in viewpoint.outward() if label in each.around.nodes), None)
-    if home is None:
-        labels = (label for each in viewpoint.outward() for label in each.around.nodes)
+    owner = next((each for each in scope.outward() if label in each.graph_scope.nodes), None)
+    if owner is None:
+        labels = (label for each in scope.outward() for label in each.graph_scope.nodes)
         return f"there is no node {label!r}" + (
             f"; write {reference.hint}" if reference.hint else suggest(label, labels)
         )
-    if label not in home.ancestors():
+    if label not in owner.ancestors():
         return f"{label!r} is not an ancestor, so its result may not exist yet; add it to `needs`"
     if field and field[0] not in _RESULT_FIELDS:
         return f"a node's result is in `data`; write nodes.{label}.data.{field[0]}"
     if field == ("data",) and not reference.guarded:
-        return _field_fault(reference, 3, _result_schema(home.around.nodes[label]))
+        return _field_problem(reference, 3, _result_schema(owner.graph_scope.nodes[label]))
     return None
 
 
-def _field_fault(reference: Reference, start: int, schema: Json) -> str | None:
-    if lacking := _excluded_field(schema, reference.name[start:]):
-        field, fields = lacking
+def _field_problem(reference: Reference, start: int, schema: Json) -> str | None:
+    if excluded := _excluded_field(schema, reference.name[start:]):
+        field, fields = excluded
         return f"{dotted(reference.name)} can never exist: the `schema` has no field {field!r}{suggest(field, fields)}"
     return None
 
@@ -184,7 +190,7 @@ def _delivered_schema(source: Checked, edge: Edge) -> Json:
 
 
 def _excluded_field(schema: Json, path: KeyPath) -> tuple[str, list[str]] | None:
-    """The first field on the path that a closed object cannot have, with the fields that it can."""
+    """Return the first field on the path that a closed object cannot have, with the fields that it can."""
     for key in path:
         if not isinstance(schema, dict):
             return None

@@ -16,13 +16,13 @@ from foxflow.model.settings import InvalidSettingError, Problem, check, language
 from foxflow.model.values import Object
 from foxflow.transforms.evaluator import Evaluator
 
-_STAND_INS: Object = {"for_each": [], "worktree": {}, "repeat": {"max": 1}}
-_TAKEN = {*EVERYWHERE, *IN_REPEAT, "index", "worktree"}
+_PLACEHOLDERS: Object = {"for_each": [], "worktree": {}, "repeat": {"max": 1}}
+_RESERVED_NAMES = {*EVERYWHERE, *IN_REPEAT, "index", "worktree"}
 
 
 @dataclass
 class Checked:
-    """What has been learnt of a node or an edge. Paths start from it."""
+    """What checking a node or an edge has found. The problems' paths start from it."""
 
     problems: list[Problem] = field(default_factory=list)
     snippets: list[Snippet] = field(default_factory=list)
@@ -35,6 +35,7 @@ class Checked:
 
 
 def check_node(node: Node, context: PlanContext) -> Checked:
+    """Check a node, all but its expressions, which `inspect` reads."""
     checked = Checked()
     if fault := label_problem(node.label):
         checked.problems.append(Problem((), fault))
@@ -53,6 +54,7 @@ def check_node(node: Node, context: PlanContext) -> Checked:
 
 
 def check_edge(edge: Edge) -> Checked:
+    """Check an edge, all but its expressions."""
     checked = Checked()
     if edge.condition is not None:
         checked.snippets.append(Snippet(("condition",), Language.EXPRESSION, edge.condition))
@@ -85,12 +87,12 @@ async def inspect(evaluator: Evaluator, everything: list[Checked]) -> None:
 
 
 def _check_policy(checked: Checked, written: Object) -> None:
-    """A faulty key is left out, or made harmless, so that the rest of the node is still checked."""
+    """Check a node's `Policy` keys. A faulty one is left out, or made harmless, so that the rest is still checked."""
     if not written:
         return
     problems = check(Policy, written)
     faulty = {problem.path[0] for problem in problems}
-    sound = {key: _STAND_INS.get(key) if key in faulty else value for key, value in written.items()}
+    sound = {key: _PLACEHOLDERS.get(key) if key in faulty else value for key, value in written.items()}
     policy = checked.policy = load(Policy, {key: value for key, value in sound.items() if value is not None})
     checked.problems += problems
     checked.snippets += snippets(Policy, written)
@@ -98,7 +100,7 @@ def _check_policy(checked: Checked, written: Object) -> None:
         checked.problems.append(Problem(("cancel_rest",), "needs `join: any`"))
     if for_each := policy.for_each:
         checked.snippets.append(for_each.items)
-        if for_each.as_ is not None and (not for_each.as_.isidentifier() or for_each.as_ in _TAKEN):
+        if for_each.as_ is not None and (not for_each.as_.isidentifier() or for_each.as_ in _RESERVED_NAMES):
             checked.problems.append(Problem(("for_each", "as"), f"{for_each.as_!r} is taken, or is not a plain name"))
     if policy.worktree:
         checked.snippets += (

@@ -19,31 +19,31 @@ from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Snippet, has_template
 from foxflow.model.values import Json, as_text
 from foxflow.model.workspace import STATE_DIRECTORY
-from foxflow.transforms.settings import render_settings
+from foxflow.transforms.evaluator import render_settings
 
 
-async def key_of(instance: Instance, run: RunContext) -> str:
-    """Its rounds are part of it, or a loop would meet its own first result in every round."""
+async def key_of(instance: Instance, run_context: RunContext) -> str:
+    """Return an instance's cache key. Its rounds are part of it, or a loop would meet its own first result."""
     step, plan = instance.step, instance.scope.run.plan
     assert step.policy.cache
-    names = template_context(_reads(plan, step), instance.scope, instance, instance.data, run.env)
+    names = template_context(_reads(plan, step), instance.scope, instance, instance.data, run_context.env)
     if step.subflow is None:
-        settings: Any = await render_settings(run.evaluator, *KINDS[step.kind].read(step.settings), names)
+        settings: Any = await render_settings(run_context.evaluator, *KINDS[step.kind].read(step.settings), names)
         others = {name: value for name, value in compared_keys(step.policy).items() if value and name != "schema"}
         rendered = [type(settings).__name__, asdict(settings) | others, step.policy.schema]
     else:
         rendered = [deep_fingerprint(plan, step), names]
     patterns = step.policy.cache.files
     if has_template(patterns):
-        [patterns] = await run.evaluator.render([Snippet(("cache", "files"), Language.TEXT, patterns)], names)
-    root = instance.within["path"] if instance.within else run.workspace.root
-    files = await asyncio.to_thread(_contents, list(map(as_text, patterns)), root) if patterns else {}
+        [patterns] = await run_context.evaluator.render([Snippet(("cache", "files"), Language.TEXT, patterns)], names)
+    root = instance.active_worktree.path if instance.active_worktree else run_context.workspace.root
+    files = await asyncio.to_thread(_file_digests, list(map(as_text, patterns)), root) if patterns else {}
     parts: list[Json] = [rendered, instance.data, files, list(_rounds(instance))]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def _reads(plan: Plan, step: Step) -> Iterator[KeyPath]:
-    """For a `flow` node, all that is read inside it. An included file can see only `env` of that."""
+    """Yield the names that a node reads and, for a `flow` node, all that is read inside. A file sees only `env`."""
     yield from (path for key, paths in step.reads.items() if key in (*step.settings, "cache") for path in paths)
     graphs = [plan.subflows[step.subflow]] if step.subflow is not None else []
     for graph in graphs:
@@ -59,8 +59,8 @@ def _rounds(instance: Instance | None) -> Iterator[int]:
         instance = instance.above
 
 
-def _contents(patterns: list[str], root: str) -> dict[str, str]:
-    """A name that exists is taken as it is, brackets and all, and a folder stands for all that is in it."""
+def _file_digests(patterns: list[str], root: str) -> dict[str, str]:
+    """Return the digest of each file that matches. A name that exists is no pattern, and a folder is all in it."""
     digests = {}
     for pattern in patterns:
         if "\0" in pattern:

@@ -13,6 +13,7 @@ from foxflow.transforms.evaluator import Evaluator
 
 
 async def check_reuse(plan: Plan, evaluator: Evaluator) -> None:
+    """Raise one error for all that is wrong with a plan's `Reuse`."""
     problems: list[Problem] = []
     reuse = plan.reuse
     for option, names in (("--from", reuse.again), ("--set", reuse.given), ("mocks", reuse.mocks)):
@@ -23,34 +24,34 @@ async def check_reuse(plan: Plan, evaluator: Evaluator) -> None:
                 problems.append(Problem((option,), error.message, error.code))
                 continue
             for step in steps if option != "--from" else ():
-                faults = _set_faults if option == "--set" else _mock_faults
-                problems += [problem async for problem in faults(plan, name, step, evaluator)]
+                find = _set_problems if option == "--set" else _mock_problems
+                problems += [problem async for problem in find(plan, name, step, evaluator)]
     if problems:
         raise validation_error(problems)
 
 
-async def _set_faults(plan: Plan, name: str, step: Step, evaluator: Evaluator) -> AsyncIterator[Problem]:
+async def _set_problems(plan: Plan, name: str, step: Step, evaluator: Evaluator) -> AsyncIterator[Problem]:
     value, path = plan.reuse.given[name], ("--set", name)
     is_whole_fanout = step.policy.for_each and "." not in name.rpartition("/")[2]
     if is_whole_fanout and not isinstance(value, list):
         yield Problem(path, f"should be an array, with a result for each item; `{name}.0=…` sets one", "ESCHEMA")
         return
     for result in value if is_whole_fanout else [value]:
-        if problem := await _schema_fault(step, result, path, evaluator):
+        if problem := await _schema_problem(step, result, path, evaluator):
             yield problem
 
 
-async def _mock_faults(plan: Plan, name: str, step: Step, evaluator: Evaluator) -> AsyncIterator[Problem]:
+async def _mock_problems(plan: Plan, name: str, step: Step, evaluator: Evaluator) -> AsyncIterator[Problem]:
     for path, mock in mocks.entries(plan.reuse.mocks[name], ("mocks", name)):
         if problem := mocks.problem_of(mock, path):
             yield problem
         elif mock.form in ("$approve", "$reject") and not step.traits.asks:
             yield Problem(path, f"{mock.form} is for a gate, and {step.label!r} is not one")
-        elif mock.form == "$result" and (problem := await _schema_fault(step, mock.value, path, evaluator)):
+        elif mock.form == "$result" and (problem := await _schema_problem(step, mock.value, path, evaluator)):
             yield problem
 
 
-async def _schema_fault(step: Step, value: Json, path: KeyPath, evaluator: Evaluator) -> Problem | None:
+async def _schema_problem(step: Step, value: Json, path: KeyPath, evaluator: Evaluator) -> Problem | None:
     try:
         if step.policy.schema is not None:
             await evaluator.check(step.policy.schema, value, "it")

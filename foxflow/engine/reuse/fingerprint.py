@@ -10,7 +10,7 @@ from foxflow.model.language import KeyPath, dotted
 from foxflow.model.policy import POLICY_KEYS, Policy
 from foxflow.model.values import Json, Object, same
 
-_OF_THE_MOMENT = ("data", "env", "run", "node", "flow", "now", "worktree")
+_NOT_COMPARED = ("data", "env", "run", "node", "flow", "now", "worktree")
 """Besides `data`, which is compared whole, these differ in every run or are not kept."""
 
 
@@ -26,7 +26,7 @@ def compared_keys(policy: Policy) -> Object:
 
 
 def deep_fingerprint(plan: Plan, step: Step) -> Json:
-    """With everything inside it, for a `flow` node."""
+    """Return a fingerprint that, for a `flow` node, covers everything inside it."""
     if step.subflow is None:
         return fingerprint(step)
     graph = plan.subflows[step.subflow]
@@ -36,7 +36,7 @@ def deep_fingerprint(plan: Plan, step: Step) -> Json:
 
 
 def difference(now: Instance, then: Instance) -> str | None:
-    """Why the one's result cannot stand for the other's."""
+    """Return why an earlier instance's result cannot stand for this one's, or None if it can."""
     new, old = fingerprint(now.step), fingerprint(then.step)
     if changed := [key for key in new | old if not same(new.get(key), old.get(key))]:
         return f"its definition changed ({', '.join(changed)})"
@@ -46,16 +46,16 @@ def difference(now: Instance, then: Instance) -> str | None:
 
 
 def changed_reads(now: Instance, then: Instance) -> Iterator[KeyPath]:
-    """The names that its definition's templates refer to, and that had another value then."""
+    """Yield the names that an instance's templates read, and that had another value then."""
     keys = (key for key in now.step.reads if key not in POLICY_KEYS or POLICY_KEYS[key].compared)
     reads = (path for key in keys for path in now.step.reads[key])
-    for path in dict.fromkeys(path for path in reads if path[0] not in _OF_THE_MOMENT):
-        if not same(lasting_value(now, path), lasting_value(then, path)):
+    for path in dict.fromkeys(path for path in reads if path[0] not in _NOT_COMPARED):
+        if not same(_comparable_value(now, path), _comparable_value(then, path)):
             yield path
 
 
-def lasting_value(instance: Instance, path: KeyPath) -> Json:
-    """Each run has its own worktrees, so of those only the commit counts."""
+def _comparable_value(instance: Instance, path: KeyPath) -> Json:
+    """Return what a name stands for, in a form that can be compared across runs: of a worktree, only its commit."""
     is_worktree = path[0] == "nodes" and path[2:3] == ("worktree",)
     names = template_context([path[:3] if is_worktree else path], instance.scope, instance, instance.data, {})
     for result in names.get("nodes", {}).values():

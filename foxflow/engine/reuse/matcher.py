@@ -8,7 +8,7 @@ from foxflow.model.values import Json
 
 
 class InstanceMatcher:
-    """Nodes go by label and rounds by number. Items go by value, since a list may have grown or been reordered."""
+    """Matches instances with an earlier run's: nodes by label, rounds by number, and items by value."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -36,7 +36,7 @@ class InstanceMatcher:
 
 
 def _paired(new: list[Json], old: list[Json]) -> list[int | None]:
-    """Each new item's position among the old. Those with no equal take the unclaimed ones in order, as if edited."""
+    """Return each new item's position among the old. Those with no equal take the unclaimed ones, as if edited."""
     positions = defaultdict[str, deque[int]](deque)
     for position, value in enumerate(old):
         positions[json.dumps(value, sort_keys=True)].append(position)

@@ -1,13 +1,13 @@
-"""An attempt's view of the journal."""
+"""A local attempt's access to its run's journal."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from foxflow.engine.runtime.push import push
+from foxflow.engine.push import take_push
 from foxflow.engine.scheduler.state import Attempt
-from foxflow.model.attempt import Progress, PushReceipt, Session
+from foxflow.model.attempt import Cursor, Progress, PushReceipt, Session
 from foxflow.model.errors import FoxflowError
-from foxflow.model.events import Event, EventType
+from foxflow.model.events import AttemptSpent, AttemptTurned, Event, NodeProgress, QuestionAsked, QuestionWithdrawn
 from foxflow.model.language import Language, Snippet, dotted
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json
@@ -17,13 +17,15 @@ from foxflow.transforms.evaluator import Evaluator
 
 @dataclass(slots=True)
 class JournalAttemptLog:
+    """The `AttemptLog` of the daemon. What an attempt does again after a crash is found to be there already."""
+
     attempt: Attempt
     evaluator: Evaluator
     record: Callable[[Event], None]
     committed_beyond: Callable[[int], Awaitable[None]]
 
     @property
-    def cursor(self) -> Json:
+    def cursor(self) -> Cursor | None:
         return self.attempt.cursor
 
     @property
@@ -34,34 +36,34 @@ class JournalAttemptLog:
     def has_pushed(self) -> bool:
         return self.attempt.pushed_at is not None
 
-    def report(self, progress: Progress, cursor: Json) -> None:
-        self.record(self.attempt.event(EventType.NODE_PROGRESS, progress, cursor=cursor))
+    def report(self, progress: Progress, cursor: Cursor | None) -> None:
+        self.record(NodeProgress(self.attempt.place, self.attempt.id, progress, cursor))
 
     def end_turn(self, turns: int) -> bool:
-        attempt, pushed = self.attempt, self.attempt.instance.push is not None
+        attempt, pushed = self.attempt, self.attempt.instance.work.push is not None
         is_last = pushed and not attempt.instance.step.traits.verifies
         if turns not in attempt.turns and not is_last:
-            self.record(attempt.event(EventType.ATTEMPT_TURNED, turns=turns, pushed=pushed))
+            self.record(AttemptTurned(attempt.place, attempt.id, turns, pushed))
         return attempt.turns.get(turns, pushed)
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         known = self.attempt.spent.get(turn, Usage())
         if usage != known and usage.tokens >= known.tokens:  # after a crash, a turn is read again from its start
-            self.record(
-                self.attempt.event(EventType.ATTEMPT_SPENT, turn=turn, agent=agent, model=model, usage=usage._asdict())
-            )
+            self.record(AttemptSpent(self.attempt.place, self.attempt.id, turn, agent, model, usage))
 
     async def push(self, value: Json) -> PushReceipt:
         instance = self.attempt.instance
-        return await push(instance.scope.run, instance.address, self.attempt.id, value, self.evaluator, self.record)
+        return await take_push(
+            instance.scope.run, instance.address, self.attempt.id, value, self.evaluator, self.record
+        )
 
     async def ask(self, key: str, question: Question) -> Answer:
         attempt, run = self.attempt, self.attempt.instance.scope.run
         if key not in attempt.answers and not self._is_asking(key):
-            question = await self._admitted(question)
-            if attempt.inquiry or attempt.halt or attempt.instance.ended:
+            question = await self._checked(question)
+            if attempt.open_question or attempt.stop_reason or attempt.instance.ended:
                 raise FoxflowError("ESTATE", "the attempt is ending, or has another question open")
-            self.record(attempt.event(EventType.NODE_WAITING, question, on="answer", key=key))
+            self.record(QuestionAsked(attempt.place, attempt.id, question, key))
         while key not in attempt.answers:
             await self.committed_beyond(run.seq)
         await self.committed_beyond(run.seq - 1)
@@ -69,19 +71,19 @@ class JournalAttemptLog:
 
     def withdraw(self, key: str) -> None:
         if self._is_asking(key):
-            self.record(self.attempt.event(EventType.ATTEMPT_WITHDREW, key=key))
+            self.record(QuestionWithdrawn(self.attempt.place, self.attempt.id, key))
 
     def _is_asking(self, key: str) -> bool:
-        return self.attempt.inquiry is not None and self.attempt.inquiry.key == key
+        return self.attempt.open_question is not None and self.attempt.open_question.key == key
 
-    async def _admitted(self, question: Question) -> Question:
-        """In the shape of a gate's, and as sound: a gate's was checked with its flow."""
-        question = self.attempt.instance.scope.run.plan.config.limits.check(question, "the question")
-        prompt, schema = question.get("prompt"), question.get("schema")
+    async def _checked(self, question: Question) -> Question:
+        """Return an agent's question once it has passed the checks that a gate's passes with its flow."""
+        given = self.attempt.instance.scope.run.plan.config.limits.check(question, "the question")
+        prompt, schema = given.get("prompt"), given.get("schema")
         if not isinstance(prompt, str):
             raise FoxflowError("EARG", "the prompt of a question should be text")
         if schema is not None:
-            [reading] = await self.evaluator.inspect([Snippet(("schema",), Language.SCHEMA, schema)])
-            if reading.faults:
-                raise FoxflowError("EPARSE", "; ".join(f"{dotted(path)}: {fault}" for path, fault in reading.faults))
+            [found] = await self.evaluator.inspect([Snippet(("schema",), Language.SCHEMA, schema)])
+            if found.faults:
+                raise FoxflowError("EPARSE", "; ".join(f"{dotted(path)}: {fault}" for path, fault in found.faults))
         return {"prompt": prompt, "schema": schema, "preview": None}

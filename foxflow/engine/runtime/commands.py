@@ -1,228 +1,269 @@
 """How each of the scheduler's commands is carried out."""
 
 import asyncio
-import logging
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
+from contextlib import aclosing
 from dataclasses import asdict
-from typing import Any
+from typing import Any, assert_never
 
 from foxflow.bus.output_bus import OutputBus
-from foxflow.cluster.dispatcher import Dispatcher
-from foxflow.engine.planning import inputs
+from foxflow.engine.planning.inputs import complete_inputs
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.attempt_log import JournalAttemptLog
 from foxflow.engine.runtime.hooks import HookRunner
-from foxflow.engine.runtime.listener import listen
 from foxflow.engine.runtime.prefetch import TransformPrefetcher
-from foxflow.engine.scheduler import edges
-from foxflow.engine.scheduler.commands import (
-    Collect,
-    Command,
-    EvaluateUntil,
-    Execute,
-    Expand,
-    Finish,
-    Interrupt,
-    Listen,
-    LookUpResult,
-    Prepare,
-    Publish,
-    RunHook,
-    StopAfterPush,
-    Timer,
-)
-from foxflow.engine.scheduler.scopes import natural_output
-from foxflow.engine.scheduler.state import Attempt, Instance, Layer, Scope
+from foxflow.engine.runtime.remote import Dispatcher
+from foxflow.engine.scheduler import commands, edges, listening
+from foxflow.engine.scheduler.scopes import default_output
+from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope
 from foxflow.engine.template_context import template_context
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.process import stop_attempt
 from foxflow.executors.registry import execute_node
 from foxflow.executors.worktree import commit_worktree, open_worktree
+from foxflow.keeper import messages
 from foxflow.model.envelope import envelope
-from foxflow.model.errors import FoxflowError, as_failure
+from foxflow.model.errors import FoxflowError, logged_failure
+from foxflow.model.events import NO_NOTES, AttemptNotes
 from foxflow.model.language import Language, Snippet
-from foxflow.model.outcome import DEAD, Outcome, Verdict
-from foxflow.model.policy import Policy, WorktreeSettings
-from foxflow.model.settings import languages
+from foxflow.model.outcome import DEAD, Err, Ok, Outcome, Verdict
+from foxflow.model.policy import POLICY_KEYS, WorktreeSettings
 from foxflow.model.values import Json, Object
 from foxflow.model.waits import Wait
-from foxflow.transforms.settings import render_settings
-
-log = logging.getLogger(__name__)
-
-_POLICY_KEYS = frozenset(languages(Policy))
+from foxflow.model.worktree import Worktree, WorktreeCommit
+from foxflow.transforms.evaluator import render_settings
 
 
 class CommandExecutor:
+    """Carries out one run's commands."""
+
     def __init__(
-        self, run: RunContext, ledger_of: Callable[[Attempt], JournalAttemptLog], recaller: ResultResolver
+        self,
+        run_context: RunContext,
+        attempt_log: Callable[[Attempt], JournalAttemptLog],
+        resolver: ResultResolver,
+        dispatcher: Dispatcher,
     ) -> None:
-        self._run = run
-        self._ledger_of = ledger_of
-        self._recaller = recaller
-        self._hooking = HookRunner(run)
-        self._dispatcher = Dispatcher(run)
-        self._foresight = TransformPrefetcher(run.evaluator, run.workspace.root)
-        self._bus = OutputBus(run.evaluator, run.workspace.root)
-        self._actions: dict[type, Callable[[Any], Awaitable[Outcome]]] = {
-            Prepare: self._prepare,
-            LookUpResult: lambda command: recaller.recall(command.subject),
-            RunHook: lambda command: self._hooking.run(command.subject),
-            Expand: self._expand,
-            EvaluateUntil: self._judge,
-            Collect: self._collect,
-            Execute: self._execute,
-            Listen: lambda command: listen(command.subject, run),
-            Interrupt: self._interrupt,
-            StopAfterPush: self._dismiss,
-            Publish: self._publish,
-            Finish: self._finish,
-            Timer: self._sleep,
-        }
+        self._context = run_context
+        self._attempt_log = attempt_log
+        self._resolver = resolver
+        self._dispatcher = dispatcher
+        self._hooks = HookRunner(run_context)
+        self._prefetcher = TransformPrefetcher(run_context.evaluator, run_context.workspace.root)
+        self._bus = OutputBus(run_context.evaluator, run_context.workspace.root)
 
-    async def perform(self, command: Command) -> Outcome:
-        """Any failure, a bug included, is an outcome. It ends one node, and never the daemon."""
+    async def execute(self, command: commands.Command) -> Outcome[Any]:
+        """Carry out a command. Any failure, a bug included, is its outcome, and so ends one node at most."""
         try:
-            return await self._actions[type(command)](command)
+            return await self._execute(command)
         except Exception as error:
-            return _failed(error)
+            return await self._failed(command, error)
 
-    async def _prepare(self, command: Prepare) -> Outcome:
-        instance, policy = command.subject, command.subject.step.policy
-        when, data = (
-            Snippet(("when",), Language.EXPRESSION, policy.when),
-            Snippet(("input",), Language.VALUE, policy.input),
-        )
-        if policy.when is not None and not await self._value(instance, when, instance.data):
-            return Outcome(DEAD)
-        return Outcome(Verdict(True, await self._value(instance, data, instance.data)))
+    async def abandon(self, attempts: Iterable[Attempt]) -> None:
+        """End the attempts that workers have, for a run that cannot go on."""
+        await asyncio.gather(*(self._dispatcher.terminate(attempt) for attempt in attempts if attempt.sent))
 
-    async def _expand(self, command: Expand) -> Outcome:
-        instance, policy = command.instance, command.instance.step.policy
-        if instance.layer is Layer.ITEMS and policy.for_each:
-            return Outcome(await self._value(instance, policy.for_each.items, instance.data))
-        if instance.layer is Layer.ROUNDS and policy.repeat:
-            return Outcome(await self._value(instance, policy.repeat.limit, instance.data))
-        assert instance.step.subflow is not None
-        declared = instance.scope.run.plan.subflows[instance.step.subflow].inputs
-        return Outcome(
-            None if declared is None else await inputs.complete_inputs(instance.data, declared, self._run.evaluator)
-        )
+    async def _execute(self, command: commands.Command) -> Outcome[Any]:  # noqa: C901, one case for each command
+        match command:
+            case commands.Execute():
+                return await self._attempt(command)
+            case commands.OpenWorktree():
+                return command.ok(await self._open_worktree(command.subject))
+            case commands.CommitWorktree():
+                return command.ok(await self._commit_worktree(command.subject))
+            case commands.Prepare():
+                return command.ok(await self._prepare(command.subject))
+            case commands.LookUpResult():
+                return command.ok(await self._resolver.look_up(command.subject))
+            case commands.EvaluateItems(subject=fanout):
+                assert fanout.step.policy.for_each
+                return command.ok(await self._evaluate(fanout, fanout.step.policy.for_each.items, fanout.data))
+            case commands.EvaluateMax(subject=loop):
+                assert loop.step.policy.repeat
+                return command.ok(await self._evaluate(loop, loop.step.policy.repeat.limit, loop.data))
+            case commands.EvaluateUntil(round=latest):
+                assert latest.step.policy.repeat
+                return command.ok(
+                    bool(await self._evaluate(latest, latest.step.policy.repeat.condition, latest.result))
+                )
+            case commands.CompleteInputs():
+                return command.ok(await self._subflow_inputs(command.subject.instance))
+            case commands.CollectOutput():
+                return command.ok(await self._subflow_output(command.subject.instance, command.scope))
+            case commands.Listen():
+                return await self._listen(command)
+            case commands.Publish():
+                return command.ok(await self._publish(command.subject))
+            case commands.Finish():
+                return command.ok(await self._finish(command.subject, failed=command.failed))
+            case commands.RunHook():
+                await self._hooks.run(command.subject)
+            case commands.Interrupt():
+                await self._interrupt(command.subject)
+            case commands.StopAfterPush():
+                await self._stop_after_push(command.subject)
+            case commands.Timer():
+                await asyncio.sleep(command.at - time.time())
+            case _:
+                assert_never(command)
+        return Ok(None)
 
-    async def _judge(self, command: EvaluateUntil) -> Outcome:
-        repeat = command.round.step.policy.repeat
-        assert repeat
-        return Outcome(await self._value(command.round, repeat.condition, command.round.result))
+    async def _failed(self, command: commands.Command, error: Exception, notes: AttemptNotes = NO_NOTES) -> Err:
+        """Return a command's failure, once the processes that it may have left are gone."""
+        cause = logged_failure(error, f"carrying out {type(command).__name__} for the run {self._context.run_id}")
+        is_attempt = isinstance(command, commands.Execute | commands.OpenWorktree | commands.CommitWorktree)
+        if is_attempt and isinstance(attempt := command.subject, Attempt) and attempt.lane == "process":
+            await stop_attempt(self._context, attempt.id)
+        return Err(cause, notes)
 
-    async def _collect(self, command: Collect) -> Outcome:
-        assert command.scope.owner
-        output = await self._output(command.scope)
-        if (schema := command.scope.owner.instance.step.policy.schema) is not None:
-            await self._run.evaluator.check(schema, output, "the result")
-        return Outcome(output)
-
-    async def _execute(self, command: Execute) -> Outcome:
-        attempt, instance = command.subject, command.subject.instance
-        step, within = instance.step, instance.within
-        attempt_log = self._ledger_of(attempt)
-        place = (attempt.id, attempt.keeper, instance.address, within["path"] if within else self._run.workspace.root)
-        context = AttemptContext(self._run, attempt_log, *place, instance.data, step.policy, {}, step.reads)
+    async def _attempt(self, command: commands.Execute) -> Outcome[Json | Wait]:
+        attempt = command.subject
+        context = self._attempt_context(attempt)
         try:
-            if attempt.task == "work" and not attempt.sent:
-                await self._hooking.before_node(attempt, context)
-            result = await (
-                self._context(attempt, context) if attempt.task == "work" else self._tend_worktree(instance, context)
-            )
+            if not attempt.sent:
+                await self._hooks.before_node(attempt, context)
+            result = await self._work(attempt, context)
         except Exception as error:
-            if attempt.lane == "process":
-                await stop_attempt(self._run, attempt.id)
-            return _failed(error)._replace(facts={"session": context.session._asdict()} if context.session else {})
-        return Outcome(result, facts={"session": context.session._asdict()} if context.session else {})
+            return await self._failed(command, error, AttemptNotes(context.session))
+        return command.ok(result, AttemptNotes(context.session) if context.session else NO_NOTES)
 
-    async def _context(self, attempt: Attempt, context: AttemptContext) -> Json:
+    def _attempt_context(self, attempt: Attempt) -> AttemptContext:
+        instance, worktree = attempt.instance, attempt.instance.active_worktree
+        return AttemptContext(
+            run=self._context,
+            log=self._attempt_log(attempt),
+            attempt_id=attempt.id,
+            keeper_instance=attempt.keeper,
+            address=instance.address,
+            root=worktree.path if worktree else self._context.workspace.root,
+            data=instance.data,
+            policy=instance.step.policy,
+            names={},
+            reads=instance.step.reads,
+        )
+
+    async def _work(self, attempt: Attempt, context: AttemptContext) -> Json | Wait:
         instance, step = attempt.instance, attempt.instance.step
-        if step.traits.pure and (foreseen := await self._foresight.outcome(instance)):
-            return foreseen.value
+        if step.traits.pure and (prefetched := await self._prefetcher.result(instance)):
+            return prefetched.value
         if step.reads:
-            context.names = self._names(instance, (key for key in step.reads if key not in _POLICY_KEYS), instance.data)
+            context.names = self._names(instance, (key for key in step.reads if key not in POLICY_KEYS), instance.data)
         if attempt.is_remote:
-            result = await self._dispatcher.perform(self._ledger_of(attempt), context)
+            result = await self._dispatcher.execute(self._attempt_log(attempt), context)
         else:
             timeout = step.policy.timeout if step.traits.timeout is None else None
             result = await execute_node(step.kind, step.settings, context, timeout)
-        if step.policy.schema is not None and not instance.push and not isinstance(result, Wait):
-            await self._run.evaluator.check(step.policy.schema, result, "the result")
+        if step.policy.schema is not None and not instance.work.push and not isinstance(result, Wait):
+            await self._context.evaluator.check(step.policy.schema, result, "the result")
         return result
 
-    async def _tend_worktree(self, instance: Instance, context: AttemptContext) -> Json:
-        plan = instance.scope.run.plan
-        if instance.worktree:
-            return await commit_worktree(instance.worktree, plan.flow_name, context)
+    async def _open_worktree(self, attempt: Attempt) -> Worktree:
+        instance, plan = attempt.instance, attempt.instance.scope.run.plan
         assert instance.step.policy.worktree
-        names = self._names(instance, ["worktree"], instance.data)
-        settings = await render_settings(
-            self._run.evaluator, WorktreeSettings, asdict(instance.step.policy.worktree), names
-        )
-        base, resumed = "HEAD" if instance.within else str(plan.commit), await self._recaller.commit_for(instance)
+        written, names = asdict(instance.step.policy.worktree), self._names(instance, ["worktree"], instance.data)
         return await open_worktree(
-            settings, base, resumed, context, is_rerun=bool(plan.reuse.retried or plan.reuse.origin)
+            await render_settings(self._context.evaluator, WorktreeSettings, written, names),
+            "HEAD" if instance.active_worktree else str(plan.commit),
+            await self._resolver.commit_to_resume(instance),
+            self._attempt_context(attempt),
+            is_rerun=bool(plan.reuse.retried or plan.reuse.origin),
         )
 
-    async def _dismiss(self, command: StopAfterPush) -> Outcome:
-        self._dispatcher.recall(command.subject)
-        which = {"group": self._run.run_id, "attempt": command.subject.id, "turn": None}
-        await self._run.keeper.call("dismiss", **which, grace=self._run.config.limits.kill_grace)
-        return Outcome()
+    async def _commit_worktree(self, attempt: Attempt) -> WorktreeCommit:
+        worktree, plan = attempt.instance.worktree, attempt.instance.scope.run.plan
+        assert worktree
+        return await commit_worktree(worktree.opened, plan.flow_name, self._attempt_context(attempt))
 
-    async def _interrupt(self, command: Interrupt) -> Outcome:
-        await self._run.committed()
-        if isinstance(command.subject, Attempt):
-            self._dispatcher.recall(command.subject)
-        await stop_attempt(self._run, command.subject.id)
-        return Outcome()
+    async def _prepare(self, instance: Instance) -> Verdict:
+        policy = instance.step.policy
+        when = Snippet(("when",), Language.EXPRESSION, policy.when)
+        if policy.when is not None and not await self._evaluate(instance, when, instance.data):
+            return DEAD
+        data = Snippet(("input",), Language.VALUE, policy.input)
+        return Verdict(True, await self._evaluate(instance, data, instance.data))
 
-    async def _publish(self, command: Publish) -> Outcome:
-        source, reads = command.subject, command.subject.scope.graph.reads
+    async def _subflow_inputs(self, instance: Instance) -> Json:
+        assert instance.step.subflow is not None
+        declared = instance.scope.run.plan.subflows[instance.step.subflow].inputs
+        return None if declared is None else await complete_inputs(instance.data, declared, self._context.evaluator)
+
+    async def _subflow_output(self, instance: Instance, scope: Scope) -> Json:
+        output = await self._output(scope)
+        if (schema := instance.step.policy.schema) is not None:
+            await self._context.evaluator.check(schema, output, "the result")
+        return output
+
+    async def _listen(self, command: commands.Listen) -> Outcome[Json]:
+        """Take the next event for a `wait`. One that fails the node counts as taken, so a retry goes on to the next."""
+        attempt, taken = command.subject, listening.taken(command.subject)
+        async with (
+            self._context.hubs(self._context.config.events, self._context.env) as hub,
+            aclosing(hub.read(listening.start_position(attempt), command.name)) as emissions,
+        ):
+            while True:
+                emission = await anext(emissions)
+                notes = AttemptNotes(event_id=emission.id, position=emission.position)
+                try:
+                    if emission.position not in taken and await self._accepts(attempt.instance, emission.data):
+                        return command.ok(emission.data, notes)
+                except FoxflowError as error:
+                    return Err(error.failure, notes)
+
+    async def _accepts(self, instance: Instance, payload: Json) -> bool:
+        step = instance.step
+        match = step.settings.get("match")
+        if match is not None and not await self._evaluate(
+            instance, Snippet(("match",), Language.EXPRESSION, str(match)), payload
+        ):
+            return False
+        self._context.config.limits.check(payload, "the payload")
+        if step.policy.schema is not None:
+            await self._context.evaluator.check(step.policy.schema, payload, "the payload")
+        return True
+
+    async def _interrupt(self, subject: Attempt | HookRun) -> None:
+        await self._context.committed()
+        if isinstance(subject, Attempt):
+            self._dispatcher.cancel(subject)
+        await stop_attempt(self._context, subject.id)
+
+    async def _stop_after_push(self, attempt: Attempt) -> None:
+        self._dispatcher.cancel(attempt)
+        run_id, grace = self._context.run_id, self._context.config.limits.kill_grace
+        await self._context.keeper.call(messages.dismiss, group=run_id, attempt=attempt.id, turn=None, grace=grace)
+
+    async def _publish(self, source: Instance) -> list[Verdict]:
+        reads = source.scope.graph.reads
         result = envelope(f"node/{source.step.kind}", edges.offered(source), source.error, at=time.time())
         subscribers = [
-            (edge, template_context(reads[edge.id], source.scope, source, result["data"], self._run.env))
+            (edge, template_context(reads[edge.id], source.scope, source, result["data"], self._context.env))
             for edge in edges.in_transit(source)
         ]
-        return Outcome(await self._bus.publish(result, subscribers))
+        return await self._bus.publish(result, subscribers)
 
-    async def _finish(self, command: Finish) -> Outcome:
-        scope = command.scope
-        if scope.run.has_processes:
-            await self._run.committed()
-            await self._run.keeper.call_with_retry(
-                "sweep", group=scope.run.id, grace=self._run.config.limits.kill_grace
-            )
-        return Outcome(None if command.failed else await self._output(scope))
+    async def _finish(self, run: Run, *, failed: bool) -> Json:
+        if run.has_processes:
+            await self._context.committed()
+            grace = self._context.config.limits.kill_grace
+            await self._context.keeper.call_with_retry(messages.sweep, group=run.id, grace=grace)
+        return None if failed else await self._output(run.root)
 
     async def _output(self, scope: Scope) -> Json:
         if scope.graph.output is None:
-            return natural_output(scope)
-        names = template_context(scope.graph.reads.get("output", ()), scope, None, scope.data, self._run.env)
-        [output] = await self._run.evaluator.render([Snippet(("output",), Language.VALUE, scope.graph.output)], names)
+            return default_output(scope)
+        names = template_context(scope.graph.reads.get("output", ()), scope, None, scope.data, self._context.env)
+        snippet = Snippet(("output",), Language.VALUE, scope.graph.output)
+        [output] = await self._context.evaluator.render([snippet], names)
         return output
 
-    async def _sleep(self, command: Timer) -> Outcome:
-        await asyncio.sleep(command.at - time.time())
-        return Outcome()
-
-    async def _value(self, instance: Instance, snippet: Snippet, data: Json) -> Json:
+    async def _evaluate(self, instance: Instance, snippet: Snippet, data: Json) -> Json:
         if not isinstance(snippet.source, str | list | dict):
             return snippet.source
-        [value] = await self._run.evaluator.render([snippet], self._names(instance, [str(snippet.path[0])], data))
+        [value] = await self._context.evaluator.render([snippet], self._names(instance, [str(snippet.path[0])], data))
         return value
 
     def _names(self, instance: Instance, keys: Iterable[str], data: Json) -> Object:
+        """Return what the templates under these keys of a node read."""
         reads = (name for key in keys for name in instance.step.reads.get(key, ()))
-        return template_context(reads, instance.scope, instance, data, self._run.env)
-
-
-def _failed(error: Exception) -> Outcome:
-    if not isinstance(error, FoxflowError | OSError):
-        log.error("an action failed", exc_info=error)
-    return Outcome(error=as_failure(error))
+        return template_context(reads, instance.scope, instance, data, self._context.env)

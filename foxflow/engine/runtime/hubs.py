@@ -16,6 +16,8 @@ _Key: TypeAlias = tuple[HubSettings, str | None]
 
 
 class HubPool:
+    """Opens each hub once, for all who use it."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._watchers: set[asyncio.Event] = set()
@@ -24,7 +26,7 @@ class HubPool:
 
     @asynccontextmanager
     async def open(self, settings: HubSettings, env: Mapping[str, str]) -> AsyncIterator[Hub]:
-        """`env` is where the password is looked up."""
+        """Use a hub for the length of a block. `env` is where its password is looked up."""
         key = settings, None if settings.hub == DATABASE else password_for(settings, env)
         if key not in self._open:
             self._open[key] = self._make(*key)

@@ -1,6 +1,6 @@
 """Working out a chain of plain transforms in one trip to an evaluator, since a trip costs more than most of them do.
 
-Each node still starts and ends in its turn, and only finds its result ready. This is a bet that they are quick: a node
+Each node still starts and ends in its turn, and only finds its result ready. This assumes that they are quick: a node
 that it leaves undone, a failing one included, is evaluated by itself as usual.
 """
 
@@ -11,7 +11,7 @@ from foxflow.engine.scheduler.state import Instance
 from foxflow.executors.registry import KINDS
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import has_template
-from foxflow.model.outcome import Outcome
+from foxflow.model.outcome import Ok
 from foxflow.model.policy import DEFAULT_POLICY
 from foxflow.model.settings import InvalidSettingError, load
 from foxflow.model.values import Json
@@ -21,20 +21,23 @@ _LONGEST_CHAIN = 64
 
 
 class TransformPrefetcher:
+    """Holds the results that were worked out ahead, for one run."""
+
     def __init__(self, evaluator: Evaluator, root: str) -> None:
         self._evaluator = evaluator
         self._root = root
-        self._foreseen: dict[Instance, tuple[Json, Json]] = {}
+        self._prefetched: dict[Instance, tuple[Json, Json]] = {}
         """The data that each is expected to get, and its result for that."""
-        self._has_lost_a_bet = False
+        self._has_failed = False
 
-    async def outcome(self, instance: Instance) -> Outcome | None:
-        if instance not in self._foreseen and not self._has_lost_a_bet:
-            await self._look_ahead(instance)
-        foreseen = self._foreseen.pop(instance, None)
-        return Outcome(foreseen[1]) if foreseen and foreseen[0] is instance.data else None
+    async def result(self, instance: Instance) -> Ok[Json] | None:
+        """Return a transform's result if it was, or can now be, worked out with its chain."""
+        if instance not in self._prefetched and not self._has_failed:
+            await self._prefetch(instance)
+        prefetched = self._prefetched.pop(instance, None)
+        return Ok(prefetched[1]) if prefetched and prefetched[0] is instance.data else None
 
-    async def _look_ahead(self, first: Instance) -> None:
+    async def _prefetch(self, first: Instance) -> None:
         chain = list(islice(_chain(first), _LONGEST_CHAIN))
         if len(chain) < 2:
             return
@@ -42,13 +45,13 @@ class TransformPrefetcher:
             transforms = [load(*KINDS["transform"].read(each.step.settings)) for each in chain]
             results = await self._evaluator.transform_quickly(transforms, first.data, self._root)
         except (FoxflowError, InvalidSettingError):
-            self._has_lost_a_bet = True
+            self._has_failed = True
         else:
-            self._foreseen.update(zip(chain, zip([first.data, *results], results, strict=False), strict=False))
+            self._prefetched.update(zip(chain, zip([first.data, *results], results, strict=False), strict=False))
 
 
 def _chain(instance: Instance) -> Iterator[Instance]:
-    """It, and each next node whose data can only be the last one's result, for as long as they are plain."""
+    """Yield an instance, and each next node whose data can only be the last one's result, while they are plain."""
     graph = instance.scope.graph
     while _is_plain(instance):
         yield instance
@@ -60,6 +63,6 @@ def _chain(instance: Instance) -> Iterator[Instance]:
 
 
 def _is_plain(instance: Instance) -> bool:
-    """A transform whose result follows from its data alone."""
+    """Say whether it is a transform whose result follows from its data alone."""
     step = instance.step
     return step.traits.pure and not step.reads and step.policy == DEFAULT_POLICY and not has_template(step.settings)

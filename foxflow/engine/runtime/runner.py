@@ -3,136 +3,230 @@
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.attempt_log import JournalAttemptLog
 from foxflow.engine.runtime.commands import CommandExecutor
-from foxflow.engine.scheduler.commands import Collect, Command, Execute, Expand, Interrupt, LookUpResult, RunHook, Timer
-from foxflow.engine.scheduler.core import Decision, Scheduler
+from foxflow.engine.runtime.remote import Dispatcher
+from foxflow.engine.scheduler.commands import (
+    CollectOutput,
+    Command,
+    CommitWorktree,
+    CompleteInputs,
+    EvaluateItems,
+    Execute,
+    Interrupt,
+    LookUpResult,
+    OpenWorktree,
+    RunHook,
+    Timer,
+)
+from foxflow.engine.scheduler.core import Decision, Scheduler, SchedulerError
 from foxflow.engine.scheduler.state import Attempt, HookRun, Run
 from foxflow.engine.store.database import Database
-from foxflow.engine.store.journal import Journal
-from foxflow.engine.store.large_values import LargeValues
+from foxflow.engine.store.journal import Journal, JournalWriter, LargeValues
 from foxflow.executors.context import RunContext
 from foxflow.executors.process import release_attempt
-from foxflow.model.events import Event, EventType
+from foxflow.keeper import messages
+from foxflow.model import events
+from foxflow.model.concurrency import background_tasks
+from foxflow.model.errors import Failure, FoxflowError, logged_failure
+from foxflow.model.events import Event
+from foxflow.model.outcome import Found, Ok, Outcome
 from foxflow.model.secrets import Mask
-
-_YIELDING = (Execute, Expand, Collect, LookUpResult)
-"""Their outcomes are values that the run keeps."""
+from foxflow.model.waits import Question, WaitForAnswer, WaitForPush
 
 
 class Runner:
+    """The task group and the error boundary of one run: a bug that the run meets fails it, and no other."""
+
     def __init__(
         self,
         run: Run,
+        values: LargeValues,
         run_context: RunContext,
         database: Database,
-        tasks: asyncio.TaskGroup,
-        on_finished: Callable[["Runner"], None],
+        resolver: ResultResolver,
+        dispatcher: Dispatcher,
     ) -> None:
         self.run = run
+        self.values = values
         self.run_context = run_context
         self.committed_seq = run.seq
         self.finished = asyncio.Event()
         """Set once the run's last event is on disk."""
-        self._scheduler = Scheduler(run, partial(redact_event, run_context.mask))
-        self._actions = CommandExecutor(
-            run_context, self._ledger_of, ResultResolver(run.plan, run_context, Journal(database))
-        )
+        self.on_finished: Callable[[], None] = lambda: None
+        self.bug: Failure | None = None
+        """The unexpected error that is failing the run."""
         self._database = database
-        self._journal = Journal(database)
-        self._values = LargeValues(database, run.id)
-        self._group = tasks
-        self._tasks: dict[Command, asyncio.Task[None]] = {}
-        self._news = asyncio.Event()
+        self._journal = JournalWriter(database, run, values)
+        self._scheduler = Scheduler(run, partial(redact_event, run_context.mask))
+        self._executor = CommandExecutor(run_context, self._attempt_log, resolver, dispatcher)
+        self._group: asyncio.TaskGroup | None = None
+        self._outstanding: dict[Command, asyncio.Task[None] | None] = {}
+        """A command has no task before `serve` has begun, or after `suspend`."""
+        self._is_over = asyncio.Event()
+        self._committed = asyncio.Event()
         self._has_environment = asyncio.Event()
-        self._on_finished = on_finished
-        self._suspended = False
+
+    async def serve(self) -> None:
+        """Carry out the run's commands until it ends. Canceling this leaves the run open, and its processes running."""
+        try:
+            async with background_tasks() as self._group:
+                try:
+                    for command in self._outstanding:
+                        self._start(command)
+                    await self._is_over.wait()
+                finally:
+                    self.suspend()
+        except Exception as error:
+            self._fail(error)
+        if self.bug:
+            await self._abandon(self.bug)
 
     def record(self, *events: Event) -> None:
-        self._act(self._scheduler.record(events, time.time()))
+        """Journal events from outside the scheduler, with all that follows from them. Raises if the run meets a bug."""
+        self._decide(partial(self._scheduler.record, events))
+        if self.bug:
+            raise FoxflowError.of(self.bug)
 
     async def committed_beyond(self, seq: int) -> None:
+        """Wait until an event after `seq` is on disk, or the run has finished."""
         while self.committed_seq <= seq and not self.finished.is_set():
-            self._news.clear()
-            await self._news.wait()
+            self._committed.clear()
+            await self._committed.wait()
 
-    def suspend(self) -> float | None:
-        """Stop acting, and leave processes as they are. Gives the time by which a daemon is needed again."""
-        self._suspended = True
-        for task in self._tasks.values():
-            task.cancel()
-        due = (each for each in self._tasks if self._has_environment.is_set() or isinstance(each, Timer))
+    def needed_at(self) -> float | None:
+        """Return the time by which a daemon is needed again for this run, even if none of its processes exits."""
+        due = (each for each in self._outstanding if self._has_environment.is_set() or isinstance(each, Timer))
         return min((at for command in due if (at := _needed_at(command)) is not None), default=None)
 
-    def _ledger_of(self, attempt: Attempt) -> JournalAttemptLog:
-        return JournalAttemptLog(attempt, self.run_context.evaluator, self.record, self.committed_beyond)
+    def suspend(self) -> None:
+        """Stop carrying out commands at once, for a daemon that is leaving. The run stays open."""
+        self._group = None
+        for task in filter(None, self._outstanding.values()):
+            task.cancel()
+
+    def _decide(self, ask_scheduler: Callable[[float], Decision]) -> None:
+        if self.bug:
+            return
+        try:
+            self._act(ask_scheduler(time.time()))
+        except SchedulerError as error:
+            self._fail(error.cause)
+            self._journal.append(error.entries)
+        except Exception as error:
+            self._fail(error)
 
     def _act(self, decision: Decision) -> None:
-        if decision.events:
-            self._journal.append(self.run, decision.events, self._values)
-            self._database.after_commit(partial(self._committed, self.run.seq))
+        if decision.entries:
+            self._journal.append(decision.entries)
+            self._database.after_commit(partial(self._on_commit, self.run.seq))
             if self.run.ended_at is not None or any(map(_is_hosted, decision.issued)):
                 self._database.flush()  # so the commit that a process needs goes on while it is prepared
-        if self.run.stranded and not self.run.halt:
+        if self.run.env_lost and not self.run.stop_reason:
             self._has_environment.clear()
         else:
             self._has_environment.set()
         for command in decision.withdrawn:
-            if task := self._tasks.pop(command, None):
+            if task := self._outstanding.pop(command, None):
                 task.cancel()
-        for command in () if self._suspended else decision.issued:
-            self._tasks[command] = self._group.create_task(self._carry_out(command))
+        for command in decision.issued:
+            self._start(command)
+
+    def _start(self, command: Command) -> None:
+        self._outstanding[command] = self._group.create_task(self._carry_out(command)) if self._group else None
 
     async def _carry_out(self, command: Command) -> None:
         has_processes = _is_hosted(command) or isinstance(command, RunHook)  # an outcome changes an attempt's lane
         if _needs_environment(command):
             await self._has_environment.wait()
-        outcome = await self._actions.perform(command)
-        del self._tasks[command]
-        if isinstance(command, _YIELDING) and (value := self._values.shared(outcome.value)) is not outcome.value:
-            outcome = outcome._replace(value=value)
-        self._act(self._scheduler.resolve(command, outcome, time.time()))
-        if has_processes and isinstance(attempt := command.subject, Attempt | HookRun):
+        outcome = self._with_shared_value(command, await self._executor.execute(command))
+        del self._outstanding[command]
+        self._decide(partial(self._scheduler.resolve, command, outcome))
+        if has_processes and isinstance(attempt := command.subject, Attempt | HookRun) and not self.bug:
             self._database.after_commit(partial(release_attempt, self.run_context, attempt.id))
 
-    def _committed(self, seq: int) -> None:
+    def _with_shared_value(self, command: Command, outcome: Outcome[Any]) -> Outcome[Any]:
+        """Replace a value that the run will keep with an equal one that it holds already."""
+        if isinstance(outcome, Ok):
+            if isinstance(command, Execute | EvaluateItems | CompleteInputs | CollectOutput):
+                outcome.value = self._journal.shared(outcome.value)
+            elif isinstance(command, LookUpResult) and isinstance(found := outcome.value, Found):
+                outcome.value = replace(found, value=self._journal.shared(found.value))
+        return outcome
+
+    def _attempt_log(self, attempt: Attempt) -> JournalAttemptLog:
+        return JournalAttemptLog(attempt, self.run_context.evaluator, self.record, self.committed_beyond)
+
+    def _on_commit(self, seq: int) -> None:
         self.committed_seq = seq
-        self._news.set()
-        if self.run.ended_at is not None and seq == self.run.seq:
-            self.finished.set()
-            self._on_finished(self)
+        self._committed.set()
+        if self.run.ended_at is not None and seq == self.run.seq and not self.bug:
+            self._finish()
+
+    def _fail(self, error: Exception) -> None:
+        cause = logged_failure(error, f"running {self.run.id}")
+        self.bug = self.bug or self.run_context.mask.failure(cause)
+        self._is_over.set()
+
+    async def _abandon(self, error: Failure) -> None:
+        """End the run without its scheduler. What is in the journal stays, so a retry reuses what has completed."""
+        run, grace = self.run, self.run.plan.config.limits.kill_grace
+        await self._executor.abandon(list(run.attempts.values()))
+        await self.run_context.keeper.call_with_retry(messages.sweep, group=run.id, grace=grace)
+        run.state, run.ended_at = "failed", time.time()
+        run.attempts.clear()
+        Journal(self._database).abandon(run.id, error, run.usage, run.ended_at)
+        self._database.after_commit(self._finish)
+
+    def _finish(self) -> None:
+        self._is_over.set()
+        self._committed.set()
+        self.finished.set()
+        self.on_finished()
+
+
+def redact_event(mask: Mask, event: Event) -> Event:
+    """Mask the secrets in an event's error, and in what is only shown. Results stay whole, for later nodes."""
+    if mask.pattern is None:
+        return event
+    match event:
+        case events.NodeProgress(value=progress):
+            return replace(event, value={**progress, "text": mask.text(progress["text"])})
+        case events.QuestionAsked(value=question):
+            return replace(event, value=_redact_question(mask, question))
+        case events.NodeWaiting(wait=WaitForAnswer(question)):
+            return replace(event, wait=WaitForAnswer(_redact_question(mask, question)))
+        case events.NodeWaiting(wait=WaitForPush(prompt)):
+            return replace(event, wait=WaitForPush(mask.value(prompt)))
+        case events.NodeEnding(result=result):
+            return replace(event, result=redact_event(mask, result))  # type: ignore[arg-type]
+    error = getattr(event, "error", None)
+    return replace(event, error=mask.failure(error)) if error else event  # type: ignore[arg-type]
+
+
+def _redact_question(mask: Mask, question: Question) -> Question:
+    return {**question, "prompt": mask.text(question["prompt"]), "preview": mask.value(question["preview"])}
 
 
 def _is_hosted(command: Command) -> bool:
-    return isinstance(command, Execute) and command.subject.lane == "process"
+    """Say whether a command's work is processes under the keeper."""
+    return isinstance(command, Execute | OpenWorktree | CommitWorktree) and command.subject.lane == "process"
 
 
 def _needs_environment(command: Command) -> bool:
-    """To evaluate, or to reach Temporal. An attempt that was lost with the environment ends without it."""
-    if isinstance(command, Execute):
+    """Say whether a command evaluates, or reaches Temporal. An attempt lost with the environment ends without it."""
+    if isinstance(command, Execute | OpenWorktree | CommitWorktree):
         return command.subject.sent or not _is_hosted(command)
     return not isinstance(command, Timer | Interrupt)
 
 
 def _needed_at(command: Command) -> float | None:
-    """The keeper sends for a daemon when a process exits. Work that it does not host is picked up shortly."""
+    """Return when a command needs a daemon. The keeper starts one when a process exits; other work is due shortly."""
     if isinstance(command, Timer):
         return command.at
     return None if _is_hosted(command) else time.time() + 1
-
-
-_SHOWN_ONLY = (EventType.NODE_PROGRESS, EventType.NODE_WAITING)
-
-
-def redact_event(mask: Mask, event: Event) -> None:
-    if mask.pattern is None:
-        return
-    if event.kind in _SHOWN_ONLY and event.value:
-        event.value = event.value | {
-            key: mask.value(event.value[key]) for key in ("text", "prompt", "preview") if key in event.value
-        }
-    if event.error:
-        event.error = mask.failure(event.error)

@@ -1,136 +1,173 @@
-"""The rule for an attempt: its work, its deadline, its push, and what its outcome means for the node."""
+"""The rule for an attempt: its work, its wait, its deadline, and what its outcome means for the instance."""
 
-from foxflow.engine.scheduler import answers, budgets, retries, worktrees
+from typing import assert_never
+
+from foxflow.engine.scheduler import budgets, questions, worktrees
 from foxflow.engine.scheduler.commands import (
-    Collect,
+    NOTHING,
+    CollectOutput,
     Command,
+    CompleteInputs,
     Execute,
-    Expand,
     Interrupt,
     Listen,
     Next,
+    Record,
     StopAfterPush,
     Timer,
-    look_again,
-    too_many,
+    Want,
+    no_events,
 )
-from foxflow.engine.scheduler.scopes import failure_of
+from foxflow.engine.scheduler.failures import instance_limit_error, scope_error
 from foxflow.engine.scheduler.state import Attempt, Instance, Scope
 from foxflow.model.durations import format_duration
-from foxflow.model.errors import failure
-from foxflow.model.events import Event, EventType
-from foxflow.model.outcome import Outcome
+from foxflow.model.errors import Failure, failure
+from foxflow.model.events import (
+    AttemptSettled,
+    AttemptStopping,
+    Event,
+    NodeCanceled,
+    NodeCompleted,
+    NodeErrored,
+    NodeRetrying,
+    NodeWaiting,
+    SubflowExpanded,
+)
+from foxflow.model.outcome import Err, Ok, Outcome
+from foxflow.model.values import Json
 from foxflow.model.waits import Wait, WaitForAnswer, WaitForEvent, WaitForPush, WaitForTime
+
+_LONGEST_DELAY = 3600.0
+_MOST_DOUBLINGS = 64
 
 
 def advance(attempt: Attempt, now: float) -> Next:
+    """Say what comes next for an attempt."""
     if attempt.ended:
-        return ()
+        return NOTHING
     if attempt.task != "work":
         return worktrees.advance_attempt(attempt)
-    instance = attempt.instance
-    if instance.push and not instance.ended and (attempt.lane != "process" or not _needed_next(instance)):
-        return [instance.event(EventType.NODE_COMPLETED, instance.push.value, lingers=attempt.lane == "process")]
-    if instance.answer:
-        return [answers.conclusion(instance, instance.answer)]
+    instance, has_process = attempt.instance, attempt.lane == "process"
+    if (push := instance.work.push) and not instance.ended and not (has_process and _must_exit_first(instance)):
+        return Record(NodeCompleted(instance.place, push.value, lingers=has_process))
+    if instance.work.answer:
+        return Record(questions.gate_result(instance, instance.work.answer))
     if instance.inner:
         return _follow_subflow(attempt, instance.inner)
-    if attempt.halt and attempt.lane != "process":
-        return conclude(attempt, Outcome(error=attempt.halt))
-    if attempt.halt:
-        return (Execute(attempt, conclude), Interrupt(attempt, None))
+    if attempt.stop_reason and not has_process:
+        return Record(*conclude(attempt, Err(attempt.stop_reason)))
+    if attempt.stop_reason:
+        return Want(Execute(attempt, conclude), Interrupt(attempt))
     return _under_way(attempt, now)
 
 
-def _under_way(attempt: Attempt, now: float) -> Next:
-    instance = attempt.instance
-    if attempt.pushed_at is not None:
-        leave_by = attempt.pushed_at + instance.scope.run.plan.config.limits.exit_grace
-        return (
-            Execute(attempt, conclude),
-            Timer(attempt, look_again, leave_by) if now < leave_by else StopAfterPush(attempt, None),
-        )
-    if instance.step.subflow is not None:
-        return (Expand(attempt, _open_subflow, instance), *_deadline(attempt))
-    context = _alarm(attempt) if attempt.waiting else (Execute(attempt, conclude),)
-    return (*context, *_deadline(attempt))
-
-
-def conclude(attempt: Attempt, outcome: Outcome) -> list[Event]:
-    """Work that succeeded is kept, even if it had been told to stop."""
-    instance, facts = attempt.instance, outcome.facts or {}
+def conclude(attempt: Attempt, outcome: Outcome[Json | Wait]) -> list[Event]:
+    """Return the event that an attempt's outcome leads to. Work that succeeded is kept, even if told to stop."""
+    instance, push = attempt.instance, attempt.instance.work.push
     if instance.ended:
-        return [attempt.event(EventType.ATTEMPT_SETTLED, **facts)]
-    if isinstance(wait := outcome.value, Wait):
-        return [_waiting(attempt, wait)]
-    if instance.push and (outcome.error is None or not instance.step.traits.verifies):
-        return [instance.event(EventType.NODE_COMPLETED, instance.push.value, **facts)]
-    if outcome.error is None:
-        return [instance.event(EventType.NODE_COMPLETED, outcome.value, **facts)]
-    error = outcome.error
-    if attempt.halt:
-        error = attempt.halt | {"details": error["details"] | attempt.halt["details"]}
-    if instance.halt:
-        return [instance.event(EventType.NODE_CANCELED, error=error, **facts)]
-    if attempt.excused and not instance.step.policy.once:
-        return [instance.event(EventType.NODE_RETRYING, error=error, delay=0, excused=True, **facts)]
-    if (delay := retries.delay(attempt, error)) is not None:
-        return [instance.event(EventType.NODE_RETRYING, error=error, delay=delay, **facts)]
-    return [instance.event(EventType.NODE_ERRORED, error=error, **facts)]
+        return [AttemptSettled(attempt.place, attempt.id, outcome.notes)]
+    if isinstance(outcome, Ok) and isinstance(outcome.value, Wait):
+        return [NodeWaiting(attempt.place, attempt.id, outcome.value)]
+    if push and (isinstance(outcome, Ok) or not instance.step.traits.verifies):
+        return [NodeCompleted(instance.place, push.value, outcome.notes)]
+    if isinstance(outcome, Ok):
+        return [NodeCompleted(instance.place, outcome.value, outcome.notes)]
+    return [_failed(attempt, outcome)]
 
 
-def _waiting(attempt: Attempt, wait: Wait) -> Event:
+def _under_way(attempt: Attempt, now: float) -> Next:
+    if attempt.pushed_at is not None:
+        exit_by = attempt.pushed_at + attempt.instance.scope.run.plan.config.limits.exit_grace
+        grace: Command = Timer(attempt, no_events, at=exit_by) if now < exit_by else StopAfterPush(attempt)
+        return Want(Execute(attempt, conclude), grace)
+    if attempt.instance.step.subflow is not None:
+        return Want(CompleteInputs(attempt, _open_subflow), *_deadline(attempt))
+    if attempt.wait:
+        return Want(*_wake_up(attempt, attempt.wait), *_deadline(attempt))
+    return Want(Execute(attempt, conclude), *_deadline(attempt))
+
+
+def _wake_up(attempt: Attempt, wait: Wait) -> tuple[Command, ...]:
+    """Return the command that ends a wait. An answer and a push come from outside, and need none."""
     match wait:
         case WaitForTime(seconds):
-            return attempt.event(EventType.NODE_WAITING, on="time", seconds=seconds)
-        case WaitForAnswer(question):
-            return attempt.event(EventType.NODE_WAITING, question, on="answer", seconds=None)
-        case WaitForPush(prompt):
-            return attempt.event(EventType.NODE_WAITING, {"prompt": prompt}, on="push", seconds=None)
+            return (Timer(attempt, _woke, at=attempt.started_at + seconds),)
         case WaitForEvent(name):
-            return attempt.event(EventType.NODE_WAITING, {"event": name}, on="event", seconds=None)
+            return (Listen(attempt, conclude, name=name),)
+        case WaitForAnswer() | WaitForPush():
+            return ()
+        case _:
+            assert_never(wait)
 
 
-def _needed_next(instance: Instance) -> bool:
-    """Whether the agent's files, conversation or cost are, in which case its push counts only once it has exited."""
+def _woke(attempt: Attempt, outcome: Outcome[None]) -> list[Event]:
+    return conclude(attempt, Ok(attempt.instance.data))
+
+
+def _must_exit_first(instance: Instance) -> bool:
+    """Say whether a push counts only once its agent has exited: if its files, conversation or cost are needed next."""
     traits = instance.step.traits
-    return traits.verifies or traits.is_continued or instance.within is not None or budgets.is_counted(instance)
+    return traits.verifies or traits.is_continued or bool(instance.active_worktree) or budgets.is_counted(instance)
 
 
-def _open_subflow(attempt: Attempt, outcome: Outcome) -> list[Event]:
+def _open_subflow(attempt: Attempt, outcome: Outcome[Json]) -> list[Event]:
     instance, run = attempt.instance, attempt.instance.scope.run
     assert instance.step.subflow is not None
-    if error := outcome.error or too_many(run, len(run.plan.subflows[instance.step.subflow].steps)):
-        return conclude(attempt, Outcome(error=error))
-    return [instance.event(EventType.NODE_EXPANDED, outcome.value)]
+    if isinstance(outcome, Err):
+        return conclude(attempt, outcome)
+    if error := instance_limit_error(run, len(run.plan.subflows[instance.step.subflow].steps)):
+        return conclude(attempt, Err(error))
+    return [SubflowExpanded(instance.place, outcome.value)]
 
 
 def _follow_subflow(attempt: Attempt, scope: Scope) -> Next:
     if scope.unsettled:
-        return () if attempt.halt else _deadline(attempt)
-    if error := failure_of(scope):
-        return conclude(attempt, Outcome(error=error))
-    return (Collect(attempt, conclude, scope),)
-
-
-def _alarm(attempt: Attempt) -> tuple[Command, ...]:
-    if attempt.instance.step.traits.listens:
-        return (Listen(attempt, conclude),)
-    return () if attempt.wakes_at is None else (Timer(attempt, _woke, attempt.wakes_at),)
-
-
-def _woke(attempt: Attempt, outcome: Outcome) -> list[Event]:
-    return conclude(attempt, Outcome(attempt.instance.data))
+        return NOTHING if attempt.stop_reason else Want(*_deadline(attempt))
+    if error := scope_error(scope):
+        return Record(*conclude(attempt, Err(error)))
+    return Want(CollectOutput(attempt, conclude, scope=scope))
 
 
 def _deadline(attempt: Attempt) -> tuple[Command, ...]:
+    """Return the timer for a `timeout`, which does not run while a person is asked or a worker is awaited."""
     timeout = attempt.instance.step.traits.timeout
-    if timeout is None or attempt.inquiry or attempt.is_queued:
+    if timeout is None or attempt.open_question or attempt.awaits_worker:
         return ()
-    return (Timer(attempt, _timed_out, (attempt.taken_at or attempt.started_at) + attempt.waited + timeout),)
+    return (Timer(attempt, _timed_out, at=(attempt.taken_at or attempt.started_at) + attempt.time_asking + timeout),)
 
 
-def _timed_out(attempt: Attempt, outcome: Outcome) -> list[Event]:
+def _timed_out(attempt: Attempt, outcome: Outcome[None]) -> list[Event]:
     timeout = format_duration(attempt.instance.step.traits.timeout or 0)
     error = failure("ETIMEOUT", f"no result within {timeout}; the node's `timeout` sets this limit")
-    return [attempt.event(EventType.ATTEMPT_STOPPING, error=error)]
+    return [AttemptStopping(attempt.place, attempt.id, error)]
+
+
+def _failed(attempt: Attempt, outcome: Err) -> Event:
+    instance, error, notes = attempt.instance, outcome.error, outcome.notes
+    if attempt.stop_reason:
+        error = attempt.stop_reason | {"details": error["details"] | attempt.stop_reason["details"]}
+    if instance.stop_reason:
+        return NodeCanceled(instance.place, error, notes)
+    if attempt.is_free and not instance.step.policy.once:
+        return NodeRetrying(instance.place, error, 0, is_free=True, notes=notes)
+    if (delay := _retry_delay(attempt, error)) is not None:
+        return NodeRetrying(instance.place, error, delay, notes=notes)
+    return NodeErrored(instance.place, error, notes)
+
+
+def _retry_delay(attempt: Attempt, error: Failure) -> float | None:
+    """Return the seconds until the next attempt, or None if there is none. `details.retry_after` may lengthen it."""
+    instance = attempt.instance
+    retry, failures = instance.step.policy.retry, attempt.number - instance.work.free_retries
+    if retry is None or failures >= retry.max_attempts or "hook" in error["details"] or _is_final(instance):
+        return None
+    steps, asked = min(failures - 1, _MOST_DOUBLINGS), error["details"].get("retry_after")
+    requested = asked * 2**steps if isinstance(asked, int | float) else 0
+    return max(retry.delay, min(max(retry.delay * retry.factor**steps, requested), _LONGEST_DELAY))
+
+
+def _is_final(instance: Instance) -> bool:
+    """Say whether trying again would repeat a `once` node, or ask again of a person who has said no."""
+    policy, answer = instance.step.policy, instance.work.answer
+    rejected = answer is not None and not answer.approved and not policy.allow_failure
+    return rejected or (policy.once and instance.work.tries > 0) or any(map(_is_final, instance.children))

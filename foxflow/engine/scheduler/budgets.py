@@ -1,56 +1,55 @@
 """The rules for budgets. A run at its limit pauses, and a node past its own fails."""
 
-from foxflow.engine.scheduler.state import Attempt, Instance, Run
+from foxflow.engine.scheduler.state import Attempt, Instance, Run, SpendingKey
 from foxflow.model.errors import Failure, failure
-from foxflow.model.events import Event, EventType
+from foxflow.model.events import AttemptSpent, Event, NodeCanceled, NodeCompleted, NodeErrored, NodeRetrying, RunPaused
 from foxflow.model.usage import Usage
 
-_OUTCOMES = (EventType.NODE_COMPLETED, EventType.NODE_CANCELED, EventType.NODE_RETRYING)
+_OVERRIDDEN = (NodeCompleted, NodeCanceled, NodeRetrying)
 
 
-def charge(attempt: Attempt, event: Event) -> None:
-    """The event has all that one turn has used so far."""
-    run, turn, usage = attempt.instance.scope.run, event.facts["turn"], Usage(**event.facts["usage"])
-    more, attempt.spent[turn] = usage.minus(attempt.spent.get(turn, Usage())), usage
+def charge(attempt: Attempt, event: AttemptSpent) -> None:
+    """Add what a turn has used since its last report to the run, the instance and all that is around it."""
+    run = attempt.instance.scope.run
+    more, attempt.spent[event.turn] = event.usage.minus(attempt.spent.get(event.turn, Usage())), event.usage
     run.usage = run.usage.plus(more)
-    line = (attempt.instance.path, event.facts["agent"], event.facts["model"])
-    run.spending[line] = more.plus(run.spending.get(line, Usage()))
-    payer: Instance | None = attempt.instance
-    while payer:
+    key = SpendingKey(attempt.instance.path, event.agent, event.model)
+    run.spending[key] = more.plus(run.spending.get(key, Usage()))
+    for payer in attempt.instance.lineage():
         payer.usage = more.plus(payer.usage or Usage())
         if payer.step.policy.budget:
             run.touch(payer)
-        payer = payer.above
 
 
-def exhaustion(run: Run) -> Event | None:
-    """The pause that takes the place of starting anything."""
+def pause_if_spent(run: Run) -> RunPaused | None:
+    """Return the pause that takes the place of starting anything, if the run's budget is spent."""
     if run.budget and (spent := run.budget.reached(run.usage)):
-        reason = f"the run has spent {spent}; `foxflow flow start --budget LIMIT {run.id}` goes on with a higher one"
-        return Event(EventType.RUN_PAUSED, facts={"reason": reason})
+        return RunPaused(
+            f"the run has spent {spent}; `foxflow flow start --budget LIMIT {run.id}` goes on with a higher one"
+        )
     return None
 
 
 def overrun(instance: Instance) -> Failure | None:
-    """A node's budget is for all of it: its items, rounds and attempts, and whatever is inside."""
+    """Return an error if a node is past its budget, which covers its items, rounds, attempts and all inside it."""
     budget = instance.step.policy.budget
     spent = budget.passed(instance.usage) if budget and instance.usage and not instance.parent else None
     return failure("ELIMIT", f"it has spent {spent}; its `budget` sets this limit") if spent else None
 
 
-def enforced(run: Run, event: Event) -> Event:
-    """However a node past its budget was about to end, it fails. A result that was paid for stays in the error."""
-    instance = run.instances[event.node] if event.node and event.kind in _OUTCOMES else None
-    if instance is None or instance.ending or (error := overrun(instance)) is None:
+def enforce(run: Run, event: Event) -> Event:
+    """Turn the end of a node that is past its budget into a failure. A result that was paid for stays in the error."""
+    if not isinstance(event, _OVERRIDDEN):
         return event
-    if event.kind is EventType.NODE_CANCELED and instance.halt and instance.halt["code"] != "ELIMIT":
+    instance = run.instances[event.place.address]
+    if (error := overrun(instance)) is None or instance.is_past_work:
         return event
-    details = {"result": event.value} if event.kind is EventType.NODE_COMPLETED else {}
-    return instance.event(EventType.NODE_ERRORED, error=error | {"details": details})
+    if isinstance(event, NodeCanceled) and instance.stop_reason and instance.stop_reason["code"] != "ELIMIT":
+        return event
+    details = {"result": event.value} if isinstance(event, NodeCompleted) else {}
+    return NodeErrored(instance.place, error | {"details": details})
 
 
-def is_counted(instance: Instance | None) -> bool:
-    """Whether any budget has to know what it spent before the run goes on."""
-    if instance is None:
-        return False
-    return bool(instance.scope.run.budget or instance.step.policy.budget) or is_counted(instance.above)
+def is_counted(instance: Instance) -> bool:
+    """Say whether any budget has to know what an instance spent before the run goes on."""
+    return bool(instance.scope.run.budget) or any(each.step.policy.budget for each in instance.lineage())

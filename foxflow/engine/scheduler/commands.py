@@ -1,147 +1,185 @@
-"""What the scheduler asks the runner to do.
+"""What the scheduler asks the runner to do, and the answers that a rule can give.
 
-Commands compare by value, which is how the scheduler knows that one is already outstanding. Each names, in `then`,
-the rule that turns its outcome into events.
+Commands compare by value, which is how the scheduler knows that one is already outstanding.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Final, TypeAlias
+from typing import Final, Generic, TypeAlias, TypeVar
 
-from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, NodeState, Run, Scope, Subject
-from foxflow.model.errors import Failure, failure
-from foxflow.model.events import Event, EventType
-from foxflow.model.outcome import Outcome
+from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope, Subject
+from foxflow.model.events import NO_NOTES, AttemptNotes, Event
+from foxflow.model.outcome import Found, NotFound, Ok, Outcome, Verdict
+from foxflow.model.values import Json
+from foxflow.model.waits import Wait
+from foxflow.model.worktree import Worktree, WorktreeCommit
 
-Conclusion: TypeAlias = Callable[[Any, Outcome], list[Event]]
-
-
-@dataclass(frozen=True, slots=True)
-class Command:
-    subject: Subject
-    then: Conclusion | None
-    """Without one it has no outcome, and stays outstanding for as long as it is wanted."""
+S = TypeVar("S", bound=Subject)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Prepare(Command):
-    """Ask `when` and render `input`. The outcome is a `Verdict`: dead if `when` is false."""
+class BaseCommand(Generic[S, T]):
+    """A piece of work for a subject of type `S`, which gives a `T` if it succeeds."""
 
-    subject: Instance
+    subject: S
+    then: Callable[[S, Outcome[T]], list[Event]] | None = None
+    """Turns the outcome into events. Without it, the command stays outstanding for as long as it is wanted."""
+
+    def ok(self, value: T, notes: AttemptNotes = NO_NOTES) -> Ok[T]:
+        """Return a success of this command. It is here so that mypy checks the value's type."""
+        return Ok(value, notes)
 
 
 @dataclass(frozen=True, slots=True)
-class LookUpResult(Command):
+class Prepare(BaseCommand[Instance, Verdict]):
+    """Evaluate `when` and render `input`. The verdict is dead if `when` is false."""
+
+
+@dataclass(frozen=True, slots=True)
+class LookUpResult(BaseCommand[Instance, Found | NotFound]):
     """Look for the instance's result elsewhere: in what was set, a mock, an earlier run or the cache."""
 
-    subject: Instance
+
+@dataclass(frozen=True, slots=True)
+class EvaluateItems(BaseCommand[Instance, Json]):
+    """Evaluate the list of a `for_each`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Expand(Command):
-    """Work out what an instance opens with: the items of its `for_each`, its `repeat.max`, or its sub-flow's inputs."""
-
-    instance: Instance
+class EvaluateMax(BaseCommand[Instance, Json]):
+    """Evaluate `repeat.max`."""
 
 
-@dataclass(frozen=True, slots=True)
-class EvaluateUntil(Command):
-    """Ask `until` of a round that has completed."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EvaluateUntil(BaseCommand[Instance, bool]):
+    """Evaluate `repeat.until` on a round that has completed."""
 
     round: Instance
 
 
 @dataclass(frozen=True, slots=True)
-class Collect(Command):
+class CompleteInputs(BaseCommand[Attempt, Json]):
+    """Fill in and check the inputs of a sub-flow whose file declares some."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CollectOutput(BaseCommand[Attempt, Json]):
     """Work out the output of a sub-flow that has ended well."""
 
     scope: Scope
 
 
 @dataclass(frozen=True, slots=True)
-class Execute(Command):
+class Execute(BaseCommand[Attempt, Json | Wait]):
     """Carry out an attempt, or join it if it is already under way."""
 
-    subject: Attempt
+
+@dataclass(frozen=True, slots=True)
+class OpenWorktree(BaseCommand[Attempt, Worktree]):
+    """Make an instance's worktree, or join the attempt that is making it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Listen(Command):
-    """Read the hub until it has an event for a waiting attempt. The outcome is the payload."""
-
-    subject: Attempt
+class CommitWorktree(BaseCommand[Attempt, WorktreeCommit]):
+    """Commit an instance's worktree, or join the attempt that is committing it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Interrupt(Command):
-    """End an attempt's processes. What comes of that is the outcome of its `Execute`."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listen(BaseCommand[Attempt, Json]):
+    """Read the hub until it has an event of this name for a waiting attempt, and give its payload."""
 
-    subject: Attempt | HookRun
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
-class RunHook(Command):
-    subject: HookRun
+class Interrupt(BaseCommand[Attempt | HookRun, None]):
+    """End the subject's processes. What comes of that is the outcome of the command that started them."""
 
 
 @dataclass(frozen=True, slots=True)
-class StopAfterPush(Command):
+class StopAfterPush(BaseCommand[Attempt, None]):
     """End the agent that stays on after its push. The attempt goes on."""
 
-    subject: Attempt
+
+@dataclass(frozen=True, slots=True)
+class RunHook(BaseCommand[HookRun, None]):
+    """Run a hook, or join it if it is already under way."""
 
 
 @dataclass(frozen=True, slots=True)
-class Publish(Command):
-    """Put an ended node's result on the OutputBus. The outcome is a `Verdict` for each edge that is in transit."""
-
-    subject: Instance
+class Publish(BaseCommand[Instance, list[Verdict]]):
+    """Put an ended node's result on the OutputBus, and give a verdict for each edge that is in transit."""
 
 
-@dataclass(frozen=True, slots=True)
-class Finish(Command):
-    """End whatever processes the run has left. Then, unless it failed, work out the scope's output."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finish(BaseCommand[Run, Json]):
+    """End whatever processes the run has left. Then, unless it failed, work out its output."""
 
-    scope: Scope
     failed: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Timer(Command):
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Timer(BaseCommand[S, None]):
+    """Wait until a time."""
+
     at: float
 
 
-class Readiness(Enum):
-    READY = "ready"
+Command: TypeAlias = (
+    Prepare
+    | LookUpResult
+    | EvaluateItems
+    | EvaluateMax
+    | EvaluateUntil
+    | CompleteInputs
+    | CollectOutput
+    | Execute
+    | OpenWorktree
+    | CommitWorktree
+    | Listen
+    | Interrupt
+    | StopAfterPush
+    | RunHook
+    | Publish
+    | Finish
+    | Timer[Run]
+    | Timer[Instance]
+    | Timer[Attempt]
+)
 
 
-READY: Final = Readiness.READY
-
-Next: TypeAlias = list[Event] | tuple[Command, ...] | Readiness
-"""A rule's answer: a list of events to record, a tuple of commands that should be outstanding, or `READY`."""
-
-
-def cancel(instance: Instance, reason: Failure) -> Event:
-    return instance.event(
-        EventType.NODE_CANCELED if instance.state is NodeState.IDLE else EventType.NODE_STOPPING, error=reason
-    )
-
-
-def look_again(subject: Subject, outcome: Outcome) -> list[Event]:
+def no_events(subject: Subject, outcome: object) -> list[Event]:
+    """The `then` of a timer whose only purpose is to have the subject's rule asked again."""
     return []
 
 
-def too_many(run: Run, more: int) -> Failure | None:
-    """The error, if the run has no room for this many more instances."""
-    if run.size + more > (most := run.plan.config.limits.instances):
-        return failure("ELIMIT", f"the run would have more than the {most:,} instances of limits.instances")
-    return None
+class Record:
+    """A rule's answer: these events have been decided. There is at least one."""
+
+    __slots__ = ("events",)
+
+    def __init__(self, *events: Event) -> None:
+        self.events = events
 
 
-def blame(error: Failure, instance: Instance) -> Failure:
-    """An instance's error, as whatever contains the instance reports it."""
-    details = {"node": instance.address, **error["details"]}
-    named = "node" in error["details"]
-    message = error["message"] if named else f"node {instance.address!r} failed: {error['message']}"
-    return {"code": error["code"], "message": message, "details": details}
+class Want:
+    """A rule's answer: these commands, and no others, should be outstanding for the subject."""
+
+    __slots__ = ("commands",)
+
+    def __init__(self, *commands: Command) -> None:
+        self.commands = commands
+
+
+class Ready(Enum):
+    """A rule's answer: the instance could start, once there is a slot and the run is not paused."""
+
+    READY = "ready"
+
+
+READY: Final = Ready.READY
+NOTHING: Final = Want()
+
+Next: TypeAlias = Record | Want | Ready

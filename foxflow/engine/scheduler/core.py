@@ -1,27 +1,20 @@
-"""The loop that asks the rules, and keeps the outstanding commands in step with their answers."""
+"""The loop that asks the rules, hands out slots, and keeps the outstanding commands in step with the rules' answers."""
 
+import heapq
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, assert_never
 
 from foxflow.engine.scheduler import attempts, budgets, hooks, instances, scopes, worktrees
-from foxflow.engine.scheduler.commands import READY, Command, Next
+from foxflow.engine.scheduler.commands import BaseCommand, Command, Next, Ready, Record, Want
 from foxflow.engine.scheduler.fold import apply
-from foxflow.engine.scheduler.ready import ReadyQueue
 from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope, Subject
-from foxflow.model.events import Event
+from foxflow.model.events import Entry, Event
 from foxflow.model.outcome import Outcome
 from foxflow.model.traits import Lane
-
-_RULES: dict[type, Callable[[Any, float], Next]] = {
-    Run: scopes.advance_run,
-    Scope: scopes.advance_scope,
-    Instance: instances.advance,
-    Attempt: attempts.advance,
-    HookRun: hooks.advance,
-}
 
 _COMPUTE_SLOTS = 256
 """Enough to keep the evaluators busy. It bounds the memory that a wide fan-out takes."""
@@ -29,59 +22,74 @@ _COMPUTE_SLOTS = 256
 
 @dataclass(slots=True)
 class Decision:
-    """What follows from one input. The events go into the journal before any command is acted on."""
+    """What follows from one input. The entries go into the journal before any command is acted on."""
 
-    events: list[Event] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
     issued: dict[Command, None] = field(default_factory=dict)
     withdrawn: list[Command] = field(default_factory=list)
 
 
+class SchedulerError(Exception):
+    """A rule or the fold raised, which is a bug. The run's state can no longer be trusted."""
+
+    def __init__(self, cause: Exception, entries: list[Entry]) -> None:
+        self.cause = cause
+        self.entries = entries
+        """What had been decided by then. It still holds, and may be paid-for work."""
+
+
 class Scheduler:
-    def __init__(self, run: Run, censor: Callable[[Event], None] = lambda event: None) -> None:
+    """Decides what one run does next. `redact` sees each event before it is recorded."""
+
+    def __init__(self, run: Run, redact: Callable[[Event], Event] = lambda event: event) -> None:
         self.run = run
-        self._censor = censor
+        self._redact = redact
         self._outstanding: dict[Subject, tuple[Command, ...]] = {}
-        self._queues: defaultdict[Lane, ReadyQueue] = defaultdict(ReadyQueue)
+        self._queues: defaultdict[Lane, _ReadyQueue] = defaultdict(_ReadyQueue)
         self._slots: dict[Lane, float] = {"process": run.plan.max_parallel, "compute": _COMPUTE_SLOTS, "free": math.inf}
 
     def record(self, events: Iterable[Event], now: float) -> Decision:
         """Take in events from outside. With none, this picks up a run that was just folded."""
         decision = Decision()
-        self._record(events, now, decision)
-        while self.run.touched or self._admit(now, decision):
-            subject, _ = self.run.touched.popitem(last=False)
-            self._advance(subject, now, decision)
+        try:
+            self._record(events, now, decision)
+            while self.run.touched or self._start_one(now, decision):
+                subject, _ = self.run.touched.popitem(last=False)
+                self._advance(subject, now, decision)
+        except Exception as error:
+            raise SchedulerError(error, decision.entries) from error
         return decision
 
-    def resolve(self, command: Command, outcome: Outcome, now: float) -> Decision:
+    def resolve(self, command: BaseCommand[Any, Any], outcome: Outcome[Any], now: float) -> Decision:
         """Take in a command's outcome. That of a command that was withdrawn changes nothing."""
-        subject = command.subject
+        subject, then = command.subject, command.then
         outstanding = self._outstanding.get(subject, ())
-        if command not in outstanding or command.then is None:
+        if command not in outstanding or then is None:
             return Decision()
         self._outstanding[subject] = tuple(other for other in outstanding if other != command)
         self.run.touch(subject)
-        return self.record(command.then(subject, outcome), now)
+        return self.record(then(subject, outcome), now)
 
     def _record(self, events: Iterable[Event], now: float, decision: Decision) -> None:
         for proposed in events:
-            event = worktrees.deferred(self.run, budgets.enforced(self.run, proposed))
-            event.seq, event.at = self.run.seq + 1, now
-            self._censor(event)
-            apply(self.run, event)
-            decision.events.append(event)
+            event = worktrees.hold_result(self.run, budgets.enforce(self.run, proposed))
+            entry = Entry(self.run.seq + 1, now, self._redact(event))
+            apply(self.run, entry)
+            decision.entries.append(entry)
 
     def _advance(self, subject: Subject, now: float, decision: Decision) -> None:
-        answer = _RULES[type(subject)](subject, now)
-        if isinstance(answer, list):
-            self._record(answer, now, decision)
-            self.run.touch(subject)
-        elif answer is READY:
-            assert isinstance(subject, Instance)
-            self._queues[subject.lane].add(subject)
-            self._want(subject, (), decision)
-        else:
-            self._want(subject, answer, decision)
+        match answer := _ask_rule(subject, now):
+            case Want():
+                self._want(subject, answer.commands, decision)
+            case Record():
+                self._record(answer.events, now, decision)
+                self.run.touch(subject)
+            case Ready():
+                assert isinstance(subject, Instance)
+                self._queues[subject.lane].add(subject)
+                self._want(subject, (), decision)
+            case _:
+                assert_never(answer)
 
     def _want(self, subject: Subject, wanted: tuple[Command, ...], decision: Decision) -> None:
         outstanding = self._outstanding.pop(subject, ())
@@ -98,16 +106,54 @@ class Scheduler:
             if command not in outstanding:
                 decision.issued[command] = None
 
-    def _admit(self, now: float, decision: Decision) -> bool:
+    def _start_one(self, now: float, decision: Decision) -> bool:
         """Start one attempt, if any may. This comes last, so that nothing starts that was about to be canceled."""
-        if self.run.state != "running" or self.run.is_held:
+        if self.run.state != "running" or self.run.awaits_before_run:
             return False
         for lane, queue in self._queues.items():
             while queue and self.run.busy[lane] < self._slots[lane]:
                 instance = queue.take()
-                if not (instance.ended or instance.ending):
-                    if pause := budgets.exhaustion(self.run):
+                if not instance.is_past_work:
+                    if pause := budgets.pause_if_spent(self.run):
                         queue.add(instance)
                     self._record([pause or instances.start(instance)], now, decision)
                     return True
         return False
+
+
+def _ask_rule(subject: Subject, now: float) -> Next:
+    match subject:
+        case Instance():
+            return instances.advance(subject, now)
+        case Attempt():
+            return attempts.advance(subject, now)
+        case Scope():
+            return scopes.advance_scope(subject)
+        case Run():
+            return scopes.advance_run(subject)
+        case HookRun():
+            return hooks.advance(subject)
+        case _:
+            assert_never(subject)
+
+
+class _ReadyQueue:
+    """The instances that wait for a slot in one lane: by rank, and then in the order in which they came."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[tuple[int, ...], int, Instance]] = []
+        self._members: set[Instance] = set()
+        self._arrivals = itertools.count()
+
+    def __bool__(self) -> bool:
+        return bool(self._heap)
+
+    def add(self, instance: Instance) -> None:
+        if instance not in self._members:
+            self._members.add(instance)
+            heapq.heappush(self._heap, (instance.rank, next(self._arrivals), instance))
+
+    def take(self) -> Instance:
+        *_, instance = heapq.heappop(self._heap)
+        self._members.remove(instance)
+        return instance

@@ -1,78 +1,81 @@
 """The rule for `for_each`, once it has started. Its items are opened by the fold, as earlier ones end."""
 
-from foxflow.engine.scheduler.commands import Expand, Next, blame, cancel, too_many
+from foxflow.engine.scheduler.commands import NOTHING, EvaluateItems, Next, Record, Want
+from foxflow.engine.scheduler.failures import cancel_all, child_error, instance_limit_error
 from foxflow.engine.scheduler.state import Instance, NodeState, Repetition
 from foxflow.model.errors import Failure, FoxflowError, failure
-from foxflow.model.events import Event, EventType
-from foxflow.model.outcome import Outcome
+from foxflow.model.events import Event, ItemsExpanded, NodeCanceled, NodeCompleted, NodeErrored
+from foxflow.model.outcome import Err, Outcome
+from foxflow.model.policy import ForEach
 from foxflow.model.values import Json, encode, shortened
 
-_LISTED = 100
+_MOST_LISTED = 100
 
 
-def advance(whole: Instance) -> Next:
-    items = whole.repetition
+def advance(fanout: Instance) -> Next:
+    """Say what comes next for a fan-out."""
+    items, stop_reason = fanout.repetition, fanout.stop_reason
     if items is None:
-        return (
-            [whole.event(EventType.NODE_CANCELED, error=whole.halt)] if whole.halt else (Expand(whole, _open, whole),)
-        )
+        return Record(NodeCanceled(fanout.place, stop_reason)) if stop_reason else Want(EvaluateItems(fanout, _open))
     if items.ended < len(items.members):
-        return _fail_fast(whole) if cannot_succeed(whole) else ()
-    if whole.halt and (items.failed or items.ended < len(items.values)):
-        return [whole.event(EventType.NODE_CANCELED, error=whole.halt)]
-    if items.ended - items.failed < _needed(whole, items):
-        return [whole.event(EventType.NODE_ERRORED, error=_shortfall(whole, items))]
+        return _fail_fast(fanout) if cannot_succeed(fanout) else NOTHING
+    if stop_reason and (items.failed or items.ended < len(items.values)):
+        return Record(NodeCanceled(fanout.place, stop_reason))
+    if items.ended - items.failed < _needed(fanout, items):
+        return Record(NodeErrored(fanout.place, _too_many_failed(fanout, items)))
     results = [{"error": item.error} if item.error else item.result for item in items.members]
     try:
-        return [
-            whole.event(
-                EventType.NODE_COMPLETED, whole.scope.run.plan.config.limits.check(results, "the items' result")
-            )
-        ]
+        results = fanout.scope.run.plan.config.limits.check(results, "the items' result")
     except FoxflowError as error:
-        return [whole.event(EventType.NODE_ERRORED, error=error.failure)]
+        return Record(NodeErrored(fanout.place, error.failure))
+    return Record(NodeCompleted(fanout.place, results))
 
 
-def cannot_succeed(whole: Instance) -> bool:
-    """Whether it fails fast, and too many items have failed for it to complete."""
-    for_each, items = whole.step.policy.for_each, whole.repetition
-    assert for_each
+def cannot_succeed(fanout: Instance) -> bool:
+    """Say whether a fan-out fails fast, and too many items have failed for it to complete."""
+    items = fanout.repetition
     assert items
-    return for_each.fail_fast and items.failed > 0 and len(items.values) - items.failed < _needed(whole, items)
+    return (
+        items.failed > 0 and _settings(fanout).fail_fast and len(items.values) - items.failed < _needed(fanout, items)
+    )
 
 
-def _needed(whole: Instance, items: Repetition) -> int:
-    assert whole.step.policy.for_each
-    least = whole.step.policy.for_each.min_ok
+def _settings(fanout: Instance) -> ForEach:
+    assert fanout.step.policy.for_each
+    return fanout.step.policy.for_each
+
+
+def _needed(fanout: Instance, items: Repetition) -> int:
+    least = _settings(fanout).min_ok
     return len(items.values) if least is None else least
 
 
-def _open(whole: Instance, outcome: Outcome) -> list[Event]:
-    if error := outcome.error or _unfit(whole, outcome.value):
-        return [whole.event(EventType.NODE_ERRORED, error=error)]
-    return [whole.event(EventType.NODE_EXPANDED, outcome.value, items=len(outcome.value))]
+def _open(fanout: Instance, outcome: Outcome[Json]) -> list[Event]:
+    if isinstance(outcome, Err):
+        return [NodeErrored(fanout.place, outcome.error)]
+    if error := _list_error(fanout, outcome.value):
+        return [NodeErrored(fanout.place, error)]
+    return [ItemsExpanded(fanout.place, outcome.value, len(outcome.value))]
 
 
-def _unfit(whole: Instance, values: Json) -> Failure | None:
-    """Why no item should be started."""
-    assert whole.step.policy.for_each
+def _list_error(fanout: Instance, values: Json) -> Failure | None:
+    """Return why no item of this list should be started, if so."""
     if not isinstance(values, list):
         return failure("EPARSE", f"for_each should give an array, not {shortened(encode(values), 60)}")
-    if len(values) < (least := whole.step.policy.for_each.min_ok or 0):
+    if len(values) < (least := _settings(fanout).min_ok or 0):
         return failure("ELIMIT", f"min_ok asks for {least:,} items, and for_each gives {len(values):,}")
-    return too_many(whole.scope.run, len(values))
+    return instance_limit_error(fanout.scope.run, len(values))
 
 
-def _fail_fast(whole: Instance) -> Next:
-    first = next(item for item in whole.members if item.error)
-    reason = failure("ECANCELED", f"canceled because {first.address!r} failed (fail_fast)")
-    return [cancel(item, reason) for item in whole.members if not (item.ended or item.halt)] or ()
+def _fail_fast(fanout: Instance) -> Next:
+    first = next(item for item in fanout.members if item.error)
+    return cancel_all(fanout.members, f"{first.address!r} failed (fail_fast)")
 
 
-def _shortfall(whole: Instance, items: Repetition) -> Failure:
+def _too_many_failed(fanout: Instance, items: Repetition) -> Failure:
     failed = [item for item in items.members if item.state is NodeState.ERRORED]
     assert failed[0].error
-    first = blame(failed[0].error, failed[0])
-    count = f"{len(failed):,} of the {len(items.values):,} items of {whole.address!r} failed"
-    details = first["details"] | {"failed": [item.number for item in failed[:_LISTED]]}
+    first = child_error(failed[0].error, failed[0])
+    count = f"{len(failed):,} of the {len(items.values):,} items of {fanout.address!r} failed"
+    details = first["details"] | {"failed": [item.number for item in failed[:_MOST_LISTED]]}
     return {"code": first["code"], "message": f"{count}; {first['message']}", "details": details}

@@ -1,62 +1,74 @@
-"""Hooks, except `before_node`, which is the first process of its attempt.
+"""The rules for hooks, except `before_node`, which is the first process of its attempt.
 
-An event sets off an errand as it is folded, so that after a crash the same errand is found, and does not run twice.
+A hook's run begins as its cause is folded, so that after a crash the same one is found, and does not run twice.
 """
 
-from foxflow.engine.scheduler.commands import Interrupt, Next, RunHook
+from foxflow.engine.scheduler.commands import NOTHING, Interrupt, Next, RunHook, Want
 from foxflow.engine.scheduler.state import HookRun, Instance, Layer, NodeState, Run
+from foxflow.model import events
 from foxflow.model.attempt import make_attempt_id
-from foxflow.model.events import Event, EventType
+from foxflow.model.events import Entry, Event, HookEnded, Place, RunStopping
 from foxflow.model.flow import HookName
-from foxflow.model.outcome import Outcome
-
-_OF_THE_RUN: dict[EventType, HookName] = {EventType.RUN_STARTED: "before_run", EventType.RUN_ENDING: "after_run"}
-_ENDINGS = (EventType.NODE_COMPLETED, EventType.NODE_ERRORED, EventType.NODE_CANCELED)
+from foxflow.model.outcome import Err, Outcome
+from foxflow.model.waits import WaitForAnswer
 
 
-def set_off(run: Run, event: Event) -> None:
-    instance = run.instances.get(event.node) if event.node else None
-    hooks = _of_node(instance, event) if instance else [_OF_THE_RUN[event.kind]] if event.kind in _OF_THE_RUN else []
-    for hook in hooks:
+def begin_due(run: Run, entry: Entry) -> None:
+    """Begin a run of each of the flow's hooks that an event calls for."""
+    for hook in _hooks_for(run, entry.event):
         if getattr(run.plan.hooks, hook):
-            errand = HookRun(run, make_attempt_id(run.id, event.seq, f".{hook}"), hook, event, run.keeper)
-            run.errands[errand.id], run.has_processes = errand, True
-            run.is_held |= hook == "before_run"
-            run.touch(errand)
+            hook_run = HookRun(run, make_attempt_id(run.id, entry.seq, f".{hook}"), hook, entry, run.keeper)
+            run.hook_runs[hook_run.id], run.has_processes = hook_run, True
+            run.awaits_before_run |= hook == "before_run"
+            run.touch(hook_run)
 
 
-def _of_node(instance: Instance, event: Event) -> list[HookName]:
+def end(run: Run, event: HookEnded) -> None:
+    hook_run = run.hook_runs.pop(event.hook_run_id)
+    run.awaits_before_run &= hook_run.hook != "before_run"
+    run.touch(hook_run)
+
+
+def advance(hook_run: HookRun) -> Next:
+    """Say what comes next for a hook's run."""
+    if hook_run.id not in hook_run.run.hook_runs:
+        return NOTHING
+    if hook_run.stop_reason:
+        return Want(RunHook(hook_run, _conclude), Interrupt(hook_run))
+    return Want(RunHook(hook_run, _conclude))
+
+
+def place_of(hook_run: HookRun) -> Place | None:
+    """Return the instance that a hook's run is about, if any."""
+    cause = hook_run.cause.event
+    return cause.place._replace(attempt=None) if isinstance(cause, events.OfInstance | events.OfAttempt) else None
+
+
+def _hooks_for(run: Run, event: Event) -> list[HookName]:
+    match event:
+        case events.RunStarted():
+            return ["before_run"]
+        case events.RunEnding():
+            return ["after_run"]
+        case events.QuestionAsked() | events.NodeWaiting(wait=WaitForAnswer()):
+            return ["on_gate"]
+        case events.NodeCompleted() | events.NodeErrored() | events.NodeCanceled():
+            return _hooks_for_end(run.instances[event.place.address])
+    return []
+
+
+def _hooks_for_end(instance: Instance) -> list[HookName]:
     hooks: list[HookName] = []
-    if event.kind is EventType.NODE_WAITING and event.facts["on"] == "answer":
-        hooks.append("on_gate")
-    if (
-        event.kind in _ENDINGS
-        and instance.layer is Layer.WORK
-        and instance.step.traits.lane == "process"
-        and instance.tries
-    ):
+    if instance.layer is Layer.WORK and instance.step.traits.lane == "process" and instance.work.tries:
         hooks.append("after_node")
-    if event.kind is EventType.NODE_ERRORED and not any(
-        child.state is NodeState.ERRORED for child in instance.children
-    ):
+    if instance.state is NodeState.ERRORED and not any(each.state is NodeState.ERRORED for each in instance.children):
         hooks.append("on_error")  # once for each failure, and not again for all that it is inside
     return hooks
 
 
-def close(run: Run, event: Event) -> None:
-    errand = run.errands.pop(event.facts["errand_id"])
-    run.is_held &= errand.hook != "before_run"
-    run.touch(errand)
-
-
-def advance(errand: HookRun, now: float) -> Next:
-    if errand.id not in errand.run.errands:
-        return ()
-    return (RunHook(errand, _conclude), *([Interrupt(errand, None)] if errand.halt else []))
-
-
-def _conclude(errand: HookRun, outcome: Outcome) -> list[Event]:
-    facts = {"errand_id": errand.id, "hook": errand.hook}
-    ended = Event(EventType.HOOK_ENDED, errand.cause.node, errand.cause.node_id, error=outcome.error, facts=facts)
-    refused = errand.hook == "before_run" and outcome.error and not errand.run.halt
-    return [ended, *([Event(EventType.RUN_STOPPING, error=outcome.error)] if refused else [])]
+def _conclude(hook_run: HookRun, outcome: Outcome[None]) -> list[Event]:
+    error = outcome.error if isinstance(outcome, Err) else None
+    ended = HookEnded(place_of(hook_run), hook_run.id, hook_run.hook, error)
+    if error and hook_run.hook == "before_run" and not hook_run.run.stop_reason:
+        return [ended, RunStopping(error)]
+    return [ended]

@@ -1,65 +1,90 @@
-"""The rule for an instance: from its incoming edges, through `when` and `input`, to its work and its outgoing edges."""
+"""The rule for an instance in each phase: from its incoming edges, through its work, to its outgoing edges."""
 
-from foxflow.engine.scheduler import budgets, edges, fanouts, lookups, loops, races, worktrees
-from foxflow.engine.scheduler.commands import READY, LookUpResult, Next, Prepare, Publish, Timer, look_again
-from foxflow.engine.scheduler.state import Instance, Layer, NodeState
-from foxflow.model.events import Event, EventType
-from foxflow.model.outcome import Outcome, Verdict
+from typing import assert_never
 
-_REPEATING = {Layer.ITEMS: fanouts.advance, Layer.ROUNDS: loops.advance}
+from foxflow.engine.scheduler import budgets, edges, fanouts, lookups, loops, worktrees
+from foxflow.engine.scheduler.commands import (
+    NOTHING,
+    READY,
+    LookUpResult,
+    Next,
+    Prepare,
+    Publish,
+    Record,
+    Timer,
+    Want,
+    no_events,
+)
+from foxflow.engine.scheduler.failures import cancel_all
+from foxflow.engine.scheduler.state import Instance, Layer, Phase
+from foxflow.model.events import (
+    Event,
+    NodeCanceled,
+    NodeErrored,
+    NodePrepared,
+    NodeSkipped,
+    NodeStarted,
+    NodeStopping,
+    Place,
+    WorktreeOpening,
+)
+from foxflow.model.outcome import Err, Outcome, Verdict
 
 
 def advance(instance: Instance, now: float) -> Next:
-    if losers := races.losers(instance):
-        return losers
-    if instance.ended:
-        return (Publish(instance, edges.published),) if instance.in_transit else ()
-    if not (instance.halt or instance.ending) and (overrun := budgets.overrun(instance)):
-        return [instance.event(EventType.NODE_STOPPING, error=overrun)]
-    if instance.attempt:
-        return ()
-    if instance.ending:
-        return worktrees.advance_ending(instance, instance.ending)
-    if lookups.is_due(instance):
-        return (LookUpResult(instance, lookups.conclude),)
-    if instance.layer is not Layer.WORK and instance.state is not NodeState.IDLE and not instance.lacks_worktree:
-        return _REPEATING[instance.layer](instance)
-    return _approach(instance, now)
-
-
-def _approach(instance: Instance, now: float) -> Next:
-    if instance.halt:
-        return [instance.event(EventType.NODE_CANCELED, error=instance.halt)]
-    if instance.joined is None:
-        return ()
-    if not instance.joined.delivered:
-        return [_passed_over(instance, instance.joined)]
-    if not instance.prepared:
-        return (Prepare(instance, _prepared),)
-    if instance.not_before is not None and now < instance.not_before:
-        return (Timer(instance, look_again, instance.not_before),)
-    return READY
+    """Say what comes next for an instance. A race that it has won, and its budget, count in any phase."""
+    if instance.step.policy.cancel_rest and (losers := edges.race_losers(instance)):
+        return cancel_all(losers, f"it lost the race to {instance.address!r} (cancel_rest)")
+    if (overrun := budgets.overrun(instance)) and not (instance.stop_reason or instance.is_past_work):
+        return Record(NodeStopping(instance.place, overrun))
+    match instance.phase:
+        case Phase.ENDED:
+            return Want(Publish(instance, edges.published)) if instance.edges.in_transit else NOTHING
+        case Phase.WORKING | Phase.OPENING | Phase.COMMITTING:
+            return NOTHING  # its attempt's rule decides
+        case Phase.QUEUED | Phase.REPEATING if lookups.is_due(instance):
+            return Want(LookUpResult(instance, lookups.conclude))
+        case Phase.BLOCKED | Phase.BYPASSED | Phase.PREPARING | Phase.QUEUED:
+            return _before_work(instance, now)
+        case Phase.REPEATING:
+            return fanouts.advance(instance) if instance.layer is Layer.ITEMS else loops.advance(instance)
+        case Phase.ENDING:
+            return worktrees.advance_ending(instance)
+        case _:
+            assert_never(instance.phase)
 
 
 def start(instance: Instance) -> Event:
+    """Return the event that starts an instance which has been given a slot."""
     if instance.lacks_worktree:
-        return instance.event(EventType.WORKTREE_OPENING)
-    event = instance.event(EventType.NODE_STARTED)
-    event.attempt = instance.tries + 1 if instance.layer is Layer.WORK else None
-    return event
+        return WorktreeOpening(instance.place)
+    number = instance.work.tries + 1 if instance.layer is Layer.WORK else None
+    return NodeStarted(Place(instance.address, instance.step.id, number))
 
 
-def _passed_over(instance: Instance, joined: Verdict) -> Event:
+def _before_work(instance: Instance, now: float) -> Next:
+    if instance.stop_reason:
+        return Record(NodeCanceled(instance.place, instance.stop_reason))
+    if (joined := instance.edges.joined) is None:
+        return NOTHING
+    if instance.phase is Phase.BYPASSED:
+        return Record(_bypassed(instance, joined))
+    if instance.phase is Phase.PREPARING:
+        return Want(Prepare(instance, _prepared))
+    if (not_before := instance.work.not_before) is not None and now < not_before:
+        return Want(Timer(instance, no_events, at=not_before))
+    return READY
+
+
+def _bypassed(instance: Instance, joined: Verdict) -> Event:
     if joined.error:
-        return instance.event(EventType.NODE_ERRORED, error=joined.error)
-    reason = f"{joined.crash!r} failed" if joined.crash else "no incoming edge delivered"
-    return instance.event(EventType.NODE_SKIPPED, reason=reason)
+        return NodeErrored(instance.place, joined.error)
+    return NodeSkipped(instance.place, f"{joined.crash!r} failed" if joined.crash else "no incoming edge delivered")
 
 
-def _prepared(instance: Instance, outcome: Outcome) -> list[Event]:
-    if outcome.error:
-        return [instance.event(EventType.NODE_ERRORED, error=outcome.error)]
-    verdict: Verdict = outcome.value
-    if not verdict.delivered:
-        return [instance.event(EventType.NODE_SKIPPED, reason="`when` is false")]
-    return [instance.event(EventType.NODE_PREPARED, verdict.value)]
+def _prepared(instance: Instance, outcome: Outcome[Verdict]) -> list[Event]:
+    if isinstance(outcome, Err):
+        return [NodeErrored(instance.place, outcome.error)]
+    if not outcome.value.delivered:
+        return [NodeSkipped(instance.place, "`when` is false")]
+    return [NodePrepared(instance.place, outcome.value.value)]

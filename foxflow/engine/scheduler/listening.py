@@ -7,22 +7,17 @@ other node, listens for itself.
 from foxflow.engine.scheduler.state import Attempt
 
 
-def awaited(attempt: Attempt) -> str:
-    name: str = attempt.question["event"]
-    return name
-
-
 def taken(attempt: Attempt) -> dict[str, None]:
-    """Their positions, in the order that they were taken."""
-    return attempt.instance.scope.run.taken.get(_listener(attempt), {})
+    """Return the positions of the events that an attempt's node has taken, in that order."""
+    return attempt.instance.scope.run.taken_events.get(_listener(attempt), {})
 
 
-def take(attempt: Attempt, position: str) -> None:
-    attempt.instance.scope.run.taken.setdefault(_listener(attempt), {})[position] = None
+def mark_taken(attempt: Attempt, position: str) -> None:
+    attempt.instance.scope.run.taken_events.setdefault(_listener(attempt), {})[position] = None
 
 
-def start(attempt: Attempt) -> str:
-    """A `match` that reads only the payload would refuse again what it has passed over, so that is read once."""
+def start_position(attempt: Attempt) -> str:
+    """Return where to read from. A `match` that reads only the payload would refuse again what it has passed over."""
     instance = attempt.instance
     assert instance.scope.run.hub_position is not None
     if (earlier := taken(attempt)) and all(name[0] == "data" for name in instance.step.reads.get("match", ())):
@@ -31,4 +26,4 @@ def start(attempt: Attempt) -> str:
 
 
 def _listener(attempt: Attempt) -> tuple[object, ...]:
-    return attempt.instance.path, attempt.instance.rank, awaited(attempt)
+    return attempt.instance.path, attempt.instance.rank, attempt.wait

@@ -3,55 +3,52 @@
 from foxflow.engine.scheduler import sessions
 from foxflow.engine.scheduler.state import Instance, Layer
 from foxflow.model.attempt import Session
-from foxflow.model.events import Event, EventType
-from foxflow.model.outcome import Outcome
-from foxflow.model.usage import Usage
+from foxflow.model.events import AttemptNotes, Event, NodeCompleted, NodeErrored, NodeFresh, Reused
+from foxflow.model.outcome import Err, Found, NotFound, Outcome
 from foxflow.model.waits import Answer
 
 
 def is_due(instance: Instance) -> bool:
-    """Once it has its data and its worktree. Only `--set` can stand for all of a node's items or rounds."""
+    """Say whether to look now, once it has its worktree. Only `--set` can stand for all of a node's items or rounds."""
     reuse = instance.scope.run.plan.reuse
     wanted = (reuse.has_sources or instance.step.policy.cache) if instance.layer is Layer.WORK else reuse.given
-    if not wanted or instance.recalled or instance.halt or instance.lacks_worktree:
-        return False
-    return instance.prepared and instance.joined is not None and instance.joined.delivered
+    return bool(wanted) and not (instance.reuse.looked_up or instance.stop_reason or instance.lacks_worktree)
 
 
-def conclude(instance: Instance, outcome: Outcome) -> list[Event]:
-    facts = outcome.facts or {}
-    kind = (
-        EventType.NODE_ERRORED
-        if outcome.error
-        else EventType.NODE_COMPLETED
-        if "source" in facts
-        else EventType.NODE_FRESH
-    )
-    return [instance.event(kind, outcome.value, outcome.error, **facts)]
+def conclude(instance: Instance, outcome: Outcome[Found | NotFound]) -> list[Event]:
+    """Return the event that ends an instance with what was found, or that says why it has to work."""
+    if isinstance(outcome, Err):
+        return [NodeErrored(instance.place, outcome.error)]
+    if isinstance(found := outcome.value, NotFound):
+        return [NodeFresh(instance.place, found.reason, found.cache_key)]
+    answer = found.answer and Answer(found.answer.approved, found.answer.comment)
+    reused = Reused(found.source, found.fresh, found.saved, answer)
+    notes = AttemptNotes(found.session and found.session._replace(id=None))  # the CLI's own has gone on since
+    if found.error:
+        return [NodeErrored(instance.place, found.error, notes, reused)]
+    return [NodeCompleted(instance.place, found.value, notes, reused)]
 
 
-def take(instance: Instance, event: Event) -> None:
-    """The instance ends with a result from elsewhere."""
-    facts, run = event.facts, instance.scope.run
-    instance.source = facts["source"]
-    if "saved" in facts:
-        instance.saved = Usage(**facts["saved"])
-        run.saved = run.saved.plus(instance.saved)
-    if "answer" in facts:
-        instance.answer = Answer(**facts["answer"], value=event.value)
-    if "session" in facts:
-        sessions.leave(instance, None, Session(**facts["session"]))
-    if facts["fresh"]:
-        freshen(instance)
+def take_reused(instance: Instance, reused: Reused, session: Session | None) -> None:
+    """Keep what came with a result from elsewhere."""
+    run = instance.scope.run
+    instance.reuse.source, instance.reuse.saved, instance.work.answer = reused.source, reused.saved, reused.answer
+    if reused.saved:
+        run.saved = run.saved.plus(reused.saved)
+    if session:
+        sessions.save(instance, None, session)
+    if reused.fresh:
+        mark_fresh(instance)
 
 
 def is_genuine(instance: Instance) -> bool:
-    """Whether neither a mock nor `--set` gave its result, or that of anything inside it."""
-    if instance.source:
-        return instance.source["by"] not in ("mock", "set")
+    """Say whether neither a mock nor `--set` gave an instance's result, or that of anything inside it."""
+    if instance.reuse.source:
+        return instance.reuse.source["by"] not in ("mock", "set")
     return all(map(is_genuine, instance.children))
 
 
-def freshen(instance: Instance | None) -> None:
-    while instance and not instance.fresh:
-        instance.fresh, instance = True, instance.above
+def mark_fresh(instance: Instance | None) -> None:
+    """Mark an instance, and all that is around it, as worked out in this run."""
+    while instance and not instance.reuse.fresh:
+        instance.reuse.fresh, instance = True, instance.above

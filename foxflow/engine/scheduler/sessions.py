@@ -4,29 +4,33 @@ from foxflow.engine.scheduler.state import Attempt, Instance, SessionSlot
 from foxflow.model.attempt import Session
 
 
-def take_up(attempt: Attempt) -> None:
-    """Two agents in one session would hear each other, so the second, and each item of a fan-out, gets a copy."""
+def assign(attempt: Attempt) -> None:
+    """Give a new attempt the conversation that its `session` names.
+
+    Two agents in one session would hear each other, so the second, and each item of a fan-out, gets a copy.
+    """
     instance, label = attempt.instance, attempt.instance.step.traits.continues
     source = instance if label == "self" else instance.scope.nearest(label) if label else None
-    if source is None or (talk := instance.scope.run.talks.get(_place(source))) is None:
+    if source is None or (slot := instance.scope.run.sessions.get(_key(source))) is None:
         return
-    if source.rank == instance.rank and (talk.holder is None or talk.holder.ended):
-        talk.holder, attempt.talk, attempt.session = attempt, talk, talk.session
+    if source.rank == instance.rank and (slot.holder is None or slot.holder.ended):
+        slot.holder, attempt.session_slot, attempt.session = attempt, slot, slot.session
     else:
-        attempt.session = talk.session._replace(id=None)
+        attempt.session = slot.session._replace(id=None)
 
 
-def leave(instance: Instance, resumed: SessionSlot | None, session: Session) -> None:
-    talk = resumed or SessionSlot(session)
-    talk.session = instance.session = session
+def save(instance: Instance, resumed: SessionSlot | None, session: Session) -> None:
+    """Keep the conversation that an instance leaves, for the nodes that continue it."""
+    slot = resumed or SessionSlot(session)
+    slot.session = instance.work.session = session
     if instance.step.traits.is_continued:
-        instance.scope.run.talks[_place(instance)] = talk
+        instance.scope.run.sessions[_key(instance)] = slot
 
 
-def _place(instance: Instance) -> tuple[object, ...]:
-    """The same through all of a node's rounds, and those of the flows around it."""
-    steps, within = [], instance.scope.node
-    while within:
-        steps.append(within.step)
-        within = within.scope.node
+def _key(instance: Instance) -> tuple[object, ...]:
+    """Return a key that is the same through all of a node's rounds, and those of the flows around it."""
+    steps, outer = [], instance.scope.node
+    while outer:
+        steps.append(outer.step)
+        outer = outer.scope.node
     return (instance.step, instance.rank, *steps)

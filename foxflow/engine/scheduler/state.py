@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter, OrderedDict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple, TypeAlias
 
 from foxflow.engine.plan import Graph, Plan, Step
-from foxflow.model.attempt import (
-    AttemptId,
-    Session,
-)
+from foxflow.model.attempt import AttemptId, Cursor, Session
 from foxflow.model.budget import Budget
 from foxflow.model.errors import Failure
-from foxflow.model.events import Event, EventType
+from foxflow.model.events import Entry, FinalState, NodeResult, Place, ResultSource, RunEnding
 from foxflow.model.flow import HookName
 from foxflow.model.outcome import Verdict
 from foxflow.model.traits import Lane
 from foxflow.model.usage import Usage
-from foxflow.model.values import Json, Object
-from foxflow.model.waits import Answer
+from foxflow.model.values import Json
+from foxflow.model.waits import Answer, Question, Wait, WaitForAnswer
+from foxflow.model.worktree import Worktree, WorktreeCommit
 
-RunState = Literal["running", "paused", "completed", "failed", "canceled"]
+RunState: TypeAlias = Literal["running", "paused"] | FinalState
 
 
 class NodeState(StrEnum):
+    """An instance's state as users see it."""
+
     IDLE = "idle"
     RUNNING = "running"
     WAITING = "waiting"
@@ -34,6 +34,49 @@ class NodeState(StrEnum):
     ERRORED = "errored"
     SKIPPED = "skipped"
     CANCELED = "canceled"
+
+
+class Phase(Enum):
+    """Where an instance is in its life cycle, which decides the rule that applies to it."""
+
+    BLOCKED = auto()
+    """Its incoming edges are undecided."""
+    BYPASSED = auto()
+    """Its incoming edges are dead or have failed, so it will not work."""
+    PREPARING = auto()
+    """`when` and `input` are to be evaluated."""
+    QUEUED = auto()
+    """It has its data, and may wait for a result to reuse, for a delay, or for a slot."""
+    OPENING = auto()
+    """Its worktree is being made."""
+    WORKING = auto()
+    """It has an attempt, which may be waiting."""
+    REPEATING = auto()
+    """Its items or its rounds are under way."""
+    ENDING = auto()
+    """Its work is over, and its result is held back while it has a worktree to commit."""
+    COMMITTING = auto()
+    """Its worktree is being committed."""
+    ENDED = auto()
+
+
+TRANSITIONS: Mapping[Phase, Collection[Phase]] = {
+    Phase.BLOCKED: (Phase.BYPASSED, Phase.PREPARING, Phase.QUEUED, Phase.ENDED),
+    Phase.BYPASSED: (Phase.ENDED,),
+    Phase.PREPARING: (Phase.QUEUED, Phase.ENDED),
+    Phase.QUEUED: (Phase.OPENING, Phase.WORKING, Phase.REPEATING, Phase.ENDING, Phase.ENDED),
+    Phase.OPENING: (Phase.QUEUED, Phase.REPEATING, Phase.ENDED),
+    Phase.WORKING: (Phase.QUEUED, Phase.ENDING, Phase.ENDED),
+    Phase.REPEATING: (Phase.ENDING, Phase.ENDED),
+    Phase.ENDING: (Phase.COMMITTING, Phase.ENDED),
+    Phase.COMMITTING: (Phase.ENDING, Phase.ENDED),
+    Phase.ENDED: (),
+}
+"""The phases that can follow each phase."""
+
+
+class TransitionError(ValueError):
+    """An event asked for a move that `TRANSITIONS` does not have."""
 
 
 class Layer(Enum):
@@ -45,87 +88,98 @@ class Layer(Enum):
 
 
 class Push(NamedTuple):
+    """A value that was pushed, and when."""
+
     value: Json
     at: float
 
 
-class Inquiry(NamedTuple):
-    """A running agent's question, while it is open."""
+class SpendingKey(NamedTuple):
+    """What a run's spending is broken down by."""
 
-    key: str
-    number: int
-    """The `seq` of the event that asked it, by which a person's answer can name it."""
-    at: float
+    path: str
+    agent: str
+    model: str | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Run:
+    """One execution of a flow."""
+
     id: str
     plan: Plan
     state: RunState = "running"
     seq: int = 0
+    """The number of its latest event."""
     started_at: float = 0.0
     ended_at: float | None = None
     keeper: str | None = None
     """The instance id of the keeper that new attempts start under."""
-    halt: Failure | None = None
-    """Why it is being stopped. A scope, an instance and an attempt have the same field."""
+    stop_reason: Failure | None = None
+    """Why it is being stopped. A scope, an instance, an attempt and a hook's run have the same field."""
     pause_reason: str | None = None
-    stranded: bool = False
+    env_lost: bool = False
     """Its environment went with the daemon and the keeper, and whoever resumes it brings another."""
     usage: Usage = field(default_factory=Usage)
-    spending: dict[tuple[str, str, str | None], Usage] = field(default_factory=dict)
-    """By a node's path, agent and model."""
+    spending: dict[SpendingKey, Usage] = field(default_factory=dict)
     saved: Usage = field(default_factory=Usage)
     """What its reused results once cost."""
     budget: Budget | None = None
     has_processes: bool = False
     root: Scope = field(init=False)
     instances: dict[str, Instance] = field(default_factory=dict)
+    """Every instance at any depth, by address."""
     size: int = 0
     """How many instances it has had, or has promised to its fan-outs."""
-    kept: dict[str, Push] = field(default_factory=dict)
+    early_pushes: dict[str, Push] = field(default_factory=dict)
     """Pushes for addresses that do not exist yet."""
-    talks: dict[tuple[object, ...], SessionSlot] = field(default_factory=dict)
+    sessions: dict[tuple[object, ...], SessionSlot] = field(default_factory=dict)
     """The conversations that some node continues."""
     hub_position: str | None = None
     """Where the hub stood as it started, if it waits for events."""
-    taken: dict[tuple[object, ...], dict[str, None]] = field(default_factory=dict)
-    """The positions of the events that each `wait` has taken."""
-    attempts: dict[str, Attempt] = field(default_factory=dict)
-    """Those that have not ended, by id."""
-    errands: dict[str, HookRun] = field(default_factory=dict)
-    """The hooks that have not ended, by id."""
-    is_held: bool = False
+    taken_events: dict[tuple[object, ...], dict[str, None]] = field(default_factory=dict)
+    """The positions of the hub's events that each `wait` has taken."""
+    attempts: dict[AttemptId, Attempt] = field(default_factory=dict)
+    """The attempts that have not ended."""
+    hook_runs: dict[AttemptId, HookRun] = field(default_factory=dict)
+    """The hooks that have not ended."""
+    awaits_before_run: bool = False
     """Its `before_run` hook has not yet let it begin."""
-    ending: Event | None = None
+    ending: RunEnding | None = None
     """How it will end, once its `after_run` hook has."""
     busy: Counter[Lane] = field(default_factory=Counter)
+    """How many slots of each lane are taken."""
     touched: OrderedDict[Subject, None] = field(default_factory=OrderedDict)
+    """The subjects whose rules have to be asked again."""
+
+    @property
+    def is_resumable(self) -> bool:
+        return self.state == "paused" and not self.stop_reason
 
     def touch(self, subject: Subject) -> None:
         self.touched[subject] = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Scope:
-    """One execution of a graph."""
+    """One execution of a graph: the flow's own, or a sub-flow's."""
 
     run: Run
     graph: Graph
     data: Json
     inputs: Json
     owner: Attempt | None = None
-    """That of its `flow` node."""
+    """The attempt of the `flow` node that opened this scope."""
     nodes: dict[str, Instance] = field(default_factory=dict)
     unsettled: int = 0
-    """Nodes that have not ended, or whose edges are not all decided."""
-    crashed: Instance | None = None
+    """How many nodes have not ended, or have edges that are not all decided."""
+    first_unhandled: Instance | None = None
     """The first node whose failure nothing handled."""
-    halt: Failure | None = None
+    stop_reason: Failure | None = None
 
     @property
     def node(self) -> Instance | None:
+        """The `flow` node that opened this scope."""
         return self.owner.instance if self.owner else None
 
     @property
@@ -134,32 +188,96 @@ class Scope:
         return self.node if self.graph.inline else None
 
     def nearest(self, label: str) -> Instance | None:
-        """The node that a label means here."""
+        """Return the node that a label means here."""
         outer = self.inline_in
         return self.nodes.get(label) or (outer.scope.nearest(label) if outer else None)
 
 
-@dataclass(eq=False, slots=True)
-class SessionSlot:
-    session: Session
-    holder: Attempt | None = None
-    """The latest attempt to have resumed it."""
+@dataclass(eq=False, repr=False, slots=True)
+class EdgeState:
+    """The part of an instance that its edges decide."""
+
+    inbox: dict[str, Verdict] = field(default_factory=dict)
+    """Its incoming edges that are decided, by source."""
+    joined: Verdict | None = None
+    """What those edges come to, once that is certain."""
+    in_transit: int = 0
+    """How many of its outgoing edges are with the OutputBus."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
+class WorkState:
+    """The part of an instance that its attempts change."""
+
+    attempt: Attempt | None = None
+    """The attempt that is under way."""
+    attempt_id: AttemptId | None = None
+    """The id of its latest attempt at its own work, ended or not."""
+    tries: int = 0
+    free_retries: int = 0
+    """How many of its tries were lost with the machine, and do not count against `retry`."""
+    not_before: float | None = None
+    """The time before which the next attempt does not start."""
+    worker: str | None = None
+    """Where the latest attempt ran, if not here."""
+    headless: bool = False
+    """Its latest agent printed events, and drew no screen."""
+    push: Push | None = None
+    answer: Answer | None = None
+    session: Session | None = None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class ReuseState:
+    """The part of an instance that says whether its result may come, or came, from elsewhere."""
+
+    looked_up: bool = False
+    """A result was looked for, and none was found."""
+    cache_key: str | None = None
+    source: ResultSource | None = None
+    saved: Usage | None = None
+    fresh: bool = False
+    """It, or something inside it, was worked out or set in this run."""
+    stale: str | None = None
+    """The address of something upstream that is fresh, which keeps a fork from reusing this."""
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class WorktreeState:
+    """The part of an instance that has a worktree of its own, once that is made."""
+
+    opened: Worktree
+    held_result: NodeResult | None = None
+    """How the instance will end, once the worktree is committed."""
+    committed: WorktreeCommit | None = None
+
+    @property
+    def path(self) -> str:
+        return self.opened["path"]
+
+    @property
+    def branch(self) -> str:
+        return (self.committed or self.opened)["branch"]
+
+    @property
+    def commit(self) -> str | None:
+        return self.committed["commit"] if self.committed else None
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Repetition:
-    """The items or the rounds of an instance."""
+    """The part of an instance that holds its items or its rounds."""
 
     size: int | None
     """How many items there are, or how many rounds there may be."""
     values: list[Json]
     members: list[Instance] = field(default_factory=list)
-    """Those that have been opened."""
+    """The items or the rounds that have been opened."""
     ended: int = 0
     failed: int = 0
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Instance:
     """A node, or an item or a round of one, at one address."""
 
@@ -172,86 +290,80 @@ class Instance:
     parent: Instance | None = None
     """What it is an item or a round of. Only an instance without one has edges."""
     number: int = 0
-    repetition: Repetition | None = None
+
+    phase: Phase = Phase.BLOCKED
     state: NodeState = NodeState.IDLE
-    inbox: dict[str, Verdict] = field(default_factory=dict)
-    """Its incoming edges that are decided, by source."""
-    joined: Verdict | None = None
-    """What those edges come to, once that is certain."""
-    prepared: bool = False
-    """`when` and `input` have been dealt with."""
-    data: Json = None
-    not_before: float | None = None
-    tries: int = 0
-    excused: int = 0
-    """How many of them were lost with the machine, and do not count against `retry`."""
-    attempt: Attempt | None = None
-    attempt_id: AttemptId | None = None
-    """That of its latest attempt, ended or not."""
-    worker: str | None = None
-    """Where that attempt ran, if not here."""
-    headless: bool = False
-    """Its latest agent printed events, and drew no screen."""
-    push: Push | None = None
-    answer: Answer | None = None
-    worktree: Json = None
-    """Its own, once that is made."""
-    ending: Event | None = None
-    """How it will end, once its worktree is committed."""
-    inner: Scope | None = None
-    """For a `flow` node, the scope of its latest attempt."""
-    halt: Failure | None = None
+    stop_reason: Failure | None = None
     started_at: float | None = None
     ended_at: float | None = None
+
+    data: Json = None
+    has_data: bool = False
+    """`data` is final: `when` and `input` have been dealt with."""
     result: Json = None
     error: Failure | None = None
     reason: str | None = None
     """Why it was skipped, or why it was not reused."""
-    in_transit: int = 0
-    """Its outgoing edges that are with the OutputBus."""
     usage: Usage | None = None
-    session: Session | None = None
-    recalled: bool = False
-    """Its result was looked for elsewhere, and not found."""
-    cache_key: str | None = None
-    source: Object | None = None
-    """Where its result came from, if not from its own work."""
-    saved: Usage | None = None
-    fresh: bool = False
-    """It, or something inside it, was worked out or set in this run."""
-    stale: str | None = None
-    """The address of something upstream that is fresh, which keeps a fork from reusing this."""
+
+    edges: EdgeState = field(default_factory=EdgeState)
+    work: WorkState = field(default_factory=WorkState)
+    reuse: ReuseState = field(default_factory=ReuseState)
+    worktree: WorktreeState | None = None
+    repetition: Repetition | None = None
+    inner: Scope | None = None
+    """For a `flow` node, the scope of its latest attempt."""
+
+    def move_to(self, phase: Phase) -> None:
+        if phase not in TRANSITIONS[self.phase]:
+            raise TransitionError(f"node {self.address!r} cannot go from {self.phase.name} to {phase.name}")
+        self.phase = phase
 
     @property
     def ended(self) -> bool:
-        return self.ended_at is not None
+        return self.phase is Phase.ENDED
+
+    @property
+    def is_past_work(self) -> bool:
+        """Whether it has ended, or has only its worktree left to commit."""
+        return self.phase in (Phase.ENDED, Phase.ENDING, Phase.COMMITTING)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.address, self.step.id, self.work.tries or None)
 
     @property
     def lane(self) -> Lane:
+        """The lane in which its next attempt needs a slot."""
         if self.lacks_worktree:
             return "process"
         return self.step.traits.lane if self.layer is Layer.WORK else "free"
 
     @property
     def lacks_worktree(self) -> bool:
-        is_round = self.parent is not None and self.parent.layer is Layer.ROUNDS
-        return bool(self.step.policy.worktree and not (self.worktree or is_round or self.layer is Layer.ITEMS))
+        """Whether it is to have a worktree of its own, and has none yet. All rounds of a loop share one."""
+        if not self.step.policy.worktree or self.worktree or self.layer is Layer.ITEMS:
+            return False
+        return self.parent is None or self.parent.layer is not Layer.ROUNDS
 
     @property
-    def within(self) -> Json:
-        """The worktree that it works in."""
-        return self.worktree or (self.above.within if self.above else None)
+    def active_worktree(self) -> WorktreeState | None:
+        """The worktree that it works in: its own, or that of something around it."""
+        return self.worktree or (self.above.active_worktree if self.above else None)
 
     @property
     def members(self) -> list[Instance]:
+        """Its items or its rounds."""
         return self.repetition.members if self.repetition else []
 
     @property
     def size(self) -> int | None:
+        """How many items it has, or how many rounds it may have."""
         return self.repetition.size if self.repetition else None
 
     @property
     def children(self) -> Collection[Instance]:
+        """Its items, its rounds, or the nodes of its sub-flow."""
         return self.inner.nodes.values() if self.inner else self.members
 
     @property
@@ -261,13 +373,37 @@ class Instance:
 
     @property
     def above(self) -> Instance | None:
+        """The instance that it is a child of."""
         return self.parent or self.scope.node
 
-    def event(self, kind: EventType, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
-        return Event(kind, self.address, self.step.id, self.tries or None, value, error, facts)
+    def lineage(self) -> Iterator[Instance]:
+        """Yield it, and then each instance above it."""
+        instance: Instance | None = self
+        while instance:
+            yield instance
+            instance = instance.above
 
 
-@dataclass(eq=False, slots=True)
+class OpenQuestion(NamedTuple):
+    """A running agent's question, while it is unanswered."""
+
+    question: Question
+    key: str
+    number: int
+    """The `seq` of the event that asked it, by which a person's answer can name it."""
+    at: float
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class SessionSlot:
+    """A conversation that later attempts continue. One attempt at a time may resume it."""
+
+    session: Session
+    holder: Attempt | None = None
+    """The latest attempt to have resumed it."""
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Attempt:
     """One try at an instance's work. After a push it outlives the instance, until its process is gone."""
 
@@ -280,65 +416,66 @@ class Attempt:
     """The lane whose slot it holds."""
     task: Literal["work", "open", "commit"] = "work"
     """The instance's own work, or the making or the committing of its worktree."""
+    stop_reason: Failure | None = None
+    is_free: bool = False
+    """It was lost with the machine, so the next attempt does not count against `retry`."""
+    ended: bool = False
+
     session: Session | None = None
-    talk: SessionSlot | None = None
+    """The conversation that it continues."""
+    session_slot: SessionSlot | None = None
     turns: dict[int, bool] = field(default_factory=dict)
     """For each of its agent's turns that has ended, whether there was a push by then."""
     spent: dict[int, Usage] = field(default_factory=dict)
     pushed_at: float | None = None
     """When the agent that is running now made its push."""
+
     sent: bool = False
     """Temporal has it, so it goes on whatever becomes of this machine."""
     taken_at: float | None = None
     """When a worker took it."""
-    excused: bool = False
-    heard_at: float | None = None
-    waiting: bool = False
-    question: Json = None
-    """What it says that it is waiting for."""
-    inquiry: Inquiry | None = None
+
+    wait: Wait | None = None
+    open_question: OpenQuestion | None = None
     answers: dict[str, Answer] = field(default_factory=dict)
-    """To its agent's questions, by key."""
-    waited: float = 0.0
-    """How long those were open, which does not count against its `timeout`."""
-    latest: str | None = None
-    """The last line of its progress."""
-    wakes_at: float | None = None
-    cursor: Json = None
-    """How far into its output the journal's progress entries have come."""
-    halt: Failure | None = None
-    ended: bool = False
+    """The answers to its agent's questions, by key."""
+    time_asking: float = 0.0
+    """How long those questions were open, which does not count against its `timeout`."""
+
+    heard_at: float | None = None
+    latest_line: str | None = None
+    cursor: Cursor | None = None
 
     @property
-    def asks(self) -> bool:
-        """Whether its `question` is one that is before a person."""
-        if self.inquiry:
-            return not (self.halt or self.instance.ended)
-        return self.waiting and self.instance.step.traits.asks
+    def place(self) -> Place:
+        return Place(self.instance.address, self.instance.step.id, self.number)
+
+    @property
+    def question(self) -> Question | None:
+        """The question that it has before a person now, whether it is a gate's or an agent's."""
+        if self.open_question:
+            return None if self.stop_reason or self.instance.ended else self.open_question.question
+        return self.wait.question if isinstance(self.wait, WaitForAnswer) else None
 
     @property
     def is_remote(self) -> bool:
         return self.task == "work" and self.instance.step.policy.runs_on is not None
 
     @property
-    def is_queued(self) -> bool:
+    def awaits_worker(self) -> bool:
         return self.is_remote and self.taken_at is None
 
-    def event(self, kind: EventType, value: Json = None, error: Failure | None = None, **facts: Json) -> Event:
-        notes: Object = {"attempt_id": self.id, **facts}
-        return Event(kind, self.instance.address, self.instance.step.id, self.number, value, error, notes)
 
-
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class HookRun:
     """One run of a hook. To the keeper it is an attempt."""
 
     run: Run
     id: AttemptId
     hook: HookName
-    cause: Event
+    cause: Entry
     keeper: str | None
-    halt: Failure | None = None
+    stop_reason: Failure | None = None
 
 
 Subject: TypeAlias = Run | Scope | Instance | Attempt | HookRun

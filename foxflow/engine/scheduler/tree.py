@@ -1,109 +1,155 @@
-"""The part of the fold that grows the tree of instances, and carries endings along edges and up to parents."""
+"""The part of the fold that grows the tree of instances, and carries endings and stops through it."""
 
 from foxflow.engine.plan import Step
 from foxflow.engine.scheduler import edges, fanouts
-from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Repetition, Scope
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Repetition, Run, Scope
+from foxflow.model.errors import Failure
 from foxflow.model.outcome import Verdict
 from foxflow.model.values import Json
 
 
 def open_scope(scope: Scope) -> Scope:
+    """Give a scope its instances. Those with no incoming edge get the scope's data."""
     run, owner = scope.run, scope.node
     prefix, rank = (f"{owner.address}/", owner.rank) if owner else ("", ())
     scope.unsettled = len(scope.graph.steps)
     run.size += scope.unsettled
     for step in scope.graph.steps:
-        layer = Layer.ITEMS if step.policy.for_each else _within_item(step)
-        instance = scope.nodes[step.label] = _enrol(Instance(scope, step, prefix + step.label, layer, rank))
-        instance.stale = owner.stale if owner else None
+        layer = Layer.ITEMS if step.policy.for_each else _layer_of_item(step)
+        instance = scope.nodes[step.label] = _register(Instance(scope, step, prefix + step.label, layer, rank))
+        instance.reuse.stale = owner.reuse.stale if owner else None
         if step.label not in scope.graph.incoming:
             _join(instance, Verdict(True, scope.data))
     return scope
 
 
 def open_subflow(instance: Instance, inputs: Json) -> None:
-    """`inputs` has the defaults of a file that declares some."""
-    assert instance.attempt
+    """Open the scope of a `flow` node's attempt. `inputs` has the defaults of a file that declares some."""
+    attempt, run = instance.work.attempt, instance.scope.run
+    assert attempt
     assert instance.step.subflow is not None
-    run = instance.scope.run
     graph = run.plan.subflows[instance.step.subflow]
     data = instance.data if graph.inputs is None else inputs
-    instance.inner = open_scope(
-        Scope(run, graph, data, instance.scope.inputs if graph.inline else data, instance.attempt)
-    )
-    run.touch(instance.attempt)
+    instance.inner = open_scope(Scope(run, graph, data, instance.scope.inputs if graph.inline else data, attempt))
+    run.touch(attempt)
 
 
 def forget_children(instance: Instance) -> None:
-    """A `flow` node's next attempt takes over the addresses of its last."""
+    """Remove all that is inside a `flow` node, whose next attempt takes over the addresses of its last."""
     for child in instance.children:
         forget_children(child)
         del instance.scope.run.instances[child.address]
     instance.inner = None
 
 
-def open_items(whole: Instance, values: list[Json]) -> None:
-    whole.repetition = Repetition(len(values), values)
-    whole.scope.run.size += len(values)
-    _open_more_items(whole, whole.repetition)
+def open_items(fanout: Instance, values: list[Json]) -> None:
+    fanout.repetition = Repetition(len(values), values)
+    fanout.scope.run.size += len(values)
+    _open_more_items(fanout, fanout.repetition)
 
 
-def open_rounds(whole: Instance, most: int | None) -> None:
-    whole.repetition = Repetition(most, [])
-    open_round(whole)
+def open_rounds(loop: Instance, most: int | None) -> None:
+    loop.repetition = Repetition(most, [])
+    open_round(loop)
 
 
-def open_round(whole: Instance) -> Instance:
-    whole.scope.run.size += 1
-    return _open_member(whole, len(whole.members) + 1, whole.data, Layer.WORK, whole.rank)
+def open_round(loop: Instance) -> Instance:
+    loop.scope.run.size += 1
+    return _open_member(loop, len(loop.members) + 1, loop.data, Layer.WORK, loop.rank)
 
 
-def member_ended(whole: Instance, member: Instance) -> None:
-    assert whole.repetition
-    was_doomed = whole.layer is Layer.ITEMS and fanouts.cannot_succeed(whole)
-    whole.repetition.ended += 1
-    whole.repetition.failed += member.state is not NodeState.COMPLETED
-    if whole.layer is Layer.ITEMS:
-        _open_more_items(whole, whole.repetition)
-    if whole.repetition.ended == len(whole.members) or (
-        whole.layer is Layer.ITEMS and fanouts.cannot_succeed(whole) > was_doomed
-    ):
-        whole.scope.run.touch(whole)
+def member_ended(parent: Instance, member: Instance) -> None:
+    """Count an item's or a round's end, and open the items that were waiting for it."""
+    repetition, is_fanout = parent.repetition, parent.layer is Layer.ITEMS
+    assert repetition
+    was_lost = is_fanout and fanouts.cannot_succeed(parent)
+    repetition.ended += 1
+    repetition.failed += member.state is not NodeState.COMPLETED
+    if is_fanout:
+        _open_more_items(parent, repetition)
+    if repetition.ended == len(parent.members) or (is_fanout and not was_lost and fanouts.cannot_succeed(parent)):
+        parent.scope.run.touch(parent)
 
 
 def node_ended(instance: Instance) -> None:
-    if instance.joined is None:
-        _release_sources(instance)
+    """Decide an ended node's plain edges, and put the others in transit."""
+    if instance.edges.joined is None:
+        _recheck_races(instance)
     delivery = Verdict(True, edges.offered(instance))
     for edge in edges.outgoing(instance):
         if edges.triggered(instance, edge):
             if edge.plain:
-                decide(instance, edge.target, delivery)
+                _decide_edge(instance, edge.target, delivery)
             else:
-                instance.in_transit += 1
-    if not instance.in_transit:
-        settle(instance)
+                instance.edges.in_transit += 1
+    if not instance.edges.in_transit:
+        _settle(instance)
 
 
-def decide(source: Instance, label: str, verdict: Verdict) -> None:
-    target = source.scope.nodes[label]
-    target.inbox[source.step.label] = verdict
-    target.stale = target.stale or _staleness_after(source)
-    if target.joined is None and (joined := edges.join(target, verdict)) is not None:
+def edge_evaluated(source: Instance, target_label: str, verdict: Verdict) -> None:
+    """Take the verdict on an edge that was in transit."""
+    _decide_edge(source, target_label, verdict)
+    source.edges.in_transit -= 1
+    if not source.edges.in_transit:
+        _settle(source)
+
+
+def stop_run(run: Run, reason: Failure) -> None:
+    """Mark a run and everything in it as being stopped. Here and below, a subject's first reason stands."""
+    run.stop_reason = reason
+    _stop_scope(run.root, reason)
+    for attempt in run.attempts.values():
+        stop_attempt(attempt, reason)
+    for hook_run in run.hook_runs.values():
+        hook_run.stop_reason = reason
+        run.touch(hook_run)
+
+
+def stop_instance(instance: Instance, reason: Failure) -> None:
+    if instance.edges.in_transit:
+        _settle(instance)
+    if not instance.ended:
+        instance.stop_reason = instance.stop_reason or reason
+        for member in instance.members:
+            stop_instance(member, reason)
+    if instance.work.attempt:
+        stop_attempt(instance.work.attempt, reason)
+    instance.scope.run.touch(instance)
+
+
+def stop_attempt(attempt: Attempt, reason: Failure) -> None:
+    if attempt.stop_reason is None:
+        attempt.stop_reason = reason
+        if attempt.instance.inner:
+            _stop_scope(attempt.instance.inner, reason)
+        attempt.instance.scope.run.touch(attempt)
+
+
+def _stop_scope(scope: Scope, reason: Failure) -> None:
+    scope.stop_reason = scope.stop_reason or reason
+    for instance in scope.nodes.values():
+        stop_instance(instance, reason)
+
+
+def _decide_edge(source: Instance, target_label: str, verdict: Verdict) -> None:
+    target = source.scope.nodes[target_label]
+    target.edges.inbox[source.step.label] = verdict
+    target.reuse.stale = target.reuse.stale or _staleness_after(source)
+    if target.edges.joined is None and (joined := edges.join(target, verdict)) is not None:
         _join(target, joined)
 
 
-def settle(source: Instance) -> None:
-    """The edges that are left are dead. This waits for the others, since those say whether a failure is handled."""
+def _settle(source: Instance) -> None:
+    """Decide that a node's remaining edges are dead. This waits for the others, which say if a failure is handled."""
     scope = source.scope
-    source.in_transit = 0
-    if scope.crashed is None and edges.unhandled(source):
-        scope.crashed = source
+    source.edges.in_transit = 0
+    if scope.first_unhandled is None and edges.is_unhandled(source):
+        scope.first_unhandled = source
         scope.run.touch(scope)
     if left := [edge for edge in edges.outgoing(source) if edges.verdict_of(source, edge) is None]:
-        dead = Verdict(crash=edges.crash_behind(source))
+        dead = Verdict(crash=edges.failure_behind(source))
         for edge in left:
-            decide(source, edge.target, dead)
+            _decide_edge(source, edge.target, dead)
     scope.unsettled -= 1
     if not scope.unsettled:
         scope.run.touch(scope.owner or scope.run)
@@ -111,51 +157,56 @@ def settle(source: Instance) -> None:
 
 def _join(instance: Instance, verdict: Verdict) -> None:
     policy = instance.step.policy
-    instance.joined, instance.data = verdict, verdict.value
-    instance.prepared = policy.when is None and policy.input is None
+    instance.edges.joined, instance.data = verdict, verdict.value
+    instance.has_data = policy.when is None and policy.input is None
+    if not instance.ended:  # it may have been canceled while it was blocked
+        next_phase = Phase.QUEUED if instance.has_data else Phase.PREPARING
+        instance.move_to(next_phase if verdict.delivered else Phase.BYPASSED)
     instance.scope.run.touch(instance)
     if policy.join == "any":
-        _release_sources(instance)
+        _recheck_races(instance)
 
 
-def _release_sources(instance: Instance) -> None:
-    """It waits no longer, which may leave a source with no reason to go on, in a race that was won earlier."""
+def _recheck_races(instance: Instance) -> None:
+    """Touch the scope's `cancel_rest` nodes: this one waits no longer, so a source may have lost its last purpose."""
     scope = instance.scope
     sources = (scope.nodes[edge.source] for edge in scope.graph.incoming.get(instance.step.label, ()))
-    if not scope.halt and any(not (source.ended or source.halt) for source in sources):
+    if not scope.stop_reason and any(not (source.ended or source.stop_reason) for source in sources):
         for node in scope.nodes.values():
             if node.step.policy.cancel_rest:
                 scope.run.touch(node)
 
 
-def _open_more_items(whole: Instance, items: Repetition) -> None:
-    assert whole.step.policy.for_each
-    if whole.halt or fanouts.cannot_succeed(whole):
+def _open_more_items(fanout: Instance, items: Repetition) -> None:
+    assert fanout.step.policy.for_each
+    if fanout.stop_reason or fanouts.cannot_succeed(fanout):
         return
-    wanted = min(len(items.values), items.ended + (whole.step.policy.for_each.parallel or len(items.values)))
+    wanted = min(len(items.values), items.ended + (fanout.step.policy.for_each.parallel or len(items.values)))
     for index in range(len(items.members), wanted):
-        _open_member(whole, index, items.values[index], _within_item(whole.step), (*whole.rank, index))
+        _open_member(fanout, index, items.values[index], _layer_of_item(fanout.step), (*fanout.rank, index))
 
 
-def _open_member(whole: Instance, number: int, data: Json, layer: Layer, rank: tuple[int, ...]) -> Instance:
-    member = _enrol(Instance(whole.scope, whole.step, f"{whole.address}.{number}", layer, rank, whole, number))
-    member.joined, member.prepared, member.data = whole.joined, True, data
-    member.stale = _staleness_after(whole.members[-1]) if whole.layer is Layer.ROUNDS and whole.members else whole.stale
-    whole.members.append(member)
-    whole.scope.run.touch(member)
+def _open_member(parent: Instance, number: int, data: Json, layer: Layer, rank: tuple[int, ...]) -> Instance:
+    address = f"{parent.address}.{number}"
+    member = _register(Instance(parent.scope, parent.step, address, layer, rank, parent, number, Phase.QUEUED))
+    member.edges.joined, member.has_data, member.data = parent.edges.joined, True, data
+    follows_round = parent.layer is Layer.ROUNDS and parent.members
+    member.reuse.stale = _staleness_after(parent.members[-1]) if follows_round else parent.reuse.stale
+    parent.members.append(member)
+    parent.scope.run.touch(member)
     return member
 
 
 def _staleness_after(instance: Instance) -> str | None:
-    return instance.address if instance.fresh else instance.stale
+    return instance.address if instance.reuse.fresh else instance.reuse.stale
 
 
-def _within_item(step: Step) -> Layer:
+def _layer_of_item(step: Step) -> Layer:
     return Layer.ROUNDS if step.policy.repeat else Layer.WORK
 
 
-def _enrol(instance: Instance) -> Instance:
+def _register(instance: Instance) -> Instance:
     run = instance.scope.run
     run.instances[instance.address] = instance
-    instance.push = run.kept.pop(instance.address, None)
+    instance.work.push = run.early_pushes.pop(instance.address, None)
     return instance

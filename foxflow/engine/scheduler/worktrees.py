@@ -1,63 +1,83 @@
 """The rules for a `worktree`. Making it and committing it are attempts, before and after the instance's own work."""
 
-from foxflow.engine.scheduler.commands import Execute, Interrupt, Next
+from foxflow.engine.scheduler.commands import CommitWorktree, Interrupt, Next, OpenWorktree, Record, Want
 from foxflow.engine.scheduler.state import Attempt, Instance, Run
 from foxflow.model.errors import Failure
-from foxflow.model.events import Event, EventType
-from foxflow.model.outcome import Outcome
+from foxflow.model.events import (
+    AttemptSettled,
+    Event,
+    NodeCanceled,
+    NodeCompleted,
+    NodeEnding,
+    NodeErrored,
+    NodeResult,
+    WorktreeCommitted,
+    WorktreeCommitting,
+    WorktreeOpened,
+)
+from foxflow.model.outcome import Ok, Outcome
+from foxflow.model.worktree import Worktree, WorktreeCommit
 
-_ENDINGS = (EventType.NODE_COMPLETED, EventType.NODE_ERRORED, EventType.NODE_CANCELED)
 
-
-def deferred(run: Run, event: Event) -> Event:
-    """An instance with a worktree ends only once that is committed. Until then its ending is put by."""
-    instance = run.instances[event.node] if event.node and event.kind in _ENDINGS else None
-    if instance is None or instance.worktree is None or instance.ending:
+def hold_result(run: Run, event: Event) -> Event:
+    """Hold back the end of an instance that has a worktree, until that is committed."""
+    if not isinstance(event, NodeResult):
         return event
-    return instance.event(EventType.NODE_ENDING, event.value, event.error, ending=event.kind.value, **event.facts)
+    worktree = run.instances[event.place.address].worktree
+    return NodeEnding(event.place, event) if worktree and not worktree.held_result else event
 
 
-def advance_ending(instance: Instance, ending: Event) -> Next:
-    """Neither a pause nor a stop holds the commit back, since it is what keeps the work."""
+def advance_ending(instance: Instance) -> Next:
+    """Commit, and then end with the held result. No pause or stop holds the commit back, since it keeps the work."""
     assert instance.worktree
-    if "commit" not in instance.worktree:
-        return [instance.event(EventType.WORKTREE_COMMITTING)]
-    return [instance.event(EventType(ending.facts["ending"]), ending.value, ending.error)]
+    if not instance.worktree.committed:
+        return Record(WorktreeCommitting(instance.place))
+    held = _held_result(instance)  # what came with it was folded when it was held
+    if isinstance(held, NodeCompleted):
+        return Record(NodeCompleted(instance.place, held.value))
+    return Record(type(held)(instance.place, held.error))
 
 
 def advance_attempt(attempt: Attempt) -> Next:
+    """Say what comes next for an attempt that makes or commits a worktree."""
     if attempt.task == "commit":
-        return (Execute(attempt, _committed),)
-    return (Execute(attempt, _opened), *([Interrupt(attempt, None)] if attempt.halt else []))
+        return Want(CommitWorktree(attempt, _committed))
+    if attempt.stop_reason:
+        return Want(OpenWorktree(attempt, _opened), Interrupt(attempt))
+    return Want(OpenWorktree(attempt, _opened))
 
 
-def _opened(attempt: Attempt, outcome: Outcome) -> list[Event]:
+def _held_result(instance: Instance) -> NodeResult:
+    assert instance.worktree
+    assert instance.worktree.held_result
+    return instance.worktree.held_result
+
+
+def _opened(attempt: Attempt, outcome: Outcome[Worktree]) -> list[Event]:
     instance = attempt.instance
-    if outcome.error is None:
-        return [attempt.event(EventType.WORKTREE_OPENED, outcome.value)]
-    if instance.halt:
-        return [instance.event(EventType.NODE_CANCELED, error=instance.halt)]
+    if isinstance(outcome, Ok):
+        return [WorktreeOpened(attempt.place, attempt.id, outcome.value)]
+    if instance.stop_reason:
+        return [NodeCanceled(instance.place, instance.stop_reason)]
     assert instance.step.policy.worktree
     if outcome.error["code"] == "ELOST" and not instance.step.policy.worktree.branch:  # a given name may be taken now
-        return [attempt.event(EventType.ATTEMPT_SETTLED)]
-    return [instance.event(EventType.NODE_ERRORED, error=outcome.error)]
+        return [AttemptSettled(attempt.place, attempt.id)]
+    return [NodeErrored(instance.place, outcome.error)]
 
 
-def _committed(attempt: Attempt, outcome: Outcome) -> list[Event]:
-    if outcome.error is None:
-        return [attempt.event(EventType.WORKTREE_COMMITTED, outcome.value)]
+def _committed(attempt: Attempt, outcome: Outcome[WorktreeCommit]) -> list[Event]:
+    if isinstance(outcome, Ok):
+        return [WorktreeCommitted(attempt.place, attempt.id, outcome.value)]
     if outcome.error["code"] == "ELOST":
-        return [attempt.event(EventType.ATTEMPT_SETTLED)]
-    return [_uncommitted(attempt.instance, outcome.error)]
+        return [AttemptSettled(attempt.place, attempt.id)]
+    return [_commit_failed(attempt.instance, outcome.error)]
 
 
-def _uncommitted(instance: Instance, fault: Failure) -> Event:
-    """Later nodes count on the commit, so it is no success. Neither the result nor an earlier error is lost."""
-    ending = instance.ending
-    assert ending
-    if ending.error is None:
-        return instance.event(
-            EventType.NODE_ERRORED, error=fault | {"details": fault["details"] | {"result": ending.value}}
-        )
-    message = f"{ending.error['message']}; and foxflow {fault['message']}"
-    return instance.event(EventType(ending.facts["ending"]), error=ending.error | {"message": message})
+def _commit_failed(instance: Instance, cause: Failure) -> Event:
+    """Fail an instance whose commit failed, since later nodes count on it. Its result or its own error is kept."""
+    held = _held_result(instance)
+    if isinstance(held, NodeCompleted):
+        return NodeErrored(instance.place, cause | {"details": cause["details"] | {"result": held.value}})
+    return type(held)(
+        instance.place, held.error | {"message": f"{held.error['message']}; and foxflow {cause['message']}"}
+    )

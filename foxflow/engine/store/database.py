@@ -31,6 +31,7 @@ class DamagedError(FoxflowError):
 
 @contextmanager
 def decoding(what: str) -> Iterator[None]:
+    """Turn a failure to decode what was stored into a `DamagedError`."""
     try:
         yield
     except ValueError as error:
@@ -39,6 +40,8 @@ def decoding(what: str) -> Iterator[None]:
 
 
 class Database:
+    """A workspace's SQLite database."""
+
     def __init__(
         self, path: str, writer: Writer, in_thread: aiosqlite.Connection, reader: aiosqlite.Connection
     ) -> None:
@@ -74,6 +77,7 @@ class Database:
             yield cls(path, writer, in_thread, reader)
 
     def write(self, statement: str, row: Sequence[Any]) -> None:
+        """Queue a statement for the next commit."""
         self._begin()
         if self._queue and self._queue[-1][0] == statement:
             self._queue[-1][1].append(row)
@@ -100,7 +104,7 @@ class Database:
         self._callbacks.append(callback)
 
     async def committed(self) -> None:
-        """Returns when every write so far is on disk. Raises EIO if one could not be stored."""
+        """Wait until every write so far is on disk. Raises EIO if one could not be stored."""
         if self.failure is None and self._latest and not self._latest.is_set():
             if self._queued.is_set():
                 self._awaited.set()
@@ -109,12 +113,13 @@ class Database:
             raise FoxflowError.of(self.failure)
 
     async def committed_beyond(self, commits: int) -> None:
+        """Wait until there have been more commits than this."""
         while self.commits <= commits:
             self._news.clear()
             await self._news.wait()
 
     async def read(self, query: str, *parameters: Any, flush: bool = True) -> list[Any]:
-        """Sees every write so far. Without `hurry` it sees what is on disk, and causes no commit."""
+        """Run a query that sees every write so far. Without `flush` it sees what is on disk, and causes no commit."""
         if flush:
             await self.committed()
         with _translated(self._path):
@@ -145,7 +150,7 @@ class Database:
                 asyncio.get_running_loop().call_soon(callback)
 
     def _check_in_place(self) -> None:
-        """SQLite would go on writing to a file that has been deleted."""
+        """Raise if the file has been deleted or moved, since SQLite would go on writing to it."""
         with suppress(FileNotFoundError, NotADirectoryError):
             if os.stat(self._path).st_ino == self._inode:
                 return
@@ -170,6 +175,7 @@ class Database:
 
 @contextmanager
 def _translated(path: str) -> Iterator[None]:
+    """Turn SQLite's and the system's errors into EIO."""
     try:
         yield
     except sqlite3.Error as error:

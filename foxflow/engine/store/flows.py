@@ -2,9 +2,12 @@
 
 import json
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import astuple, replace
 
 from foxflow.engine.store.database import Database, decoding
+from foxflow.model.concurrency import KeyedLock
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.flow import Definition, Edge, Flow, Node
 from foxflow.model.values import Object, encode
@@ -13,18 +16,35 @@ _FLOW = "SELECT id, name, description, created_at, updated_at FROM flows"
 
 
 class FlowStore:
+    """A workspace's flows, each with its nodes and edges."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
+        self.locks = KeyedLock()
+        """By name. Whoever reads a flow, and then acts on what it read, holds that flow's."""
+
+    @asynccontextmanager
+    async def locked(self, name: str) -> AsyncIterator[Flow]:
+        """Hold a flow's lock, and give the flow as it is by then."""
+        flow = await self.get(name)
+        async with self.locks[flow.name]:
+            yield await self.get(name)
+
+    async def read(self, name: str) -> tuple[Flow, Definition]:
+        """Return a flow with its definition, with no change coming between the reads."""
+        async with self.locked(name) as flow:
+            return flow, await self.definition(flow)
 
     async def all(self) -> list[Flow]:
         return [Flow(*row) for row in await self._db.read(f"{_FLOW} ORDER BY name")]
 
     async def find(self, name: str) -> Flow | None:
-        """By id or by name."""
+        """Return the flow with this id or this name."""
         rows = await self._db.read(f"{_FLOW} WHERE id = ?1 OR name = ?1 ORDER BY id = ?1 DESC", name)
         return Flow(*rows[0]) if rows else None
 
     async def get(self, name: str, what: str = "flow") -> Flow:
+        """Return the flow with this id or this name. `what` is the word for it in the error."""
         if flow := await self.find(name):
             return flow
         raise FoxflowError("ENOTFOUND", f"no {what} {name!r}{suggest(name, (flow.name for flow in await self.all()))}")
@@ -53,7 +73,7 @@ class FlowStore:
             )
 
     def put(self, flow: Flow, definition: Definition) -> Flow:
-        """Create it, or replace all that it was. Its runs stay."""
+        """Create a flow, or replace all that it was. Its runs stay."""
         flow = replace(flow, updated_at=time.time())
         self._db.write(
             "INSERT INTO flows (id, name, description, created_at, updated_at, settings) VALUES (?, ?, ?, ?, ?, ?)"
@@ -70,7 +90,7 @@ class FlowStore:
         return flow
 
     def delete(self, flow: Flow) -> None:
-        """Its runs go with it."""
+        """Delete a flow, and its runs with it."""
         self._db.write("DELETE FROM flows WHERE id = ?", (flow.id,))
 
     def add_node(self, flow: Flow, node: Node) -> None:
@@ -94,6 +114,7 @@ class FlowStore:
         self._db.write("DELETE FROM edges WHERE flow_id = ? AND id = ?", (flow.id, edge.id))
 
     def touch(self, flow: Flow) -> Flow:
+        """Mark a flow as changed now."""
         flow = replace(flow, updated_at=time.time())
         self._db.write("UPDATE flows SET updated_at = ? WHERE id = ?", (flow.updated_at, flow.id))
         return flow

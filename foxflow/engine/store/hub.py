@@ -8,8 +8,10 @@ from foxflow.engine.store.database import Database
 
 
 class DatabaseHub(Hub):
+    """A hub on the `emissions` table."""
+
     def __init__(self, database: Database, keep: float, watchers: set[asyncio.Event]) -> None:
-        """`watchers` is shared by all the hubs on one database."""
+        """Make a hub. `watchers` is shared by all the hubs on one database."""
         super().__init__()
         self._db = database
         self._keep = keep
@@ -20,7 +22,7 @@ class DatabaseHub(Hub):
         return str(last)
 
     async def close(self) -> None:
-        """The database is the engine's."""
+        """Do nothing, since the database is the engine's."""
 
     async def _append(self, event_id: str, name: str, payload: str) -> None:
         now = time.time()

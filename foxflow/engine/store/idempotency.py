@@ -8,10 +8,12 @@ from foxflow.model.values import Object, encode
 
 _KEPT_FOR = 86400.0
 _FORGET = "DELETE FROM receipts WHERE at < ? AND request NOT IN (SELECT id FROM firings WHERE state = 'queued')"
-"""A trigger's firing is sent again after a crash, however long the machine was off."""
+"""A trigger's firing is sent again after a crash, however long the machine was off, so its result stays."""
 
 
 class IdempotencyStore:
+    """Results by request id, for a day."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -20,7 +22,7 @@ class IdempotencyStore:
         return json.loads(rows[0][0]) if rows else None
 
     def keep(self, request: str, result: Object) -> None:
-        """Call this with no `await` since the change itself, so that both are in one transaction."""
+        """Store a result. Call this with no `await` since the change itself, so that both are in one transaction."""
         now = time.time()
         self._db.write(_FORGET, (now - _KEPT_FOR,))
         self._db.write("INSERT INTO receipts VALUES (?, ?, ?)", (request, now, encode(result)))

@@ -1,7 +1,8 @@
 """The journals of runs. The `runs` and `cache` tables are summaries of them, written in the same transactions."""
 
+import hashlib
 import json
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from typing import Any, NamedTuple
 
 from foxflow.engine.plan import Plan
@@ -9,21 +10,24 @@ from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.lookups import is_genuine
 from foxflow.engine.scheduler.state import Run, RunState
 from foxflow.engine.store.database import Database, decoding
-from foxflow.engine.store.large_values import LargeValues
-from foxflow.model.errors import Failure
-from foxflow.model.events import Event, EventType
+from foxflow.model.errors import Failure, logged_failure
+from foxflow.model.event_records import EventRecord, from_record, to_record
+from foxflow.model.events import AttemptSettled, Entry, NodeCompleted, NodeProgress, Place, RunFinished
 from foxflow.model.settings import type_adapter
 from foxflow.model.usage import Usage
-from foxflow.model.values import Json, Object, encode
+from foxflow.model.values import Json, encode
 
 _PAGE = 256
-
+_LARGE = 1024
+"""A value whose JSON is longer is stored once for its run, however many events carry it."""
 _APPEND = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _EVENTS = "SELECT seq, at, kind, node, node_id, attempt, value, digest, error, facts FROM events WHERE run_id = ?"
 _RUNS = "SELECT runs.id, flow_id, name, state, started_at, ended_at FROM runs JOIN flows ON flows.id = flow_id"
 
 
 class RunSummary(NamedTuple):
+    """A row of `runs`, with its flow's name."""
+
     id: str
     flow_id: str
     flow_name: str
@@ -32,109 +36,181 @@ class RunSummary(NamedTuple):
     ended_at: float | None
 
 
-class Cached(NamedTuple):
+class CachedResult(NamedTuple):
+    """A result in the cache: where it was worked out, and what it cost."""
+
     run_id: str
-    node: str | None
+    node: str
     value: Json
     usage: Usage | None
 
 
-class Journal:
-    def __init__(self, database: Database) -> None:
+class LargeValues:
+    """The large values that a run's state holds, each in one copy however many nodes pass it on."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        """The length of their JSON."""
+        self.by_digest: dict[bytes, Json] = {}
+        self._digests: dict[int, bytes] = {}
+        """By the identity of the values above, which being there keeps alive."""
+
+    def add(self, digest: bytes, value: Json, size: int) -> None:
+        self.by_digest[digest], self._digests[id(value)] = value, digest
+        self.size += size
+
+    def digest_of(self, value: Json) -> bytes | None:
+        """Return a value's digest if this very object is held, which saves encoding it again."""
+        return self._digests.get(id(value))
+
+
+class JournalWriter:
+    """Appends to one open run's journal. Like all writes, these are queued, and share the next commit."""
+
+    def __init__(self, database: Database, run: Run, values: LargeValues) -> None:
         self._db = database
+        self._run = run
+        self._values = values
 
-    def begin(self, run: Run) -> None:
-        plan = type_adapter(Plan).dump_json(run.plan, exclude_defaults=True, by_alias=True).decode()
-        self._db.write("INSERT INTO runs VALUES (?, ?, 'running', 0, NULL)", (run.id, run.plan.flow_id))
-        self._db.write("INSERT INTO plans VALUES (?, ?)", (run.id, plan))
-
-    def append(self, run: Run, events: Sequence[Event], values: LargeValues) -> None:
-        for event in events:
-            value, digest = values.stored(event.value)
-            error = encode(event.error) if event.error else None
-            facts = encode(event.facts) if event.facts else None
-            place = (event.node, event.node_id, event.attempt)
-            self._db.write(_APPEND, (run.id, event.seq, event.at, str(event.kind), *place, value, digest, error, facts))
-            if event.kind in (EventType.NODE_COMPLETED, EventType.ATTEMPT_SETTLED):
-                self._cache(run, event)
-            elif event.node is None:
+    def append(self, entries: Sequence[Entry]) -> None:
+        run = self._run
+        for entry in entries:
+            seq, at, name, place, value, error, meta = to_record(entry)
+            # The state keeps no progress, so holding it would be memory that grows with a process's output.
+            text, digest = self._store(value, hold=not isinstance(entry.event, NodeProgress))
+            texts = (error and encode(error), encode(meta) if meta else None)
+            self._db.write(_APPEND, (run.id, seq, at, name, *(place or (None, None, None)), text, digest, *texts))
+            if place is None:
                 self._db.write(
                     "UPDATE runs SET state = ?, started_at = ?, ended_at = ? WHERE id = ?",
                     (run.state, run.started_at, run.ended_at, run.id),
                 )
+            elif isinstance(entry.event, NodeCompleted):
+                self._cache_result(place, entry)
+            elif isinstance(entry.event, AttemptSettled):
+                self._update_cached_usage(place)
 
-    def abandon(self, run_id: str, error: Failure, now: float) -> None:
-        """Fail an open run that cannot be folded."""
-        facts = {"state": "failed", "usage": Usage().shown()}
+    def shared(self, value: Json) -> Json:
+        """Return an equal value that the run holds already, else this one."""
+        _, digest = self._store(value, hold=True) if isinstance(value, str | list | dict) else (None, None)
+        return self._values.by_digest[digest] if digest else value
+
+    def _store(self, value: Json, *, hold: bool) -> tuple[str | None, bytes | None]:
+        """Return what stands for a value in an event's row: its JSON, or the digest under which that is stored."""
+        if value is None or (digest := self._values.digest_of(value)):
+            return None, None if value is None else digest
+        if len(text := encode(value)) <= _LARGE:
+            return text, None
+        digest = hashlib.sha256(text.encode()).digest()
+        if digest not in self._values.by_digest:
+            self._db.write("INSERT OR IGNORE INTO large_values VALUES (?, ?, ?)", (self._run.id, digest, text))
+            if hold:
+                self._values.add(digest, value, len(text))
+        return None, digest
+
+    def _cache_result(self, place: Place, entry: Entry) -> None:
+        instance = self._run.instances.get(place.address)
+        if instance and instance.reuse.cache_key and is_genuine(instance):
+            row = (instance.reuse.cache_key, self._run.id, entry.seq, entry.at, encode(instance.usage))
+            self._db.write("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?)", row)
+
+    def _update_cached_usage(self, place: Place) -> None:
+        """Record what an agent that had pushed has spent. It says so as it exits, when its result is cached already."""
+        instance = self._run.instances.get(place.address)
+        for each in instance.lineage() if instance else ():
+            if each.reuse.cache_key:
+                row = (encode(each.usage), each.reuse.cache_key, self._run.id)
+                self._db.write("UPDATE cache SET usage = ? WHERE key = ? AND run_id = ?", row)
+
+
+class Journal:
+    """The stored runs of a workspace. Reading one that is damaged raises `DamagedError`."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def create(self, run: Run) -> None:
+        """Store a new run, with its plan."""
+        plan = type_adapter(Plan).dump_json(run.plan, exclude_defaults=True, by_alias=True).decode()
+        self._db.write("INSERT INTO runs VALUES (?, ?, 'running', 0, NULL)", (run.id, run.plan.flow_id))
+        self._db.write("INSERT INTO plans VALUES (?, ?)", (run.id, plan))
+
+    def abandon(self, run_id: str, error: Failure, usage: Usage, now: float) -> None:
+        """Fail an open run whose scheduler cannot go on, because of a bug or a damaged journal."""
+        end = to_record(Entry(0, now, RunFinished("failed", usage.report(), error=error)))
         self._db.write(
             "INSERT INTO events (run_id, seq, at, kind, error, facts)"
             " SELECT ?1, coalesce(max(seq), 0) + 1, ?2, ?3, ?4, ?5 FROM events WHERE run_id = ?1",
-            (run_id, now, EventType.RUN_FINISHED.value, encode(error), encode(facts)),
+            (run_id, now, end.name, encode(end.error), encode(end.meta)),
         )
         self._db.write("UPDATE runs SET state = 'failed', ended_at = ? WHERE id = ?", (now, run_id))
 
     def delete(self, run_id: str) -> None:
         self._db.write("DELETE FROM runs WHERE id = ?", (run_id,))
 
-    async def cached(self, key: str, since: float) -> Cached | None:
-        for run_id, seq, usage in await self._db.read(
-            "SELECT run_id, seq, usage FROM cache WHERE key = ? AND at >= ?", key, since
-        ):
-            for row in await self._db.read(f"{_EVENTS} AND seq = ?", run_id, seq):
-                event, spent = await self._event(run_id, row, {}), json.loads(usage)
-                return Cached(run_id, event.node, event.value, spent and Usage(*spent))
-        return None
-
-    async def fold_if_kept(self, run_id: str) -> Run | None:
-        return await self.fold(run_id) if await self.summary(run_id) else None
-
-    async def fold(self, run_id: str) -> Run:
+    async def fold(self, run_id: str, values: LargeValues | None = None) -> Run:
+        """Return a run's state, from its plan and its events. Its large values are added to `values`."""
         with decoding(f"the run {run_id}"):
             [(plan,)] = await self._db.read("SELECT plan FROM plans WHERE run_id = ?", run_id)
             run = Run(run_id, type_adapter(Plan).validate_python(json.loads(plan)))
-        async for event in self.events(run_id):
-            apply(run, event)
+            async for record in self.records(run_id, values=values or LargeValues()):
+                entry = from_record(record)
+                try:
+                    apply(run, entry)
+                except Exception as error:
+                    logged_failure(error, f"folding the run {run_id}")
+                    cause = f"{type(error).__name__}: {error}"
+                    raise ValueError(f"its event {record.seq} ({record.name}) cannot be applied: {cause}") from error
+            if not run.seq:
+                raise ValueError("it has no events")
         return run
 
-    async def events(self, run_id: str, after: int = 0, *, flush: bool = True) -> AsyncGenerator[Event, None]:
-        """The committed events. Those that carried one value share one copy of it."""
-        large: dict[bytes, Json] = {}
-        while rows := await self._db.read(
-            f"{_EVENTS} AND seq > ? ORDER BY seq LIMIT {_PAGE}", run_id, after, flush=flush
-        ):
+    async def records(
+        self, run_id: str, after: int = 0, *, flush: bool = True, values: LargeValues | None = None
+    ) -> AsyncGenerator[EventRecord, None]:
+        """Yield a run's committed events. With `values`, those that carried one large value share one copy of it."""
+        query = f"{_EVENTS} AND seq > ? ORDER BY seq LIMIT {_PAGE}"
+        while rows := await self._db.read(query, run_id, after, flush=flush):
             with decoding(f"the run {run_id}"):
                 for row in rows:
-                    yield await self._event(run_id, row, large)
+                    yield await self._record(run_id, row, values)
             if len(rows) < _PAGE:
                 return
             after = rows[-1][0]
 
-    async def last_event(self, run_id: str) -> Event:
+    async def ending(self, run_id: str, *, with_output: bool = True) -> RunFinished:
+        """Return the last event of a run that has ended. Its output may be large, and is None unless asked for."""
         with decoding(f"the run {run_id}"):
             [row] = await self._db.read(f"{_EVENTS} ORDER BY seq DESC LIMIT 1", run_id)
-            return await self._event(run_id, row, {})
+            event = from_record(await self._record(run_id, row if with_output else _without_large_value(row))).event
+            if not isinstance(event, RunFinished):
+                raise ValueError(f"it ends with {event.name}")
+        return event
 
-    async def ending(self, run_id: str) -> tuple[Failure | None, Object]:
-        """The error and the facts of the last event, without its value, which may be large."""
-        query = "SELECT error, facts FROM events WHERE run_id = ? ORDER BY seq DESC LIMIT 1"
+    async def latest(self, run_id: str, address: str, names: Collection[str], limit: int) -> list[EventRecord]:
+        """Return one instance's last few events of these names, oldest first, without their large values."""
+        query = f"{_EVENTS} AND node = ? AND kind IN ({', '.join('?' * len(names))}) ORDER BY seq DESC LIMIT ?"
+        rows = await self._db.read(query, run_id, address, *names, limit)
         with decoding(f"the run {run_id}"):
-            for error, facts in await self._db.read(query, run_id):
-                return error and json.loads(error), json.loads(facts or "{}")
-        return None, {}
+            return [await self._record(run_id, _without_large_value(row)) for row in reversed(rows)]
 
-    async def latest(self, run_id: str, address: str, kinds: Sequence[EventType], limit: int) -> list[Event]:
-        """One instance's last few events of these kinds, oldest first, without their large values."""
-        query = f"{_EVENTS} AND node = ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY seq DESC LIMIT ?"
-        rows = await self._db.read(query, run_id, address, *(kind.value for kind in kinds), limit)
-        with decoding(f"the run {run_id}"):
-            return [await self._event(run_id, (*row[:7], None, *row[8:]), {}) for row in reversed(rows)]
+    async def cached(self, key: str, since: float) -> CachedResult | None:
+        """Return the result under a cache key, if it is no older than `since`."""
+        query = "SELECT run_id, seq, usage FROM cache WHERE key = ? AND at >= ?"
+        for run_id, seq, usage in await self._db.read(query, key, since):
+            for row in await self._db.read(f"{_EVENTS} AND seq = ?", run_id, seq):
+                with decoding(f"the run {run_id}"):
+                    record, spent = await self._record(run_id, row), json.loads(usage)
+                assert record.place
+                return CachedResult(run_id, record.place.address, record.value, spent and Usage(*spent))
+        return None
 
     async def summary(self, run_id: str) -> RunSummary | None:
         rows = await self._db.read(f"{_RUNS} WHERE runs.id = ?", run_id)
         return RunSummary(*rows[0]) if rows else None
 
     async def summaries(self, flow_id: str | None = None, limit: int | None = None) -> list[RunSummary]:
-        """Newest first."""
+        """Return the runs of a flow, or of all flows, newest first."""
         where, flow = ("WHERE flow_id = ?", [flow_id]) if flow_id else ("", [])
         rows = await self._db.read(f"{_RUNS} {where} ORDER BY runs.rowid DESC LIMIT ?", *flow, limit or -1)
         return [RunSummary(*row) for row in rows]
@@ -143,26 +219,27 @@ class Journal:
         rows = await self._db.read("SELECT id FROM runs INDEXED BY open_runs WHERE ended_at IS NULL ORDER BY rowid")
         return [run_id for (run_id,) in rows]
 
-    def _cache(self, run: Run, event: Event) -> None:
-        """An agent that has pushed says what it spent only as it exits, when the flows around it may have ended."""
-        instance = run.instances.get(str(event.node))
-        if event.kind is EventType.NODE_COMPLETED:
-            if instance and instance.cache_key and is_genuine(instance):
-                row = (instance.cache_key, run.id, event.seq, event.at, encode(instance.usage))
-                self._db.write("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?, ?)", row)
-            return
-        while instance:
-            if instance.cache_key:
-                settled = (encode(instance.usage), instance.cache_key, run.id)
-                self._db.write("UPDATE cache SET usage = ? WHERE key = ? AND run_id = ?", settled)
-            instance = instance.above
+    async def _record(self, run_id: str, row: Sequence[Any], values: LargeValues | None = None) -> EventRecord:
+        seq, at, name, node, node_id, attempt, text, digest, error, meta = row
+        if digest:
+            value = await self._large_value(run_id, digest, None if name == NodeProgress.name else values)
+        else:
+            value = text and json.loads(text)
+        if not isinstance(meta := json.loads(meta) if meta else {}, dict):
+            raise ValueError(f"its event {seq} ({name}) is malformed")
+        place = None if node is None else Place(node, node_id, attempt)
+        return EventRecord(seq, at, name, place, value, error and json.loads(error), meta)
 
-    async def _event(self, run_id: str, row: Any, large: dict[bytes, Json]) -> Event:
-        seq, at, kind, node, node_id, attempt, value, digest, error, facts = row
-        if digest and digest not in large:
-            query = "SELECT value FROM large_values WHERE run_id = ? AND digest = ?"
-            [(text,)] = await self._db.read(query, run_id, digest)
-            large[digest] = json.loads(text)
-        value = large[digest] if digest else value and json.loads(value)
-        error, facts = error and json.loads(error), json.loads(facts) if facts else {}
-        return Event(EventType(kind), node, node_id, attempt, value, error, facts, seq, at)
+    async def _large_value(self, run_id: str, digest: bytes, values: LargeValues | None) -> Json:
+        if values and digest in values.by_digest:
+            return values.by_digest[digest]
+        query = "SELECT value FROM large_values WHERE run_id = ? AND digest = ?"
+        [(text,)] = await self._db.read(query, run_id, digest, flush=False)
+        value = json.loads(text)
+        if values:
+            values.add(digest, value, len(text))
+        return value
+
+
+def _without_large_value(row: Sequence[Any]) -> Sequence[Any]:
+    return (*row[:7], None, *row[8:])

@@ -120,7 +120,7 @@ MIGRATIONS = [
 
 
 async def migrate(connection: aiosqlite.Connection) -> None:
-    """Each migration is applied whole or not at all."""
+    """Bring a database up to date. Each migration is applied whole or not at all."""
     [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
     if version > len(MIGRATIONS):
         raise FoxflowError(

@@ -2,16 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from foxflow.engine.scheduler.state import Layer, Run
+from foxflow.engine.views.status import budget_limits
 from foxflow.model.usage import Usage
-from foxflow.model.values import Object
+from foxflow.protocol.inspection import RunCost
 
 _UNREPORTED = Usage(unpriced=1)
 
 
-def cost(run: Run) -> Object:
+def run_cost(run: Run) -> RunCost:
     total = Usage()
     spent, saved = defaultdict[str, Usage](Usage), defaultdict[str, Usage](Usage)
     models = defaultdict[tuple[str | None, str | None], Usage](Usage)
@@ -21,35 +21,40 @@ def cost(run: Run) -> Object:
         spent[path] = spent[path].plus(usage)
         models[agent, model] = models[agent, model].plus(usage)
     for instance in run.instances.values():
-        if instance.saved:
-            saved[instance.path] = saved[instance.path].plus(instance.saved)
+        if instance.reuse.saved:
+            saved[instance.path] = saved[instance.path].plus(instance.reuse.saved)
             reused[instance.path] += 1
     return {
         "run_id": run.id,
         "name": run.plan.flow_name,
         "run_state": run.state,
-        "total": total.shown(),
-        "saved": run.saved.shown(),
-        "budget": run.budget and asdict(run.budget),
+        "total": total.report(),
+        "saved": run.saved.report(),
+        "budget": budget_limits(run.budget),
         "nodes": [
-            {"node": path, "usage": spent[path].shown(), "reused": reused[path], "saved": saved[path].shown()}
-            for path in sorted(spent | saved, key=lambda path: _dearest_first(spent[path]))
+            {"node": path, "usage": spent[path].report(), "reused": reused[path], "saved": saved[path].report()}
+            for path in sorted(spent | saved, key=lambda path: _most_expensive_first(spent[path]))
         ],
         "models": [
-            {"agent": agent, "model": model, "usage": usage.shown()}
-            for (agent, model), usage in sorted(models.items(), key=lambda line: _dearest_first(line[1]))
+            {"agent": agent, "model": model, "usage": usage.report()}
+            for (agent, model), usage in sorted(models.items(), key=lambda line: _most_expensive_first(line[1]))
         ],
     }
 
 
 def _charges(run: Run) -> Iterator[tuple[str, str | None, str | None, Usage]]:
-    """An agent that has run and reported nothing was not therefore free."""
+    """Yield what was spent, by node, agent and model. An agent that reported nothing counts as unknown, not free."""
     for line, usage in run.spending.items():
         yield *line, usage
     for instance in run.instances.values():
-        if instance.step.kind == "agent" and instance.layer is Layer.WORK and instance.tries and not instance.usage:
+        if (
+            instance.step.kind == "agent"
+            and instance.layer is Layer.WORK
+            and instance.work.tries
+            and not instance.usage
+        ):
             yield instance.path, None, None, _UNREPORTED
 
 
-def _dearest_first(usage: Usage) -> tuple[float, int]:
+def _most_expensive_first(usage: Usage) -> tuple[float, int]:
     return -usage.usd, -usage.tokens

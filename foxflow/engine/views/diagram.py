@@ -1,4 +1,7 @@
-"""What a diagram shows. Ids are made up, so that nothing a user wrote is ever read as notation."""
+"""A flow as a diagram, in Mermaid's or Graphviz's notation.
+
+Ids are made up, so that nothing that a user wrote is ever read as notation.
+"""
 
 import re
 from collections.abc import Iterator
@@ -123,7 +126,7 @@ def _dot_attributes(arrow: Arrow) -> Iterator[str]:
 
 
 def _dot_anchor(box: Box, place: int) -> str:
-    """An edge cannot end at a cluster. It ends at a node inside, and is cut off at the border."""
+    """Return the node at which an edge ends. For a cluster it is one inside, and the edge is cut at the border."""
     return _dot_anchor(box.inner.boxes[place], place) if box.inner else box.id
 
 
@@ -150,6 +153,7 @@ def _mermaid_lines(diagram: Diagram) -> Iterator[str]:
 def _mermaid_body(diagram: Diagram, indent: str) -> Iterator[str]:
     for box in diagram.boxes:
         if box.inner:
+            # A second line of the caption would be overlapped.
             yield f"{indent}subgraph {box.id} [{_mermaid_quoted(box.caption, ' · ')}]"
             yield from _mermaid_body(box.inner, f"{indent}  ")
             yield f"{indent}end"
@@ -174,6 +178,6 @@ def draw(definition: Definition, notation: str) -> str:
 
 
 async def draw_file(name: str, cwd: str | None, context: PlanContext, pool: EvaluatorPool, notation: str) -> str:
-    """A faulty file is refused, because its diagram would silently lack whatever is at fault."""
+    """Draw a flow file. A faulty one is refused, because its diagram would silently lack what is at fault."""
     await validate([name], cwd, context, pool)
     return draw((await read_file(name, cwd, context)).definition, notation)

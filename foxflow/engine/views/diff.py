@@ -7,9 +7,11 @@ from itertools import islice
 
 from foxflow.engine.reuse.fingerprint import changed_reads, fingerprint
 from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run, Scope
+from foxflow.engine.views.status import duration_ms
 from foxflow.model.changes import Change, changes
 from foxflow.model.language import dotted
 from foxflow.model.values import Json, Object, shortened
+from foxflow.protocol.inspection import DiffChange, DiffChanges, DiffNode, DiffRun, DiffSide, RunDiff
 
 _MOST_CHANGES = 5
 _MOST_MEMBERS = 12
@@ -26,7 +28,7 @@ class _Pair:
     found: dict[str, list[Change]]
     """For each aspect that differs, the first few places where it does."""
     inside: list["_Pair"]
-    """Only those that differ."""
+    """The pairs inside it that differ."""
 
     @property
     def either(self) -> Instance:
@@ -39,8 +41,8 @@ class _Pair:
         return bool(self.found or self.inside)
 
 
-def diff(a: Run, b: Run, outputs: tuple[Json, Json], now: float) -> Object:
-    """Time and cost are given for both sides, and are never what makes a node differ."""
+def run_diff(a: Run, b: Run, outputs: tuple[Json, Json], now: float) -> RunDiff:
+    """Compare two runs. Time and cost are given for both, and are never what makes a node differ."""
     pairs = list(_pairs(_in_order(a.root), _in_order(b.root)))
     return {
         "a": _run(a, now),
@@ -53,7 +55,7 @@ def diff(a: Run, b: Run, outputs: tuple[Json, Json], now: float) -> Object:
 
 
 def _in_order(scope: Scope) -> list[Instance]:
-    """Each node after all that it needs."""
+    """Return a scope's nodes, each after all that it needs."""
     needs = {label: [edge.source for edge in scope.graph.incoming.get(label, ())] for label in scope.nodes}
     return [scope.nodes[label] for label in TopologicalSorter(needs).static_order()]
 
@@ -63,7 +65,7 @@ def _children(instance: Instance) -> list[Instance]:
 
 
 def _pairs(left: list[Instance], right: list[Instance]) -> Iterator[_Pair]:
-    """In the second run's order. What only the first has stays behind what it followed there."""
+    """Pair instances by address, in the second run's order. One that only the first has follows what it did there."""
     kept = {each.address for each in right}
     earlier = {each.address: each for each in left}
     removed_after: dict[str | None, list[Instance]] = {}
@@ -89,12 +91,12 @@ def _pair(a: Instance | None, b: Instance | None) -> _Pair:
 
 
 def _aspects(a: Instance, b: Instance) -> Iterator[tuple[str, Iterable[Change]]]:
-    """What an item or a round shares with its node is told once, for the node."""
+    """Yield the changes in each aspect. What an item or a round shares with its node is told once, for the node."""
     if b.parent is None:
         yield "definition", changes(_written(a), _written(b))
-    if a.prepared and b.prepared:
+    if a.has_data and b.has_data:
         yield "data", changes(a.data, b.data)
-    if b.parent is None and (one := _first_worker(a)) and (other := _first_worker(b)):
+    if b.parent is None and (one := _first_worked(a)) and (other := _first_worked(b)):
         yield "reads", (Change(path, None, None) for path in changed_reads(other, one))
     yield "state", changes(a.state, b.state)
     if a.state is b.state:
@@ -103,17 +105,17 @@ def _aspects(a: Instance, b: Instance) -> Iterator[tuple[str, Iterable[Change]]]
 
 
 def _written(instance: Instance) -> Object:
-    """Also what decides whether and how often it runs, which reuse leaves out."""
+    """Return a node's whole definition, with what reuse leaves out: whether and how often it runs."""
     step, unnamed = instance.step, {"id": None}
     needs = {edge.source: asdict(edge) | unnamed for edge in instance.scope.graph.incoming.get(step.label, ())}
     output = {} if step.subflow is None else {"output": instance.scope.run.plan.subflows[step.subflow].output}
     return asdict(step.policy) | fingerprint(step) | {"needs": needs} | output
 
 
-def _first_worker(instance: Instance) -> Instance | None:
+def _first_worked(instance: Instance) -> Instance | None:
     while instance.members:
         instance = instance.members[0]
-    worked = instance.prepared and instance.state in (NodeState.COMPLETED, NodeState.ERRORED)
+    worked = instance.has_data and instance.state in (NodeState.COMPLETED, NodeState.ERRORED)
     return instance if worked and instance.layer is Layer.WORK else None
 
 
@@ -122,12 +124,12 @@ def _error(instance: Instance) -> str | None:
 
 
 def _first(every: Iterable[Change]) -> list[Change]:
-    """One more than is shown, to know whether there are more."""
+    """Return the first changes: one more than is shown, to know whether there are more."""
     return list(islice(every, _MOST_CHANGES + 1))
 
 
 def _parting(pairs: list[_Pair]) -> str | None:
-    """The first node that differs. If it was asked the same in both runs, the first thing inside it that does."""
+    """Return the first node that differs or, if it was asked the same in both runs, the first thing inside it."""
     pair = next((each for each in pairs if each.differs), None)
     if pair is None:
         return None
@@ -135,7 +137,7 @@ def _parting(pairs: list[_Pair]) -> str | None:
     return _parting(pair.inside) if asked_alike and pair.inside else pair.either.address
 
 
-def _rows(pair: _Pair, now: float, most_members: int) -> Iterator[Object]:
+def _rows(pair: _Pair, now: float, most_members: int) -> Iterator[DiffNode]:
     instance, shown = pair.either, pair.inside
     if instance.members:
         shown, most_members = shown[:most_members], max(most_members // 4, 1)
@@ -143,8 +145,8 @@ def _rows(pair: _Pair, now: float, most_members: int) -> Iterator[Object]:
         "node": instance.address,
         "kind": instance.step.kind,
         "differs": [*pair.found] or (["inside"] if pair.inside else []),
-        "a": pair.a and _side(pair.a, now),
-        "b": pair.b and _side(pair.b, now),
+        "a": _side(pair.a, now) if pair.a else None,
+        "b": _side(pair.b, now) if pair.b else None,
         **_listed(pair.found),
         "unlisted": len(pair.inside) - len(shown),
     }
@@ -152,8 +154,8 @@ def _rows(pair: _Pair, now: float, most_members: int) -> Iterator[Object]:
         yield from _rows(inner, now, most_members)
 
 
-def _listed(found: dict[str, list[Change]]) -> Object:
-    listed = [
+def _listed(found: dict[str, list[Change]]) -> DiffChanges:
+    listed: list[DiffChange] = [
         {"aspect": aspect, "path": shortened(dotted((aspect, *path)), _LONGEST_PATH), "a": a, "b": b}
         for aspect, first in found.items()
         for path, a, b in first[:_MOST_CHANGES]
@@ -161,21 +163,20 @@ def _listed(found: dict[str, list[Change]]) -> Object:
     return {"changes": listed, "more": any(len(first) > _MOST_CHANGES for first in found.values())}
 
 
-def _side(instance: Instance, now: float) -> Object:
-    began = instance.started_at
+def _side(instance: Instance, now: float) -> DiffSide:
     return {
-        "state": instance.state,
-        "duration_ms": None if began is None else round(((instance.ended_at or now) - began) * 1000),
-        "usage": instance.usage and instance.usage.shown(),
-        "source": instance.source,
+        "state": instance.state.value,
+        "duration_ms": duration_ms(instance, now),
+        "usage": instance.usage.report() if instance.usage else None,
+        "source": instance.reuse.source,
     }
 
 
-def _run(run: Run, now: float) -> Object:
+def _run(run: Run, now: float) -> DiffRun:
     return {
         "run_id": run.id,
         "name": run.plan.flow_name,
         "run_state": run.state,
         "duration_ms": round(((run.ended_at or now) - run.started_at) * 1000),
-        "usage": run.usage.shown(),
+        "usage": run.usage.report(),
     }

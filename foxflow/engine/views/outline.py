@@ -1,27 +1,151 @@
-"""Instances and edges, with what a picture of a run needs beyond `flow status`."""
+"""What the page shows of runs beyond `flow status`: one level of a run, one node in full, and the whole workspace."""
 
-from collections.abc import Iterable, Iterator
+import asyncio
+import json
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
 
+from foxflow.engine.addresses import find_instance
 from foxflow.engine.scheduler.edges import verdict_of
-from foxflow.engine.scheduler.state import Instance, Run, Scope
-from foxflow.engine.views.status import describe_instance
+from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run, Scope
+from foxflow.engine.store.journal import Journal, RunSummary
+from foxflow.engine.views.status import node_row, run_header
+from foxflow.executors.attempt_files import prompt_path
+from foxflow.model.attempt import make_attempt_id
+from foxflow.model.event_records import EventRecord
+from foxflow.model.events import (
+    NodeCanceled,
+    NodeCompleted,
+    NodeErrored,
+    NodeProgress,
+    NodeRetrying,
+    NodeStarted,
+    NodeWaiting,
+)
 from foxflow.model.outcome import Verdict
-from foxflow.model.values import Object
+from foxflow.model.values import Json, shortened, tail
+from foxflow.model.workspace import Workspace
+from foxflow.protocol.inspection import (
+    AttemptInfo,
+    EdgeState,
+    EndedRunOverview,
+    Excerpt,
+    NodeDetail,
+    OpenRunOverview,
+    OutlineEdge,
+    OutlineNode,
+    OutlineParams,
+    RunOutline,
+)
+
+_LONGEST_TEXT = 100_000
+_MOST_EVENTS = 200
+_MOST_NODES = 100
+_ATTEMPT_ENDS = (NodeRetrying.name, NodeCompleted.name, NodeErrored.name, NodeCanceled.name)
 
 
-def rows_of(run: Run, instances: Iterable[Instance], now: float) -> list[Object]:
-    """`asks` and `heard_at` also cover all that is inside an instance, so a folded one hides no trouble."""
+async def run_outline(run: Run, params: OutlineParams, journal: Journal, now: float) -> RunOutline:
+    """Return a run's top level, or what is inside one of its instances."""
+    error = (await journal.ending(run.id, with_output=False)).error if run.ended_at else None
+    holder = None if params.inside is None else _find(run, params.inside)
+    scope = holder.inner if holder else run.root
+    members = holder.members if holder else []
+    shown = list(scope.nodes.values()) if scope else members[params.offset : params.offset + params.limit]
+    return {
+        **run_header(run),
+        "flow_id": run.plan.flow_id,
+        "name": run.plan.flow_name,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "error": error,
+        "trail": [each.address for each in holder.lineage()][::-1] if holder else [],
+        "total": len(shown if scope else members),
+        "nodes": _outline_nodes(run, shown, now),
+        "edges": _outline_edges(scope) if scope else [],
+    }
+
+
+async def node_detail(run: Run, name: str, journal: Journal, workspace: Workspace, now: float) -> NodeDetail:
+    """Return all about one instance, with its values cut to a size that a person can read."""
+    instance = _find(run, name)
+    work, is_agent = instance.work, instance.step.traits.converses
+
+    async def latest(*names: str) -> list[EventRecord]:
+        return (
+            await journal.latest(run.id, instance.address, names, _MOST_EVENTS) if instance.layer is Layer.WORK else []
+        )
+
+    history = await latest(NodeStarted.name, NodeWaiting.name, *_ATTEMPT_ENDS)
+    printed = [] if is_agent else await latest(NodeProgress.name)
+    lines = (each.value["text"].removesuffix("\n") for each in printed if each.value and _number(each) == work.tries)
+    if is_agent and work.attempt_id:
+        prompt = await asyncio.to_thread(_stored_prompt, Path(prompt_path(workspace, work.attempt_id)))
+    else:
+        prompt = _last_question(history)
+    return {
+        **_outline_nodes(run, [instance], now)[0],
+        "run_id": run.id,
+        "run_ended_at": run.ended_at,
+        "prompt": prompt and shortened(prompt, _LONGEST_TEXT),
+        "settings": _excerpt(instance.step.settings),
+        "data": _excerpt(instance.data) if instance.started_at or instance.reuse.source else None,
+        "result": _excerpt(instance.result) if instance.state is NodeState.COMPLETED else None,
+        "printed": tail("\n".join(lines), _LONGEST_TEXT),
+        "has_terminal": is_agent and work.attempt_id is not None,
+        "headless": work.headless,
+        "history": _attempts(run.id, history),
+    }
+
+
+def open_run_overview(run: Run, now: float) -> OpenRunOverview:
+    """Return an open run with the first of its working nodes, and of its failed ones."""
+    working = (each.instance for each in run.attempts.values() if each.lane == "process" and not each.instance.ended)
+    failed = (each for each in run.instances.values() if each.state is NodeState.ERRORED and each.layer is Layer.WORK)
+    return {
+        **run_header(run),
+        "flow_id": run.plan.flow_id,
+        "name": run.plan.flow_name,
+        "started_at": run.started_at,
+        "ended_at": None,
+        "total": len(run.root.nodes),
+        "done": len(run.root.nodes) - run.root.unsettled,
+        "nodes": _outline_nodes(run, [*islice(working, _MOST_NODES), *islice(failed, _MOST_NODES)], now),
+    }
+
+
+async def ended_run_overview(run: RunSummary, journal: Journal) -> EndedRunOverview:
+    """Return an ended run's summary, which needs only its last event."""
+    end = await journal.ending(run.id, with_output=False)
+    return {
+        "run_id": run.id,
+        "run_state": run.state,
+        "flow_id": run.flow_id,
+        "name": run.flow_name,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "usage": end.usage,
+        "error": {"code": end.error["code"], "message": end.error["message"]} if end.error else None,
+    }
+
+
+def _find(run: Run, name: str) -> Instance:
+    return run.instances.get(name) or find_instance(run, name)
+
+
+def _outline_nodes(run: Run, instances: Iterable[Instance], now: float) -> list[OutlineNode]:
+    """Return the instances' rows. `asks` and `heard_at` cover all that is inside one, so a folded one hides nothing."""
     asking: set[Instance] = set()
     heard: dict[Instance, float] = {}
     for attempt in run.attempts.values():
-        if attempt.asks:
-            asking.update(_upward(attempt.instance))
+        if attempt.question:
+            asking.update(attempt.instance.lineage())
         elif attempt.lane == "process" and not attempt.instance.ended:
             at = attempt.heard_at or attempt.started_at
-            heard |= {each: min(at, heard.get(each, at)) for each in _upward(attempt.instance)}
+            heard |= {each: min(at, heard.get(each, at)) for each in attempt.instance.lineage()}
     return [
-        describe_instance(instance, now)
-        | {
+        {
+            **node_row(instance, now),
             "started_at": instance.started_at,
             "ended_at": instance.ended_at,
             "heard_at": heard.get(instance),
@@ -32,26 +156,64 @@ def rows_of(run: Run, instances: Iterable[Instance], now: float) -> list[Object]
     ]
 
 
-def edges_of(scope: Scope) -> list[Object]:
+def _outline_edges(scope: Scope) -> list[OutlineEdge]:
     return [
         {
             "from": scope.nodes[edge.source].address,
             "to": scope.nodes[edge.target].address,
             "trigger": edge.trigger,
             "condition": edge.condition,
-            "state": _fate(verdict_of(scope.nodes[edge.source], edge)),
+            "state": _edge_state(verdict_of(scope.nodes[edge.source], edge)),
         }
         for edge in scope.graph.edges
     ]
 
 
-def _fate(verdict: Verdict | None) -> str:
+def _edge_state(verdict: Verdict | None) -> EdgeState:
     if verdict is None:
         return "pending"
     return "failed" if verdict.error else "delivered" if verdict.delivered else "dead"
 
 
-def _upward(instance: Instance | None) -> Iterator[Instance]:
-    while instance:
-        yield instance
-        instance = instance.above
+def _number(record: EventRecord) -> int | None:
+    return record.place.attempt if record.place else None
+
+
+def _last_question(history: list[EventRecord]) -> str | None:
+    waits = [record.value for record in history if record.name == NodeWaiting.name and record.value]
+    return waits[-1].get("prompt") if waits else None
+
+
+def _stored_prompt(path: Path) -> str | None:
+    return path.read_text("utf-8") if path.exists() else None
+
+
+def _attempts(run_id: str, history: list[EventRecord]) -> list[AttemptInfo]:
+    attempts: list[AttemptInfo] = []
+    for record in history:
+        if record.name == NodeStarted.name:
+            attempt_id, number = make_attempt_id(run_id, record.seq), _number(record)
+            attempts.append(
+                {"id": attempt_id, "number": number, "started_at": record.at, "ended_at": None, "error": None}
+            )
+        elif record.name in _ATTEMPT_ENDS and attempts and attempts[-1]["ended_at"] is None:
+            attempts[-1]["ended_at"], attempts[-1]["error"] = record.at, record.error
+    return attempts
+
+
+def _excerpt(value: Json) -> Excerpt:
+    """Return the start of a value as text. Encoding stops at the limit, so a large one costs no more than a small."""
+    if isinstance(value, str):
+        text = value
+    else:
+        pieces, size = [], 0
+        for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
+            pieces.append(piece)
+            if (size := size + len(piece)) > _LONGEST_TEXT:
+                break
+        text = "".join(pieces)
+    return {
+        "text": shortened(text, _LONGEST_TEXT),
+        "is_json": not isinstance(value, str),
+        "is_cut": len(text) > _LONGEST_TEXT,
+    }

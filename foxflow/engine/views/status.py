@@ -2,130 +2,183 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import islice
 
 from foxflow.engine.scheduler.edges import verdict_of
-from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Run
-from foxflow.model.flow import Definition, Edge
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Repetition, Run
+from foxflow.model.budget import Budget
+from foxflow.model.flow import Definition, Edge, Flow, Node
 from foxflow.model.outcome import DEAD, Verdict
 from foxflow.model.usage import Usage
-from foxflow.model.values import Object
+from foxflow.model.waits import Question
+from foxflow.protocol.fields import BudgetLimits, FlowState
+from foxflow.protocol.inspection import (
+    DraftStatus,
+    EdgeRow,
+    ItemCounts,
+    NodeRow,
+    OpenQuestion,
+    RunHeader,
+    RunStatus,
+    SourceName,
+)
 
 _MOST_GATES = 100
 _MOST_ITEMS = 8
 
 
-def describe(run: Run, now: float) -> Object:
+def run_status(run: Run, flow_state: FlowState, now: float) -> RunStatus:
     nodes = run.root.nodes
     return {
-        **describe_run(run),
-        "nodes": [describe_instance(instance, now) for instance in nodes.values()],
-        "edges": [_edge(edge, verdict_of(nodes[edge.source], edge) or DEAD) for edge in run.plan.graph.edges],
+        "id": run.plan.flow_id,
+        "name": run.plan.flow_name,
+        "flow_state": flow_state,
+        **run_header(run),
+        "nodes": [node_row(instance, now) for instance in nodes.values()],
+        "edges": [_edge_row(edge, verdict_of(nodes[edge.source], edge) or DEAD) for edge in run.plan.graph.edges],
     }
 
 
-def describe_instance(instance: Instance, now: float) -> Object:
-    return _row(instance, now, _MOST_ITEMS)
+def draft_status(flow: Flow, definition: Definition) -> DraftStatus:
+    """Return the status of a flow that has never run."""
+    return {
+        "id": flow.id,
+        "name": flow.name,
+        "flow_state": "draft",
+        "run_id": None,
+        "run_state": None,
+        "reason": None,
+        "seq": 0,
+        "usage": Usage().report(),
+        "nodes": [_idle_row(node) for node in definition.nodes],
+        "edges": [_edge_row(edge, DEAD) for edge in definition.edges],
+        "gates": [],
+    }
 
 
-def describe_run(run: Run) -> Object:
-    """Without its nodes and edges."""
-    asking = (each for each in run.attempts.values() if each.asks)
+def run_header(run: Run) -> RunHeader:
+    """Return a run's state without its nodes and edges."""
+    asking = ((each, question) for each in run.attempts.values() if (question := each.question))
     return {
         "run_id": run.id,
         "run_state": run.state,
         "reason": run.pause_reason,
         "seq": run.seq,
-        "usage": run.usage.shown(),
-        "budget": run.budget and asdict(run.budget),
+        "usage": run.usage.report(),
+        "budget": budget_limits(run.budget),
         "retry_of": next(iter(run.plan.reuse.retried), None),
         "fork_of": run.plan.reuse.origin,
-        "gates": [_gate(each) for each in islice(asking, _MOST_GATES)],
+        "gates": [_open_question(*each) for each in islice(asking, _MOST_GATES)],
     }
 
 
-def describe_draft(definition: Definition) -> Object:
-    """The same for a flow that has never run."""
-    idle = {"state": NodeState.IDLE, "attempts": 0, "duration_ms": None, "error": None, "reason": None}
-    rows = [{"id": n.id, "label": n.label, "address": n.label, "kind": n.kind, **idle} for n in definition.nodes]
-    return {
-        "run_id": None,
-        "run_state": None,
-        "reason": None,
-        "seq": 0,
-        "usage": Usage().shown(),
-        "nodes": rows,
-        "edges": [_edge(edge, DEAD) for edge in definition.edges],
-        "gates": [],
-    }
-
-
-def _gate(attempt: Attempt) -> Object:
-    gate = {"node": attempt.instance.address, **attempt.question}
-    return gate | {"question": attempt.inquiry.number} if attempt.inquiry else gate
-
-
-def _edge(edge: Edge, verdict: Verdict) -> Object:
-    return {"id": edge.id, "from": edge.source, "to": edge.target, "delivery_count": int(verdict.delivered)}
-
-
-def _row(instance: Instance, now: float, most_items: int) -> Object:
-    began = instance.started_at
-    row = {
+def node_row(instance: Instance, now: float, most_items: int = _MOST_ITEMS) -> NodeRow:
+    """Return an instance's state, with a summary of what is inside it."""
+    row: NodeRow = {
         "id": instance.step.id,
         "label": instance.step.label,
         "address": instance.address,
         "kind": instance.step.kind,
-        "state": _state(instance),
+        "state": _shown_state(instance).value,
         "attempts": _attempts(instance),
-        "duration_ms": None if began is None else round(((instance.ended_at or now) - began) * 1000),
+        "duration_ms": duration_ms(instance, now),
         "error": instance.error,
         "reason": instance.reason,
     }
-    if instance.worktree:
-        row["worktree"] = {key: instance.worktree.get(key) for key in ("path", "branch", "commit")}
+    if worktree := instance.worktree:
+        row["worktree"] = {"path": worktree.path, "branch": worktree.branch, "commit": worktree.commit}
     if queue := instance.step.policy.runs_on:
-        row |= {"runs_on": queue, "worker": _latest_round(instance).worker}
-    if instance.source:
-        row["source"] = instance.source
+        row["runs_on"], row["worker"] = queue, _latest_round(instance).work.worker
+    if instance.reuse.source:
+        row["source"] = instance.reuse.source
     elif sources := Counter(_sources(instance)):
         row["sources"] = [{"by": by, "count": count} for by, count in sources.items()]
     if instance.usage:
-        row["usage"] = instance.usage.shown()
-    return row | _inside(instance, now, most_items)
+        row["usage"] = instance.usage.report()
+    _add_inside(row, instance, now, most_items)
+    return row
 
 
-def _inside(instance: Instance, now: float, most_items: int) -> Object:
-    """A fan-out has counts and the first few `active` items. A loop shows its latest round, a sub-flow its `nodes`."""
+def duration_ms(instance: Instance, now: float) -> int | None:
+    return None if instance.started_at is None else round(((instance.ended_at or now) - instance.started_at) * 1000)
+
+
+def budget_limits(budget: Budget | None) -> BudgetLimits | None:
+    return {"usd": budget.usd, "tokens": budget.tokens} if budget else None
+
+
+def _idle_row(node: Node) -> NodeRow:
+    return {
+        "id": node.id,
+        "label": node.label,
+        "address": node.label,
+        "kind": node.kind,
+        "state": "idle",
+        "attempts": 0,
+        "duration_ms": None,
+        "error": None,
+        "reason": None,
+    }
+
+
+def _open_question(attempt: Attempt, question: Question) -> OpenQuestion:
+    if attempt.open_question:
+        return {"node": attempt.instance.address, **question, "question": attempt.open_question.number}
+    return {
+        "node": attempt.instance.address,
+        "prompt": question["prompt"],
+        "schema": question["schema"],
+        "preview": question["preview"],
+    }
+
+
+def _edge_row(edge: Edge, verdict: Verdict) -> EdgeRow:
+    return {"id": edge.id, "from": edge.source, "to": edge.target, "delivery_count": int(verdict.delivered)}
+
+
+def _add_inside(row: NodeRow, instance: Instance, now: float, most_items: int) -> None:
+    """Add a fan-out's counts and first few active items, a loop's latest round, or a sub-flow's nodes."""
     if instance.repetition and instance.layer is Layer.ITEMS:
-        total = len(instance.repetition.values)
-        counts = Counter(map(_state, instance.members))
-        counts[NodeState.CANCELED if instance.ended else NodeState.IDLE] += total - len(instance.members)
         active = (item for item in instance.members if item.started_at is not None and not item.ended)
-        shown = [_row(item, now, most_items // 4) for item in islice(active, most_items)]
-        return {"items": {"total": total, **{state: counts[state] for state in NodeState}}, "active": shown}
-    if instance.members:
-        return {"round": len(instance.members), "max": instance.size, **_inside(instance.members[-1], now, most_items)}
-    if instance.inner:
-        return {"nodes": [_row(child, now, most_items) for child in instance.children]}
-    if (attempt := instance.attempt) is None or instance.ended:
-        return {}
-    is_working = attempt.lane == "process" and not _is_held_up(attempt)
-    silence = round((now - (attempt.heard_at or attempt.started_at)) * 1000) if is_working else None
-    return {"latest": attempt.latest, "silent_ms": silence}
+        row["items"] = _item_counts(instance, instance.repetition)
+        row["active"] = [node_row(item, now, most_items // 4) for item in islice(active, most_items)]
+    elif instance.members:
+        row["round"], row["max"] = len(instance.members), instance.size
+        _add_inside(row, instance.members[-1], now, most_items)
+    elif instance.inner:
+        row["nodes"] = [node_row(child, now, most_items) for child in instance.children]
+    elif (attempt := instance.work.attempt) and not instance.ended:
+        is_working = attempt.lane == "process" and not _is_held_up(attempt)
+        row["latest"] = attempt.latest_line
+        row["silent_ms"] = round((now - (attempt.heard_at or attempt.started_at)) * 1000) if is_working else None
 
 
-def _state(instance: Instance) -> NodeState:
-    """What holds only waiting work is waiting itself."""
+def _item_counts(fanout: Instance, items: Repetition) -> ItemCounts:
+    counts = Counter(map(_shown_state, items.members))
+    counts[NodeState.CANCELED if fanout.ended else NodeState.IDLE] += len(items.values) - len(items.members)
+    return {
+        "total": len(items.values),
+        "idle": counts[NodeState.IDLE],
+        "running": counts[NodeState.RUNNING],
+        "waiting": counts[NodeState.WAITING],
+        "completed": counts[NodeState.COMPLETED],
+        "errored": counts[NodeState.ERRORED],
+        "skipped": counts[NodeState.SKIPPED],
+        "canceled": counts[NodeState.CANCELED],
+    }
+
+
+def _shown_state(instance: Instance) -> NodeState:
+    """Return an instance's state, in which one that holds only waiting work is waiting itself."""
     if instance.state is not NodeState.RUNNING:
         return instance.state
-    if instance.attempt and _is_held_up(instance.attempt):
+    attempt = instance.work.attempt
+    if attempt and _is_held_up(attempt):
         return NodeState.WAITING
-    if instance.layer is Layer.WORK and not instance.attempt and instance.scope.run.state == "paused":
+    if instance.layer is Layer.WORK and not attempt and instance.scope.run.state == "paused":
         return NodeState.IDLE  # between two attempts
     waiting = False
-    for state in map(_state, instance.children):
+    for state in map(_shown_state, instance.children):
         if state is NodeState.RUNNING:
             return state
         waiting |= state is NodeState.WAITING
@@ -133,18 +186,21 @@ def _state(instance: Instance) -> NodeState:
 
 
 def _is_held_up(attempt: Attempt) -> bool:
-    return attempt.asks or attempt.is_queued
+    return attempt.question is not None or attempt.awaits_worker
 
 
 def _latest_round(instance: Instance) -> Instance:
     return instance.members[-1] if instance.layer is Layer.ROUNDS and instance.members else instance
 
 
-def _sources(instance: Instance) -> Iterator[str]:
-    """How each result inside it was found, if it was not worked out."""
+def _sources(instance: Instance) -> Iterator[SourceName]:
+    """Yield how each reused result inside an instance was found."""
     for child in instance.children:
-        yield from [child.source["by"]] if child.source else _sources(child)
+        if child.reuse.source:
+            yield child.reuse.source["by"]
+        elif child.children:
+            yield from _sources(child)
 
 
 def _attempts(instance: Instance) -> int:
-    return instance.tries or sum(map(_attempts, instance.members))
+    return instance.work.tries or sum(map(_attempts, instance.members))

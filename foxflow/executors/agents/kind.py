@@ -12,8 +12,8 @@ from foxflow.executors.agents.settings import EXTERNAL, Agent, ShellVerified
 from foxflow.executors.command import template_in_shell
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
+from foxflow.model.decoding import decode_text
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flowfile.decoding import decode_text
 from foxflow.model.language import KeyPath, has_template
 from foxflow.model.policy import Policy
 from foxflow.model.settings import InvalidSettingError, Problem

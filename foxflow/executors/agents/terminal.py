@@ -54,7 +54,7 @@ class TerminalReader:
             await self._log_until_quiet(self._quiet)
         line = re.sub(r"\s*[\x00-\x1f\x7f]+\s*", " ", message).strip()  # Enter would send it, and ^C is a signal
         if process.exit:
-            process.ran()
+            process.check_exit()
         asked_at = await process.type_line("ask", line)
         before = process.spool("terminal").read(max(asked_at - _TAIL_BYTES, 0), asked_at).decode("utf-8", "replace")
         read_answer = partial(process.read, "terminal", partial(without_echo, before, line), asked_at)

@@ -50,7 +50,7 @@ class TurnRunner:
             stdin=path if self.is_headless else None,
             terminal=True,
             env=launch.env,
-            bell=mailbox.open() if adapter and adapter.sandboxed else None,
+            wake_fifo=mailbox.open() if adapter and adapter.sandboxed else None,
         )
         process.idle_timeout = agent.idle_timeout
         self._log_start(process, notice)
@@ -117,7 +117,7 @@ class TurnRunner:
         if process.exit.dismissed:  # for a provider's error, or for staying on after its push
             reply.exit_code = process.exit.code
             return
-        reply.exit_code = process.ran(terminal=reply.terminal).code
+        reply.exit_code = process.check_exit(terminal=reply.terminal).code
         if reply.exit_code and self.is_headless and not reply.failure:
             reply.failure = f"it {process.exit}"
 

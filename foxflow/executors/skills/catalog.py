@@ -6,14 +6,17 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from foxflow.executors.skills.builtin.registry import BUILT_IN
 from foxflow.executors.skills.function import command_for, is_skill
 from foxflow.model.errors import Failure, FoxflowError, as_failure, suggest
 from foxflow.model.flowfile.front_matter import read_front_matter
 from foxflow.model.plugins import Plugin, find_plugin, plugin_names
-from foxflow.model.values import Json, Object, as_text
+from foxflow.model.values import Json, as_text
+
+if TYPE_CHECKING:
+    from foxflow.protocol.workspace import SkillInfo, SkillList
 
 Source = Literal["built-in", "workspace", "home", "plug-in", "function"]
 
@@ -75,15 +78,15 @@ def list_skills(workspace: Path, home: Path | None) -> tuple[list[Skill], list[F
     return skills, broken
 
 
-def describe_skills(workspace: str, env: Mapping[str, str]) -> Object:
+def describe_skills(workspace: str, env: Mapping[str, str]) -> "SkillList":
     """Return the `data` of `skill list`."""
     skills, broken = list_skills(Path(workspace), home_of(env))
-    described = [
+    described: list[SkillInfo] = [
         {
             "name": skill.name,
             "description": skill.description,
             "source": skill.source,
-            "path": skill.path and str(skill.path),
+            "path": str(skill.path) if skill.path else None,
             "has_entry": skill.command is not None,
         }
         for skill in skills
@@ -109,7 +112,7 @@ def _from_plugin(plugin: Plugin) -> Skill:
 
 def _plugin_description(plugin: Plugin) -> str:
     if not is_skill(function := plugin.load()):
-        raise plugin.unfit("is not marked @foxflow.skill")
+        raise plugin.invalid_error("is not marked @foxflow.skill")
     return inspect.getdoc(function) or ""
 
 

@@ -12,7 +12,7 @@ from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, replace_surrogates
 from foxflow.model.waits import Answer
 from foxflow.terminal.console import brief, say, text
-from foxflow.terminal.form import dialogue
+from foxflow.terminal.dialogue import dialogue
 from foxflow.transforms import schemas
 
 

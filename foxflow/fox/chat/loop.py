@@ -72,5 +72,5 @@ async def _reply(conversation: ModelConversation, screen: TerminalObserver, prom
         outcome = await conversation.send(prompt)
     if isinstance(outcome, AgentResult):
         console.value(outcome.value)
-    console.say(console.text(console.spending(screen.usage.shown()), "dim"))
+    console.say(console.text(console.spending(screen.usage.report()), "dim"))
     return outcome

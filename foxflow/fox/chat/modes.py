@@ -38,7 +38,7 @@ def run_once(assignment: Assignment, workspace: Workspace, prompt: str, *, shown
     conversation, outcome = asyncio.run(_one_turn(assignment, workspace, counter, prompt))
     _ensure_result(assignment, outcome)
     given = {"result": outcome.value} if isinstance(outcome, AgentResult) else {"message": outcome}
-    return {**given, "session": conversation.session, "usage": counter.usage.shown()}
+    return {**given, "session": conversation.session, "usage": counter.usage.report()}
 
 
 def run_chat(assignment: Assignment, workspace: Workspace, prompt: str | None) -> None:

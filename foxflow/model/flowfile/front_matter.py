@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from foxflow.model.decoding import decode_text
 from foxflow.model.errors import Code, FoxflowError
-from foxflow.model.flowfile.decoding import decode_text
 from foxflow.model.flowfile.yaml_reader import read_yaml
 from foxflow.model.values import Object
 

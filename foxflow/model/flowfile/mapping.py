@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 
 from foxflow.model.config import Limits
+from foxflow.model.decoding import decode_text
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flowfile.decoding import decode_text
 from foxflow.model.flowfile.yaml_reader import Document, read_yaml
 from foxflow.model.language import KeyPath
 from foxflow.model.settings import Problem, validation_error

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from foxflow.daemon.service import Service
 from foxflow.engine.engine import Engine
-from foxflow.engine.store.journal import Journal
+from foxflow.engine.store.journal import JournalWriter
 from foxflow.keeper.client import KeeperClient
-from foxflow.model.events import EventType
+from foxflow.model.events import NodePushed
 
 _REQUESTS = {"flow.output": "push", "flow.answer": "answer", "run": "run"}
 
@@ -75,15 +75,16 @@ def _arm_under_the_lock(wires):
 
 
 def _wire_journal(wires, unstarted, exited):
-    @_around(Journal, "append")
-    def _(original, journal, run, events, *rest):
-        original(journal, run, events, *rest)
-        for event in events:
-            attempt = run.attempts.get(f"{run.id}-{event.seq}")
+    @_around(JournalWriter, "append")
+    def _(original, writer, entries):
+        original(writer, entries)
+        run = writer._run
+        for seq, _, event in entries:
+            attempt = run.attempts.get(f"{run.id}-{seq}")
             if attempt and attempt.lane == "process":
                 unstarted.add(attempt.id)
                 wires.reach("start.recorded")
-            if event.kind is EventType.NODE_PUSHED:
+            if isinstance(event, NodePushed):
                 wires.reach("push.recorded")
         for attempt_id in [each for each in exited if each.startswith(run.id) and each not in run.attempts]:
             exited.remove(attempt_id)

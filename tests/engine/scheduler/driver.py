@@ -1,45 +1,69 @@
 """Drives the pure scheduler in place of the runner, and checks at every step what must hold for any flow."""
 
-from dataclasses import replace
+import json
+from functools import partial
 
-from foxflow.engine.scheduler.commands import Execute, Interrupt, Timer
+from foxflow.engine.scheduler.commands import (
+    CommitWorktree,
+    Execute,
+    Interrupt,
+    OpenWorktree,
+    RunHook,
+    StopAfterPush,
+    Timer,
+)
 from foxflow.engine.scheduler.core import Decision, Scheduler
 from foxflow.engine.scheduler.fold import fold
 from foxflow.engine.scheduler.state import Layer, Run
+from foxflow.model.budget import Budget
 from foxflow.model.errors import failure
-from foxflow.model.events import Event, EventType
-from foxflow.model.outcome import Outcome
+from foxflow.model.event_records import from_record, to_record
+from foxflow.model.events import NodeStarted, RunPaused, RunResumed, RunStarted, RunStopping, WorktreeOpening
+from foxflow.model.outcome import Err, Ok
 
 MOST_STEPS = 2000
 
 
-class Driver:
-    """`world(command)` gives a command's `Outcome`, or None for work that goes on until it is interrupted."""
+class World:
+    """All that is outside the scheduler."""
 
+    def outcome(self, command):
+        """Return a command's outcome, or None for work that is not over yet."""
+        raise NotImplementedError
+
+    def events(self, run):
+        """Return the events that could come from outside now, such as pushes and answers."""
+        return []
+
+
+class Driver:
     def __init__(self, plan, world, inputs):
         self.plan, self.world = plan, world
         self.now = 1.0
         self.journal = []
         self.outstanding = {}
         self.withdrawn = []
-        self.executed = []
-        """The `(address, attempt id)` of everything that was started, in order."""
+        self.executed = set()
+        """The id of each attempt and hook that was started."""
         self.paused = self.stopped = False
         self.scheduler = Scheduler(Run("run", plan))
-        self.record(Event(EventType.RUN_STARTED, value=inputs, facts={"keeper": "keeper"}))
+        self.record(RunStarted(inputs, "keeper"))
 
     @property
     def run(self):
         return self.scheduler.run
 
+    def entries(self, *event_types):
+        return [entry for entry in self.journal if isinstance(entry.event, event_types)]
+
     def play(self, random, disturbances=()):
-        """To the run's end, in a random order. Each of `disturbances` names a method that is called on the way."""
+        """Play to the run's end in a random order, calling on the way the methods that `disturbances` name."""
         waiting = list(disturbances)
         for _ in range(MOST_STEPS):
             self.check_recovery()
             if self.run.ended_at is not None:
                 assert not self.outstanding
-                return self.journal[-1]
+                return self.journal[-1].event
             moves = self.moves()
             if waiting and random.random() < 0.25:
                 getattr(self, waiting.pop(0))()
@@ -52,7 +76,8 @@ class Driver:
 
     def moves(self):
         outcomes = ((command, self._outcome(command)) for command in self.outstanding)
-        moves = [lambda pair=pair: self.resolve(*pair) for pair in outcomes if pair[1] is not None]
+        moves = [partial(self.resolve, *pair) for pair in outcomes if pair[1] is not None]
+        moves += (partial(self.record, event) for event in self.world.events(self.run))
         return [*moves, self.pass_time] if self._timers() else moves
 
     def record(self, *events):
@@ -65,21 +90,21 @@ class Driver:
     def pass_time(self):
         self.now = min(timer.at for timer in self._timers())
         while due := [timer for timer in self._timers() if timer.at <= self.now]:
-            self.resolve(due[0], Outcome())
+            self.resolve(due[0], Ok(None))
 
     def pause(self):
-        if not (self.paused or self.stopped):
-            self.paused = True
-            self.record(Event(EventType.RUN_PAUSED))
+        if not (self.paused or self.run.stop_reason or self.run.ending):
+            self.record(RunPaused())
 
     def resume(self):
-        self.paused = False
-        self.record(Event(EventType.RUN_RESUMED))
+        """Resume, with a higher budget if the run has spent its own."""
+        is_spent = self.run.budget and self.run.budget.reached(self.run.usage)
+        self.record(RunResumed(Budget(tokens=self.run.usage.tokens + 15) if is_spent else None))
 
     def stop(self):
-        if not self.stopped:
+        if not (self.run.stop_reason or self.run.ending):
             self.paused, self.stopped = False, True
-            self.record(Event(EventType.RUN_STOPPING, error=failure("ECANCELED", "stopped")))
+            self.record(RunStopping(failure("ECANCELED", "stopped")))
 
     def restart(self):
         """Go on from the journal alone."""
@@ -89,36 +114,36 @@ class Driver:
     def answer_late(self):
         for command in self.withdrawn:
             if command not in self.outstanding:
-                decision = self.scheduler.resolve(command, Outcome("late"), self.now)
-                assert decision == Decision()
+                assert self.scheduler.resolve(command, Ok("late"), self.now) == Decision()
 
     def check_recovery(self):
         _, decision = self._recovered()
-        assert not decision.events
+        assert not decision.entries
         assert sorted(map(_described, decision.issued)) == sorted(map(_described, self.outstanding))
 
     def _recovered(self):
-        scheduler = Scheduler(fold("run", self.plan, map(replace, self.journal)))
+        scheduler = Scheduler(fold("run", self.plan, self.journal))
         return scheduler, scheduler.record((), self.now)
 
     def _timers(self):
         return [command for command in self.outstanding if isinstance(command, Timer)]
 
     def _outcome(self, command):
-        if isinstance(command, Timer | Interrupt):
+        if isinstance(command, Timer | Interrupt | StopAfterPush):
             return None
-        outcome = self.world(command)
-        if outcome is None and Interrupt(command.subject, None) in self.outstanding:
-            return Outcome(error=failure("EEXEC", "killed"))
+        outcome = self.world.outcome(command)
+        if outcome is None and Interrupt(command.subject) in self.outstanding:
+            return Err(failure("EEXEC", "killed"))
         return outcome
 
     def _take(self, decision):
-        for event in decision.events:
-            assert event.seq == len(self.journal) + 1
-            assert event.kind not in (EventType.NODE_STARTED, EventType.WORKTREE_OPENING) or not (
-                self.paused or self.stopped
-            )
-            self.journal.append(event)
+        for entry in decision.entries:
+            assert entry.seq == len(self.journal) + 1
+            assert not (isinstance(entry.event, NodeStarted | WorktreeOpening) and (self.paused or self.stopped))
+            assert _stored_and_read(entry) == entry
+            if isinstance(entry.event, RunPaused | RunResumed):
+                self.paused = isinstance(entry.event, RunPaused)
+            self.journal.append(entry)
         for command in decision.withdrawn:
             assert not _is_process(command), "a process is interrupted, never abandoned"
             del self.outstanding[command]
@@ -126,28 +151,32 @@ class Driver:
         for command in decision.issued:
             assert command not in self.outstanding
             self.outstanding[command] = None
-            if isinstance(command, Execute):
-                attempt = (command.subject.instance.address, command.subject.id)
-                assert attempt not in self.executed
-                self.executed.append(attempt)
-        assert sum(map(_waits_for_a_slot, self.outstanding)) <= self.plan.max_parallel
-        for whole in self.run.instances.values():
-            if whole.layer is Layer.ITEMS and (most := whole.step.policy.for_each.parallel):
-                assert sum(not item.ended for item in whole.members) <= most
+            if isinstance(command, Execute | OpenWorktree | CommitWorktree | RunHook):
+                assert command.subject.id not in self.executed
+                self.executed.add(command.subject.id)
+        assert sum(map(_needs_a_slot, self.outstanding)) <= self.plan.max_parallel
+        for fanout in self.run.instances.values():
+            if fanout.layer is Layer.ITEMS and (most := fanout.step.policy.for_each.parallel):
+                assert sum(not item.ended for item in fanout.members) <= most
+
+
+def _stored_and_read(entry):
+    record = to_record(entry)
+    return from_record(record._replace(meta=json.loads(json.dumps(record.meta))))
 
 
 def _is_process(command):
-    if not isinstance(command, Execute):
-        return False
-    return command.subject.task != "work" or command.subject.instance.step.traits.lane == "process"
+    if isinstance(command, Execute):
+        return command.subject.instance.step.traits.lane == "process"
+    return isinstance(command, OpenWorktree | CommitWorktree | RunHook)
 
 
-def _waits_for_a_slot(command):
-    return _is_process(command) and command.subject.task != "commit"
+def _needs_a_slot(command):
+    return _is_process(command) and not isinstance(command, CommitWorktree | RunHook)
 
 
 def _described(command):
-    """A command, in terms that do not depend on which fold its subject came from."""
+    """Describe a command in terms that do not depend on which fold its subject came from."""
     subject = command.subject
     name = getattr(subject, "address", None) or getattr(subject, "id", None)
     return repr((type(command), name, command.then, getattr(command, "at", None), getattr(command, "failed", None)))

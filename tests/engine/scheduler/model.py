@@ -1,4 +1,4 @@
-"""The six rules of how a run proceeds, as one pass over a graph whose every outcome is known beforehand.
+"""The rules of how a run proceeds, as one pass over a graph whose every outcome is known beforehand.
 
 This imports nothing of foxflow. Errors are reduced to their codes.
 """
@@ -20,6 +20,13 @@ class Node:
     hangs: bool = False
     max_attempts: int = 1
     lane: str = "process"
+    style: str = "exits"
+    """How its result comes: it "exits" with it, "pushes" it, is "external", or is an "approved" or "rejected" gate."""
+    cost: int = 0
+    """The tokens that each attempt spends."""
+    budget: int | None = None
+    cache: str | None = None
+    """What looking for its result finds: a "miss", a "hit" or an "error"."""
 
 
 @dataclass(frozen=True)
@@ -87,9 +94,33 @@ def _run(node, joined):
         return End("errored", "EPARSE")
     if node.when == "false":
         return End("skipped")
+    if node.cache in ("hit", "error"):
+        return End("completed", [node.label, "cached"]) if node.cache == "hit" else End("errored", "EAGENT")
+    end = _work(node, ["input", joined.value] if node.input else joined.value)
+    if node.budget is not None and node.cost * end.attempts > node.budget:
+        return End("errored", "ELIMIT", node.budget // node.cost + 1)
+    return end
+
+
+def _work(node, data):
+    if node.style in ("approved", "rejected"):
+        return End("completed", data, 1) if node.style == "approved" else End("errored", "EPOLICY", 1)
+    if node.style == "external":
+        return End("completed", [node.label, "from outside"], 1)
     if node.hangs or node.failures >= node.max_attempts:
         return End("errored", "ETIMEOUT" if node.hangs else "EEXEC", node.max_attempts)
-    return End("completed", [node.label, ["input", joined.value] if node.input else joined.value], node.failures + 1)
+    return End("completed", [node.label, data], node.failures + 1)
+
+
+def hooks_due(nodes, ends):
+    """Each hook that a run which is not refused calls for, with its node."""
+    due = [("before_run", None), ("after_run", None)]
+    for node in nodes:
+        end = ends[node.label]
+        due += [("after_node", node.label)] * (node.lane == "process" and end.attempts > 0)
+        due += [("on_gate", node.label)] * (node.style in ("approved", "rejected") and end.attempts > 0)
+        due += [("on_error", node.label)] * (end.state == "errored")
+    return due
 
 
 def _evaluate(link, source, end):

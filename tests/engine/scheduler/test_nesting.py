@@ -8,16 +8,26 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foxflow.engine.plan import Graph, Plan, Step
-from foxflow.engine.scheduler.commands import Collect, EvaluateUntil, Execute, Expand, Finish
-from foxflow.engine.scheduler.scopes import natural_output
-from foxflow.engine.scheduler.state import Layer
+from foxflow.engine.scheduler.commands import (
+    CollectOutput,
+    CommitWorktree,
+    CompleteInputs,
+    EvaluateItems,
+    EvaluateMax,
+    EvaluateUntil,
+    Execute,
+    Finish,
+    OpenWorktree,
+)
+from foxflow.engine.scheduler.scopes import default_output
 from foxflow.model.config import Config
 from foxflow.model.errors import failure
 from foxflow.model.flow import Edge
-from foxflow.model.outcome import Outcome, Waiting
+from foxflow.model.outcome import Err, Ok
 from foxflow.model.policy import ForEach, Policy, Repeat, RetrySettings, WorktreeSettings
 from foxflow.model.traits import Traits
-from tests.engine.scheduler.driver import Driver
+from foxflow.model.waits import WaitForPush
+from tests.engine.scheduler.driver import Driver, World
 from tests.engine.scheduler.nested_model import FAILED, Each, Loop, Node, fails, predict
 from tests.engine.scheduler.test_rules import disturbances, mostly, orders, slots
 
@@ -64,36 +74,40 @@ def nodes(draw, label, room, *, timed):
     return replace(node, nodes=inner)
 
 
-class World:
+class NestedWorld(World):
     def __init__(self, graph, slots):
         self.nodes, self.subflows = {}, []
         self.plan = Plan("flow", "flow", self._graph(graph), Config(), slots, subflows=self.subflows)
 
-    def __call__(self, command):
+    def outcome(self, command):
         match command:
-            case Expand(instance=whole) if whole.layer is Layer.ITEMS:
-                return Outcome(whole.step.policy.for_each.in_)
-            case Expand(instance=whole):
-                return Outcome(whole.step.policy.repeat.max if whole.layer is Layer.ROUNDS else None)
+            case EvaluateItems(subject=fanout):
+                return Ok(fanout.step.policy.for_each.in_)
+            case EvaluateMax(subject=loop):
+                return Ok(loop.step.policy.repeat.max)
             case EvaluateUntil(round=latest):
-                return Outcome(latest.number == self.nodes[latest.step].loop.until)
-            case Execute(subject=attempt) if attempt.task != "work":
-                return Outcome(
-                    {"path": attempt.instance.address} | ({"commit": "c"} if attempt.task == "commit" else {})
-                )
+                return Ok(latest.number == self.nodes[latest.step].loop.until)
+            case CompleteInputs():
+                return Ok(None)
+            case OpenWorktree(subject=attempt):
+                return Ok({"path": attempt.instance.address})
+            case CommitWorktree(subject=attempt):
+                return Ok({"path": attempt.instance.address, "commit": "c"})
             case Execute(subject=attempt):
                 return self._work(attempt.instance)
-            case Collect() | Finish():
-                return Outcome(natural_output(command.scope))
+            case CollectOutput(scope=scope):
+                return Ok(default_output(scope))
+            case Finish(subject=run):
+                return Ok(default_output(run.root))
 
     def _work(self, instance):
         node, owner = self.nodes[instance.step], instance.scope.owner
-        assert instance.within or not node.worktree
-        assert "commit" not in (instance.within or {})
+        assert instance.active_worktree or not node.worktree
+        assert not (instance.active_worktree and instance.active_worktree.committed)
         if node.fault == "hangs":
-            return Outcome(Waiting("answer"))
+            return Ok(WaitForPush(None))
         failed = fails(node, instance.address, owner.number if owner else 1)
-        return Outcome(error=failure("EEXEC", "exit 1")) if failed else Outcome([instance.address, instance.data])
+        return Err(failure("EEXEC", "exit 1")) if failed else Ok([instance.address, instance.data])
 
     def _graph(self, graph, *, fail_fast=False):
         edges = [Edge(source + n.label, source, n.label, trigger) for n in graph for source, trigger in n.needs]
@@ -121,7 +135,7 @@ class World:
 
 
 def drive(graph, slots=8):
-    world = World(graph, slots)
+    world = NestedWorld(graph, slots)
     return Driver(world.plan, world, INPUTS)
 
 
@@ -131,7 +145,7 @@ def reduced(value):
 
 def check_nothing_is_left(run):
     assert all(instance.ended for instance in run.instances.values())
-    assert all("commit" in instance.worktree for instance in run.instances.values() if instance.worktree)
+    assert all(instance.worktree.committed for instance in run.instances.values() if instance.worktree)
     assert not run.attempts
     assert not any(run.busy.values())
 
@@ -150,13 +164,13 @@ def test_a_nesting_gives_what_plain_recursion_does(graph, slots, disturbances, o
 def test_any_nesting_ends_whenever_timeouts_races_and_a_stop_come(graph, slots, disturbances, stop, order):
     driver = drive(graph, slots)
     last = driver.play(order, [*disturbances, "stop", "restart"] if stop else disturbances)
-    assert (last.facts["state"] == "canceled") == driver.stopped
+    assert (last.state == "canceled") == driver.stopped
     check_nothing_is_left(driver.run)
 
 
 def finish(driver, address):
     [command] = (c for c in driver.outstanding if isinstance(c, Execute) and c.subject.instance.address == address)
-    driver.resolve(command, driver.world(command))
+    driver.resolve(command, driver.world.outcome(command))
     driver.check_recovery()
 
 
@@ -168,7 +182,7 @@ def test_a_loser_goes_on_for_as_long_as_something_else_needs_it():
     runners = [Node("a"), Node("b"), Node("slow")]
     driver = drive([*runners, race("first", "a", "slow", cancel_rest=True), race("second", "b", "slow")])
     finish(driver, "a")
-    assert not driver.run.instances["slow"].halt
+    assert not driver.run.instances["slow"].stop_reason
     finish(driver, "b")
-    assert driver.run.instances["slow"].halt
-    assert driver.play(Random(0)).facts["state"] == "completed"
+    assert driver.run.instances["slow"].stop_reason
+    assert driver.play(Random(0)).state == "completed"

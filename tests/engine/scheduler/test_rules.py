@@ -2,29 +2,33 @@
 
 import json
 import math
+from collections import Counter
+from dataclasses import replace
 from itertools import product
 from random import Random
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foxflow.engine.plan import Graph, Plan, Step
-from foxflow.engine.scheduler import edges
-from foxflow.engine.scheduler.commands import Execute, Finish, Prepare, Publish
-from foxflow.engine.scheduler.scopes import natural_output
-from foxflow.model.config import Config
-from foxflow.model.errors import failure
-from foxflow.model.events import EventType
-from foxflow.model.flow import Edge
-from foxflow.model.outcome import DEAD, Outcome, Verdict
-from foxflow.model.policy import Policy, RetrySettings
-from foxflow.model.traits import Traits
-from tests.engine.scheduler.driver import Driver
-from tests.engine.scheduler.model import End, Link, Node, predict
+from foxflow.model.budget import Budget
+from foxflow.model.events import (
+    AttemptSpent,
+    HookEnded,
+    NodeCanceled,
+    NodeCompleted,
+    NodeErrored,
+    NodeRetrying,
+    NodeSkipped,
+    NodeStarted,
+    RunEnding,
+    RunPaused,
+    RunResumed,
+    RunStopping,
+)
+from tests.engine.scheduler.model import End, Link, Node, hooks_due, predict
+from tests.engine.scheduler.world import ALL_HOOKS, INPUTS, drive
 
-INPUTS = {"given": 1}
-UNREADABLE = failure("EPARSE", "unreadable")
-ENDINGS = (EventType.NODE_COMPLETED, EventType.NODE_ERRORED, EventType.NODE_SKIPPED, EventType.NODE_CANCELED)
+ENDINGS = (NodeCompleted, NodeErrored, NodeSkipped, NodeCanceled)
 
 
 def mostly(usual, *others):
@@ -51,41 +55,21 @@ def graphs(draw):
     return nodes, [draw(st.builds(Link, *map(st.just, pair), *how)) for pair in draw(st.permutations(pairs))]
 
 
-def drive(nodes, links, *, slots=8, fail_fast=False):
-    steps = []
-    for node in nodes:
-        retry = RetrySettings(node.max_attempts) if node.max_attempts > 1 else None
-        keys = {"join": node.join, "allow_failure": node.allow_failure, "when": node.when, "retry": retry}
-        policy = Policy(**keys, input="input" if node.input else None)
-        steps.append(Step(node.label, node.label, "exec", {}, policy, Traits(node.lane, 5 if node.hangs else None)))
-    joins = [Edge(e.source + e.target, e.source, e.target, e.trigger, e.condition, e.transform) for e in links]
-    plan = Plan("flow", "flow", Graph(steps, joins, fail_fast=fail_fast), Config(), slots)
-    by_label = {node.label: node for node in nodes}
-    return Driver(plan, lambda command: outcome_of(command, by_label), INPUTS)
+@st.composite
+def graphs_with_features(draw):
+    """Graphs whose nodes also push, ask, spend and are cached."""
+    nodes, links = draw(graphs())
+    return [draw(features(node)) for node in nodes], links
 
 
-def outcome_of(command, nodes):
-    match command:
-        case Prepare(subject=instance):
-            when = nodes[instance.address].when
-            verdict = DEAD if when == "false" else Verdict(True, ["input", instance.data])
-            return Outcome(error=UNREADABLE) if when == "fail" else Outcome(verdict)
-        case Execute(subject=attempt):
-            node = nodes[attempt.instance.address]
-            failed, done = Outcome(error=failure("EEXEC", "exit 1")), Outcome([node.label, attempt.instance.data])
-            return None if node.hangs else failed if attempt.number <= node.failures else done
-        case Publish(subject=source):
-            return Outcome([verdict_on(edge, edges.offered(source)) for edge in edges.in_transit(source)])
-        case Finish():
-            return Outcome(None if command.failed else natural_output(command.scope))
-
-
-def verdict_on(edge, value):
-    if edge.condition == "false":
-        return DEAD
-    if "fail" in (edge.condition, edge.transform):
-        return Verdict(error=UNREADABLE)
-    return Verdict(True, ["wrap", value] if edge.transform else value)
+@st.composite
+def features(draw, node):
+    style = draw(st.sampled_from(["exits", "pushes", "pushes", "external", "approved", "rejected"]))
+    cache = draw(mostly(None, "miss", "hit", "error"))
+    if style not in ("exits", "pushes"):
+        return replace(node, style=style, lane="compute", hangs=False, cache=cache if style == "external" else None)
+    cost, budget = 0 if node.hangs else draw(mostly(10, 0)), draw(mostly(None, 5, 10, 25))
+    return replace(node, style=style, lane="process", cache=cache, cost=cost, budget=budget)
 
 
 def reduced(value):
@@ -94,8 +78,8 @@ def reduced(value):
 
 
 def prediction(driver, nodes, links):
-    seqs = {(event.node, event.facts.get("to")): event.seq for event in driver.journal}
-    ended = {event.node: event.seq for event in driver.journal if event.kind in ENDINGS}
+    seqs = {(event.place.address, event.to): seq for seq, _, event in driver.journal if hasattr(event, "to")}
+    ended = {event.place.address: seq for seq, _, event in driver.entries(*ENDINGS)}
 
     def arrival(link):
         evaluated = link.condition or link.transform
@@ -106,19 +90,22 @@ def prediction(driver, nodes, links):
 
 def check_ends(driver, expected, before=math.inf):
     """Every node ends once, and those that ended before the event `before` did so as predicted."""
-    endings = [event for event in driver.journal if event.kind in ENDINGS]
-    assert sorted(event.node for event in endings) == sorted(expected)
-    for event in endings:
-        if event.seq < before:
-            attempts = sum(address == event.node for address, _ in driver.executed)
-            found = End(event.kind.removeprefix("node."), event.error or event.value, attempts)
-            assert reduced(found) == reduced(expected[event.node]), event.node
-            assert event.kind is not EventType.NODE_SKIPPED or event.facts["reason"]
+    endings = driver.entries(*ENDINGS)
+    assert sorted(event.place.address for _, _, event in endings) == sorted(expected)
+    for seq, _, event in endings:
+        if seq < before:
+            label = event.place.address
+            attempts = sum(entry.event.place.address == label for entry in driver.entries(NodeStarted))
+            found = End(
+                event.name.removeprefix("node."), getattr(event, "error", getattr(event, "value", None)), attempts
+            )
+            assert reduced(found) == reduced(expected[label]), label
+            assert not isinstance(event, NodeSkipped) or event.reason
 
 
 def check_uninterrupted(driver, last, ends, unhandled, output):
     check_ends(driver, ends)
-    assert last.facts["state"] == ("failed" if unhandled else "completed")
+    assert last.state == ("failed" if unhandled else "completed")
     if unhandled:
         assert last.error["details"]["node"] in unhandled
         assert last.error["code"] == ends[last.error["details"]["node"]].value
@@ -145,6 +132,64 @@ def test_a_run_ends_as_the_rules_say(graph, slots, disturbances, order):
     check_uninterrupted(driver, last, *prediction(driver, *graph))
 
 
+@settings(max_examples=200)
+@given(graphs_with_features(), slots, st.none() | st.integers(1, 30), disturbances, orders)
+def test_pushes_gates_budgets_hooks_and_reuse_end_as_the_rules_say(graph, slots, tokens, disturbances, order):
+    nodes, links = graph
+    driver = drive(nodes, links, slots=slots, budget=tokens and Budget(tokens=tokens), hooks=ALL_HOOKS)
+    last = driver.play(order, disturbances)
+    ends, unhandled, output = prediction(driver, nodes, links)
+    check_uninterrupted(driver, last, ends, unhandled, output)
+    assert last.usage["input_tokens"] == sum(node.cost * ends[node.label].attempts for node in nodes)
+    assert driver.run.saved.tokens == sum(ends[node.label].value == [node.label, "cached"] for node in nodes)
+    check_nothing_starts_past_the_budget(driver, tokens)
+    check_hooks(driver, hooks_due(nodes, ends))
+
+
+def check_nothing_starts_past_the_budget(driver, tokens):
+    spent = 0
+    for _, _, event in driver.journal:
+        match event:
+            case AttemptSpent():
+                spent += event.usage.tokens
+            case RunResumed(budget=Budget(tokens=higher)):
+                tokens = higher
+            case NodeStarted() if tokens:
+                assert spent < tokens
+            case RunPaused(reason=str()):
+                assert spent >= tokens
+
+
+def check_hooks(driver, due):
+    """Each has run once. Nothing starts until `before_run` has ended, and all else has before `after_run` begins."""
+    ended = driver.entries(HookEnded)
+    assert Counter((event.hook, event.place and event.place.address) for _, _, event in ended) == Counter(due)
+    [began] = (seq for seq, _, event in ended if event.hook == "before_run")
+    assert all(entry.seq > began for entry in driver.entries(NodeStarted))
+    assert [type(entry.event) for entry in driver.journal[-3:-1]] == [RunEnding, HookEnded]
+
+
+@settings(max_examples=60)
+@given(graphs_with_features(), slots, disturbances, orders)
+def test_a_stop_ends_any_mix_of_features_and_no_push_is_lost(graph, slots, disturbances, order):
+    driver = drive(*graph, slots=slots, hooks=ALL_HOOKS)
+    last = driver.play(order, [*disturbances, "stop", "restart"])
+    assert (last.state == "canceled") == driver.stopped
+    for instance in driver.run.instances.values():
+        assert instance.ended
+        if instance.work.push and instance.work.tries and instance.step.policy.budget is None:
+            assert instance.result == instance.work.push.value
+
+
+@settings(max_examples=20)
+@given(graphs_with_features(), disturbances, orders)
+def test_a_run_that_before_run_refuses_starts_nothing(graph, disturbances, order):
+    driver = drive(*graph, hooks=ALL_HOOKS, refused=True)
+    last = driver.play(order, disturbances)
+    assert (last.state, last.error["code"]) == ("failed", "EPOLICY")
+    assert not driver.entries(NodeStarted)
+
+
 def test_every_way_that_one_failure_or_skip_can_reach_a_join():
     """In a random graph another failure often hides what a single one does."""
     sources = [Node("a"), Node("a", when="false"), Node("a", failures=1), Node("a", failures=1, allow_failure=True)]
@@ -167,10 +212,10 @@ def test_stop_cancels_what_is_left_and_keeps_what_is_done(graph, slots, before, 
     if not driver.stopped:
         check_uninterrupted(driver, last, ends, *rest)
         return
-    [stop] = (event.seq for event in driver.journal if event.kind is EventType.RUN_STOPPING)
+    [(stop, _, _)] = driver.entries(RunStopping)
     check_ends(driver, ends, before=stop)
-    assert (last.facts["state"], last.error["code"]) == ("canceled", "ECANCELED")
-    assert not {event.kind for event in driver.journal[stop:]} & {EventType.NODE_ERRORED, EventType.NODE_RETRYING}
+    assert (last.state, last.error["code"]) == ("canceled", "ECANCELED")
+    assert not [entry for entry in driver.entries(NodeErrored, NodeRetrying) if entry.seq > stop]
 
 
 @settings(max_examples=150)
@@ -183,12 +228,12 @@ def test_fail_fast_cancels_the_other_branches(graph, slots, disturbances, order)
         check_uninterrupted(driver, last, ends, unhandled, output)
         return
     culprit = last.error["details"]["node"]
-    assert last.facts["state"] == "failed"
+    assert last.state == "failed"
     assert culprit in unhandled
     # A failure is known to be unhandled once its own edges have been evaluated, which is the last heard of that node.
-    known = max(event.seq for event in driver.journal if event.node == culprit)
+    known = max(seq for seq, _, event in driver.journal if hasattr(event, "place") and event.place.address == culprit)
     check_ends(driver, ends, before=known + 1)
-    started = {event.node for event in driver.journal[known:] if event.kind is EventType.NODE_STARTED}
+    started = {event.place.address for seq, _, event in driver.entries(NodeStarted) if seq > known}
     cleaners = {link.target for link in graph[1] if link.trigger == "always"}
     assert started <= cleaners.union(*(descendants(label, graph[1]) for label in (culprit, *cleaners)))
 
@@ -204,4 +249,4 @@ def test_fail_fast_interrupts_what_is_running_and_lets_an_always_edge_clean_up()
 def test_retries_back_off():
     driver = drive([Node("a", failures=3, max_attempts=4)], [])
     driver.play(Random(0))
-    assert [event.at for event in driver.journal if event.kind is EventType.NODE_STARTED] == [1, 2, 4, 8]
+    assert [entry.at for entry in driver.entries(NodeStarted)] == [1, 2, 4, 8]

@@ -17,11 +17,11 @@ def adapter_of(plugin: Plugin) -> type[Adapter]:
     """Load a plug-in's adapter, check it, and return it wrapped."""
     adapter_type = plugin.load()
     if not isinstance(adapter_type, type) or not issubclass(adapter_type, Adapter):
-        raise plugin.unfit("should be a subclass of foxflow.plugin.Adapter")
+        raise plugin.invalid_error("should be a subclass of foxflow.plugin.Adapter")
     if inspect.isabstract(adapter_type):
-        raise plugin.unfit(f"lacks {', '.join(sorted(adapter_type.__abstractmethods__))}")
+        raise plugin.invalid_error(f"lacks {', '.join(sorted(adapter_type.__abstractmethods__))}")
     if not isinstance(getattr(adapter_type, "program", None), str):
-        raise plugin.unfit("lacks a `program`")
+        raise plugin.invalid_error("lacks a `program`")
     attributes = {name: getattr(adapter_type, name) for name in ("program", "package", "resumes", "sandboxed")}
     return type(
         adapter_type.__name__, (_PluginAdapter,), {"_plugin": plugin, "_wrapped_type": adapter_type, **attributes}
@@ -36,7 +36,7 @@ class _PluginAdapter(Adapter):
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
-        with self._plugin.blamed():
+        with self._plugin.reporting_errors():
             self._inner = self._wrapped_type(turn)
 
     @classmethod
@@ -48,30 +48,30 @@ class _PluginAdapter(Adapter):
         return cls._objection_or_error(lambda: cls._wrapped_type.objection_to_user(permissions))
 
     def headless(self) -> Launch:
-        with self._plugin.blamed():
+        with self._plugin.reporting_errors():
             return _checked_launch(self._inner.headless())
 
     def interactive(self, prompt: str) -> Launch:
-        with self._plugin.blamed():
+        with self._plugin.reporting_errors():
             return _checked_launch(self._inner.interactive(prompt))
 
     def read(self, event: Object) -> Iterable[Note]:
-        with self._plugin.blamed():
+        with self._plugin.reporting_errors():
             return _checked_notes(self._inner.read(event))
 
     def read_text(self, line: str) -> Iterable[Note]:
-        with self._plugin.blamed():
+        with self._plugin.reporting_errors():
             return _checked_notes(self._inner.read_text(line))
 
     def finish(self) -> Iterable[Note]:
-        with self._plugin.blamed():
+        with self._plugin.reporting_errors():
             return _checked_notes(self._inner.finish())
 
     @classmethod
     def _objection_or_error(cls, ask: Callable[[], str | None]) -> str | None:
         """Return the adapter's objection. One that fails to answer is not trusted, so its error is the objection."""
         try:
-            with cls._plugin.blamed():
+            with cls._plugin.reporting_errors():
                 return ask()
         except FoxflowError as error:
             return error.message

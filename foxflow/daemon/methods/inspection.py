@@ -1,0 +1,153 @@
+"""The methods that only read runs."""
+
+import asyncio
+import os
+import time
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from foxflow.daemon.method import Call, handles
+from foxflow.daemon.methods.runs import wait
+from foxflow.engine.addresses import find_instance, subtree_matcher
+from foxflow.engine.engine import Engine
+from foxflow.engine.scheduler.state import NodeState, Run
+from foxflow.engine.store.journal import RunSummary
+from foxflow.engine.views.cost import run_cost
+from foxflow.engine.views.diff import run_diff
+from foxflow.engine.views.logs import LogTail, log_page
+from foxflow.engine.views.outline import ended_run_overview, node_detail, open_run_overview, run_outline
+from foxflow.engine.views.status import draft_status, run_status
+from foxflow.model.envelope import timestamp
+from foxflow.model.errors import FoxflowError
+from foxflow.model.events import Place
+from foxflow.model.values import Json
+from foxflow.protocol import inspection, methods
+from foxflow.protocol.fields import RunParams
+from foxflow.protocol.runs import WaitParams
+
+_MOST_OPEN = 100
+_MOST_ENDED = 30
+_THIS_DAEMON = os.urandom(4).hex()
+
+_tails = WeakValueDictionary[tuple[Engine, str], LogTail]()
+"""The tail of each run that someone follows."""
+
+
+@handles(methods.FLOW_STATUS)
+async def status(call: Call, params: inspection.StatusParams) -> inspection.FlowStatus:
+    engine = call.engine
+    if params.after is not None and (runner := engine.runs.runners.get(await engine.find_run_id(params.run))):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(params.timeout):
+                await call.while_wanted(runner.committed_beyond(params.after))
+    flow = None if params.run in engine.runs.runners else await engine.flows.find(params.run)
+    if flow and await engine.flow_state(flow.id) == "draft":
+        return draft_status(flow, await engine.flows.definition(flow))
+    run = await engine.find_run(params.run)
+    return run_status(run, await engine.flow_state(run.plan.flow_id), time.time())
+
+
+@handles(methods.FLOW_RESULT)
+async def result(call: Call, params: inspection.ResultParams) -> Json:
+    run_id = await call.engine.find_run_id(params.run)
+    if params.node is None:
+        if run_id in call.engine.runs.runners:
+            raise FoxflowError("ESTATE", f"the run {run_id} has not ended; `foxflow flow wait` waits for it")
+        return (await wait(call, WaitParams(run_id)))["output"]
+    instance = find_instance(await call.engine.runs.state(run_id), params.node)
+    if instance.error:
+        raise FoxflowError.of(instance.error)
+    if instance.state is not NodeState.COMPLETED:
+        because = f" ({instance.reason})" if instance.reason else ""
+        raise FoxflowError("ESTATE", f"node {instance.address!r} is {instance.state}{because}, so it has no result")
+    return instance.result
+
+
+@handles(methods.FLOW_RUNS)
+async def list_runs(call: Call, params: inspection.RunListParams) -> inspection.RunList:
+    flow_id = None if params.flow is None else (await call.engine.flows.get(params.flow)).id
+    return {"runs": [_run_info(run) for run in await call.engine.journal.summaries(flow_id, params.limit)]}
+
+
+@handles(methods.FLOW_LOGS)
+async def logs(call: Call, params: inspection.LogsParams) -> inspection.LogPage:
+    """Return or send log entries. A follower reads the journal at its own pace, so it never holds a run back."""
+    engine = call.engine
+    run_id = await engine.find_run_id(params.run)
+    matches = None if params.node is None else subtree_matcher((await engine.runs.state(run_id)).plan, params.node)
+
+    def is_wanted(place: Place | None) -> bool:
+        return matches is None or bool(place and matches(place.address))
+
+    if not params.follow:
+        return await log_page(engine.journal, run_id, params.since, is_wanted)
+    tail, seq = _tails.setdefault((engine, run_id), LogTail(engine.journal, run_id)), params.since
+    while True:
+        runner = engine.runs.runners.get(run_id)
+        if lines := await tail.after(seq):
+            seq = lines[-1].seq
+            wanted = (line.entry for line in lines if line.is_final or is_wanted(line.place))
+            await call.send(methods.FLOW_LOGS.notification_name, *wanted)
+        elif runner is None:
+            return {"run_id": run_id, "logs": [], "more": False}
+        if runner and runner.committed_seq <= seq:
+            await call.while_wanted(runner.committed_beyond(seq))
+
+
+@handles(methods.FLOW_OUTLINE)
+async def outline(call: Call, params: inspection.OutlineParams) -> inspection.RunOutline:
+    return await run_outline(await call.engine.find_run(params.run), params, call.engine.journal, time.time())
+
+
+@handles(methods.FLOW_NODE)
+async def node(call: Call, params: inspection.NodeParams) -> inspection.NodeDetail:
+    engine = call.engine
+    return await node_detail(
+        await engine.find_run(params.run), params.node, engine.journal, engine.workspace, time.time()
+    )
+
+
+@handles(methods.FLOW_OVERVIEW)
+async def overview(call: Call, params: inspection.OverviewParams) -> inspection.WorkspaceOverview:
+    engine = call.engine
+    if params.after == _version(engine):
+        await call.while_wanted(engine.database.committed_beyond(engine.database.commits))
+    version = _version(engine)
+    flow_id = None if params.flow is None else (await engine.flows.get(params.flow)).id
+    runs = [each.run for each in reversed(engine.runs.runners.values()) if flow_id in (None, each.run.plan.flow_id)]
+    open_runs = [open_run_overview(run, time.time()) for run in runs[:_MOST_OPEN] if run.ended_at is None]
+    recent = await engine.journal.summaries(flow_id, len(runs) + _MOST_ENDED)
+    ended = [await ended_run_overview(run, engine.journal) for run in recent if run.ended_at is not None]
+    return {"version": version, "open": open_runs, "ended": ended[:_MOST_ENDED]}
+
+
+@handles(methods.FLOW_DIFF)
+async def diff(call: Call, params: inspection.DiffParams) -> inspection.RunDiff:
+    a, b = await call.engine.find_run(params.a), await call.engine.find_run(params.b)
+    return run_diff(a, b, (await _output(call.engine, a), await _output(call.engine, b)), time.time())
+
+
+@handles(methods.FLOW_COST)
+async def cost(call: Call, params: RunParams) -> inspection.RunCost:
+    return run_cost(await call.engine.find_run(params.run))
+
+
+def _run_info(run: RunSummary) -> inspection.RunInfo:
+    return {
+        "run_id": run.id,
+        "run_state": run.state,
+        "flow_id": run.flow_id,
+        "name": run.flow_name,
+        "started_at": timestamp(run.started_at),
+        "ended_at": None if run.ended_at is None else timestamp(run.ended_at),
+        "duration_ms": round(((run.ended_at or time.time()) - run.started_at) * 1000),
+    }
+
+
+def _version(engine: Engine) -> str:
+    """Return a text that changes whenever anything is stored."""
+    return f"{_THIS_DAEMON}-{engine.database.commits}"
+
+
+async def _output(engine: Engine, run: Run) -> Json:
+    return None if run.ended_at is None else (await engine.journal.ending(run.id)).value

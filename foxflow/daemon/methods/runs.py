@@ -1,0 +1,105 @@
+"""The methods that start a run, move it along, and wait for it."""
+
+import asyncio
+
+from foxflow.daemon.method import Call, handles, handles_after
+from foxflow.engine.runtime.runner import Runner
+from foxflow.model.attempt import PushReceipt
+from foxflow.model.durations import format_duration
+from foxflow.model.errors import Failure, RunError, failure
+from foxflow.protocol import methods
+from foxflow.protocol.fields import RunParams
+from foxflow.protocol.runs import (
+    AffectedRuns,
+    AnswerParams,
+    AnswerReceipt,
+    DryRun,
+    ForkParams,
+    OutputParams,
+    RetryParams,
+    RunFileParams,
+    RunResult,
+    StartedRun,
+    StartParams,
+    WaitParams,
+)
+
+
+@handles_after(methods.RUN, lambda call, params: call.engine.run_file(params))
+async def run_file(call: Call, params: RunFileParams, started: StartedRun) -> StartedRun | RunResult:
+    return started if params.detach else await wait(call, WaitParams(started["run_id"]))
+
+
+@handles_after(methods.FLOW_START, lambda call, params: call.engine.start(params))
+async def start(call: Call, params: StartParams, started: StartedRun) -> StartedRun | RunResult:
+    return await wait(call, WaitParams(started["run_id"])) if params.wait else started
+
+
+@handles_after(methods.FLOW_RETRY, lambda call, params: call.engine.retry(params))
+async def retry(call: Call, params: RetryParams, started: StartedRun) -> StartedRun | RunResult:
+    return await wait(call, WaitParams(started["run_id"])) if params.wait else started
+
+
+@handles_after(methods.FLOW_FORK, lambda call, params: call.engine.fork(params))
+async def fork(call: Call, params: ForkParams, forked: StartedRun | DryRun) -> StartedRun | RunResult | DryRun:
+    return await wait(call, WaitParams(forked["run_id"])) if params.wait and "run_id" in forked else forked
+
+
+@handles(methods.FLOW_OUTPUT)
+async def push(call: Call, params: OutputParams) -> PushReceipt:
+    return await call.engine.push(params)
+
+
+@handles(methods.FLOW_ANSWER)
+async def answer(call: Call, params: AnswerParams) -> AnswerReceipt:
+    return await call.engine.answer(params)
+
+
+@handles(methods.FLOW_PAUSE)
+async def pause(call: Call, params: RunParams) -> AffectedRuns:
+    return await call.engine.pause(params.run)
+
+
+@handles_after(methods.FLOW_STOP, lambda call, params: call.engine.stop(params.run))
+async def stop(call: Call, params: RunParams, stopping: AffectedRuns) -> AffectedRuns:
+    for run_id in stopping["run_ids"]:
+        if runner := call.engine.runs.runners.get(run_id):
+            await runner.finished.wait()
+    return {**stopping, "state": await call.engine.flow_state(stopping["id"])}
+
+
+@handles(methods.FLOW_WAIT)
+async def wait(call: Call, params: WaitParams) -> RunResult:
+    run_id = await call.engine.find_run_id(params.run)
+    if runner := call.engine.runs.runners.get(run_id):
+        try:
+            async with asyncio.timeout(params.timeout):
+                await call.while_wanted(_notify_of_pauses(call, runner) if params.pauses else runner.finished.wait())
+        except TimeoutError:
+            run = runner.run
+            late = failure("ETIMEOUT", f"the run is still {run.state} after {format_duration(params.timeout or 0)}")
+            so_far: RunResult = {"run_id": run_id, "run_state": run.state, "output": None, "usage": run.usage.report()}
+            raise _run_error(late, so_far) from None
+    end = await call.engine.journal.ending(run_id)
+    result: RunResult = {"run_id": run_id, "run_state": end.state, "output": end.value, "usage": end.usage}
+    if end.error:
+        raise _run_error(end.error, result)
+    return result
+
+
+async def _notify_of_pauses(call: Call, runner: Runner) -> None:
+    """Wait for a run to finish, and send a notification each time that it pauses by itself."""
+    run, last_reason = runner.run, None
+    while not runner.finished.is_set():
+        seq, reason = runner.committed_seq, run.pause_reason
+        if reason and reason != last_reason:
+            await call.engine.database.committed()
+            await call.notifier(methods.FLOW_WAIT)({"run_id": run.id, "reason": reason})
+        last_reason = reason
+        await runner.committed_beyond(seq)
+
+
+def _run_error(cause: Failure, result: RunResult) -> RunError:
+    error = RunError.of(cause)
+    error.data = dict(result)
+    return error

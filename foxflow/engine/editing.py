@@ -1,0 +1,186 @@
+"""What can be done with stored flows: create, apply, edit and delete. Open runs keep their flow as it was.
+
+As in `engine.py`, each use case holds its flow's lock, and writes only after its last `await`.
+"""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from ulid import ULID
+
+from foxflow.engine.plan import Plan
+from foxflow.engine.planning.flow_files import either, read_file
+from foxflow.engine.planning.planner import check_alone, make_plan
+from foxflow.engine.planning.validation import check_edge, inspect
+from foxflow.engine.store.database import Database
+from foxflow.engine.store.flows import FlowStore
+from foxflow.engine.store.journal import Journal
+from foxflow.engine.store.triggers import TriggerStore
+from foxflow.engine.views.flows import edge_info, node_info
+from foxflow.executors.kind import PlanContext
+from foxflow.model.errors import FoxflowError
+from foxflow.model.flow import Definition, Edge, Flow, FlowSettings, Node, name_problem
+from foxflow.model.flowfile.writing import as_document
+from foxflow.model.graph import find_cycle
+from foxflow.model.settings import load, validation_error
+from foxflow.model.values import encode
+from foxflow.model.workspace import Workspace
+from foxflow.protocol import flows
+from foxflow.protocol.runs import RunFileParams
+from foxflow.protocol.triggers import TriggerParams
+from foxflow.transforms.evaluator import Evaluator
+from foxflow.transforms.pool import EvaluatorPool
+
+
+class StagedFlow(NamedTuple):
+    """A file's flow, checked and ready to be stored."""
+
+    path: str
+    flow: Flow
+    definition: Definition
+    plan: Plan
+    changed: bool
+    """Whether it differs from the flow that is stored under its name."""
+
+
+class FlowEditor:
+    """Changes a workspace's stored flows."""
+
+    def __init__(self, workspace: Workspace, database: Database, store: FlowStore, pool: EvaluatorPool) -> None:
+        self._workspace = workspace
+        self._database = database
+        self._flows = store
+        self._pool = pool
+
+    async def create(self, params: flows.CreateParams) -> Flow:
+        settings = {} if params.max_parallel is None else {"max_parallel": params.max_parallel}
+        load(FlowSettings, settings)
+        if problem := name_problem(params.name):
+            raise FoxflowError("EARG", problem)
+        async with self._flows.locks[params.name]:
+            if await self._flows.find(params.name):
+                raise FoxflowError("EALREADY", f"a flow named {params.name!r} already exists")
+            return self._flows.put(new_flow(params.name, params.description), Definition(settings=settings))
+
+    async def apply(self, params: flows.ApplyParams) -> StagedFlow:
+        """Store a file's flow, and its triggers."""
+        async with self.staged(params, PlanContext.of(self._workspace, params.env)) as staged:
+            flow = self.store(staged)
+            TriggerStore(self._database).put(flow.id, staged.definition.settings.get("triggers", []))
+            return staged._replace(flow=flow)
+
+    @asynccontextmanager
+    async def staged(
+        self, params: flows.ApplyParams | RunFileParams, context: PlanContext
+    ) -> AsyncIterator[StagedFlow]:
+        """Read and check a file's flow, and hold that flow's lock for the block."""
+        file = await read_file(either("file", params.file, params.document), params.cwd, context)
+        async with self._flows.locks[file.name]:
+            flow, definition, changed = new_flow(file.name, file.description), file.definition, True
+            if (stored := await self._flows.find(file.name)) and stored.name == file.name:
+                before = await self._flows.definition(stored)
+                flow, definition = replace(stored, description=file.description), _with_ids_of(before, definition)
+                changed = _as_text(stored, before) != _as_text(flow, definition)
+            plan = await make_plan(flow, definition, context, Evaluator(self._pool, context.config.limits), file)
+            yield StagedFlow(file.path, flow, definition, plan, changed)
+
+    def store(self, staged: StagedFlow) -> Flow:
+        return self._flows.put(staged.flow, staged.definition) if staged.changed else staged.flow
+
+    async def delete(self, name: str) -> flows.FlowDeleted:
+        """Delete a flow and its runs. `cleanup.remove_orphaned_recordings` is for their files."""
+        async with self._flows.locked(name) as flow:
+            if any(run.ended_at is None for run in await Journal(self._database).summaries(flow.id)):
+                message = f"the flow {flow.name!r} has a run open; end it first with `foxflow flow stop`"
+                raise FoxflowError("ESTATE", message)
+            self._flows.delete(flow)
+            return {"id": flow.id, "name": flow.name, "deleted": True}
+
+    async def add_node(self, params: flows.AddNodeParams) -> flows.NodeInfo:
+        context = PlanContext.of(self._workspace, params.env)
+        async with self._flows.locked(params.flow) as flow:
+            definition, limits = await self._flows.definition(flow), context.config.limits
+            if any(node.label == params.label for node in definition.nodes):
+                raise FoxflowError("EALREADY", f"the flow {flow.name!r} already has a node labelled {params.label!r}")
+            node = Node(str(ULID()), params.label, params.kind, limits.check(params.config, "the config"))
+            if problems := await check_alone(node, definition, context, Evaluator(self._pool, limits)):
+                raise validation_error(problems, f"node {node.label!r}")
+            self._flows.add_node(self._flows.touch(flow), node)
+            return node_info(flow, node)
+
+    async def add_edge(self, params: flows.AddEdgeParams) -> flows.EdgeInfo:
+        async with self._flows.locked(params.flow) as flow:
+            definition = await self._flows.definition(flow)
+            source, target = definition.node(params.from_), definition.node(params.to)
+            how = (params.trigger, params.condition, params.transform, params.transform_config)
+            edge = Edge(str(ULID()), source.label, target.label, *how)
+            await self._check_edge(edge, definition)
+            self._flows.add_edge(self._flows.touch(flow), edge)
+            return edge_info(flow, edge, {source.label: source.id, target.label: target.id})
+
+    async def remove_node(self, params: flows.RemoveNodeParams) -> flows.NodeRemoved:
+        async with self._flows.locked(params.flow) as flow:
+            node = (await self._flows.definition(flow)).node(params.node)
+            self._flows.remove_node(self._flows.touch(flow), node)
+            return {"node_id": node.id, "label": node.label, "removed": True}
+
+    async def remove_edge(self, params: flows.RemoveEdgeParams) -> flows.EdgeRemoved:
+        async with self._flows.locked(params.flow) as flow:
+            edge = next((each for each in (await self._flows.definition(flow)).edges if each.id == params.edge), None)
+            if edge is None:
+                raise FoxflowError(
+                    "ENOTFOUND", f"no edge {params.edge!r}; `foxflow flow show` lists the ids of the edges"
+                )
+            self._flows.remove_edge(self._flows.touch(flow), edge)
+            return {"edge_id": edge.id, "removed": True}
+
+    async def set_triggers_enabled(self, params: TriggerParams, *, enabled: bool) -> Flow:
+        """Switch one of a flow's triggers on or off, or all of them."""
+        store = TriggerStore(self._database)
+        async with self._flows.locked(params.flow) as flow:
+            if not (triggers := await store.all(flow.id)):
+                raise FoxflowError(
+                    "ENOTFOUND", f"the flow {flow.name!r} has no triggers; `foxflow flow apply` arms a file's"
+                )
+            if not (chosen := [trigger for trigger in triggers if params.number in (None, trigger.number)]):
+                raise FoxflowError(
+                    "ENOTFOUND", f"the flow {flow.name!r} has no trigger {params.number}, only {len(triggers)}"
+                )
+            for trigger in chosen:
+                store.set_enabled(trigger.id, enabled=enabled)
+            return flow
+
+    async def _check_edge(self, edge: Edge, definition: Definition) -> None:
+        subject = f"edge from {edge.source!r} to {edge.target!r}"
+        if any((each.source, each.target) == (edge.source, edge.target) for each in definition.edges):
+            raise FoxflowError("EALREADY", f"there is already an {subject}")
+        if cycle := find_cycle([*definition.edges, edge]):
+            raise FoxflowError("ECYCLE", f"an {subject} would close a cycle: {' -> '.join(cycle)}", {"cycle": cycle})
+        checked = check_edge(edge)
+        await inspect(Evaluator(self._pool, PlanContext.of(self._workspace, None).config.limits), [checked])
+        if checked.problems:
+            raise validation_error(checked.problems, f"the {subject}")
+
+
+def new_flow(name: str, description: str = "") -> Flow:
+    """Return a flow that is not stored yet."""
+    now = time.time()
+    return Flow(str(ULID()), name, description, now, now)
+
+
+def _as_text(flow: Flow, definition: Definition) -> str:
+    return encode(as_document(flow.name, flow.description, definition))
+
+
+def _with_ids_of(before: Definition, now: Definition) -> Definition:
+    """Return the new definition, in which each node and edge that stays has kept its id."""
+    nodes = {node.label: node.id for node in before.nodes}
+    edges = {(edge.source, edge.target): edge.id for edge in before.edges}
+    return Definition(
+        [replace(node, id=nodes.get(node.label, node.id)) for node in now.nodes],
+        [replace(edge, id=edges.pop((edge.source, edge.target), edge.id)) for edge in now.edges],
+        now.settings,
+    )

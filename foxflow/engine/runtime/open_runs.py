@@ -1,0 +1,206 @@
+"""A workspace's open runs: launching one, picking them up when a daemon starts, and leaving them when it stops."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+
+from foxflow.engine.plan import Plan
+from foxflow.engine.reuse.resolver import ResultResolver
+from foxflow.engine.runtime.hubs import HubPool
+from foxflow.engine.runtime.remote import Cluster
+from foxflow.engine.runtime.runner import Runner
+from foxflow.engine.scheduler.state import Run
+from foxflow.engine.store.database import DamagedError, Database
+from foxflow.engine.store.ended_runs import EndedRuns
+from foxflow.engine.store.journal import Journal, LargeValues
+from foxflow.executors.attempt_files import remove_scratch
+from foxflow.executors.context import RunContext
+from foxflow.keeper import messages
+from foxflow.keeper.client import KeeperClient
+from foxflow.model.attempt import AttemptId
+from foxflow.model.config import Limits
+from foxflow.model.errors import FoxflowError, failure
+from foxflow.model.events import EnvironmentLost, Event, RunAdopted, RunStarted
+from foxflow.model.secrets import Mask
+from foxflow.model.usage import Usage
+from foxflow.model.values import Json
+from foxflow.model.workspace import Workspace
+from foxflow.transforms.evaluator import Evaluator
+from foxflow.transforms.pool import EvaluatorPool
+
+log = logging.getLogger(__name__)
+
+STANDBY = "standby"
+"""A keeper's group that is no run's. While it is held, a daemon that dies is replaced even with no run open."""
+
+_SHORTEST_ABSENCE = 1.0
+_ENVIRONMENT_LOST = EnvironmentLost(
+    "the daemon and its keeper both ended, in a reboot perhaps, and the run's environment was lost with them; "
+    "`foxflow flow start` resumes it with yours",
+    failure("ELOST", "the process was lost with the daemon and its keeper, in a reboot perhaps"),
+)
+
+
+class OpenRuns:
+    """Has a `Runner`, with a task of its own, for each open run."""
+
+    def __init__(
+        self, workspace: Workspace, database: Database, pool: EvaluatorPool, cluster: Cluster, tasks: asyncio.TaskGroup
+    ) -> None:
+        self.keeper = KeeperClient(workspace)
+        self.hubs = HubPool(database)
+        self.runners: dict[str, Runner] = {}
+        """By run id, oldest first."""
+        self.on_finished: Callable[[], None] = lambda: None
+        self._workspace = workspace
+        self._database = database
+        self._journal = Journal(database)
+        self._ended = EndedRuns(self._journal)
+        self._pool = pool
+        self._cluster = cluster
+        self._group = tasks
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    def of_flow(self, flow_id: str) -> list[Runner]:
+        runners = self.runners.values()
+        return [each for each in runners if each.run.plan.flow_id == flow_id and each.run.ended_at is None]
+
+    async def state(self, run_id: str) -> Run:
+        """Return any run's state. An open one's may be ahead of the disk: await the commit before showing it."""
+        return self.runners[run_id].run if run_id in self.runners else await self._ended.get(run_id)
+
+    def record(self, run: Run, event: Event) -> None:
+        """Journal an event of a run that is open."""
+        if run.id not in self.runners:  # a bug has ended it since its state was looked at
+            raise FoxflowError("ESTATE", f"the run {run.id} has ended")
+        self.runners[run.id].record(event)
+
+    def run_context(self, run_id: str, plan: Plan, env: Mapping[str, str]) -> RunContext:
+        mask = Mask(plan.secrets)
+        mask.learn(env)
+        return RunContext(
+            run_id=run_id,
+            workspace=self._workspace,
+            project=self._workspace.root,
+            config=plan.config,
+            evaluator=Evaluator(self._pool, plan.config.limits),
+            keeper=self.keeper,
+            committed=self._database.committed,
+            mask=mask,
+            env=dict(env),
+            hubs=self.hubs.open,
+        )
+
+    def resolver(self, plan: Plan, run_context: RunContext) -> ResultResolver:
+        return ResultResolver(plan, run_context, self._journal, self._state_if_kept)
+
+    async def prepare(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Callable[[], Runner]:
+        """Do all that a start has to wait for, and return the function that stores and launches the run at once."""
+        position = None
+        if any(step.traits.listens for graph in (plan.graph, *plan.subflows) for step in graph.steps):
+            async with self.hubs.open(plan.config.events, env) as hub:
+                position = await hub.position()
+        await self.keeper.hold(run_id, {"env": dict(env)})
+
+        def launch() -> Runner:
+            self._journal.create(run := Run(run_id, plan))
+            runner = self._add(run, LargeValues())
+            runner.record(RunStarted(inputs, self.keeper.instance, position))
+            return runner
+
+        return launch
+
+    async def restore_environment(self, runner: Runner, env: Mapping[str, str]) -> None:
+        """Give a run that has lost its environment another."""
+        runner.run_context.env.clear()
+        runner.run_context.env.update(env)
+        runner.run_context.mask.learn(env)
+        await self.keeper.hold(runner.run.id, {"env": dict(env)})
+
+    async def recover(self, held: Mapping[str, list[str]]) -> None:
+        """Pick up the open runs. `held` has the attempts that the keeper holds, by group."""
+        folded = await self._fold_open_runs()
+        await self._discard_leftovers(held, {run.id: run for run, _ in folded})
+        for run, _ in folded:
+            if run.id not in held:
+                await self.keeper.hold(run.id, {"env": dict(os.environ), "borrowed": True})
+        for run, values in folded:
+            is_newly_lost = self.keeper.groups[run.id].get("borrowed") and not (run.env_lost or run.stop_reason)
+            how = "paused it, since its environment was lost" if is_newly_lost else f"it is {run.state}"
+            log.info("recovered the run %s of %r at event %d; %s", run.id, run.plan.flow_name, run.seq, how)
+            self._adopt(self._add(run, values), *([_ENVIRONMENT_LOST] if is_newly_lost else []))
+
+    def keeper_replaced(self) -> None:
+        log.warning("the keeper was lost with its processes; the new one has the pid %d", self.keeper.pid)
+        for runner in self.runners.values():
+            self._adopt(runner)
+
+    def suspend(self) -> float | None:
+        """Stop acting, and leave processes as they are. Return when a daemon is needed again, even if none exits.
+
+        An attempt that is before or between its processes has nothing whose exit would make the keeper start one.
+        """
+        watched, shortly = self.keeper.watched(), time.time() + _SHORTEST_ABSENCE
+        attempts = (attempt for runner in self.runners.values() for attempt in runner.run.attempts.values())
+        hosted = (watched.get(attempt.id, shortly) for attempt in attempts if attempt.lane == "process")
+        needed = [at and max(at, shortly) for at in hosted] + [each.needed_at() for each in self.runners.values()]
+        for runner in self.runners.values():
+            runner.suspend()
+        for task in self._tasks.values():
+            task.cancel()
+        return min((at for at in needed if at is not None), default=None)
+
+    async def _state_if_kept(self, run_id: str) -> Run | None:
+        """Return a copy of an earlier run's state that does not change, or None if the run has been removed."""
+        if not await self._journal.summary(run_id):
+            return None
+        return await (self._journal.fold(run_id) if run_id in self.runners else self._ended.get(run_id))
+
+    async def _fold_open_runs(self) -> list[tuple[Run, LargeValues]]:
+        """Fold each open run. One that cannot be folded fails, or it would keep the daemon from all the others."""
+        folded = []
+        for run_id in await self._journal.open_run_ids():
+            try:
+                folded.append((await self._journal.fold(run_id, values := LargeValues()), values))
+            except DamagedError as error:
+                log.error("failed the run %s: %s", run_id, error)
+                self._journal.abandon(run_id, error.failure, Usage(unpriced=1), time.time())
+        await self._database.committed()
+        return folded
+
+    async def _discard_leftovers(self, held: Mapping[str, list[str]], runs: Mapping[str, Run]) -> None:
+        live: set[str] = {attempt for run in runs.values() for attempt in (*run.attempts, *run.hook_runs)}
+        for group, attempts in held.items():
+            if group not in runs and group != STANDBY:
+                await self.keeper.call_with_retry(messages.sweep, group=group, grace=Limits.kill_grace)
+                self.keeper.drop(group)
+            for attempt in set(attempts) - live:
+                self.keeper.notify(messages.release, group=group, attempt=attempt)
+        os.makedirs(scratch := self._workspace.path("attempts"), exist_ok=True)
+        for attempt in set(os.listdir(scratch)) - live:
+            remove_scratch(self._workspace, AttemptId(attempt))
+
+    def _adopt(self, runner: Runner, *events: Event) -> None:
+        if runner.run.keeper != self.keeper.instance and runner.run.ended_at is None:
+            events += (RunAdopted(self.keeper.instance),)
+        with suppress(FoxflowError):  # the run has met a bug, which its runner has logged, and fails it for
+            runner.record(*events)
+
+    def _add(self, run: Run, values: LargeValues) -> Runner:
+        context = self.run_context(run.id, run.plan, self.keeper.groups[run.id]["env"])
+        resolver, dispatcher = self.resolver(run.plan, context), self._cluster.dispatcher(context)
+        runner = self.runners[run.id] = Runner(run, values, context, self._database, resolver, dispatcher)
+        runner.on_finished = partial(self._remove, runner)
+        self._tasks[run.id] = self._group.create_task(runner.serve())
+        return runner
+
+    def _remove(self, runner: Runner) -> None:
+        del self.runners[runner.run.id], self._tasks[runner.run.id]
+        self.keeper.drop(runner.run.id)
+        if not runner.bug:
+            self._ended.add(runner.run, runner.values)
+        self.on_finished()
