@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from foxflow.executors.registry import KINDS
 
+from foxflow.engine.scheduler.state import TRANSITIONS
 from foxflow.executors.agents.controls import Controls, ToolName
 from foxflow.executors.agents.registry import ADAPTERS
 from foxflow.executors.agents.settings import Agent
+from foxflow.executors.registry import KINDS
 from foxflow.model.config import AgentEntry, Limits
 from foxflow.model.errors import Code
 from foxflow.model.event_records import EVENT_TYPES
@@ -44,6 +45,19 @@ def anchors(page):
 
 def test_the_command_reference_is_current():
     assert cli_reference.PAGE.read_text() == cli_reference.reference(), "run `make docs`"
+
+
+def test_the_phases_are_described_as_they_are():
+    rows = re.findall(r"^\| `([A-Z]+)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+    described = {phase: re.findall("[A-Z]+", following) for phase, following in rows}
+    assert described == {phase.name: [each.name for each in following] for phase, following in TRANSITIONS.items()}
+
+
+@pytest.mark.parametrize("page", [ROOT / "docs/architecture.md", ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_the_files_that_a_guide_names_exist(page):
+    files = [str(path) for folder in ("foxflow", "tests") for path in (ROOT / folder).rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", page.read_text())
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
 
 
 def test_the_readme_lists_every_page():
