@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from foxflow import __version__
-from foxflow.cli.command import PRINTED, Session, command
+from foxflow.cli.command import PRINTED, CommandClient, command
 from foxflow.cli.options import JSON_HELP, read_json
 from foxflow.model.extras import require_extra
 from foxflow.model.values import Json, replace_surrogates
@@ -34,12 +34,12 @@ _COUNT = click.IntRange(min=1)
 @click.option("--assignment", type=click.Path(exists=True, dir_okay=False, path_type=Path), hidden=True)
 @click.option("--events", is_flag=True, hidden=True)
 @click.version_option(__version__, message="%(version)s", hidden=True)
-def agent(session: Session, prompt: str | None, assignment: Path | None, events: bool, **options: Json) -> Json:
+def agent(client: CommandClient, prompt: str | None, assignment: Path | None, events: bool, **options: Json) -> Json:
     """Work with fox, the built-in coding agent. Away from a terminal it takes one turn, on PROMPT and stdin."""
     require_extra("agent", "fox")
     from foxflow.fox.chat import assignments
 
-    workspace, interactive = session.workspace, session.reporter.for_person and sys.stdin.isatty() and not events
+    workspace, interactive = client.workspace, client.printer.for_person and sys.stdin.isatty() and not events
     if assignment:
         loaded = assignments.read_assignment(assignment)
     else:
@@ -57,4 +57,4 @@ def agent(session: Session, prompt: str | None, assignment: Path | None, events:
     if assignment and events:
         modes.run_for_engine(loaded, workspace, prompt, assignment.parent)
         return PRINTED
-    return modes.run_once(loaded, workspace, prompt, shown=session.reporter.for_person) or PRINTED
+    return modes.run_once(loaded, workspace, prompt, shown=client.printer.for_person) or PRINTED

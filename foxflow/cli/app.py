@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from foxflow import __version__
-from foxflow.cli.command import Reporter, examples
+from foxflow.cli.command import ResultPrinter, examples
 from foxflow.model.errors import FoxflowError
 
 
@@ -108,11 +108,11 @@ def _dispatch() -> int:
         return foxflow.main(prog_name="foxflow", standalone_mode=False) or 0
     except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else "foxflow"
-        reporter = Reporter("/".join(path.split()[1:]) or "foxflow", as_json="--json" in sys.argv)
+        printer = ResultPrinter("/".join(path.split()[1:]) or "foxflow", as_json="--json" in sys.argv)
         asked_nothing = isinstance(error, click.exceptions.NoArgsIsHelpError)
-        if asked_nothing and reporter.for_person:
+        if asked_nothing and printer.for_person:
             error.show()
         else:
             message = "Missing command." if asked_nothing else error.format_message()
-            reporter.fail(FoxflowError("EARG", f"{message} See `{path} --help`."))
+            printer.fail(FoxflowError("EARG", f"{message} See `{path} --help`."))
         return 2

@@ -28,7 +28,7 @@ PRINTED = Printed()
 """What a command returns when it has printed all that there is to print."""
 
 
-class Reporter:
+class ResultPrinter:
     """Prints a command's result or error: rendered for a person at a terminal, and otherwise as an envelope."""
 
     def __init__(self, command: str, *, as_json: bool) -> None:
@@ -51,12 +51,12 @@ class Reporter:
             print_json(envelope(self.command, data, as_failure(error), at=time.time()))
 
 
-class Session(RpcClient):
-    """What a command works with: a client of the chosen workspace, and its `reporter`."""
+class CommandClient(RpcClient):
+    """What a command works with: a client of the chosen workspace, and its `printer`."""
 
-    def __init__(self, workspace: Workspace, reporter: Reporter) -> None:
+    def __init__(self, workspace: Workspace, printer: ResultPrinter) -> None:
         super().__init__(workspace)
-        self.reporter = reporter
+        self.printer = printer
 
 
 def pause_notice(run_id: str, reason: str) -> str:
@@ -76,7 +76,7 @@ def command(name: str, *example: str, view: View[T]) -> Callable[[Callable[..., 
 @overload
 def command(name: str, *example: str) -> Callable[[Callable[..., Json]], click.Command]: ...
 def command(name: str, *example: str, view: View[Any] = _plain_value) -> Callable[[Callable[..., Json]], click.Command]:
-    """Make a command of a function that takes a `Session` and its options, and returns the envelope's `data`.
+    """Make a command of a function that takes a `CommandClient` and options, and returns the envelope's `data`.
 
     A person is shown that through `view`, which mypy checks against the function's return type.
     """
@@ -85,17 +85,17 @@ def command(name: str, *example: str, view: View[Any] = _plain_value) -> Callabl
         @functools.wraps(function)
         def run(workspace: str | None, as_json: bool, **options: Any) -> int:
             path = click.get_current_context().command_path
-            reporter = Reporter("/".join(path.split()[1:]), as_json=as_json)
+            printer = ResultPrinter("/".join(path.split()[1:]), as_json=as_json)
             try:
-                data = function(Session(Workspace.find(workspace), reporter), **options)
+                data = function(CommandClient(Workspace.find(workspace), printer), **options)
                 if data is not PRINTED:
-                    reporter.succeed(data, view)
+                    printer.succeed(data, view)
             except KeyboardInterrupt:
-                reporter.fail(FoxflowError("ECANCELED", "interrupted"))
+                printer.fail(FoxflowError("ECANCELED", "interrupted"))
             except (click.UsageError, BrokenPipeError):
                 raise
             except Exception as error:
-                reporter.fail(error)
+                printer.fail(error)
             else:
                 return 0
             return 1

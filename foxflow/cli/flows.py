@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from foxflow.cli import render
-from foxflow.cli.command import PRINTED, Printed, Session, command, print_text
+from foxflow.cli.command import PRINTED, CommandClient, Printed, command, print_text
 from foxflow.cli.options import JSON_HELP, create_workspace_for, read_json
 from foxflow.model.values import Json
 from foxflow.protocol import methods
@@ -40,10 +40,10 @@ _FLOW_FILE_SUFFIXES = (".yaml", ".yml", ".json")
 @click.option("--name", required=True)
 @click.option("--description", default="")
 @click.option("--max-parallel", type=int, metavar="N", help="Processes at once in a run.  [default: 8]")
-def create(session: Session, name: str, description: str, max_parallel: int | None) -> FlowInfo:
+def create(client: CommandClient, name: str, description: str, max_parallel: int | None) -> FlowInfo:
     """Create an empty flow."""
-    session.workspace.create()
-    return session.call(methods.FLOW_CREATE, name=name, description=description, max_parallel=max_parallel)
+    client.workspace.create()
+    return client.call(methods.FLOW_CREATE, name=name, description=description, max_parallel=max_parallel)
 
 
 @command(
@@ -55,10 +55,10 @@ def create(session: Session, name: str, description: str, max_parallel: int | No
 @click.option("--label", required=True, help="Unique in the flow; no '.' or '/'.")
 @click.option("--kind", required=True, help="agent, exec, flow, gate, skill, transform or wait.")
 @click.option("--config", default="{}", metavar="JSON", help=JSON_HELP)
-def add_node(session: Session, flow: str, label: str, kind: str, config: str) -> NodeInfo:
+def add_node(client: CommandClient, flow: str, label: str, kind: str, config: str) -> NodeInfo:
     """Add a node. Its config is checked now."""
-    settings = read_json("--config", config, session.workspace)
-    return session.call(methods.FLOW_ADD_NODE, flow=flow, label=label, kind=kind, config=settings, env=dict(os.environ))
+    settings = read_json("--config", config, client.workspace)
+    return client.call(methods.FLOW_ADD_NODE, flow=flow, label=label, kind=kind, config=settings, env=dict(os.environ))
 
 
 @command(
@@ -74,7 +74,7 @@ def add_node(session: Session, flow: str, label: str, kind: str, config: str) ->
 @click.option("--transform", metavar="NAME", help="Change the data on its way.")
 @click.option("--transform-config", metavar="JSON", help=JSON_HELP)
 def add_edge(
-    session: Session,
+    client: CommandClient,
     flow: str,
     source: str,
     to: str,
@@ -84,8 +84,8 @@ def add_edge(
     transform_config: str | None,
 ) -> EdgeInfo:
     """Connect two nodes."""
-    config = None if transform_config is None else read_json("--transform-config", transform_config, session.workspace)
-    return session.call(
+    config = None if transform_config is None else read_json("--transform-config", transform_config, client.workspace)
+    return client.call(
         methods.FLOW_ADD_EDGE,
         flow=flow,
         from_=source,
@@ -100,9 +100,9 @@ def add_edge(
 @command("remove-node", "foxflow flow remove-node review --node report", view=lambda: render.flows.node_removed)
 @click.argument("flow")
 @click.option("--node", required=True, metavar="NODE")
-def remove_node(session: Session, flow: str, node: str) -> NodeRemoved:
+def remove_node(client: CommandClient, flow: str, node: str) -> NodeRemoved:
     """Remove a node and its edges."""
-    return session.call(methods.FLOW_REMOVE_NODE, flow=flow, node=node)
+    return client.call(methods.FLOW_REMOVE_NODE, flow=flow, node=node)
 
 
 @command(
@@ -112,64 +112,64 @@ def remove_node(session: Session, flow: str, node: str) -> NodeRemoved:
 )
 @click.argument("flow")
 @click.option("--edge", required=True, metavar="ID", help="As `flow show` lists it.")
-def remove_edge(session: Session, flow: str, edge: str) -> EdgeRemoved:
+def remove_edge(client: CommandClient, flow: str, edge: str) -> EdgeRemoved:
     """Remove an edge."""
-    return session.call(methods.FLOW_REMOVE_EDGE, flow=flow, edge=edge)
+    return client.call(methods.FLOW_REMOVE_EDGE, flow=flow, edge=edge)
 
 
 @command("delete", "foxflow flow delete review", view=lambda: render.flows.deleted)
 @click.argument("flow")
-def delete(session: Session, flow: str) -> FlowDeleted:
+def delete(client: CommandClient, flow: str) -> FlowDeleted:
     """Delete a flow, with all of its runs."""
-    return session.call(methods.FLOW_DELETE, flow=flow)
+    return client.call(methods.FLOW_DELETE, flow=flow)
 
 
 @command("list", "foxflow flow list", view=lambda: render.flows.flow_list)
-def list_flows(session: Session) -> FlowList:
+def list_flows(client: CommandClient) -> FlowList:
     """List the workspace's flows."""
-    return session.call(methods.FLOW_LIST) if session.workspace.exists else {"flows": []}
+    return client.call(methods.FLOW_LIST) if client.workspace.exists else {"flows": []}
 
 
 @command("show", "foxflow flow show review", view=lambda: render.flows.definition)
 @click.argument("flow")
-def show(session: Session, flow: str) -> FlowDetail:
+def show(client: CommandClient, flow: str) -> FlowDetail:
     """Show a flow's nodes and edges."""
-    return session.call(methods.FLOW_SHOW, flow=flow)
+    return client.call(methods.FLOW_SHOW, flow=flow)
 
 
 @command("apply", "foxflow flow apply review.yaml", view=lambda: render.flows.applied)
 @click.argument("file")
-def apply(session: Session, file: str) -> FlowApplied:
+def apply(client: CommandClient, file: str) -> FlowApplied:
     """Store a file's flow under its name. Open runs keep the flow as it was."""
-    create_workspace_for(file, session.workspace)
-    return session.call(methods.FLOW_APPLY, file=file, cwd=os.getcwd(), env=dict(os.environ))
+    create_workspace_for(file, client.workspace)
+    return client.call(methods.FLOW_APPLY, file=file, cwd=os.getcwd(), env=dict(os.environ))
 
 
 @command("export", "foxflow flow export review > review.yaml")
 @click.argument("flow")
-def export(session: Session, flow: str) -> Printed:
+def export(client: CommandClient, flow: str) -> Printed:
     """Print a stored flow as a flow file."""
-    print_text(session.call(methods.FLOW_EXPORT, flow=flow)["text"])
+    print_text(client.call(methods.FLOW_EXPORT, flow=flow)["text"])
     return PRINTED
 
 
 @command("graph", "foxflow flow graph review.yaml --format dot | dot -Tsvg > review.svg")
 @click.argument("flow")
 @click.option("--format", "notation", type=click.Choice(["mermaid", "dot"]), default="mermaid", show_default=True)
-def graph(session: Session, flow: str, notation: DiagramFormat) -> Printed:
+def graph(client: CommandClient, flow: str, notation: DiagramFormat) -> Printed:
     """Print a flow as a diagram. FLOW may also be a flow file, which is not stored."""
     looks_like_file = flow.lower().endswith(_FLOW_FILE_SUFFIXES) or os.sep in flow
-    if looks_like_file and (os.path.isfile(flow) or not session.workspace.exists):
+    if looks_like_file and (os.path.isfile(flow) or not client.workspace.exists):
         from foxflow.daemon.foreground import draw_in_process
 
-        print_text(draw_in_process(session.workspace, flow, notation))
+        print_text(draw_in_process(client.workspace, flow, notation))
     else:
-        print_text(session.call(methods.FLOW_GRAPH, flow=flow, format=notation)["text"])
+        print_text(client.call(methods.FLOW_GRAPH, flow=flow, format=notation)["text"])
     return PRINTED
 
 
 @command("schema", "foxflow schema > flow.schema.json")
-def schema(session: Session) -> Printed:
+def schema(client: CommandClient) -> Printed:
     """Print the JSON Schema of flow files, for editors."""
     from foxflow.engine.planning.file_schema import file_schema
 
@@ -179,16 +179,16 @@ def schema(session: Session) -> Printed:
 
 @command("validate", "foxflow validate review.yaml", view=lambda: render.flows.validated)
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-def validate(session: Session, files: tuple[str, ...]) -> Json:
+def validate(client: CommandClient, files: tuple[str, ...]) -> Json:
     """Report every problem in flow files, with its line. Runs nothing, and stores nothing."""
     from foxflow.daemon.foreground import validate_in_process
 
-    return validate_in_process(session.workspace, files)
+    return validate_in_process(client.workspace, files)
 
 
 @command("test", "foxflow test", "foxflow test flows/review.test.yaml", view=lambda: render.flows.test_summary)
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-def test(session: Session, paths: tuple[str, ...]) -> Json:
+def test(client: CommandClient, paths: tuple[str, ...]) -> Json:
     """Run the workspace's *.test.yaml files, or those at each PATH.
 
     Each case runs in a scratch copy of the workspace, with mocks in place of agents and gates.
@@ -196,7 +196,7 @@ def test(session: Session, paths: tuple[str, ...]) -> Json:
     from foxflow.testing.suite import run_tests
 
     def show_result(result: Json) -> None:
-        if session.reporter.for_person:
+        if client.printer.for_person:
             render.flows.test_result(result)
 
-    return run_tests(session.workspace, paths, show_result)
+    return run_tests(client.workspace, paths, show_result)

@@ -9,7 +9,7 @@ import click
 
 from foxflow.cli import render
 from foxflow.cli.agent_skill import write_skill
-from foxflow.cli.command import Session, command
+from foxflow.cli.command import CommandClient, command
 from foxflow.model.errors import FoxflowError, suggest
 
 RECIPES = Path(__file__).parents[1] / "recipes"
@@ -49,7 +49,7 @@ Initialized: TypeAlias = RecipeList | WrittenRecipe | WrittenSkill
 @click.argument("recipe", required=False)
 @click.option("--list", "only_list", is_flag=True, help="List the recipes, and write nothing.")
 @click.option("--skill", is_flag=True, help="Write only a SKILL.md that teaches a coding agent to use foxflow.")
-def init(session: Session, recipe: str | None, only_list: bool, skill: bool) -> Initialized:
+def init(client: CommandClient, recipe: str | None, only_list: bool, skill: bool) -> Initialized:
     """Write RECIPE.yaml, a commented flow that is ready to run, and its test in the current directory.
 
     With no RECIPE, write a small starter flow and list the others. A file is never overwritten.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from foxflow.cli import render
-from foxflow.cli.command import PRINTED, Printed, Session, command, print_json
+from foxflow.cli.command import PRINTED, CommandClient, Printed, command, print_json
 from foxflow.model.values import Json
 from foxflow.protocol import methods
 
@@ -18,42 +18,42 @@ if TYPE_CHECKING:
 
 @command("status", "foxflow flow status review", view=lambda: render.inspection.status)
 @click.argument("run")
-def status(session: Session, run: str) -> FlowStatus:
+def status(client: CommandClient, run: str) -> FlowStatus:
     """Show the state of a run and of each of its nodes."""
-    return session.call(methods.FLOW_STATUS, run=run)
+    return client.call(methods.FLOW_STATUS, run=run)
 
 
 @command("result", "foxflow flow result review --node reviewer")
 @click.argument("run")
 @click.option("--node", metavar="NODE", help="That node's result, in place of the run's output.")
-def result(session: Session, run: str, node: str | None) -> Json:
+def result(client: CommandClient, run: str, node: str | None) -> Json:
     """Show a run's output."""
-    return session.call(methods.FLOW_RESULT, run=run, node=node)
+    return client.call(methods.FLOW_RESULT, run=run, node=node)
 
 
 @command("runs", "foxflow flow runs review --limit 5", view=lambda: render.inspection.run_list)
 @click.argument("flow", required=False)
 @click.option("--limit", type=int, metavar="N", help="Only the latest N.")
-def runs(session: Session, flow: str | None, limit: int | None) -> RunList:
+def runs(client: CommandClient, flow: str | None, limit: int | None) -> RunList:
     """List runs, newest first."""
-    if not (flow or session.workspace.exists):
+    if not (flow or client.workspace.exists):
         return {"runs": []}
-    return session.call(methods.FLOW_RUNS, flow=flow, limit=limit)
+    return client.call(methods.FLOW_RUNS, flow=flow, limit=limit)
 
 
 @command("diff", "foxflow flow diff 01JGX3T5V9Q2M8K4R7W1ZC6HBN review", view=lambda: render.inspection.diff)
 @click.argument("a", metavar="RUN")
 @click.argument("b", metavar="RUN")
-def diff(session: Session, a: str, b: str) -> RunDiff:
+def diff(client: CommandClient, a: str, b: str) -> RunDiff:
     """Compare two runs node by node, and say where they first part."""
-    return session.call(methods.FLOW_DIFF, a=a, b=b)
+    return client.call(methods.FLOW_DIFF, a=a, b=b)
 
 
 @command("cost", "foxflow flow cost review", view=lambda: render.inspection.cost)
 @click.argument("run")
-def cost(session: Session, run: str) -> RunCost:
+def cost(client: CommandClient, run: str) -> RunCost:
     """Show what a run has spent, by node and by model, and what reuse saved."""
-    return session.call(methods.FLOW_COST, run=run)
+    return client.call(methods.FLOW_COST, run=run)
 
 
 @command("logs", "foxflow flow logs review --follow", view=lambda: render.logs.entries)
@@ -61,13 +61,13 @@ def cost(session: Session, run: str) -> RunCost:
 @click.option("--node", metavar="NODE", help="Only that node's entries.")
 @click.option("--since", type=int, default=0, metavar="SEQ", help="Only the entries after this one.")
 @click.option("--follow", "-f", is_flag=True, help="One entry a line, from the start until the run ends.")
-def logs(session: Session, run: str, node: str | None, since: int, follow: bool) -> RunLog | Printed:
+def logs(client: CommandClient, run: str, node: str | None, since: int, follow: bool) -> RunLog | Printed:
     """Show what has happened in a run."""
     if not follow:
-        return session.logs(run, node, since)
-    show = render.logs.entry if session.reporter.for_person else print_json
+        return client.logs(run, node, since)
+    show = render.logs.entry if client.printer.for_person else print_json
     failed = False
-    for entry in session.follow_logs(run, node, since):
+    for entry in client.follow_logs(run, node, since):
         show(entry)
         failed = entry["status"] == "error"
     if failed:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, TypeVar
 import click
 
 from foxflow.cli import render
-from foxflow.cli.command import Session, command, pause_notice
+from foxflow.cli.command import CommandClient, command, pause_notice
 from foxflow.cli.options import (
     JSON_HELP,
     DurationText,
@@ -69,7 +69,7 @@ class _StartParams(TypedDict):
 
 
 def _read_start_options(
-    session: Session,
+    client: CommandClient,
     given: str | None,
     assign: tuple[str, ...],
     agent: str | None,
@@ -79,13 +79,13 @@ def _read_start_options(
     no_cache: bool,
 ) -> _StartParams:
     """Turn the values of `_start_options` into parameters."""
-    inputs = None if given is None else read_json("--input", given, session.workspace)
+    inputs = None if given is None else read_json("--input", given, client.workspace)
     params: _StartParams = {
         "assign": read_assignments(assign, "-i takes KEY=VALUE"),
         "agent": agent,
         "concurrent": concurrent,
         "budget": read_budget(budget),
-        "mocks": mocks and read_mocks(mocks, session.workspace),
+        "mocks": mocks and read_mocks(mocks, client.workspace),
         "no_cache": no_cache,
         "env": dict(os.environ),
     }
@@ -101,19 +101,19 @@ def _read_start_options(
 @click.option("--reuse", is_flag=True, help="Reuse what has not changed since the flow's latest run, as a fork does.")
 @click.option("--detach", is_flag=True, help="Answer as `flow start` does, and leave the run going.")
 def run(
-    session: Session, file: str, reuse: bool, detach: bool, no_daemon: bool, **options: Any
+    client: CommandClient, file: str, reuse: bool, detach: bool, no_daemon: bool, **options: Any
 ) -> StartedRun | RunResult:
     """Store a file's flow, start it, and wait for it. Ctrl-C stops the run.
 
     At a terminal it shows a live tree of the nodes, and asks the gates in place.
     """
-    params = _read_start_options(session, **options)
-    create_workspace_for(file, session.workspace)
-    with _serving(session, no_daemon=no_daemon) as hosted:
-        started = session.call(methods.RUN, file=file, cwd=os.getcwd(), reuse=reuse, detach=True, **params)
+    params = _read_start_options(client, **options)
+    create_workspace_for(file, client.workspace)
+    with _serving(client, no_daemon=no_daemon) as hosted:
+        started = client.call(methods.RUN, file=file, cwd=os.getcwd(), reuse=reuse, detach=True, **params)
         if detach and not hosted:
             return started
-        return (_watch_or_stop if session.reporter.for_person else _wait_or_stop)(session, started["run_id"])
+        return (_watch_or_stop if client.printer.for_person else _wait_or_stop)(client, started["run_id"])
 
 
 @command("start", "foxflow flow start review -i base=main --wait", view=lambda: render.runs.started)
@@ -121,15 +121,15 @@ def run(
 @_start_options
 @_no_daemon_option
 @click.option("--wait", is_flag=True, help="Answer as `flow wait` does, when the run ends.")
-def start(session: Session, flow: str, wait: bool, no_daemon: bool, **options: Any) -> StartedRun | RunResult:
+def start(client: CommandClient, flow: str, wait: bool, no_daemon: bool, **options: Any) -> StartedRun | RunResult:
     """Start a run, or resume a paused one."""
-    params = _read_start_options(session, **options)
-    with _serving(session, no_daemon=no_daemon) as hosted:
-        started = session.call(methods.FLOW_START, flow=flow, **params)
+    params = _read_start_options(client, **options)
+    with _serving(client, no_daemon=no_daemon) as hosted:
+        started = client.call(methods.FLOW_START, flow=flow, **params)
         if hosted:
-            with _stopping_on_interrupt(session, started["run_id"]):
-                return _wait(session, started["run_id"])
-        return _wait(session, started["run_id"]) if wait or hosted else started
+            with _stopping_on_interrupt(client, started["run_id"]):
+                return _wait(client, started["run_id"])
+        return _wait(client, started["run_id"]) if wait or hosted else started
 
 
 @command("retry", "foxflow flow retry review --wait", view=lambda: render.runs.started)
@@ -137,11 +137,13 @@ def start(session: Session, flow: str, wait: bool, no_daemon: bool, **options: A
 @_budget_option
 @click.option("--concurrent", is_flag=True, help="Start it even if the flow has a run open.")
 @_wait_option
-def retry(session: Session, run: str, budget: tuple[str, ...], concurrent: bool, wait: bool) -> StartedRun | RunResult:
+def retry(
+    client: CommandClient, run: str, budget: tuple[str, ...], concurrent: bool, wait: bool
+) -> StartedRun | RunResult:
     """Start a new run that keeps every completed result, and does the rest again."""
     limits = read_budget(budget)
-    started = session.call(methods.FLOW_RETRY, run=run, budget=limits, concurrent=concurrent, env=dict(os.environ))
-    return _wait(session, started["run_id"]) if wait else started
+    started = client.call(methods.FLOW_RETRY, run=run, budget=limits, concurrent=concurrent, env=dict(os.environ))
+    return _wait(client, started["run_id"]) if wait else started
 
 
 @command(
@@ -157,7 +159,7 @@ def retry(session: Session, run: str, budget: tuple[str, ...], concurrent: bool,
 @_start_options
 @_wait_option
 def fork(
-    session: Session,
+    client: CommandClient,
     run: str,
     again: tuple[str, ...],
     results: tuple[str, ...],
@@ -167,32 +169,32 @@ def fork(
 ) -> StartedRun | RunResult | DryRun:
     """Start a new run on the flow's current definition, reusing all that a change cannot have touched."""
     typed = read_assignments(results, "--set takes NODE=JSON")
-    given = {node: read_json(f"--set {node}", text, session.workspace) for node, text in typed.items()}
-    params = _read_start_options(session, **options)
-    started = session.call(methods.FLOW_FORK, run=run, from_=list(again), set=given, dry_run=dry_run, **params)
-    return _wait(session, started["run_id"]) if wait and "run_id" in started else started
+    given = {node: read_json(f"--set {node}", text, client.workspace) for node, text in typed.items()}
+    params = _read_start_options(client, **options)
+    started = client.call(methods.FLOW_FORK, run=run, from_=list(again), set=given, dry_run=dry_run, **params)
+    return _wait(client, started["run_id"]) if wait and "run_id" in started else started
 
 
 @command("pause", "foxflow flow pause review", view=lambda: render.runs.paused)
 @click.argument("run")
-def pause(session: Session, run: str) -> AffectedRuns:
+def pause(client: CommandClient, run: str) -> AffectedRuns:
     """Start nothing new. What is running goes on, and its results are kept."""
-    return session.call(methods.FLOW_PAUSE, run=run)
+    return client.call(methods.FLOW_PAUSE, run=run)
 
 
 @command("stop", "foxflow flow stop review", view=lambda: render.runs.stopped)
 @click.argument("run")
-def stop(session: Session, run: str) -> AffectedRuns:
+def stop(client: CommandClient, run: str) -> AffectedRuns:
     """Cancel a run, and return once all of its processes are gone."""
-    return session.call(methods.FLOW_STOP, run=run)
+    return client.call(methods.FLOW_STOP, run=run)
 
 
 @command("wait", "foxflow flow wait review --timeout 10m", view=lambda: render.runs.ended)
 @click.argument("run")
 @click.option("--timeout", metavar="DURATION", help="Give up waiting after this long. The run goes on.")
-def wait(session: Session, run: str, timeout: DurationText) -> RunResult:
+def wait(client: CommandClient, run: str, timeout: DurationText) -> RunResult:
     """Wait for a run to end. Fails unless it completed."""
-    return _wait(session, run, timeout)
+    return _wait(client, run, timeout)
 
 
 @command(
@@ -204,10 +206,10 @@ def wait(session: Session, run: str, timeout: DurationText) -> RunResult:
 @click.option("--node", required=True, metavar="NODE")
 @click.option("--data", required=True, metavar="JSON", help=JSON_HELP)
 @click.option("--attempt", metavar="ID", help="Refuse the push unless this attempt is the current one.")
-def output(session: Session, run: str, node: str, data: str, attempt: str | None) -> PushReceipt:
+def output(client: CommandClient, run: str, node: str, data: str, attempt: str | None) -> PushReceipt:
     """Push an agent's result. It is on disk when this succeeds."""
-    value = read_json("--data", data, session.workspace)
-    return session.push(own_attempt(run, node) if attempt is None else attempt, value, run=run, node=node)
+    value = read_json("--data", data, client.workspace)
+    return client.push(own_attempt(run, node) if attempt is None else attempt, value, run=run, node=node)
 
 
 @command(
@@ -225,7 +227,7 @@ def output(session: Session, run: str, node: str, data: str, attempt: str | None
     "--question", type=int, metavar="NUMBER", help="Answer only this question of an agent's, not a later one."
 )
 def answer(
-    session: Session,
+    client: CommandClient,
     run: str,
     node: str,
     approve: bool,
@@ -235,8 +237,8 @@ def answer(
     question: int | None,
 ) -> AnswerReceipt:
     """Answer a gate that is waiting, or an agent's question."""
-    value: Object = {} if data is None else {"data": read_json("--data", data, session.workspace)}
-    return session.call(
+    value: Object = {} if data is None else {"data": read_json("--data", data, client.workspace)}
+    return client.call(
         methods.FLOW_ANSWER,
         run=run,
         node=node,
@@ -249,13 +251,13 @@ def answer(
 
 
 @contextmanager
-def _serving(session: Session, *, no_daemon: bool) -> Iterator[bool]:
+def _serving(client: CommandClient, *, no_daemon: bool) -> Iterator[bool]:
     """Make sure that a server is up. Yields whether it is in this process, where it lasts as long as the block."""
     from foxflow.client.startup import NoDaemonError
 
     try:
-        if not no_daemon or not session.workspace.exists:
-            session.call(methods.DAEMON_STATUS)
+        if not no_daemon or not client.workspace.exists:
+            client.call(methods.DAEMON_STATUS)
     except NoDaemonError as error:
         click.echo(f"foxflow: {error}", err=True)
         no_daemon = True
@@ -263,43 +265,43 @@ def _serving(session: Session, *, no_daemon: bool) -> Iterator[bool]:
         if no_daemon:
             from foxflow.daemon.foreground import serve_in_process
 
-            stack.enter_context(serve_in_process(session.workspace))
+            stack.enter_context(serve_in_process(client.workspace))
             click.echo("foxflow: running the flow in this process, without a daemon", err=True)
         yield no_daemon
 
 
 @contextmanager
-def _stopping_on_interrupt(session: Session, run_id: str) -> Iterator[None]:
+def _stopping_on_interrupt(client: CommandClient, run_id: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
         try:
-            session.call(methods.FLOW_STOP, run=run_id)
+            client.call(methods.FLOW_STOP, run=run_id)
         except FoxflowError as error:
             if error.code != "ESTATE":  # which says that it has just ended by itself
                 raise
 
 
-def _wait(session: Session, run: str, timeout: DurationText = None) -> RunResult:
+def _wait(client: CommandClient, run: str, timeout: DurationText = None) -> RunResult:
     """Wait for a run to end, and say so on stderr whenever it pauses by itself."""
-    pauses = session.stream(methods.FLOW_WAIT, run=run, timeout=timeout, pauses=True)
+    pauses = client.stream(methods.FLOW_WAIT, run=run, timeout=timeout, pauses=True)
     for notice in pauses:
         click.echo(pause_notice(notice["run_id"], notice["reason"]), err=True)
     return pauses.result
 
 
-def _wait_or_stop(session: Session, run_id: str) -> RunResult:
+def _wait_or_stop(client: CommandClient, run_id: str) -> RunResult:
     """Wait for the run, and stop it on Ctrl-C."""
-    with _stopping_on_interrupt(session, run_id):
-        return _wait(session, run_id)
-    return session.call(methods.FLOW_WAIT, run=run_id)
+    with _stopping_on_interrupt(client, run_id):
+        return _wait(client, run_id)
+    return client.call(methods.FLOW_WAIT, run=run_id)
 
 
-def _watch_or_stop(session: Session, run_id: str) -> RunResult:
+def _watch_or_stop(client: CommandClient, run_id: str) -> RunResult:
     """Show the live tree until the run ends, and stop it on Ctrl-C."""
-    with _stopping_on_interrupt(session, run_id):
+    with _stopping_on_interrupt(client, run_id):
         from foxflow.cli.live.watch import watch
 
-        watch(session, run_id)
-    render.tree.final(session.call(methods.FLOW_STATUS, run=run_id))
-    return session.call(methods.FLOW_WAIT, run=run_id)
+        watch(client, run_id)
+    render.tree.final(client.call(methods.FLOW_STATUS, run=run_id))
+    return client.call(methods.FLOW_WAIT, run=run_id)

@@ -7,7 +7,7 @@ from functools import partial
 
 import click
 
-from foxflow.cli.command import PRINTED, Printed, Session, command, examples, print_json, print_text
+from foxflow.cli.command import PRINTED, CommandClient, Printed, command, examples, print_json, print_text
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, as_failure
 from foxflow.model.extras import require_extra
@@ -18,18 +18,18 @@ from foxflow.protocol import methods
 @command("ui", "foxflow ui --port 8470 --no-open")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any that is free.")
 @click.option("--no-open", is_flag=True, help="Print the URL, and open no browser.")
-def ui(session: Session, port: int, no_open: bool) -> Printed:
+def ui(client: CommandClient, port: int, no_open: bool) -> Printed:
     """Serve a page on this machine to watch and steer runs, until Ctrl-C."""
     from foxflow.web.server import serve
 
     def announce(url: str) -> None:
-        if session.reporter.for_person:
+        if client.printer.for_person:
             print_text(f"{url}\nWhoever has this URL can start your flows. Ctrl-C ends the page, and no run.\n")
         else:
             print_json(envelope("ui", {"url": url}, at=time.time()))
 
-    session.call(methods.DAEMON_STATUS)  # a workspace that cannot be served is better reported here than on the page
-    serve(session.workspace, port, announce, open_browser=not no_open)
+    client.call(methods.DAEMON_STATUS)  # a workspace that cannot be served is better reported here than on the page
+    serve(client.workspace, port, announce, open_browser=not no_open)
     return PRINTED
 
 
@@ -37,7 +37,7 @@ def ui(session: Session, port: int, no_open: bool) -> Printed:
 @click.option("--queue", required=True, metavar="QUEUE", help="What nodes name in `runs_on`.")
 @click.option("--slots", type=click.IntRange(1, 10_000), default=4, metavar="N", help="Attempts at once. Default: 4.")
 @click.option("--name", metavar="NAME", help="What `flow status` calls it. Default: its host and directory.")
-def worker(session: Session, queue: str, slots: int, name: str | None) -> Printed:
+def worker(client: CommandClient, queue: str, slots: int, name: str | None) -> Printed:
     """Run the attempts that flows send to a Temporal queue.
 
     Ctrl-C or SIGTERM lets those that it has finish. A second one ends them.
@@ -54,13 +54,13 @@ def worker(session: Session, queue: str, slots: int, name: str | None) -> Printe
     except ValueError as error:
         raise FoxflowError("EARG", f"--queue {error}") from None
     raise_descriptor_limit()
-    uvloop.run(serve(session.workspace, queue, slots, name, partial(_report_progress, session)))
+    uvloop.run(serve(client.workspace, queue, slots, name, partial(_report_progress, client)))
     return PRINTED
 
 
-def _report_progress(session: Session, text: str) -> None:
+def _report_progress(client: CommandClient, text: str) -> None:
     try:
-        if session.reporter.for_person:
+        if client.printer.for_person:
             print_text(f"{time.strftime('%H:%M:%S')}  {text}\n")
         else:
             print_json(envelope("worker", {"text": text}, at=time.time(), status="progress"))

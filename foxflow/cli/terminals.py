@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from foxflow.cli import render
-from foxflow.cli.command import PRINTED, Printed, Session, command, print_text
+from foxflow.cli.command import PRINTED, CommandClient, Printed, command, print_text
 from foxflow.model.errors import FoxflowError
 from foxflow.protocol import methods
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.argument("run")
 @click.option("--node", required=True, metavar="NODE")
 @click.option("--read-only", is_flag=True, help="Only watch: send no keys, and leave its size alone.")
-def attach(session: Session, run: str, node: str, read_only: bool) -> Detached:
+def attach(client: CommandClient, run: str, node: str, read_only: bool) -> Detached:
     """Join a running agent's terminal. Ctrl-] detaches.
 
     A headless agent shows as a transcript, and takes no keys.
@@ -30,7 +30,7 @@ def attach(session: Session, run: str, node: str, read_only: bool) -> Detached:
         raise FoxflowError("EARG", f"attaching needs a terminal on stdin and stdout; {remedy}")
     from foxflow.cli.attached import viewer
 
-    return viewer.attach(session, run, node, read_only=read_only)
+    return viewer.attach(client, run, node, read_only=read_only)
 
 
 @command(
@@ -41,14 +41,14 @@ def attach(session: Session, run: str, node: str, read_only: bool) -> Detached:
 @click.argument("run")
 @click.option("--node", required=True, metavar="NODE")
 @click.option("--cast", is_flag=True, help="Print the whole recording, as asciicast v2.")
-def screen(session: Session, run: str, node: str, cast: bool) -> Printed:
+def screen(client: CommandClient, run: str, node: str, cast: bool) -> Printed:
     """Print an agent's current or last screen, or a headless agent's transcript."""
     if cast:
-        blocks = session.stream(methods.FLOW_SCREEN, run=run, node=node, cast=True)
+        blocks = client.stream(methods.FLOW_SCREEN, run=run, node=node, cast=True)
         for block in blocks:
             run, node, attempt = block["run_id"], block["node"], block["attempt"]
             blocks.resume_with(run=run, node=node, attempt=attempt, cast=True, offset=block["offset"])
             print_text(block["text"])
-    elif text := session.call(methods.FLOW_SCREEN, run=run, node=node)["text"]:
+    elif text := client.call(methods.FLOW_SCREEN, run=run, node=node)["text"]:
         print_text(f"{text}\n")
     return PRINTED

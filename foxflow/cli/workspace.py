@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypedDict
 import click
 
 from foxflow.cli import render
-from foxflow.cli.command import PRINTED, Printed, Session, command, examples, print_text
+from foxflow.cli.command import PRINTED, CommandClient, Printed, command, examples, print_text
 from foxflow.cli.options import JSON_HELP, DurationText, read_json
 from foxflow.model.values import Json
 from foxflow.protocol import methods
@@ -31,48 +31,48 @@ _STOPPED: StoppedDaemon = {"running": False, "pid": None, "keeper_pid": None, "s
 
 
 @command("start", "foxflow daemon start", view=lambda: render.workspace.daemon_status)
-def start(session: Session) -> DaemonStatus:
+def start(client: CommandClient) -> DaemonStatus:
     """Start the daemon. Any command that needs it does this too."""
-    session.workspace.create()
-    return session.call(methods.DAEMON_STATUS)
+    client.workspace.create()
+    return client.call(methods.DAEMON_STATUS)
 
 
 @command("stop", "foxflow daemon stop", view=lambda: render.workspace.daemon_status)
-def stop(session: Session) -> StoppedDaemon:
+def stop(client: CommandClient) -> StoppedDaemon:
     """Stop the daemon and its triggers. Open runs keep their processes, and it returns when one needs it."""
-    return _stop(session)
+    return _stop(client)
 
 
 @command("restart", "foxflow daemon restart", view=lambda: render.workspace.daemon_status)
-def restart(session: Session) -> DaemonStatus:
+def restart(client: CommandClient) -> DaemonStatus:
     """Replace the daemon, after an upgrade for instance. Agents go on running."""
-    _stop(session)
-    session.workspace.create()
-    return session.call(methods.DAEMON_STATUS)
+    _stop(client)
+    client.workspace.create()
+    return client.call(methods.DAEMON_STATUS)
 
 
 @command("status", "foxflow daemon status", view=lambda: render.workspace.daemon_status)
-def status(session: Session) -> DaemonStatus | StoppedDaemon:
+def status(client: CommandClient) -> DaemonStatus | StoppedDaemon:
     """Say whether the daemon is running. Starts nothing."""
-    return session.call_if_running(methods.DAEMON_STATUS) or _STOPPED
+    return client.call_if_running(methods.DAEMON_STATUS) or _STOPPED
 
 
 @command("unit", "foxflow daemon unit > ~/.config/systemd/user/foxflow.service")
 @click.option("--launchd", is_flag=True, help="Print a property list for macOS.")
-def unit(session: Session, launchd: bool) -> Printed:
+def unit(client: CommandClient, launchd: bool) -> Printed:
     """Print a systemd unit that keeps the daemon, and so its triggers, running."""
     from foxflow.daemon.service_files import launchd_unit, systemd_unit
 
-    text = (launchd_unit if launchd else systemd_unit)(session.workspace, os.environ.get("PATH", os.defpath))
-    session.workspace.create()
+    text = (launchd_unit if launchd else systemd_unit)(client.workspace, os.environ.get("PATH", os.defpath))
+    client.workspace.create()
     print_text(text)
     return PRINTED
 
 
-def _stop(session: Session) -> StoppedDaemon:
+def _stop(client: CommandClient) -> StoppedDaemon:
     from foxflow.client.startup import wait_for_exit
 
-    if (last := session.call_if_running(methods.DAEMON_STOP)) is None:
+    if (last := client.call_if_running(methods.DAEMON_STOP)) is None:
         return _STOPPED
     wait_for_exit(last["pid"])
     return {**_STOPPED, "keeper_pid": last["keeper_pid"] if last["open_runs"] else None}
@@ -87,21 +87,21 @@ daemon = click.Group(
 
 
 @command("list", "foxflow skill list", view=lambda: render.workspace.skill_list)
-def list_skills(session: Session) -> Json:
+def list_skills(client: CommandClient) -> Json:
     """List the built-in skills, and those of the workspace, the home directory and plug-ins."""
     from foxflow.executors.skills.catalog import describe_skills
 
-    return describe_skills(session.workspace.root, os.environ)
+    return describe_skills(client.workspace.root, os.environ)
 
 
 @command("run", """foxflow skill run fs/read --input '{"path": "README.md"}'""")
 @click.argument("name")
 @click.option("--input", "given", default="{}", metavar="JSON", help=JSON_HELP)
-def run_skill(session: Session, name: str, given: str) -> Json:
+def run_skill(client: CommandClient, name: str, given: str) -> Json:
     """Run one skill, and show its result."""
-    value = read_json("--input", given, session.workspace)
-    session.workspace.create()
-    return session.call(methods.SKILL_RUN, name=name, input=value, env=dict(os.environ))
+    value = read_json("--input", given, client.workspace)
+    client.workspace.create()
+    return client.call(methods.SKILL_RUN, name=name, input=value, env=dict(os.environ))
 
 
 skill = click.Group(
@@ -113,8 +113,8 @@ skill = click.Group(
 @click.option("--keep", type=int, metavar="N", help="Spare each flow's latest N runs.")
 @click.option("--older-than", metavar="DURATION", help="Spare runs that ended since.  [default: 30d, unless --keep]")
 @click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
-def gc(session: Session, keep: int | None, older_than: DurationText, dry_run: bool) -> GcReport:
+def gc(client: CommandClient, keep: int | None, older_than: DurationText, dry_run: bool) -> GcReport:
     """Remove old runs, with their recordings and clean worktrees. Open runs and git branches stay."""
-    if not session.workspace.exists:
+    if not client.workspace.exists:
         return {"dry_run": dry_run, "runs": [], "worktrees": []}
-    return session.call(methods.GC, keep=keep, older_than=older_than, dry_run=dry_run, env=dict(os.environ))
+    return client.call(methods.GC, keep=keep, older_than=older_than, dry_run=dry_run, env=dict(os.environ))

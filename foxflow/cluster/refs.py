@@ -24,11 +24,13 @@ def ref_for(attempt_id: str, way: Literal["out", "back"]) -> str:
 async def run_remote_operation(
     processes: Processes, operation: Literal["push", "fetch", "delete_refs"], **arguments: Json
 ) -> None:
-    run = processes.context.run
-    remote, limit = run.config.cluster.remote, run.config.cluster.git_timeout
+    run_context = processes.context.run
+    remote, limit = run_context.config.cluster.remote, run_context.config.cluster.git_timeout
     try:
         async with asyncio.timeout(limit):
-            await run_git_operation(processes, operation, repository=run.workspace.root, remote=remote, **arguments)
+            await run_git_operation(
+                processes, operation, repository=run_context.workspace.root, remote=remote, **arguments
+            )
     except TimeoutError:
         message = f"the git remote {remote!r} took longer than the {format_duration(limit)} of cluster.git_timeout"
         raise FoxflowError("ETIMEOUT", message) from None

@@ -197,10 +197,10 @@ class ReportApplier:
             self._context.log.report({"type": "notice", "text": text}, self._context.log.cursor)
 
     def _extend_recording(self, data: bytes) -> None:
-        run = self._context.run
-        path = recording_path(run.workspace, run.run_id, self._attempt.id)
+        run_context = self._context.run
+        path = recording_path(run_context.workspace, run_context.run_id, self._attempt.id)
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with closing(Spool(path, run.config.limits.recording_size)) as recording:
+        with closing(Spool(path, run_context.config.limits.recording_size)) as recording:
             recording.size = recording.measure()
             recording.write(data[max(recording.size - self._cast, 0) :])
         self._cast += len(data)

@@ -91,8 +91,8 @@ class JobTransfer:
         return ended.value
 
     async def _code(self) -> JobCode:
-        run = self._context.run
-        folder = await asyncio.to_thread(prefix_of, run.workspace.root, run.env)
+        run_context = self._context.run
+        folder = await asyncio.to_thread(prefix_of, run_context.workspace.root, run_context.env)
         if self._worktree is None:
             return JobCode(str(self._plan.commit), folder=folder)
         processes = Processes(self._context, ProcessSettings())

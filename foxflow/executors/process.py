@@ -144,10 +144,10 @@ class Processes:
         return scratch_path(self.context.run.workspace, self.context.attempt_id)
 
     async def write_file(self, name: str, text: str) -> str:
-        """Like `file`, for a text of any size."""
-        return await _in_thread_if_large(len(text), lambda: self.file(name, text))
+        """Write a scratch file of any size, and return its path."""
+        return await _in_thread_if_large(len(text), lambda: self.write_small_file(name, text))
 
-    def file(self, name: str, text: str) -> str:
+    def write_small_file(self, name: str, text: str) -> str:
         """Write a small scratch file, and return its path. One from before a crash may be in use, and is kept."""
         path = os.path.join(self.directory, name)
         if not os.path.exists(path):

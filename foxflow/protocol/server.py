@@ -59,8 +59,8 @@ class RpcConnection:
         """
         try:
             if peer_uid(self._writer.get_extra_info("socket")) != os.geteuid():
-                stranger = failure("EPOLICY", "this daemon serves only the user who started it")
-                self._send(encode_error(None, framing.SERVER_ERROR, stranger))
+                wrong_user = failure("EPOLICY", "this daemon serves only the user who started it")
+                self._send(encode_error(None, framing.SERVER_ERROR, wrong_user))
                 return
             async with asyncio.TaskGroup() as requests:
                 while (line := await self._next_line()) is not None:

@@ -18,7 +18,7 @@ class Prompt(NamedTuple):
     label: str
     hint: str
     description: str = ""
-    complaint: str = ""
+    error: str = ""
     """What was wrong with the line before."""
 
 
@@ -78,7 +78,7 @@ def _ask(prompt: Prompt, read: Reader) -> Dialogue:
         try:
             return read(line)
         except ValueError as error:
-            prompt = prompt._replace(complaint=str(error))
+            prompt = prompt._replace(error=str(error))
 
 
 def _lists_text(schema: Object) -> bool:

@@ -9,7 +9,7 @@ from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import Language
 from foxflow.model.values import Json, as_text
 from foxflow.transforms.base import Transform, TransformContext
-from foxflow.transforms.messages import describe_type, excerpt
+from foxflow.transforms.wording import describe_type, excerpt
 
 
 @dataclass(frozen=True)

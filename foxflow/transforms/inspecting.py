@@ -7,7 +7,7 @@ from foxflow.model.language import Inspection, KeyPath, Language, Reference
 from foxflow.model.values import Json
 from foxflow.transforms.builtin import compile_pattern
 from foxflow.transforms.jq_filter import compile_filter, reads_env
-from foxflow.transforms.messages import as_parse_error
+from foxflow.transforms.wording import as_parse_error
 
 
 def inspect(sources: list[tuple[Language, Json]]) -> list[Inspection]:

@@ -3,8 +3,8 @@
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Snippet, dotted
 from foxflow.model.values import Json, Object, check_limits
-from foxflow.transforms.messages import as_parse_error
 from foxflow.transforms.templates.compiler import compile_source, language_within
+from foxflow.transforms.wording import as_parse_error
 
 
 def render(snippets: list[Snippet], names: Object, size: int, depth: int) -> list[Json]:

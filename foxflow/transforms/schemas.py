@@ -18,7 +18,7 @@ from referencing.jsonschema import DRAFT202012
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import KeyPath
 from foxflow.model.values import Json, shortened
-from foxflow.transforms.messages import as_parse_error, excerpt, format_path
+from foxflow.transforms.wording import as_parse_error, excerpt, format_path
 
 _MAX_PROBLEMS = 20
 _LONGEST_PATH = 200

@@ -15,25 +15,25 @@ from scripts import rpc_reference
 
 MISTAKES = """
 from foxflow.cli import render
-from foxflow.cli.command import Session, command
+from foxflow.cli.command import CommandClient, command
 from foxflow.protocol import methods
 from foxflow.protocol.inspection import RunCost
 
 
 @command("cost", view=lambda: render.inspection.cost)
-def cost(session: Session) -> RunCost:
-    session.call(methods.FLOW_COST, flow="f")  # wrong
-    session.call(methods.FLOW_COST, run=1)  # wrong
-    session.call(methods.FLOW_COST)  # wrong
-    session.call(methods.FLOW_COST, run="f")["nothing"]  # wrong
-    for entry in session.stream(methods.FLOW_LOGS, run="f"):
+def cost(client: CommandClient) -> RunCost:
+    client.call(methods.FLOW_COST, flow="f")  # wrong
+    client.call(methods.FLOW_COST, run=1)  # wrong
+    client.call(methods.FLOW_COST)  # wrong
+    client.call(methods.FLOW_COST, run="f")["nothing"]  # wrong
+    for entry in client.stream(methods.FLOW_LOGS, run="f"):
         entry["meta"]["seq"] + "1"  # wrong
-    return session.call(methods.FLOW_COST, run="f")
+    return client.call(methods.FLOW_COST, run="f")
 
 
 @command("cost", view=lambda: render.inspection.diff)  # wrong
-def mismatched(session: Session) -> RunCost:
-    return session.call(methods.FLOW_COST, run="f")
+def mismatched(client: CommandClient) -> RunCost:
+    return client.call(methods.FLOW_COST, run="f")
 """
 
 

@@ -38,7 +38,7 @@ def assert_logged(rig, doing):
     ("owner", "method", "doing"),
     [
         ("webhook.listener:WebhookSource", "_open_port", "listening for"),
-        ("dispatch:Dispatcher", "_try_to_start", "dispatching the firings of"),
+        ("dispatch:FiringDispatcher", "_try_to_start", "dispatching the firings of"),
     ],
 )
 def test_a_bug_breaks_only_its_trigger(rig, owner, method, doing):

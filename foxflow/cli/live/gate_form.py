@@ -53,14 +53,14 @@ class GateForm:
         """Return the form's lines. The one being typed comes last, which is where the terminal leaves its cursor."""
         prompt = self._prompt
         asked = self._question_lines(width) if self.fits(width, height) else _wrapped(self._reminder(), width)
-        remarks = ((prompt.description, "dim"), (self._error, "red"), (prompt.complaint, "red"))
-        notes = [line for said, style in remarks if said for line in _wrapped(brief(said, 400, style), width)]
+        messages = ((prompt.description, "dim"), (self._error, "red"), (prompt.error, "red"))
+        notes = [line for message, style in messages if message for line in _wrapped(brief(message, 400, style), width)]
         entry = Text.assemble(brief(prompt.label, style="bold"), " ", brief(f"({prompt.hint}):", 400, "dim"), " ")
         entry.append(self._line)
         below = [*notes, *_wrapped(entry, width)][-height:]
         room = height - len(below) - len(asked)
         given = [brief(f"{label} → {line}", width, "dim") for label, line in self._typed.items() if line]
-        given = given[: len(given) - bool(prompt.complaint and self._typed.get(prompt.label))]
+        given = given[: len(given) - bool(prompt.error and self._typed.get(prompt.label))]
         return [*asked[: height - len(below)], *(given[-room:] if room > 0 else ()), *below]
 
     def _show_prompt(self, prompt: Prompt) -> None:

@@ -50,7 +50,7 @@ def _with_children(row: Row) -> Iterator[Row]:
 def note(node: NodeRow, age: float = 0) -> Text:
     """Return a node's progress and its latest message. `age` is the seconds since the status was taken."""
     places = (_branch_name(node), _worker(node), _source(node))
-    parts = (_counts(node), _round(node), _silence(node, age), *places, _remark(node))
+    parts = (_counts(node), _round(node), _silence(node, age), *places, _latest_message(node))
     return Text("  ").join(part for part in parts if part)
 
 
@@ -100,7 +100,7 @@ def _round(node: NodeRow) -> Text:
     return Text(f"round {node['round']}" + (f"/{node['max']}" if node["max"] else ""))
 
 
-def _remark(node: NodeRow) -> Text:
+def _latest_message(node: NodeRow) -> Text:
     if error := node["error"]:
         return brief(f"{error['code']} {error['message']}", 200, "red" if node["state"] == "errored" else "dim")
     return brief(node["reason"] or node.get("latest") or "", 200, "dim")

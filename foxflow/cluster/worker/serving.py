@@ -119,7 +119,7 @@ async def _open_worker(
 ) -> AsyncIterator[WorkerContext]:
     workspace.create()
     async with locked(workspace), EvaluatorPool() as pool:
-        keeper = KeeperClient(workspace, revives=False)
+        keeper = KeeperClient(workspace, restarts_daemon=False)
         await keeper.open()
         directory, worker = (
             workspace.make_socket_directory(),

@@ -8,7 +8,7 @@ from foxflow.model.errors import FoxflowError, logged_failure
 from foxflow.model.triggers import TRIGGER_INPUT
 
 
-class Dispatcher:
+class FiringDispatcher:
     """Calls `flow.start` for each firing in turn, and applies `overlap` when the flow has too many runs open."""
 
     def __init__(self, queue: TriggerQueue) -> None:

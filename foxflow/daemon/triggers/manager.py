@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
-from foxflow.daemon.triggers.dispatch import Dispatcher
+from foxflow.daemon.triggers.dispatch import FiringDispatcher
 from foxflow.daemon.triggers.queue import CallMethod, TriggerQueue
 from foxflow.daemon.triggers.registry import make_source
 from foxflow.engine.engine import Engine
@@ -23,7 +23,7 @@ class ArmedTrigger(NamedTuple):
     """A trigger's queue, with the task that fills it and the task that empties it."""
 
     queue: TriggerQueue
-    dispatcher: Dispatcher
+    dispatcher: FiringDispatcher
     listen_task: asyncio.Task[None]
     dispatch_task: asyncio.Task[None]
 
@@ -101,7 +101,7 @@ class TriggerManager:
 
     def _arm(self, trigger: StoredTrigger, tasks: asyncio.TaskGroup) -> None:
         queue = TriggerQueue(trigger, self._engine, self._call_method)
-        dispatcher = Dispatcher(queue)
+        dispatcher = FiringDispatcher(queue)
         listen_task = tasks.create_task(self._listen(queue))
         dispatch_task = tasks.create_task(self._dispatch(queue, dispatcher, listen_task))
         self.armed[trigger.id] = ArmedTrigger(queue, dispatcher, listen_task, dispatch_task)
@@ -114,7 +114,9 @@ class TriggerManager:
         del self.armed[trigger_id]
         await asyncio.wait([armed.listen_task, armed.dispatch_task])
 
-    async def _dispatch(self, queue: TriggerQueue, dispatcher: Dispatcher, listen_task: asyncio.Task[None]) -> None:
+    async def _dispatch(
+        self, queue: TriggerQueue, dispatcher: FiringDispatcher, listen_task: asyncio.Task[None]
+    ) -> None:
         """Run the dispatcher. An error in it breaks this trigger, and leaves the daemon running."""
         try:
             await dispatcher.serve()

@@ -133,8 +133,8 @@ class Planner:
             source.problems += (problem.under(*places[edge.id]) for problem in each.problems)
             reads[edge.id] = [name for names in each.reads.values() for name in names]
         steps = [await self._step(node, ReferenceScope(graph_scope, node.label), source, at) for node in nodes]
-        sound = [_continued(step) if checked[step.label].is_continued else step for step in steps if step]
-        return Graph(sound, edges, output, source.settings.fail_fast, reads, inline=bool(at))
+        valid = [_continued(step) if checked[step.label].is_continued else step for step in steps if step]
+        return Graph(valid, edges, output, source.settings.fail_fast, reads, inline=bool(at))
 
     def _check_nodes(self, nodes: list[Node], defaults: Object) -> dict[str, Checked]:
         return {n.label: check_node(replace(n, config=with_defaults(n, defaults)), self._context_for(n)) for n in nodes}

@@ -92,8 +92,8 @@ def _check_policy(checked: Checked, written: Object) -> None:
         return
     problems = check(Policy, written)
     faulty = {problem.path[0] for problem in problems}
-    sound = {key: _PLACEHOLDERS.get(key) if key in faulty else value for key, value in written.items()}
-    policy = checked.policy = load(Policy, {key: value for key, value in sound.items() if value is not None})
+    valid = {key: _PLACEHOLDERS.get(key) if key in faulty else value for key, value in written.items()}
+    policy = checked.policy = load(Policy, {key: value for key, value in valid.items() if value is not None})
     checked.problems += problems
     checked.snippets += snippets(Policy, written)
     if policy.cancel_rest and policy.join != "any":

@@ -15,10 +15,10 @@ def charge(attempt: Attempt, event: AttemptSpent) -> None:
     run.usage = run.usage.plus(more)
     key = SpendingKey(attempt.instance.path, event.agent, event.model)
     run.spending[key] = more.plus(run.spending.get(key, Usage()))
-    for payer in attempt.instance.lineage():
-        payer.usage = more.plus(payer.usage or Usage())
-        if payer.step.policy.budget:
-            run.touch(payer)
+    for instance in attempt.instance.lineage():
+        instance.usage = more.plus(instance.usage or Usage())
+        if instance.step.policy.budget:
+            run.touch(instance)
 
 
 def pause_if_spent(run: Run) -> RunPaused | None:

@@ -81,15 +81,15 @@ def published(source: Instance, outcome: Outcome[list[Verdict]]) -> list[Event]:
     return [_edge_event(source, edge, verdict) for edge, verdict in zip(edges, verdicts, strict=True)]
 
 
-def race_losers(goal: Instance) -> list[Instance]:
+def race_losers(winner: Instance) -> list[Instance]:
     """Return the ancestors that have lost the race to a node with `cancel_rest`.
 
     An ancestor has lost once each `ok` edge of its own leads to a loser, or to a node that waits for it no longer. Its
     other edges are for handling errors and cleaning up, which is no reason to go on.
     """
-    if goal.parent or goal.edges.joined is None or not goal.edges.joined.delivered:
+    if winner.parent or winner.edges.joined is None or not winner.edges.joined.delivered:
         return []
-    scope, lost = goal.scope, [goal]
+    scope, lost = winner.scope, [winner]
     needed = Counter[Instance]()
     for node in lost:
         for edge in scope.graph.incoming.get(node.step.label, ()):

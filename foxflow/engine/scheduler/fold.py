@@ -105,7 +105,7 @@ def _apply_to_instance(instance: Instance, event: InstanceEvent, at: float) -> N
         case events.NodeRepeating():
             tree.open_round(instance).work.not_before = at + event.delay
         case events.NodePushed():
-            _take_push(instance, Push(event.value, at))
+            _apply_push(instance, Push(event.value, at))
         case events.NodeAnswered():
             questions.take_answer(instance, event, at)
         case events.NodeRetrying():
@@ -210,7 +210,7 @@ def _start(instance: Instance, at: float) -> None:
             lookups.mark_fresh(instance)
 
 
-def _take_push(instance: Instance, push: Push) -> None:
+def _apply_push(instance: Instance, push: Push) -> None:
     instance.work.push = push
     if attempt := instance.work.attempt:
         attempt.pushed_at = push.at

@@ -4,7 +4,7 @@ A gate's question is its attempt's wait, and the answer ends the node. A running
 goes on after the answer.
 """
 
-from foxflow.engine.scheduler.state import Attempt, Instance, NodeState, OpenQuestion
+from foxflow.engine.scheduler.state import AgentQuestion, Attempt, Instance, NodeState
 from foxflow.model.errors import Failure, FoxflowError, failure
 from foxflow.model.events import Event, NodeAnswered, NodeCompleted, NodeErrored, QuestionAsked
 from foxflow.model.waits import Answer, Question
@@ -42,7 +42,7 @@ def rejection(comment: str | None) -> Failure:
 
 def open_question(attempt: Attempt, event: QuestionAsked, at: float) -> None:
     run = attempt.instance.scope.run
-    attempt.open_question = OpenQuestion(event.value, event.key, run.seq, at)
+    attempt.open_question = AgentQuestion(event.value, event.key, run.seq, at)
     run.touch(attempt)
 
 

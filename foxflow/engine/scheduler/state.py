@@ -384,7 +384,7 @@ class Instance:
             instance = instance.above
 
 
-class OpenQuestion(NamedTuple):
+class AgentQuestion(NamedTuple):
     """A running agent's question, while it is unanswered."""
 
     question: Question
@@ -436,7 +436,7 @@ class Attempt:
     """When a worker took it."""
 
     wait: Wait | None = None
-    open_question: OpenQuestion | None = None
+    open_question: AgentQuestion | None = None
     answers: dict[str, Answer] = field(default_factory=dict)
     """The answers to its agent's questions, by key."""
     time_asking: float = 0.0

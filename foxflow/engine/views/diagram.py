@@ -20,7 +20,7 @@ from foxflow.transforms.pool import EvaluatorPool
 _LONGEST = 80
 
 
-class Box(NamedTuple):
+class DiagramNode(NamedTuple):
     id: str
     caption: list[str]
     asks: bool
@@ -29,14 +29,14 @@ class Box(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    source: Box
-    target: Box
+    source: DiagramNode
+    target: DiagramNode
     caption: list[str]
     dashed: bool
 
 
 class Diagram(NamedTuple):
-    boxes: list[Box]
+    boxes: list[DiagramNode]
     arrows: list[Arrow]
 
 
@@ -51,11 +51,11 @@ def _diagram(nodes: list[Node], edges: list[Edge], defaults: Object, ids: Iterat
     return Diagram(list(boxes.values()), arrows)
 
 
-def _box(node: Node, defaults: Object, ids: Iterator[str]) -> Box:
+def _box(node: Node, defaults: Object, ids: Iterator[str]) -> DiagramNode:
     own, config = next(ids), with_defaults(node, defaults)
     inline = config.get("nodes") if node.kind == "flow" else None
     inner = _diagram(*read_nodes(inline, []), defaults, ids) if inline else None
-    return Box(own, [node.label, *_of_node(node.kind, config)], node.kind == "gate", inner)
+    return DiagramNode(own, [node.label, *_of_node(node.kind, config)], node.kind == "gate", inner)
 
 
 def _of_node(kind: str, config: Object) -> Iterator[str]:
@@ -125,7 +125,7 @@ def _dot_attributes(arrow: Arrow) -> Iterator[str]:
         yield f"lhead=cluster_{arrow.target.id}"
 
 
-def _dot_anchor(box: Box, place: int) -> str:
+def _dot_anchor(box: DiagramNode, place: int) -> str:
     """Return the node at which an edge ends. For a cluster it is one inside, and the edge is cut at the border."""
     return _dot_anchor(box.inner.boxes[place], place) if box.inner else box.id
 

@@ -49,7 +49,7 @@ def run_diff(a: Run, b: Run, outputs: tuple[Json, Json], now: float) -> RunDiff:
         "b": _run(b, now),
         "inputs": _listed({"inputs": _first(changes(a.root.data, b.root.data))}),
         "output": _listed({"output": _first(changes(*outputs))}),
-        "parted_at": _parting(pairs),
+        "parted_at": _first_difference(pairs),
         "nodes": [row for pair in pairs for row in _rows(pair, now, _MOST_MEMBERS)],
     }
 
@@ -128,13 +128,13 @@ def _first(every: Iterable[Change]) -> list[Change]:
     return list(islice(every, _MOST_CHANGES + 1))
 
 
-def _parting(pairs: list[_Pair]) -> str | None:
+def _first_difference(pairs: list[_Pair]) -> str | None:
     """Return the first node that differs or, if it was asked the same in both runs, the first thing inside it."""
     pair = next((each for each in pairs if each.differs), None)
     if pair is None:
         return None
     asked_alike = pair.found.keys().isdisjoint(_CAUSES)
-    return _parting(pair.inside) if asked_alike and pair.inside else pair.either.address
+    return _first_difference(pair.inside) if asked_alike and pair.inside else pair.either.address
 
 
 def _rows(pair: _Pair, now: float, most_members: int) -> Iterator[DiffNode]:

@@ -126,5 +126,5 @@ async def _explain_unreached(instance: Instance, resolver: ResultResolver) -> tu
         return _explain_source(instance, found.source)
     if resolver.is_named(instance):
         return "run", "it is named by --from"
-    doubt = ", so it asks again if its data changes" if instance.step.traits.asks else ""
-    return "run", f"{upstream!r}, upstream, runs again{doubt}"
+    caveat = ", so it asks again if its data changes" if instance.step.traits.asks else ""
+    return "run", f"{upstream!r}, upstream, runs again{caveat}"

@@ -144,7 +144,7 @@ class Adapter(ABC):
         return [cls.program]
 
     @classmethod
-    def lack(cls) -> str | None:
+    def missing_requirement(cls) -> str | None:
         """Say what the CLI needs besides its program and does not have, and how to get that. None if nothing."""
         return None
 

@@ -49,7 +49,7 @@ async def run_agent(agent: Agent, context: AttemptContext) -> Json:
 def _prepare_prompt(agent: Agent, processes: Processes) -> tuple[str, str]:
     """Write the input file and a masked copy of the prompt for people to read. Return that file and the prompt."""
     context = processes.context
-    input_file = processes.file("input.json", encode(context.data))
+    input_file = processes.write_small_file("input.json", encode(context.data))
     closing = push_instructions(context) if agent.output_mode == "push" else None
     prompt = compose_prompt(agent, context, input_file, closing)
     path = Path(prompt_path(context.run.workspace, context.attempt_id))

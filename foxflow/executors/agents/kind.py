@@ -139,8 +139,10 @@ def _may_be_installed(cli: registry.Cli, config: Object, context: PlanContext) -
     A program that is given by a relative path may be made by an earlier node.
     """
     program = cli.command[0]
-    unknowable = "PATH" in config.get("env", {}) or (os.sep in program and not os.path.isabs(program))
-    return (unknowable and not cli.missing_requirement()) or cli.locate(context.env, str(context.workspace)) is not None
+    found_only_at_start = "PATH" in config.get("env", {}) or (os.sep in program and not os.path.isabs(program))
+    return (found_only_at_start and not cli.missing_requirement()) or cli.locate(
+        context.env, str(context.workspace)
+    ) is not None
 
 
 def _role_and_skill_problems(config: Object, context: PlanContext) -> Iterator[Problem]:

@@ -48,7 +48,7 @@ def install_push_command(processes: Processes) -> str:
     if os.pathsep in directory:  # PATH cannot quote its separator
         directory = os.path.join(processes.context.run.workspace.make_socket_directory(), "bin")
     script = f'#!/bin/sh\nexec {shlex.join(module_command("foxflow"))} "$@"\n'
-    os.chmod(processes.file(os.path.join(directory, "foxflow"), script), 0o700)
+    os.chmod(processes.write_small_file(os.path.join(directory, "foxflow"), script), 0o700)
     return directory
 
 

@@ -51,7 +51,7 @@ class Cli:
 
     def missing_requirement(self) -> str | None:
         """Say what it needs besides its program and does not have. None if nothing."""
-        return self.adapter.lack() if self.adapter and not self.entry.command else None
+        return self.adapter.missing_requirement() if self.adapter and not self.entry.command else None
 
     def lacks_model(self) -> bool:
         """Say whether it has no model to use unless a node names one."""

@@ -44,7 +44,10 @@ class TurnRunner:
         else:
             launch = Launch(with_prompt([*cli.command, *self._flags()], prompt, path)[1:])
         for name, text in launch.files.items():
-            os.chmod(processes.file(os.path.join(directory, name), text), 0o700 if text.startswith("#!") else 0o600)
+            os.chmod(
+                processes.write_small_file(os.path.join(directory, name), text),
+                0o700 if text.startswith("#!") else 0o600,
+            )
         process = await processes.start(
             [*(cli.command if adapter else cli.command[:1]), *launch.arguments],
             stdin=path if self.is_headless else None,

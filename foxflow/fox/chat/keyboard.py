@@ -73,8 +73,8 @@ def _read_fields(schema: Json) -> Object:
     prompts = dialogue(schema)
     prompt = next(prompts)
     while True:
-        if note := prompt.complaint or prompt.description:
-            say(text(note, "red" if prompt.complaint else "dim"))
+        if note := prompt.error or prompt.description:
+            say(text(note, "red" if prompt.error else "dim"))
         try:
             prompt = prompts.send(read_line(brief(f"{prompt.label} ({prompt.hint}):", 400).plain + " "))
         except StopIteration as end:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from foxflow.model.errors import suggest
 from foxflow.model.language import Reference
 from foxflow.model.values import Json, Object
-from foxflow.transforms.messages import describe_type, format_path
+from foxflow.transforms.wording import describe_type, format_path
 
 
 class Program(NamedTuple):

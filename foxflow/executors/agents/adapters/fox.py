@@ -43,7 +43,7 @@ class Fox(Adapter):
         return module_command("foxflow", "agent")
 
     @classmethod
-    def lack(cls) -> str | None:
+    def missing_requirement(cls) -> str | None:
         return missing_extra_message("agent", "fox")
 
     def headless(self) -> Launch:

@@ -7,8 +7,8 @@ from functools import partial
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, as_text, encode
-from foxflow.transforms.messages import describe_type, excerpt
 from foxflow.transforms.templates.go.lexer import syntax_error
+from foxflow.transforms.wording import describe_type, excerpt
 
 _VERB = re.compile(r"%(?P<flags>[-+ #0]*\d*(?:\.\d*)?)(?P<verb>.?)", re.DOTALL)
 

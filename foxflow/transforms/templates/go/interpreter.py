@@ -7,22 +7,22 @@ from typing import NamedTuple
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Reference
 from foxflow.model.values import Json, Object, as_text
-from foxflow.transforms.messages import describe_type, format_path
 from foxflow.transforms.templates.go.functions import FUNCTIONS
 from foxflow.transforms.templates.go.parser import Parser
 from foxflow.transforms.templates.go.tree import (
     DOT,
     Block,
+    CallExpression,
     Constant,
     Expression,
     Fields,
-    FunctionCall,
     Name,
     Pipeline,
     Statement,
     Variable,
 )
 from foxflow.transforms.templates.program import Program, missing_message
+from foxflow.transforms.wording import describe_type, format_path
 
 
 def compile_template(source: str, *, keep_type: bool) -> Program:
@@ -64,7 +64,7 @@ class _Scope(NamedTuple):
                 return self.variables[name]
             case Fields(owner, keys):
                 return _follow(owner.name if isinstance(owner, Variable) else "(…)", self.value(owner), keys)
-            case FunctionCall("and" | "or" as function, arguments):
+            case CallExpression("and" | "or" as function, arguments):
                 for argument in arguments:
                     if bool(value := self.value(argument)) == (function == "or"):
                         break

@@ -10,10 +10,10 @@ from foxflow.transforms.templates.go.lexer import Token, scan, syntax_error
 from foxflow.transforms.templates.go.tree import (
     DOT,
     Block,
+    CallExpression,
     Constant,
     Expression,
     Fields,
-    FunctionCall,
     Name,
     Pipeline,
     Statement,
@@ -109,7 +109,7 @@ class Parser:
         while self._tokens[0].kind not in ("end", "closing") and self._tokens[0].text != "|":
             arguments.append(self._operand(scope))
         check_arity(function, len(arguments) + len(piped))
-        return FunctionCall(function, (*arguments, *piped))
+        return CallExpression(function, (*arguments, *piped))
 
     def _operand(self, scope: set[str]) -> Expression:
         token = self._tokens.popleft()

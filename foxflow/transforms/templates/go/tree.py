@@ -29,12 +29,12 @@ class Fields(NamedTuple):
     keys: tuple[str, ...]
 
 
-class FunctionCall(NamedTuple):
+class CallExpression(NamedTuple):
     function: str
     arguments: tuple["Expression", ...]
 
 
-Expression: TypeAlias = Constant | Name | Variable | Fields | FunctionCall
+Expression: TypeAlias = Constant | Name | Variable | Fields | CallExpression
 
 
 class Pipeline(NamedTuple):

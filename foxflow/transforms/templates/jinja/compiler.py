@@ -10,11 +10,11 @@ from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.transforms.messages import format_path
 from foxflow.transforms.templates.jinja.filters import FILTERS, TESTS, to_json
 from foxflow.transforms.templates.jinja.references import key_of, references
 from foxflow.transforms.templates.jinja.sandbox import FIELD, SANDBOX
 from foxflow.transforms.templates.program import Program
+from foxflow.transforms.wording import format_path
 
 _WITHOUT_COMMENTS = SANDBOX.overlay(comment_start_string="\ud800")  # checked text has no lone surrogate
 

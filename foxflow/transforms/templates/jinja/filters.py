@@ -10,8 +10,8 @@ from jinja2.utils import missing
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, as_text
-from foxflow.transforms.messages import describe_type
 from foxflow.transforms.templates.program import missing_message
+from foxflow.transforms.wording import describe_type
 
 _MISSING_ERROR: Any = partial(FoxflowError, "EPARSE")
 
@@ -119,8 +119,12 @@ def _strict_except(guards: tuple[str, ...], functions: dict[str, Any]) -> dict[s
     return {name: function if name in guards else _strict(function) for name, function in functions.items()}
 
 
-_STOCK: dict[str, Any] = filters.FILTERS
-_CHANGED = {name: _on_text(_STOCK[name]) for name in _ON_TEXT} | {"tojson": _tojson, "join": _join, "format": _format}
+_JINJA_FILTERS: dict[str, Any] = filters.FILTERS
+_CHANGED = {name: _on_text(_JINJA_FILTERS[name]) for name in _ON_TEXT} | {
+    "tojson": _tojson,
+    "join": _join,
+    "format": _format,
+}
 
-FILTERS = _strict_except(GUARD_FILTERS, _STOCK | _CHANGED)
+FILTERS = _strict_except(GUARD_FILTERS, _JINJA_FILTERS | _CHANGED)
 TESTS = _strict_except(GUARD_TESTS, tests.TESTS)
