@@ -34,7 +34,7 @@ class RpcRequest:
     """One call of a method. Each send of it carries the same id, by which the daemon knows a repeat."""
 
     def __init__(self, method: Method[..., Any, Any] | str, params: Object, *, streams: bool = False) -> None:
-        """A method that is given by its name takes its parameters under their names on the wire."""
+        """Describe a call. A method that is given by name takes its parameters under their names on the wire."""
         self._name = method if isinstance(method, str) else method.name
         self._waits = streams or (self._name in METHODS and METHODS[self._name].waits)
         self.params = params if isinstance(method, str) else _wire_names(params)

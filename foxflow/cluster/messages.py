@@ -1,4 +1,4 @@
-"""What travels: a job to the worker, and entries back. A field or an entry is only ever added."""
+"""The cluster's messages: a job for the worker, and entries back. A field or an entry is only ever added."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, TypeAlias
@@ -125,6 +125,7 @@ class Ended:
     value: Json
     error: Annotated[Failure | None, _AS_IT_IS]
     facts: Object
+    """The `session` that an agent leaves, if any."""
     commit: str | None = None
     """What it made of its worktree, which is on the remote by now."""
     type: Literal["ended"] = "ended"

@@ -1,1 +1,1 @@
-"""One module for each kind of work. `table.py` lists them."""
+"""The kinds of node, and the processes that they start. `registry.py` lists the kinds."""

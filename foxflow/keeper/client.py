@@ -33,7 +33,10 @@ class KeeperClient:
     protocol: int
 
     def __init__(self, workspace: Workspace, *, restarts_daemon: bool = True) -> None:
-        """Without `revives`, the keeper starts no daemon when this connection breaks, but ends with its processes."""
+        """Make a client, which `open` connects.
+
+        Without `restarts_daemon`, the keeper starts no daemon when this connection breaks, but ends with its processes.
+        """
         self._daemon_command = module_command("foxflow.daemon", workspace.root) if restarts_daemon else []
         self.groups: dict[str, Json] = {}
         """What the keeper holds for each group. A new keeper is given it again."""

@@ -50,7 +50,7 @@ _Command: TypeAlias = Annotated[list[str] | str, Field(min_length=1)] | None
 
 @dataclass(frozen=True)
 class Hooks(Settings):
-    """Each is an argv or a line of shell. Neither is a template: the event comes on stdin."""
+    """A flow's `hooks`. Each is an argv or a line of shell, and no template: the event comes on stdin."""
 
     before_run: _Command = None
     after_run: _Command = None
@@ -101,7 +101,7 @@ class Flow:
 
 
 def name_problem(name: str) -> str | None:
-    """Why this cannot be a flow's name."""
+    """Say why this cannot be a flow's name. None if it can."""
     if not name.strip() or not name.isprintable():
         return f"a flow's name must be printable text, which {name!r} is not"
     if name.startswith(SKILL_FLOW_PREFIX):
@@ -110,7 +110,7 @@ def name_problem(name: str) -> str | None:
 
 
 def label_problem(label: str) -> str | None:
-    """Why this cannot be a label."""
+    """Say why this cannot be a label. None if it can."""
     if not label.strip():
         return "a label cannot be blank"
     if not label.isprintable() or "." in label or "/" in label:

@@ -42,7 +42,10 @@ class Operations:
     def __init__(
         self, workspace: str | os.PathLike[str] | None = None, *, env: Mapping[str, str] | None = None
     ) -> None:
-        """The workspace is found as a command's is. `env` is what runs get, in place of this process's environment."""
+        """Make a client of a workspace, which is found as a command's is.
+
+        `env` is what runs get, in place of this process's environment.
+        """
         with translated_errors():
             self._workspace = Workspace.find(None if workspace is None else os.fspath(workspace))
         self._env = os.environ if env is None else env

@@ -27,7 +27,7 @@ def _top_level(directory: Path) -> Path | None:
     try:
         return Path(git(str(directory), "rev-parse", "--show-toplevel", env=os.environ | {"LC_ALL": "C"}))
     except FoxflowError as error:
-        if "dubious ownership" in error.message:  # a sound checkout, whose ignored files must stay out of a copy
+        if "dubious ownership" in error.message:  # a real checkout, whose ignored files must stay out of a copy
             raise
         return None
 

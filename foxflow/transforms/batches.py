@@ -1,4 +1,4 @@
-"""Sending the pure jobs that come at the same moment to a worker together, since a round trip costs more than most do.
+"""Sending the pure jobs that come at the same moment to one evaluator, since a round trip costs more than most do.
 
 A batch assumes that its jobs are quick. Whatever it leaves undone is sent again by itself, under its own limits.
 """

@@ -80,7 +80,7 @@ class Evaluator:
         for start in range(0, len(distinct), _INSPECTED_AT_ONCE):
             chunk = dict(distinct[start : start + _INSPECTED_AT_ONCE])
             sources = [(snippet.language, snippet.source) for snippet in chunk.values()]
-            # A limit that was lowered for the sake of transforms must not make a sound flow invalid.
+            # A limit that was lowered for the sake of transforms must not make a valid flow invalid.
             timeout = max(self._timeout, Limits.transform_timeout)
             job = EvaluatorJob(
                 _INSPECT, (sources,), "reading the settings", timeout, "limits.transform_timeout", self._memory

@@ -1,4 +1,4 @@
-"""What the pool and its workers say to each other: pickles, each after its length.
+"""The messages between the pool and its evaluator processes: pickles, each after its length.
 
 A worker sends one reply when it is ready, and then one for each job. Both ends are foxflow's own processes.
 """

@@ -1,4 +1,4 @@
-"""Keys as they are pressed. The terminal still turns Ctrl-C and Ctrl-Z into signals."""
+"""Reading keys as they are pressed. The terminal still turns Ctrl-C and Ctrl-Z into signals."""
 
 import codecs
 import os

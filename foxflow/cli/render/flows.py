@@ -1,4 +1,4 @@
-"""Flows, their definitions, recipes and tests."""
+"""Showing flows, their definitions, recipes and tests."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A run's status, the list of runs, the difference between two, and a run's cost."""
+"""Showing a run's status, the list of runs, the difference between two, and a run's cost."""
 
 from __future__ import annotations
 

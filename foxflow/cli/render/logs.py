@@ -1,4 +1,4 @@
-"""Log entries, a line each."""
+"""Showing log entries, a line each."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def entry(log: LogEnvelope) -> None:
 
 
 def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
-    """Return a verb and the rest of the line, for the events whose facts do not speak for themselves."""
+    """Return a verb and the rest of the line, for the events whose data does not speak for themselves."""
     match event, meta:
         case "node.expanded", {"items": count}:
             return "expanded", f"into {count:,} item{'' if count == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""Triggers and events."""
+"""Showing triggers and events."""
 
 from __future__ import annotations
 

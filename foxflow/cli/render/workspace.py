@@ -1,4 +1,4 @@
-"""The daemon's state, the list of skills, and what `gc` removed."""
+"""Showing the daemon's state, the list of skills, and what `gc` removed."""
 
 from __future__ import annotations
 

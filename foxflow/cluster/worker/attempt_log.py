@@ -1,4 +1,4 @@
-"""What stands for the journal on a worker. It keeps nothing through a crash, since the attempt is then lost."""
+"""An attempt's log on a worker. It keeps nothing through a crash, since the attempt is then lost."""
 
 import asyncio
 

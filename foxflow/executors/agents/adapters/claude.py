@@ -1,4 +1,4 @@
-"""Anthropic's Claude Code."""
+"""The adapter for Anthropic's Claude Code."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""OpenAI's Codex. Its levels are sandboxes: any command may run, and can change only what the level permits."""
+"""The adapter for OpenAI's Codex. Its levels are sandboxes: any command may run, but changes only what is permitted."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Factory's droid.
+"""The adapter for Factory's droid.
 
 Its autonomy levels go by the model's own rating of a command, and let a file be written anywhere. So below `full`, a
 hook puts each call to the guard. droid runs the user's hooks as well.

@@ -1,4 +1,4 @@
-"""fox, the built-in agent, which is this very installation's `foxflow agent`. Its events are the notes themselves."""
+"""The adapter for fox, which is this very installation's `foxflow agent`. Its events are the notes themselves."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Google's Gemini CLI.
+"""The adapter for Google's Gemini CLI.
 
 A level is a policy file. It is given as an admin policy, because `--policy` would stand in for the user's own.
 """

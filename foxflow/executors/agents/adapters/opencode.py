@@ -1,4 +1,4 @@
-"""opencode.
+"""The adapter for opencode.
 
 Its own rules take away tools. Those for commands let an allowed one redirect its output into any file, so below `full`
 its shell is a script that asks the guard first. `--auto` leaves the user's own denials in force.

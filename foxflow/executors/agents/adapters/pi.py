@@ -1,4 +1,4 @@
-"""pi. It has no permissions of its own, so below `full`, an extension puts each call to the guard."""
+"""The adapter for pi. It has no permissions of its own, so below `full`, an extension puts each call to the guard."""
 
 import json
 import os
