@@ -1,6 +1,8 @@
 """What holds for the command line as a whole."""
 
+import importlib
 import json
+import pkgutil
 import re
 import shlex
 import subprocess
@@ -67,6 +69,17 @@ def test_no_view_imports_pydantic():
         "import sys; from foxflow.cli.render import *; assert 'rich' in sys.modules and 'pydantic' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", source], check=True)
+
+
+def test_each_command_is_in_the_tree():
+    def tree(command):
+        yield command
+        for name in getattr(command, "commands", ()):
+            yield from tree(command.commands[name])
+
+    modules = [importlib.import_module(each.name) for each in pkgutil.iter_modules(cli.__path__, "foxflow.cli.")]
+    written = {each for module in modules for each in vars(module).values() if isinstance(each, click.Command)}
+    assert written == set(tree(foxflow))
 
 
 def test_each_rpc_method_has_a_command():
