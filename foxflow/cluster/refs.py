@@ -1,4 +1,4 @@
-"""Sending a worktree to a worker and back, as commits under the remote's `refs/foxflow/`, which no branch list shows."""
+"""Sending a worktree to a worker and back, as commits under `refs/foxflow/`, which no branch list shows."""
 
 import asyncio
 import os

@@ -38,13 +38,15 @@ class WorkerAttempt:
     def __init__(self, worker: WorkerContext, job: Job, channel: Channel) -> None:
         self.job = job
         self._worker = worker
-        self._run_context = run = _run_context(worker, job)
-        recording = Spool(recording_path(run.workspace, job.run_id, job.attempt_id), job.config.limits.recording_size)
+        self._run_context = run_context = _run_context(worker, job)
+        recording = Spool(
+            recording_path(run_context.workspace, job.run_id, job.attempt_id), job.config.limits.recording_size
+        )
         self._reporter = Reporter(channel, RecordingTail(recording).take)
-        self.log = RemoteAttemptLog(job, run, self._reporter, channel)
-        names = job.names | {"env": run.env} if "env" in job.names else job.names
-        place = (job.attempt_id, worker.keeper.instance, job.address, run.workspace.root)
-        self._context = AttemptContext(run, self.log, *place, job.data, job.policy, names, job.reads)
+        self.log = RemoteAttemptLog(job, run_context, self._reporter, channel)
+        names = job.names | {"env": run_context.env} if "env" in job.names else job.names
+        place = (job.attempt_id, worker.keeper.instance, job.address, run_context.workspace.root)
+        self._context = AttemptContext(run_context, self.log, *place, job.data, job.policy, names, job.reads)
         self._checkout = job.code and Checkout(job.code, self._context)
         self._aborted: Failure | None = None
 
