@@ -16,6 +16,8 @@ BENCHMARKS = {
     "nodes": scale.nodes,
     "crowd": agents.many_agents,
     "idle": scale.idle,
+    "ended": scale.ended_runs,
+    "output": scale.long_output,
     "history": latency.old_runs,
     "remote": cluster.remote,
     "page": web.large_page,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from bench.measuring import Row, Size, medians, ms
+from bench.measuring import Row, Size, check, medians, ms
 from bench.workspace import BenchWorkspace, chain, jq, temporary_workspace
 
 MB = 1e6
@@ -48,6 +48,53 @@ def idle(size: Size) -> Iterator[Row]:
         "100 MB, none",
         sum(memory) <= 100 and not wakes,
     )
+
+
+def ended_runs(size: Size) -> Iterator[Row]:
+    """Measure `flow.status` of ended runs, on a new daemon: one with many items, and one with large results."""
+    count, results = size.pick(20_000, 5), size.pick(50, 2)
+    large = {"kind": "exec", "run": "head -c 750000 /dev/urandom | base64 -w 0", "for_each": "data"}
+    with temporary_workspace() as fox:
+        for name, length in (("few", 1), ("many", count)):
+            fox.store(name, {"each": jq(". + 1", for_each="data")})
+            fox.run(name, list(range(length)), list(range(1, length + 1)))
+        fox.store("large", {"each": large}, output="done")
+        fox.run("large", list(range(results)), "done")
+        fox.stop()
+        many, few = medians(
+            size.pick(15, 1), *(partial(fox.command, "flow", "status", name) for name in ("many", "few"))
+        )
+        yield Row(
+            f"flow status of {count:,} ended items",
+            f"{ms(many)}; of one {ms(few)}",
+            f"{many / few:.2f}x",
+            "1.3x",
+            many / few <= 1.3,
+        )
+        daemon, memory = fox.processes()[0], []
+        for _ in range(20):
+            check(fox.call("flow.status", run="large")["nodes"][0]["items"]["completed"] == results, "the status")
+            memory.append(daemon.memory_info().rss / MB)
+    yield _flat(f"20 flow.status of {results} results of 1 MB", memory[0], memory[-1])
+
+
+def long_output(size: Size) -> Iterator[Row]:
+    """Measure the daemon's memory early and late, while 16 processes print lines of 8 KB."""
+    seconds = size.pick(120, 0.3)
+    printer = {"kind": "exec", "run": "while sleep 0.2; do head -c 6000 /dev/urandom | base64 -w 0; echo; done"}
+    with temporary_workspace() as fox:
+        fox.store("f", {"each": printer | {"for_each": "data"}}, max_parallel=16)
+        run, daemon, memory = fox.start("f", list(range(16))), fox.processes()[0], []
+        for share in (0.25, 0.75):
+            time.sleep(seconds * share)
+            memory.append(daemon.memory_info().rss / MB)
+        check(fox.call("flow.status", run=run)["run_state"] == "running", "the processes have ended")
+    yield _flat(f"16 processes print for {seconds} s", *memory)
+
+
+def _flat(work: str, early: float, late: float) -> Row:
+    figures = f"the daemon holds {early:.0f} MB early, and {late:.0f} MB at the end"
+    return Row(work, figures, f"{late / early:.2f}x", "1.1x", late / early <= 1.1)
 
 
 def _growth(what: str, size: Size, measure: Callable[[BenchWorkspace, int], float]) -> Row:
