@@ -22,8 +22,7 @@ _DEFAULT_AGE = 30 * 86400.0
 async def delete_old_runs(engine: Engine, params: GcParams) -> GcReport:
     """Delete the runs that are old enough, and that no open run takes results from."""
     summaries = await engine.journal.summaries()
-    reuses = [runner.run.plan.reuse for runner in engine.runs.runners.values()]
-    in_use = {run_id for reuse in reuses for run_id in (*reuse.retried, reuse.origin, reuse.replay)}
+    in_use = engine.runs.sources_in_use()
     old = [run for run in _old(summaries, params) if run.id not in in_use]
     if not params.dry_run:
         for run in old:
@@ -39,18 +38,14 @@ async def delete_old_runs(engine: Engine, params: GcParams) -> GcReport:
 async def remove_orphaned_files(engine: Engine, params: GcParams, report: GcReport) -> GcReport:
     """Remove the files of the runs that are gone, and add the worktrees to the report."""
     if not params.dry_run:
-        await remove_orphaned_recordings(engine)
+        recorded = set(await asyncio.to_thread(recorded_runs, engine.workspace))
+        await asyncio.to_thread(remove_recordings, engine.workspace, recorded - await _run_ids(engine))
     worktrees = await asyncio.to_thread(list_worktrees, engine.workspace.path("worktrees"))
     staying = await _run_ids(engine) - {run["run_id"] for run in report["runs"]}
     orphans = [path for run_id, paths in worktrees.items() if run_id not in staying for path in paths]
     env = os.environ if params.env is None else params.env
     removed = await asyncio.to_thread(remove_if_clean, engine.workspace.root, orphans, env, dry_run=params.dry_run)
     return {**report, "worktrees": removed}
-
-
-async def remove_orphaned_recordings(engine: Engine) -> None:
-    recorded = set(await asyncio.to_thread(recorded_runs, engine.workspace))
-    await asyncio.to_thread(remove_recordings, engine.workspace, recorded - await _run_ids(engine))
 
 
 async def _run_ids(engine: Engine) -> set[str]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ulid import ULID
@@ -20,6 +21,7 @@ from foxflow.engine.store.flows import FlowStore
 from foxflow.engine.store.journal import Journal
 from foxflow.engine.store.triggers import TriggerStore
 from foxflow.engine.views.flows import edge_info, node_info
+from foxflow.executors.attempt_files import remove_recordings_in_background
 from foxflow.executors.kind import PlanContext
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flow import Definition, Edge, Flow, FlowSettings, Node, name_problem
@@ -91,12 +93,16 @@ class FlowEditor:
         return self._flows.put(staged.flow, staged.definition) if staged.changed else staged.flow
 
     async def delete(self, name: str) -> flows.FlowDeleted:
-        """Delete a flow and its runs. `cleanup.remove_orphaned_recordings` is for their files."""
+        """Delete a flow and its runs. Their recordings go once that is on disk."""
         async with self._flows.locked(name) as flow:
-            if any(run.ended_at is None for run in await Journal(self._database).summaries(flow.id)):
+            runs = await Journal(self._database).summaries(flow.id)
+            if any(run.ended_at is None for run in runs):
                 message = f"the flow {flow.name!r} has a run open; end it first with `foxflow flow stop`"
                 raise FoxflowError("ESTATE", message)
             self._flows.delete(flow)
+            self._database.after_commit(
+                partial(remove_recordings_in_background, self._workspace, [run.id for run in runs])
+            )
             return {"id": flow.id, "name": flow.name, "deleted": True}
 
     async def add_node(self, params: flows.AddNodeParams) -> flows.NodeInfo:

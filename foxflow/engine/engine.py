@@ -158,7 +158,7 @@ class Engine:
             plan = replace(
                 before,
                 reuse=replace(before.reuse, retried=[earlier.id, *before.reuse.retried]),
-                config=local_config(config) if before.local else config,
+                config=local_config(config) if before.config == local_config(before.config) else config,
                 budget=merged_budget(params.budget, earlier.budget),
             )
             launch = await self._prepare(plan, earlier.root.data, context)

@@ -93,6 +93,11 @@ class Reuse:
     def has_sources(self) -> bool:
         return bool(self.retried or self.origin or self.is_mocked)
 
+    @property
+    def sources(self) -> list[str]:
+        """The runs that it takes results from, nearest first."""
+        return [each for each in (*self.retried, self.origin, self.replay) if each]
+
     def with_mocks_of(self, other: "Reuse") -> "Reuse":
         return replace(self, mocks=other.mocks, replay=other.replay, mocks_only=other.mocks_only)
 
@@ -118,4 +123,4 @@ class Plan:
     """It follows from the definition and the config alone."""
     reuse: Reuse = field(default_factory=Reuse)
     local: bool = False
-    """It was started with `local`, and so are its retries and forks."""
+    """It was started with `local`, and so are its forks."""

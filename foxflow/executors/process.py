@@ -145,7 +145,7 @@ class Processes:
 
     async def write_file(self, name: str, text: str) -> str:
         """Write a scratch file of any size, and return its path."""
-        return await _in_thread_if_large(len(text), lambda: self.write_small_file(name, text))
+        return await in_thread_if_large(len(text), lambda: self.write_small_file(name, text))
 
     def write_small_file(self, name: str, text: str) -> str:
         """Write a small scratch file, and return its path. One from before a crash may be in use, and is kept."""
@@ -268,7 +268,7 @@ class Process:
     async def read(self, stream: str, convert: Callable[[str], T], start: int = 0) -> T:
         """Return `convert` of the text printed from an offset on. If there is much, both steps run in a thread."""
         end = self.sizes.get(stream, 0)
-        return await _in_thread_if_large(end - start, lambda: convert(self._decode(stream, start, end)))
+        return await in_thread_if_large(end - start, lambda: convert(self._decode(stream, start, end)))
 
     def tail(self, stream: str, length: int) -> str:
         """Return the last `length` bytes printed, as text, after an ellipsis if there were more."""
@@ -291,5 +291,6 @@ class Process:
         return self.exit
 
 
-async def _in_thread_if_large(size: int, work: Callable[[], T]) -> T:
+async def in_thread_if_large(size: int, work: Callable[[], T]) -> T:
+    """Do work on this many bytes: in a thread if they are many, and otherwise at once."""
     return await asyncio.to_thread(work) if size >= _LARGE else work()

@@ -55,6 +55,14 @@ def take_log(fox):
     return text
 
 
+def assert_unanswered(request):
+    """Check that the daemon is still waiting for the hub's answer on a connection."""
+    assert request.recv(2**16)
+    request.setblocking(False)
+    with pytest.raises(BlockingIOError):
+        request.recv(1)
+
+
 def tamper(fox, statement, *parameters):
     with closing(sqlite3.connect(fox.root / ".foxflow/flow.db")) as database, database:
         assert database.execute(statement, parameters).rowcount
@@ -148,10 +156,7 @@ def test_a_start_that_hangs_holds_up_no_other_flow_and_stores_nothing_if_it_fail
         with fox.spawn("run", waiting) as start, silent_hub.accept()[0] as request:
             other = {"name": "b", "nodes": {"b": {"kind": "transform", "transform": "passthrough"}}}
             assert fox.call("run", document=other, input="done")["output"] == "done"
-            request.setblocking(False)
-            assert request.recv(2**16)
-            with pytest.raises(BlockingIOError):  # the first start is still waiting for its answer
-                request.recv(1)
+            assert_unanswered(request)
             assert json.loads(start.communicate(timeout=PATIENCE)[0])["error"]["code"] == "EIO"
     assert fox.ok("flow", "show", "a") == stored
 
@@ -178,3 +183,43 @@ def test_an_ended_run_is_folded_once_for_many_reads(fox):
     tamper(fox, "UPDATE plans SET plan = '[]'")
     assert fox.status(run) == status
     assert fox.call("flow.result", run=run, node="a") == "done"
+
+
+def test_a_trigger_on_a_silent_hub_holds_up_no_other_flow(fox):
+    with socket.create_server(("127.0.0.1", 0)) as silent_hub:
+        silent_hub.settimeout(PATIENCE)
+        fox.write("foxflow.toml", f"[events]\nhub = 'redis://127.0.0.1:{silent_hub.getsockname()[1]}'\n")
+        listening = fox.flow_file({"name": "a", "triggers": [{"event": "never"}], "nodes": {"a": command("true")}})
+        with fox.spawn("flow", "apply", listening) as apply, silent_hub.accept()[0] as request:
+            assert fox.call("flow.apply", document={"name": "b", "nodes": {"b": command("true")}})["triggers"] == []
+            assert_unanswered(request)
+            apply.kill()
+
+
+def test_gc_spares_the_run_that_a_start_under_way_is_to_reuse(fox):
+    nodes = {"paid": command("echo ran >> paid", once=True), "w": {"kind": "wait", "event": "never", "needs": "paid"}}
+    run = fox.start({"nodes": nodes})
+    fox.reach(w="waiting")
+    fox.ok("flow", "stop", run)
+    with socket.create_server(("127.0.0.1", 0)) as silent_hub:
+        silent_hub.settimeout(PATIENCE)
+        fox.write("foxflow.toml", f"[events]\nhub = 'redis://127.0.0.1:{silent_hub.getsockname()[1]}'\n")
+        with fox.spawn("flow", "retry", run) as retry, silent_hub.accept()[0]:
+            assert fox.call("gc", keep=0)["runs"] == []
+            retry.kill()
+
+
+def test_a_damaged_run_is_one_row_of_the_overview(fox):
+    damaged, sound = (fox.ok("run", fox.flow_file({"nodes": {"a": command("true")}}))["run_id"] for _ in range(2))
+    tamper(fox, "UPDATE events SET facts = json_remove(facts, '$.usage') WHERE run_id = ?", damaged)
+    rows = {run["run_id"]: run for run in fox.call("flow.overview")["ended"]}
+    assert "lacks 'usage'" in rows[damaged]["error"]["message"]
+    assert (rows[damaged]["usage"]["cost_usd"], rows[sound]["error"]) == (None, None)
+
+
+def test_deleting_a_flow_removes_only_its_own_recordings(fox):
+    run = fox.ok("run", fox.flow_file({"nodes": {"a": command("true")}}))["run_id"]
+    own, other = (fox.write(f".foxflow/runs/{name}/a.cast", "") for name in (run, "of-another-database"))
+    fox.ok("flow", "delete", "f")
+    eventually(lambda: not own.exists())
+    assert other.exists()

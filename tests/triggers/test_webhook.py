@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import socket
+import struct
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -170,3 +171,12 @@ def test_the_rate_limiter_refills_up_to_a_minute_s_worth():
     limiter = RateLimiter(2, now=0)
     taken = [limiter.take(now) for now in (0, 0, 15, 30, 30, 900, 900, 900)]
     assert taken == [True, True, False, True, False, True, True, False]
+
+
+def test_a_whole_request_fires_even_if_its_caller_resets_the_connection(rig):
+    rig.configure_webhooks()
+    [armed] = rig.apply(hook())
+    with connected(armed["url"]) as connection:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        connection.sendall(HEAD + b"Content-Length: 2\r\n\r\nhi")
+    eventually(lambda: rig.call("flow.runs")["runs"])

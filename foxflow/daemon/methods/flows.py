@@ -4,7 +4,6 @@ from typing import TypedDict
 
 from foxflow.daemon.method import Call, handles, handles_after
 from foxflow.daemon.methods.triggers import arm
-from foxflow.engine import cleanup
 from foxflow.engine.planning import flow_files
 from foxflow.engine.planning.file_schema import file_schema
 from foxflow.engine.views.diagram import draw, draw_file
@@ -57,7 +56,6 @@ async def create(call: Call, params: flows.CreateParams) -> flows.FlowInfo:
 @handles_after(methods.FLOW_DELETE, lambda call, params: call.engine.editor.delete(params.flow))
 async def delete(call: Call, params: FlowParams, deleted: flows.FlowDeleted) -> flows.FlowDeleted:
     await call.triggers.sync()
-    await cleanup.remove_orphaned_recordings(call.engine)
     return deleted
 
 

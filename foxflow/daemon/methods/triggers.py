@@ -26,7 +26,7 @@ from foxflow.protocol.triggers import (
 @handles(methods.TRIGGER_LIST)
 async def list_triggers(call: Call, params: TriggerListParams) -> TriggerList:
     flow_id = None if params.flow is None else (await call.engine.flows.get(params.flow)).id
-    await call.triggers.ready()
+    await call.triggers.ready(flow_id)
     return {"triggers": await _describe_all(call, flow_id)}
 
 
@@ -58,7 +58,7 @@ async def emit(call: Call, params: EmitParams, emitted: Emitted) -> Emitted:
 async def arm(call: Call, flow_id: str) -> list[TriggerInfo]:
     """Arm what is stored, and describe a flow's triggers. They see whatever happens after this returns."""
     await call.triggers.sync()
-    await call.triggers.ready()
+    await call.triggers.ready(flow_id)
     return await _describe_all(call, flow_id)
 
 

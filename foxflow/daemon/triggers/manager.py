@@ -87,12 +87,13 @@ class TriggerManager:
             self.wake_dispatchers()
             self.on_change()
 
-    async def ready(self) -> None:
-        """Wait until every trigger listens or has failed. One that takes too long goes on trying, as `pending`."""
+    async def ready(self, flow_id: str | None) -> None:
+        """Wait until a flow's triggers, or all, listen or have failed. A slow one goes on trying, as `pending`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_READY_TIMEOUT):
                 for armed in list(self.armed.values()):
-                    await armed.queue.ready.wait()
+                    if flow_id in (None, armed.queue.trigger.flow_id):
+                        await armed.queue.ready.wait()
 
     def wake_dispatchers(self) -> None:
         """Wake the dispatchers that wait for a run to end."""

@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
@@ -20,6 +21,9 @@ from foxflow.model.language import KeyPath, Language, Snippet, has_template
 from foxflow.model.values import Json, as_text
 from foxflow.model.workspace import STATE_DIRECTORY
 from foxflow.transforms.evaluator import render_settings
+
+_hashing = ThreadPoolExecutor(2, "hashing")
+"""Large trees would otherwise take all the threads that agents' files need."""
 
 
 async def key_of(instance: Instance, run_context: RunContext) -> str:
@@ -37,7 +41,8 @@ async def key_of(instance: Instance, run_context: RunContext) -> str:
     if has_template(patterns):
         [patterns] = await run_context.evaluator.render([Snippet(("cache", "files"), Language.TEXT, patterns)], names)
     root = instance.active_worktree.path if instance.active_worktree else run_context.workspace.root
-    files = await asyncio.to_thread(_file_digests, list(map(as_text, patterns)), root) if patterns else {}
+    loop = asyncio.get_running_loop()
+    files = await loop.run_in_executor(_hashing, _file_digests, list(map(as_text, patterns)), root) if patterns else {}
     parts: list[Json] = [rendered, instance.data, files, list(_rounds(instance))]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 

@@ -64,10 +64,16 @@ class OpenRuns:
         self._cluster = cluster
         self._group = tasks
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._starting: dict[str, Plan] = {}
 
     def of_flow(self, flow_id: str) -> list[Runner]:
         runners = self.runners.values()
         return [each for each in runners if each.run.plan.flow_id == flow_id and each.run.ended_at is None]
+
+    def sources_in_use(self) -> set[str]:
+        """Return the earlier runs that an open run, or one that is about to start, takes results from."""
+        plans = (*self._starting.values(), *(runner.run.plan for runner in self.runners.values()))
+        return {run_id for plan in plans for run_id in plan.reuse.sources}
 
     async def state(self, run_id: str) -> Run:
         """Return any run's state. An open one's may be ahead of the disk: await the commit before showing it."""
@@ -100,11 +106,15 @@ class OpenRuns:
 
     async def prepare(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Callable[[], Runner]:
         """Do all that a start has to wait for, and return the function that stores and launches the run at once."""
-        position = None
-        if any(step.traits.listens for graph in (plan.graph, *plan.subflows) for step in graph.steps):
-            async with self.hubs.open(plan.config.events, env) as hub:
-                position = await hub.position()
-        await self.keeper.hold(run_id, {"env": dict(env)})
+        self._starting[run_id] = plan
+        try:
+            for source in plan.reuse.sources[:1]:
+                if not await self._journal.summary(source):  # or all of its work would be paid for again
+                    raise FoxflowError("ENOTFOUND", f"the run {source} has just been removed")
+            position = await self._hub_position(plan, env)
+            await self.keeper.hold(run_id, {"env": dict(env)})
+        finally:
+            del self._starting[run_id]
 
         def launch() -> Runner:
             self._journal.create(run := Run(run_id, plan))
@@ -153,6 +163,13 @@ class OpenRuns:
         for task in self._tasks.values():
             task.cancel()
         return min((at for at in needed if at is not None), default=None)
+
+    async def _hub_position(self, plan: Plan, env: Mapping[str, str]) -> str | None:
+        """Return where the hub stands. A run that waits for no event does not depend on the hub to start."""
+        if not any(step.traits.listens for graph in (plan.graph, *plan.subflows) for step in graph.steps):
+            return None
+        async with self.hubs.open(plan.config.events, env) as hub:
+            return await hub.position()
 
     async def _state_if_kept(self, run_id: str) -> Run | None:
         """Return a copy of an earlier run's state that does not change, or None if the run has been removed."""

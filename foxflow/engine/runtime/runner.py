@@ -145,6 +145,8 @@ class Runner:
         if _needs_environment(command):
             await self._has_environment.wait()
         outcome = self._with_shared_value(command, await self._executor.execute(command))
+        if self._outstanding.get(command) is not asyncio.current_task():
+            return  # it was withdrawn, and failed as it was being canceled
         del self._outstanding[command]
         self._decide(partial(self._scheduler.resolve, command, outcome))
         if has_processes and isinstance(attempt := command.subject, Attempt | HookRun) and not self.bug:

@@ -9,6 +9,7 @@ from pathlib import Path
 from foxflow.engine.addresses import find_instance
 from foxflow.engine.scheduler.edges import verdict_of
 from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run, Scope
+from foxflow.engine.store.database import DamagedError
 from foxflow.engine.store.journal import Journal, RunSummary
 from foxflow.engine.views.status import node_row, run_header
 from foxflow.executors.attempt_files import prompt_path
@@ -22,8 +23,10 @@ from foxflow.model.events import (
     NodeRetrying,
     NodeStarted,
     NodeWaiting,
+    RunFinished,
 )
 from foxflow.model.outcome import Verdict
+from foxflow.model.usage import Usage
 from foxflow.model.values import Json, shortened, tail
 from foxflow.model.workspace import Workspace
 from foxflow.protocol.inspection import (
@@ -116,7 +119,10 @@ def open_run_overview(run: Run, now: float) -> OpenRunOverview:
 
 async def ended_run_overview(run: RunSummary, journal: Journal) -> EndedRunOverview:
     """Return an ended run's summary, which needs only its last event."""
-    end = await journal.ending(run.id, with_output=False)
+    try:
+        end = await journal.ending(run.id, with_output=False)
+    except DamagedError as damage:  # which must not hide the other runs
+        end = RunFinished("failed", Usage(unpriced=1).report(), error=damage.failure)
     return {
         "run_id": run.id,
         "run_state": run.state,
@@ -185,7 +191,7 @@ def _last_question(history: list[EventRecord]) -> str | None:
 
 
 def _stored_prompt(path: Path) -> str | None:
-    return path.read_text("utf-8") if path.exists() else None
+    return path.read_text("utf-8", "replace") if path.exists() else None
 
 
 def _attempts(run_id: str, history: list[EventRecord]) -> list[AttemptInfo]:

@@ -5,6 +5,7 @@ import json
 import re
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from foxflow.executors.agents.adapter import Adapter, Asked, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
@@ -14,7 +15,7 @@ from foxflow.executors.agents.reply import (
     provider_error_in_failure,
     provider_error_in_message,
 )
-from foxflow.executors.process import Process
+from foxflow.executors.process import Process, in_thread_if_large
 from foxflow.executors.progress import log_notice, log_progress, logged_offsets
 from foxflow.model.attempt import Progress, ProgressType
 from foxflow.model.concurrency import race
@@ -105,11 +106,11 @@ async def _lines(process: Process) -> AsyncIterator[tuple[int, Object | str]]:
             await process.wait(for_output=True)
         size = process.sizes.get("terminal", 0)
         chunks = process.spool("terminal").chunks(position, size)
-        while lines := await asyncio.to_thread(parser.next_lines, chunks):
+        while lines := await in_thread_if_large(size - position + parser.pending, partial(parser.next_lines, chunks)):
             for line in lines:
                 yield line
         position = size
-    yield position + 1, await asyncio.to_thread(parser.end_line)
+    yield position + 1, await in_thread_if_large(parser.pending, parser.end_line)
 
 
 class _LineParser:
@@ -118,6 +119,11 @@ class _LineParser:
     def __init__(self, longest: int) -> None:
         self._longest = longest
         self._partial = bytearray()
+
+    @property
+    def pending(self) -> int:
+        """The length of the line that has not ended yet."""
+        return len(self._partial)
 
     def next_lines(self, chunks: Iterator[tuple[int, bytes]]) -> list[tuple[int, Object | str]]:
         """Read chunks until one ends some lines, and return those with their offsets. Empty if none is left."""

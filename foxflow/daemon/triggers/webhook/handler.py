@@ -15,6 +15,7 @@ from foxflow.daemon.triggers.queue import QueueFullError, TriggerQueue
 from foxflow.daemon.triggers.webhook.connection import envelope_response, error_response
 from foxflow.engine.store.triggers import Firing
 from foxflow.model import values
+from foxflow.model.concurrency import race
 from foxflow.model.config import Limits
 from foxflow.model.errors import FoxflowError, RunError, failure
 from foxflow.model.triggers import WebhookTrigger
@@ -53,7 +54,7 @@ class WebhookHandler:
         self._secret = _read_secret(spec)
         self._rate_limiter = RateLimiter(per_minute, time.monotonic())
 
-    async def respond(self, request: Request, body: bytes) -> Response:
+    async def respond(self, request: Request, body: bytes, closed: asyncio.Event) -> Response | None:
         """Fire the trigger, unless the request is refused. Callers without the secret cannot use up the rate."""
         if not self._is_authentic(request, body):
             return error_response(HTTPStatus.UNAUTHORIZED, "EPOLICY", "the token or the signature is missing or wrong")
@@ -69,6 +70,9 @@ class WebhookHandler:
         except QueueFullError as error:
             self.queue.record_error(error.failure)
             return envelope_response(HTTPStatus.SERVICE_UNAVAILABLE, error=error.failure)
+        return await race(self._outcome(firing), _none_once(closed))
+
+    async def _outcome(self, firing: Firing) -> Response | None:
         firing = await self.queue.wait_for_outcome(firing, or_blocked=True)
         if self._spec.wait:
             with suppress(TimeoutError):
@@ -122,6 +126,11 @@ def _read_secret(spec: WebhookTrigger) -> bytes:
         remedy = "set it, and run `foxflow daemon restart`"
         raise FoxflowError("ESTATE", f"the daemon's environment has no {name}; {remedy}")
     return os.fsencode(secret)
+
+
+async def _none_once(event: asyncio.Event) -> Response | None:
+    await event.wait()
+    return None
 
 
 def _firing_response(firing: Firing) -> Response:

@@ -13,7 +13,6 @@ from starlette.types import Receive, Scope, Send
 from foxflow.daemon.triggers.queue import TriggerQueue
 from foxflow.daemon.triggers.webhook.connection import WebhookConnection, envelope_response, error_response
 from foxflow.daemon.triggers.webhook.handler import WebhookHandler
-from foxflow.model.concurrency import race
 from foxflow.model.config import FILE_NAME, read_config
 from foxflow.model.errors import FoxflowError, logged_failure
 from foxflow.model.triggers import WebhookSettings, WebhookTrigger
@@ -82,33 +81,29 @@ class WebhookSource:
         await asyncio.gather(*(each.abort() for each in self._connections if each.path == path or not self._handlers))
 
     async def _serve_request(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """The ASGI application. A request is given up when its connection closes."""
+        """The ASGI application. A request that has come whole fires, whatever becomes of its connection."""
         request = Request(scope, receive)
         connection: WebhookConnection = request.state.connection
-        if response := await race(_no_response(connection), self._respond(request, connection)):
+        if response := await self._respond(request, connection):
             await response(scope, receive, send)
+        else:
+            await connection.closed.wait()  # only then does uvicorn let an application end without responding
 
     async def _respond(self, request: Request, connection: WebhookConnection) -> Response | None:
         if (body := await _read_body(request, connection)) is None:
-            return await _no_response(connection)
+            return None
         if (handler := self._handlers.get(path := request.scope["path"])) is None:
             return error_response(HTTPStatus.NOT_FOUND, "ENOTFOUND", "no such webhook")
         if request.method != "POST":
             return error_response(HTTPStatus.METHOD_NOT_ALLOWED, "EARG", "a webhook takes POST")
         connection.path = path
         try:
-            return await handler.respond(request, body)
+            return await handler.respond(request, body, connection.closed)
         except Exception as error:
             failure = logged_failure(error, f"answering a request for {handler.queue.trigger}")
         is_bug = failure["code"] == "EINTERNAL"
         status = HTTPStatus.INTERNAL_SERVER_ERROR if is_bug else HTTPStatus.SERVICE_UNAVAILABLE
         return envelope_response(status, error=failure)
-
-
-async def _no_response(connection: WebhookConnection) -> Response | None:
-    """Wait until the connection has closed. Only then does uvicorn let an application end without responding."""
-    await connection.closed.wait()
-    return None
 
 
 async def _read_body(request: Request, connection: WebhookConnection) -> bytes | None:
