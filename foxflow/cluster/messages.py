@@ -1,7 +1,7 @@
 """The cluster's messages: a job for the worker, and entries back. A field or an entry is only ever added."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, TypedDict
 
 from pydantic import Field, GetPydanticSchema
 
@@ -118,13 +118,19 @@ class KeptFile:
     type: Literal["kept"] = "kept"
 
 
+class SessionNote(TypedDict, total=False):
+    """The conversation that an attempt leaves, as the fields of its `Session`."""
+
+    session: Object
+
+
 @dataclass(frozen=True)
 class Ended:
     """The last entry: the attempt's outcome. All of its processes are gone."""
 
     value: Json
     error: Annotated[Failure | None, _AS_IT_IS]
-    facts: Object
+    facts: Annotated[SessionNote, _AS_IT_IS]
     """The `session` that an agent leaves, if any."""
     commit: str | None = None
     """What it made of its worktree, which is on the remote by now."""

@@ -41,8 +41,8 @@ async def remove_orphaned_files(engine: Engine, params: GcParams, report: GcRepo
         recorded = set(await asyncio.to_thread(recorded_runs, engine.workspace))
         await asyncio.to_thread(remove_recordings, engine.workspace, recorded - await _run_ids(engine))
     worktrees = await asyncio.to_thread(list_worktrees, engine.workspace.path("worktrees"))
-    staying = await _run_ids(engine) - {run["run_id"] for run in report["runs"]}
-    orphans = [path for run_id, paths in worktrees.items() if run_id not in staying for path in paths]
+    kept = await _run_ids(engine) - {run["run_id"] for run in report["runs"]}
+    orphans = [path for run_id, paths in worktrees.items() if run_id not in kept for path in paths]
     env = os.environ if params.env is None else params.env
     removed = await asyncio.to_thread(remove_if_clean, engine.workspace.root, orphans, env, dry_run=params.dry_run)
     return {**report, "worktrees": removed}

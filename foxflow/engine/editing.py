@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ulid import ULID
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.planning.flow_files import either, read_file
+from foxflow.engine.planning.flow_files import one_of, read_file
 from foxflow.engine.planning.planner import check_alone, make_plan
 from foxflow.engine.planning.validation import check_edge, inspect
 from foxflow.engine.store.database import Database
@@ -79,7 +79,7 @@ class FlowEditor:
         self, params: flows.ApplyParams | RunFileParams, context: PlanContext
     ) -> AsyncIterator[StagedFlow]:
         """Read and check a file's flow, and hold that flow's lock for the block."""
-        file = await read_file(either("file", params.file, params.document), params.cwd, context)
+        file = await read_file(one_of("file", params.file, params.document), params.cwd, context)
         async with self._flows.locks[file.name]:
             flow, definition, changed = new_flow(file.name, file.description), file.definition, True
             if (stored := await self._flows.find(file.name)) and stored.name == file.name:

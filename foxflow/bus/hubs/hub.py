@@ -40,7 +40,7 @@ class Emission(NamedTuple):
     data: Json
 
 
-class Record(NamedTuple):
+class StoredEmission(NamedTuple):
     """An event as it is stored. Any program may have written it."""
 
     position: Position
@@ -75,7 +75,7 @@ class Hub(ABC):
                 if name in (None, record.name) and (emission := _decode(record)):
                     yield emission
 
-    async def _next_page(self, after: Position) -> list[Record]:
+    async def _next_page(self, after: Position) -> list[StoredEmission]:
         """Return the next records, waiting until there are some.
 
         However many readers have caught up, one of them watches the hub, and the others queue behind it. A change of
@@ -102,7 +102,7 @@ class Hub(ABC):
         """Store an event unless its id is known, and see that old events are trimmed."""
 
     @abstractmethod
-    async def _fetch(self, after: Position) -> list[Record]:
+    async def _fetch(self, after: Position) -> list[StoredEmission]:
         """Return at most `PAGE` later records, and none only if there are none."""
 
     @abstractmethod
@@ -126,7 +126,7 @@ async def _retry(request: Callable[[], Awaitable[T]], patience: float) -> T:
         delay = min(2 * delay, _LONGEST_DELAY)
 
 
-def _decode(record: Record) -> Emission | None:
+def _decode(record: StoredEmission) -> Emission | None:
     """Return a record's event, or None if it is invalid: another program's record must not fail every reader."""
     what = f"the event at {record.position}"
     try:

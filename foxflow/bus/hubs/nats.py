@@ -12,7 +12,7 @@ from nats.js import JetStreamContext, api
 from nats.js.errors import NoStreamResponseError, NotFoundError, ServiceUnavailableError
 
 from foxflow.bus.hubs.broker import DEADLINE, Broker
-from foxflow.bus.hubs.hub import Position, Record
+from foxflow.bus.hubs.hub import Position, StoredEmission
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings
 
@@ -58,14 +58,18 @@ class NatsHub(Broker):
         async with self._jetstream() as jetstream:
             await jetstream.publish(self._subject, payload.encode(), headers={_ID: event_id, _NAME: name})
 
-    async def _fetch(self, after: Position) -> list[Record]:
+    async def _fetch(self, after: Position) -> list[StoredEmission]:
         async with self._jetstream() as jetstream:
             try:
                 message = await jetstream.get_msg(self._stream, int(after) + 1, self._subject, next=True)
             except NotFoundError:
                 return []
         position, headers, payload = str(message.seq), message.headers or {}, message.data or b""
-        return [Record(position, headers.get(_ID, position), headers.get(_NAME, ""), payload.decode(errors="replace"))]
+        return [
+            StoredEmission(
+                position, headers.get(_ID, position), headers.get(_NAME, ""), payload.decode(errors="replace")
+            )
+        ]
 
     async def _watch(self, after: Position) -> None:
         """Wait on a consumer of its own, which the server removes soon after its subscription ends."""

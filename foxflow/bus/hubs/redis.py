@@ -8,7 +8,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, ConnectionError, RedisError, TimeoutError
 
 from foxflow.bus.hubs.broker import DEADLINE, Broker
-from foxflow.bus.hubs.hub import PAGE, Position, Record
+from foxflow.bus.hubs.hub import PAGE, Position, StoredEmission
 from foxflow.model.hub import HubSettings
 
 # A script, so that no crash comes between storing an event and remembering its id. Ages are by the server's clock.
@@ -55,10 +55,13 @@ class RedisHub(Broker):
         async with self._request():
             await self._client.eval(_APPEND, len(keys), *keys, event_id, name, payload, keep)
 
-    async def _fetch(self, after: Position) -> list[Record]:
+    async def _fetch(self, after: Position) -> list[StoredEmission]:
         async with self._request():
             entries = await self._client.xrange(self._stream, f"({after}", count=PAGE)
-        return [Record(at, entry.get("id", at), entry.get("name", ""), entry.get("data", "")) for at, entry in entries]
+        return [
+            StoredEmission(at, entry.get("id", at), entry.get("name", ""), entry.get("data", ""))
+            for at, entry in entries
+        ]
 
     async def _watch(self, after: Position) -> None:
         with self._translated():

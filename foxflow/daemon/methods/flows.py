@@ -24,7 +24,7 @@ class _Stored(TypedDict):
 
 @handles(methods.VALIDATE)
 async def validate(call: Call, params: flows.ValidateParams) -> flows.Validated:
-    given = flow_files.either("files", params.files, params.document)
+    given = flow_files.one_of("files", params.files, params.document)
     context = PlanContext.of(call.engine.workspace, params.env)
     return await flow_files.validate(
         given if isinstance(given, list) else [given], params.cwd, context, call.engine.pool

@@ -41,7 +41,7 @@ async def attach(call: Call, params: AttachParams) -> TerminalId:
     terminal = await _find(call, params)
     if params.attempt is None:
         terminal.require_live()
-    await _Viewer(call, terminal, params.since).follow()
+    await _TerminalStream(call, terminal, params.since).follow()
     return terminal.id
 
 
@@ -70,7 +70,7 @@ async def _find(call: Call, params: TerminalParams) -> Terminal:
     return Terminal(await call.engine.find_run(params.run), params, call.engine.workspace, call.engine.journal)
 
 
-class _Viewer:
+class _TerminalStream:
     """Sends a terminal to one caller, who reads at its own pace, and so never holds an agent back."""
 
     def __init__(self, call: Call, terminal: Terminal, since: int) -> None:

@@ -19,7 +19,7 @@ from foxflow.transforms.pool import EvaluatorPool
 T = TypeVar("T")
 
 
-def either(key: str, named: T | None, document: Object | None) -> T | Object:
+def one_of(key: str, named: T | None, document: Object | None) -> T | Object:
     """Return whichever a request gave of the parameter `key` and `document`."""
     if named is not None and document is None:
         return named

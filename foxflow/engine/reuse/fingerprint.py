@@ -7,9 +7,13 @@ from foxflow.engine.plan import Plan, Step
 from foxflow.engine.scheduler.state import Instance
 from foxflow.engine.template_context import template_context
 from foxflow.model.language import KeyPath, dotted
-from foxflow.model.policy import POLICY_KEYS, Policy
+from foxflow.model.policy import DEFAULT_POLICY, POLICY_KEYS, Policy
 from foxflow.model.values import Json, Object, same
 
+_ALWAYS_HASHED = frozenset(
+    {"join", "cancel_rest", "budget", "allow_failure", "when", "input", "for_each", "worktree"}
+).union({"repeat", "cache", "retry", "timeout", "schema", "runs_on", "once"})
+"""Stored cache keys cover these even where they are not set. A later key counts only once it is set."""
 _NOT_COMPARED = ("data", "env", "run", "node", "flow", "now", "worktree")
 """Besides `data`, which is compared whole, these differ in every run or are not kept."""
 
@@ -21,8 +25,18 @@ def fingerprint(step: Step) -> Object:
 
 def compared_keys(policy: Policy) -> Object:
     """Return the keys of a policy that reuse compares, as JSON."""
-    values = {name: getattr(policy, name) for name, key in POLICY_KEYS.items() if key.compared}
+    values = {
+        name: getattr(policy, name) for name, key in POLICY_KEYS.items() if key.compared and _counts(policy, name)
+    }
     return {name: asdict(value) if is_dataclass(value) else value for name, value in values.items()}  # type: ignore[arg-type]
+
+
+def _all_keys(policy: Policy) -> Object:
+    return {name: value for name, value in asdict(policy).items() if _counts(policy, name)}
+
+
+def _counts(policy: Policy, name: str) -> bool:
+    return name in _ALWAYS_HASHED or getattr(policy, name) != getattr(DEFAULT_POLICY, name)
 
 
 def deep_fingerprint(plan: Plan, step: Step) -> Json:
@@ -30,7 +44,7 @@ def deep_fingerprint(plan: Plan, step: Step) -> Json:
     if step.subflow is None:
         return fingerprint(step)
     graph = plan.subflows[step.subflow]
-    nodes = {each.label: [deep_fingerprint(plan, each), asdict(each.policy)] for each in graph.steps}
+    nodes = {each.label: [deep_fingerprint(plan, each), _all_keys(each.policy)] for each in graph.steps}
     edges = [asdict(edge) | {"id": None} for edge in graph.edges]
     return [fingerprint(step), nodes, edges, graph.output, graph.inputs, graph.fail_fast]
 

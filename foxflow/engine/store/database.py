@@ -57,7 +57,7 @@ class Database:
         self._latest: asyncio.Event | None = None
         """Set when the most recent write has been dealt with."""
         self._shrinking = False
-        self._news = asyncio.Event()
+        self._committed = asyncio.Event()
         self.commits = 0
         self.failure: Failure | None = None
 
@@ -115,8 +115,8 @@ class Database:
     async def committed_beyond(self, commits: int) -> None:
         """Wait until there have been more commits than this."""
         while self.commits <= commits:
-            self._news.clear()
-            await self._news.wait()
+            self._committed.clear()
+            await self._committed.wait()
 
     async def read(self, query: str, *parameters: Any, flush: bool = True) -> list[Any]:
         """Run a query that sees every write so far. Without `flush` it sees what is on disk, and causes no commit."""
@@ -170,7 +170,7 @@ class Database:
                 await self._in_thread.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
             self._check_in_place()
         self.commits += 1
-        self._news.set()
+        self._committed.set()
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from foxflow.bus.hubs.hub import PAGE, Hub, Position, Record
+from foxflow.bus.hubs.hub import PAGE, Hub, Position, StoredEmission
 from foxflow.engine.store.database import Database
 
 
@@ -34,10 +34,10 @@ class DatabaseHub(Hub):
         self._db.after_commit(self._wake)
         await self._db.committed()
 
-    async def _fetch(self, after: Position) -> list[Record]:
+    async def _fetch(self, after: Position) -> list[StoredEmission]:
         query = "SELECT position, id, name, payload FROM emissions WHERE position > ? ORDER BY position LIMIT ?"
         rows = await self._db.read(query, int(after), PAGE, flush=False)
-        return [Record(str(position), *rest) for position, *rest in rows]
+        return [StoredEmission(str(position), *rest) for position, *rest in rows]
 
     async def _watch(self, after: Position) -> None:
         self._watchers.add(stored := asyncio.Event())

@@ -11,9 +11,11 @@ from typing import NamedTuple
 from foxflow.engine.planning.flow_files import read_file, validate
 from foxflow.engine.planning.specs import SPECS, with_defaults
 from foxflow.executors.kind import PlanContext
+from foxflow.executors.waiting import WaitingKind
 from foxflow.model.flow import Definition, Edge, Node
 from foxflow.model.flowfile.reading import read_nodes
 from foxflow.model.values import Json, Object, as_text
+from foxflow.model.waits import WaitForAnswer
 from foxflow.terminal.text import plain_text
 from foxflow.transforms.pool import EvaluatorPool
 
@@ -55,7 +57,12 @@ def _box(node: Node, defaults: Object, ids: Iterator[str]) -> DiagramNode:
     own, config = next(ids), with_defaults(node, defaults)
     inline = config.get("nodes") if node.kind == "flow" else None
     inner = _diagram(*read_nodes(inline, []), defaults, ids) if inline else None
-    return DiagramNode(own, [node.label, *_of_node(node.kind, config)], node.kind == "gate", inner)
+    return DiagramNode(own, [node.label, *_of_node(node.kind, config)], _asks(node.kind, config), inner)
+
+
+def _asks(kind: str, config: Object) -> bool:
+    spec = SPECS[kind]
+    return isinstance(spec, WaitingKind) and spec.waits_for(config) is WaitForAnswer
 
 
 def _of_node(kind: str, config: Object) -> Iterator[str]:
