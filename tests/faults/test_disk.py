@@ -1,13 +1,11 @@
 """A real disk that fills up: a small tmpfs, in a mount namespace that only the test's processes share."""
 
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests import workbench
 from tests.workbench import command, eventually, held_until
 
 EXTERNAL = {"nodes": {"a": {"kind": "agent", "agent": "external"}}}
@@ -31,7 +29,7 @@ class Disk:
 
 
 @pytest.fixture
-def disk(fox, tmp_path):
+def disk(fox):
     if not shutil.which("unshare"):
         pytest.skip("util-linux is not installed")
     argv = ["unshare", "--map-root-user", "--mount", "sh", "-c", "echo; exec cat"]
@@ -42,14 +40,9 @@ def disk(fox, tmp_path):
         disk = Disk(holder.pid, state)
         disk.mount("size=4m")
         fox.mount_namespace = f"/proc/{holder.pid}/root"
-        inside = tmp_path / "foxflow"
-        words = [*disk.enter, "env", f"--chdir={fox.root}", str(workbench.FOXFLOW)]
-        inside.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
-        inside.chmod(0o700)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(workbench, "FOXFLOW", inside)
-            yield disk
-            fox.close()
+        fox.program = (*disk.enter, "env", f"--chdir={fox.root}", *fox.program)
+        yield disk
+        fox.close()
 
 
 def test_a_full_disk_acknowledges_nothing_and_work_goes_on_once_there_is_room(fox, disk):
