@@ -171,7 +171,7 @@ def test_any_parameters_to_any_method(fox, ask, rng):
     fox.flow_file({"nodes": {"a": PURE, "b": PURE}})
     for name in sorted(METHODS.keys() - {"daemon.stop"}):
         assert "result" in ask("run", {"file": "f.yaml", "concurrent": True})
-        keys = {"from" if field.name == "source" else field.name: field for field in fields(METHODS[name].params)}
+        keys = {field.name.removesuffix("_"): field for field in fields(METHODS[name].params_type)}
         sound = {
             key: VALID.get(key, "a") for key, field in keys.items() if field.default is field.default_factory is MISSING
         }

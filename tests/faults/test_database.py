@@ -42,6 +42,7 @@ def test_a_damaged_row_spoils_only_its_own_run_or_flow(fox):
     tamper(fox, "UPDATE events SET facts = '{' WHERE run_id = ?", runs[0])
     tamper(fox, "UPDATE plans SET plan = '[]' WHERE run_id = ?", runs[1])
     tamper(fox, "UPDATE nodes SET config = '{'")
+    fox.ok("daemon", "stop")  # it has the latest runs in memory
     for verb, run in [("logs", runs[0]), ("result", runs[0]), ("status", runs[1])]:
         assert f"{run} in flow.db is damaged" in fox.fails("EIO", "flow", verb, run)["message"]
     assert "'f' in flow.db is damaged" in fox.fails("EIO", "flow", "show", "f")["message"]
