@@ -26,7 +26,7 @@ from foxflow.model.workspace import Workspace
 
 log = logging.getLogger("foxflow.daemon")
 
-_ALLOCATIONS_PER_COLLECTION = 50_000
+_ALLOCATIONS_PER_COLLECTION = 200_000
 """A run's state is many small objects that live on, which the collector would otherwise scan again and again."""
 
 

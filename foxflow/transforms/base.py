@@ -36,19 +36,18 @@ class Transform(Settings, ABC):
         """Raise for settings that could never work. Called when they are added, if they hold no template."""
 
 
-def apply_transform(transform: Transform, data: Json, context: TransformContext, size: int, depth: int) -> Json:
+def apply_transform(transform: Transform, data: Json, root: str, env: Mapping[str, str], size: int, depth: int) -> Json:
     """Apply a transform, and check its result against the limits on size and depth."""
-    return check_limits(transform.apply(data, context), "the transform's result", size=size, depth=depth)
+    result = transform.apply(data, TransformContext(root, env))
+    return check_limits(result, "the transform's result", size=size, depth=depth)
 
 
-def apply_chain(
-    transforms: list[Transform], data: Json, context: TransformContext, size: int, depth: int
-) -> list[Json]:
+def apply_chain(transforms: list[Transform], data: Json, root: str, size: int, depth: int) -> list[Json]:
     """Apply each transform to the last one's result. Returns the results that are soon done, up to a failure."""
     results, until = [], time.monotonic() + _CHAIN_TIME
     with suppress(FoxflowError):
         for transform in transforms:
-            results.append(data := apply_transform(transform, data, context, size, depth))
+            results.append(data := apply_transform(transform, data, root, {}, size, depth))
             if time.monotonic() > until:
                 break
     return results

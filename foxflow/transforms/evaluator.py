@@ -52,15 +52,12 @@ class Evaluator:
         self, transform: Transform, data: Json, context: TransformContext, timeout: float | None = None
     ) -> Json:
         """Apply a transform whose settings are rendered, and return its result."""
-        arguments = (transform, data, TransformContext(context.root, dict(context.env)), *self._bounds)
+        arguments = (transform, data, context.root, dict(context.env), *self._bounds)
         return await self._run(_APPLY, arguments, "the transform", timeout, pure=transform.pure)
 
     async def transform_quickly(self, transforms: list[Transform], data: Json, root: str) -> list[Json]:
         """Return the first few results of a chain of pure transforms that read no variable."""
-        arguments, timeout = (
-            (transforms, data, TransformContext(root, {}), *self._bounds),
-            min(self._timeout, _CHAIN_TIMEOUT),
-        )
+        arguments, timeout = (transforms, data, root, *self._bounds), min(self._timeout, _CHAIN_TIMEOUT)
         results: list[Json] = await self._run(_APPLY_CHAIN, arguments, "a chain of transforms", timeout)
         return results
 
@@ -101,6 +98,8 @@ async def render_settings(
 ) -> S:
     """Render the templates in settings as they are written, and load the result as `settings_type`."""
     templates = [snippet for snippet in snippets_of(settings_type, written) if snippet.language in TEMPLATED]
+    if not templates:
+        return load(settings_type, written)
     rendered = await evaluator.render(templates, names, timeout)
     return load(
         settings_type, written | {str(each.path[0]): value for each, value in zip(templates, rendered, strict=True)}

@@ -119,6 +119,8 @@ class CommandExecutor:
 
     async def _attempt(self, command: commands.Execute) -> Outcome[Json | Wait]:
         attempt = command.subject
+        if attempt.instance.step.traits.pure and (prefetched := await self._prefetcher.result(attempt.instance)):
+            return prefetched
         context = self._attempt_context(attempt)
         try:
             if not attempt.sent:
@@ -145,8 +147,6 @@ class CommandExecutor:
 
     async def _work(self, attempt: Attempt, context: AttemptContext) -> Json | Wait:
         instance, step = attempt.instance, attempt.instance.step
-        if step.traits.pure and (prefetched := await self._prefetcher.result(instance)):
-            return prefetched.value
         if step.reads:
             context.names = self._names(instance, (key for key in step.reads if key not in POLICY_KEYS), instance.data)
         if attempt.is_remote:

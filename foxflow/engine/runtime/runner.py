@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.attempt_log import JournalAttemptLog
@@ -38,6 +38,9 @@ from foxflow.model.events import Event
 from foxflow.model.outcome import Found, Ok, Outcome
 from foxflow.model.secrets import Mask
 from foxflow.model.waits import Question, WaitForAnswer, WaitForPush
+
+_AttemptWork: TypeAlias = Execute | OpenWorktree | CommitWorktree
+_GivesValue: TypeAlias = Execute | EvaluateItems | CompleteInputs | CollectOutput
 
 
 class Runner:
@@ -142,7 +145,7 @@ class Runner:
 
     async def _carry_out(self, command: Command) -> None:
         has_processes = _is_hosted(command) or isinstance(command, RunHook)  # an outcome changes an attempt's lane
-        if _needs_environment(command):
+        if not self._has_environment.is_set() and _needs_environment(command):
             await self._has_environment.wait()
         outcome = self._with_shared_value(command, await self._executor.execute(command))
         if self._outstanding.get(command) is not asyncio.current_task():
@@ -155,7 +158,7 @@ class Runner:
     def _with_shared_value(self, command: Command, outcome: Outcome[Any]) -> Outcome[Any]:
         """Replace a value that the run will keep with an equal one that it holds already."""
         if isinstance(outcome, Ok):
-            if isinstance(command, Execute | EvaluateItems | CompleteInputs | CollectOutput):
+            if isinstance(command, _GivesValue):
                 outcome.value = self._journal.shared(outcome.value)
             elif isinstance(command, LookUpResult) and isinstance(found := outcome.value, Found):
                 outcome.value = replace(found, value=self._journal.shared(found.value))
@@ -217,12 +220,12 @@ def _redact_question(mask: Mask, question: Question) -> Question:
 
 def _is_hosted(command: Command) -> bool:
     """Say whether a command's work is processes under the keeper."""
-    return isinstance(command, Execute | OpenWorktree | CommitWorktree) and command.subject.lane == "process"
+    return isinstance(command, _AttemptWork) and command.subject.lane == "process"
 
 
 def _needs_environment(command: Command) -> bool:
     """Say whether a command evaluates, or reaches Temporal. An attempt lost with the environment ends without it."""
-    if isinstance(command, Execute | OpenWorktree | CommitWorktree):
+    if isinstance(command, _AttemptWork):
         return command.subject.sent or not _is_hosted(command)
     return not isinstance(command, Timer | Interrupt)
 

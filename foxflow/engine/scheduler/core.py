@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, assert_never
 
 from foxflow.engine.scheduler import attempts, budgets, hooks, instances, scopes, worktrees
-from foxflow.engine.scheduler.commands import BaseCommand, Command, Next, Ready, Record, Want
+from foxflow.engine.scheduler.commands import NOTHING, BaseCommand, Command, Next, Ready, Record, Want
 from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope, Subject
 from foxflow.model.events import Entry, Event
@@ -66,7 +66,8 @@ class Scheduler:
         outstanding = self._outstanding.get(subject, ())
         if command not in outstanding or then is None:
             return Decision()
-        self._outstanding[subject] = tuple(other for other in outstanding if other != command)
+        index = outstanding.index(command)
+        self._outstanding[subject] = outstanding[:index] + outstanding[index + 1 :]
         self.run.touch(subject)
         return self.record(then(subject, outcome), now)
 
@@ -78,7 +79,9 @@ class Scheduler:
             decision.entries.append(entry)
 
     def _advance(self, subject: Subject, now: float, decision: Decision) -> None:
-        match answer := _ask_rule(subject, now):
+        if (answer := _ask_rule(subject, now)) is NOTHING and subject not in self._outstanding:
+            return
+        match answer:
             case Want():
                 self._want(subject, answer.commands, decision)
             case Record():
@@ -141,7 +144,8 @@ class _ReadyQueue:
     """The instances that wait for a slot in one lane: by rank, and then in the order in which they came."""
 
     def __init__(self) -> None:
-        self._heap: list[tuple[tuple[int, ...], int, Instance]] = []
+        self._heap: list[tuple[Any, ...]] = []
+        """A rank, -1 to end it, a place in line, and the instance. Flat tuples compare twice as fast."""
         self._members: set[Instance] = set()
         self._arrivals = itertools.count()
 
@@ -151,9 +155,9 @@ class _ReadyQueue:
     def add(self, instance: Instance) -> None:
         if instance not in self._members:
             self._members.add(instance)
-            heapq.heappush(self._heap, (instance.rank, next(self._arrivals), instance))
+            heapq.heappush(self._heap, (*instance.rank, -1, next(self._arrivals), instance))
 
     def take(self) -> Instance:
-        *_, instance = heapq.heappop(self._heap)
+        instance: Instance = heapq.heappop(self._heap)[-1]
         self._members.remove(instance)
         return instance

@@ -36,7 +36,7 @@ class NodeState(StrEnum):
     CANCELED = "canceled"
 
 
-class Phase(Enum):
+class Phase(StrEnum):
     """Where an instance is in its life cycle, which decides the rule that applies to it."""
 
     BLOCKED = auto()

@@ -1,8 +1,4 @@
-"""A queue of writes as one transaction, carried out in one call.
-
-Each `await` of aiosqlite's is a hop between threads, and each statement lets go of the GIL, which a busy event loop is
-slow to hand back. So rows for the same table share statements.
-"""
+"""A queue of writes as one transaction, carried out in one call, since each `await` of aiosqlite's is a thread hop."""
 
 import math
 import sqlite3
@@ -14,7 +10,6 @@ from typing import Any, TypeAlias
 
 Writes: TypeAlias = list[tuple[str, list[Sequence[Any]]]]
 
-_ROWS_AT_ONCE = (256, 16, 2, 1)
 _BRIEF_ROWS = 16
 _BRIEF_BYTES = 2**16
 _BRIEF_SECONDS = 0.002
@@ -44,18 +39,6 @@ class Writer(sqlite3.Connection):
             began = time.monotonic()
             self.execute("BEGIN")  # as statements these two stay prepared, which sqlite3's own do not
             for statement, rows in self.pending:
-                _execute(self, statement, rows)
+                self.executemany(statement, rows)
             self.execute("COMMIT")
             self.pending, self._last_took = [], time.monotonic() - began
-
-
-def _execute(connection: sqlite3.Connection, statement: str, rows: list[Sequence[Any]]) -> None:
-    head, values, one_row = statement.partition(" VALUES ")
-    if not values or not one_row.endswith("?)"):
-        connection.executemany(statement, rows)
-        return
-    done = 0
-    for count in _ROWS_AT_ONCE:  # few sizes, so that the prepared statements stay in SQLite's cache
-        while len(rows) - done >= count:
-            connection.execute(head + values + ",".join([one_row] * count), [*chain(*rows[done : done + count])])
-            done += count

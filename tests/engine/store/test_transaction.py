@@ -21,11 +21,10 @@ def stored(tmp_path):
         return [n for (n,) in reader.execute("SELECT n FROM numbers ORDER BY rowid")]
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 16, 19, 275])
-def test_rows_that_share_statements_are_all_stored_in_order(writer, tmp_path, count):
-    writer.pending = [(INSERT, [(-n,) for n in range(count)])]
+def test_rows_are_stored_in_order(writer, tmp_path):
+    writer.pending = [(INSERT, [(3,), (1,)]), (INSERT, [(2,)])]
     writer.commit()
-    assert stored(tmp_path) == [-n for n in range(count)]
+    assert stored(tmp_path) == [3, 1, 2]
 
 
 def test_a_commit_that_fails_stores_nothing(writer, tmp_path):
