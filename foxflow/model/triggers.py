@@ -137,7 +137,8 @@ class WebhookSettings(Settings):
 
     port: Annotated[int, Field(ge=0, lt=2**16)]
     host: Annotated[str, Field(pattern=r"^[A-Za-z0-9.:%_-]+$")] = "127.0.0.1"
-    body_size: ByteSize = ByteSize(2**20)
+    body_size: ByteSize = ByteSize(25 * 2**20)
+    """As much as GitHub sends."""
     per_minute: PositiveInt = 60
     read_timeout: Duration = 10.0
     connections: PositiveInt = 64

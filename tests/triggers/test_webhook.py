@@ -6,7 +6,7 @@ import signal
 import socket
 import struct
 from contextlib import suppress
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import httpx2
 
@@ -180,3 +180,23 @@ def test_a_whole_request_fires_even_if_its_caller_resets_the_connection(rig):
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         connection.sendall(HEAD + b"Content-Length: 2\r\n\r\nhi")
     eventually(lambda: rig.call("flow.runs")["runs"])
+
+
+def test_what_github_sends_is_taken_as_it_means_it(rig):
+    rig.configure_webhooks()
+    [signed] = rig.apply({"webhook": "signed", "signature_env": "HOOK_SECRET", "wait": 100})
+
+    def deliver(event, body, media_type="application/json"):
+        signature = "sha256=" + hmac.new(TOKEN.encode(), body.encode(), "sha256").hexdigest()
+        headers = {"X-GitHub-Event": event, "X-Hub-Signature-256": signature, "Content-Type": media_type}
+        reply = post(signed["url"], headers, content=body)
+        assert reply.status_code == 200
+        return reply.json()["data"]
+
+    assert deliver("ping", "{}") == {"state": "ignored", "run_id": None}
+    assert rig.call("flow.runs")["runs"] == []
+    form, event = "application/x-www-form-urlencoded", {"title": "a + b & c = é"}
+    assert deliver("issues", urlencode({"payload": json.dumps(event)}), form)["output"]["trigger"]["body"] == event
+    assert deliver("other", "payload=1&a=2", form)["output"]["trigger"]["body"] == "payload=1&a=2"
+    large = {"commits": "x" * 5_000_000}
+    assert deliver("push", json.dumps(large))["output"]["trigger"]["body"] == large

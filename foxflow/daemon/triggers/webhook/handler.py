@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from hashlib import sha256
 from http import HTTPStatus
+from urllib.parse import unquote_plus
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -22,6 +23,9 @@ from foxflow.model.triggers import WebhookTrigger
 from foxflow.model.values import Json, Object
 
 _CREDENTIAL_WORDS = ("auth", "cookie", "signature", "token", "secret", "api-key")
+_FORM = "application/x-www-form-urlencoded"
+_FORM_PAYLOAD = "payload="
+"""GitHub's default is a form with this one field, which holds the JSON."""
 _BODY_NESTING = 2
 """The levels that a run's inputs put around a body."""
 
@@ -60,6 +64,8 @@ class WebhookHandler:
             return error_response(HTTPStatus.UNAUTHORIZED, "EPOLICY", "the token or the signature is missing or wrong")
         if not self._rate_limiter.take(time.monotonic()):
             return error_response(HTTPStatus.TOO_MANY_REQUESTS, "ELIMIT", "more requests than webhooks.per_minute")
+        if request.headers.get("x-github-event") == "ping":  # which GitHub sends when a webhook is set up
+            return envelope_response(HTTPStatus.OK, {"state": "ignored", "run_id": None})
         try:
             data = self._firing_data(request, body)
         except FoxflowError as error:
@@ -104,7 +110,9 @@ class WebhookHandler:
     def _parse_body(self, request: Request, body: bytes) -> Json:
         text = body.decode("utf-8", "replace")
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        if not text or not media_type.endswith(("/json", "+json")):
+        if media_type == _FORM and text.startswith(_FORM_PAYLOAD) and "&" not in text:
+            text = unquote_plus(text.removeprefix(_FORM_PAYLOAD))
+        elif not text or not media_type.endswith(("/json", "+json")):
             return text
         size, depth = self._limits.value_size, self._limits.value_depth - _BODY_NESTING
         return values.check_limits(values.parse(text, "the body"), "the body", size=size, depth=depth)
