@@ -21,8 +21,13 @@ from foxflow.engine.store.transaction import Writer, Writes
 from foxflow.model.errors import Failure, FoxflowError
 
 _LONGEST_LAG = 0.02
-_PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA wal_autocheckpoint=128;"
-"""A short WAL is soon reused, and syncing what was overwritten takes a third as long as syncing what was appended."""
+_PRAGMAS = """
+PRAGMA journal_mode=WAL;
+PRAGMA synchronous=FULL;
+PRAGMA fullfsync=ON; -- on macOS, a plain fsync leaves the data in the disk's cache
+PRAGMA foreign_keys=ON;
+PRAGMA wal_autocheckpoint=128; -- a short WAL is soon reused, and what was overwritten syncs three times as fast
+"""
 
 
 class DamagedError(FoxflowError):
