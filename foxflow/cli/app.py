@@ -37,6 +37,7 @@ flow = click.Group(
             "retry": "runs.retry",
             "fork": "runs.fork",
             "pause": "runs.pause",
+            "resume": "runs.resume",
             "stop": "runs.stop",
             "output": "runs.output",
             "answer": "runs.answer",

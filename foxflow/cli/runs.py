@@ -11,6 +11,7 @@ import click
 
 from foxflow.cli import render
 from foxflow.cli.command import CommandClient, command, pause_notice
+from foxflow.cli.interrupts import Interrupts
 from foxflow.cli.options import (
     JSON_HELP,
     DurationText,
@@ -103,17 +104,18 @@ def _read_start_options(
 def run(
     client: CommandClient, file: str, reuse: bool, detach: bool, no_daemon: bool, **options: Any
 ) -> StartedRun | RunResult:
-    """Store a file's flow, start it, and wait for it. Ctrl-C stops the run.
+    """Store a file's flow, start it, and wait for it. Ctrl-C or SIGTERM stops the run.
 
     At a terminal it shows a live tree of the nodes, and asks the gates in place.
     """
     params = _read_start_options(client, **options)
     create_workspace_for(file, client.workspace)
+
+    def begin() -> StartedRun | RunResult:
+        return client.call(methods.RUN, file=file, cwd=os.getcwd(), reuse=reuse, detach=True, **params)
+
     with _serving(client, no_daemon=no_daemon) as hosted:
-        started = client.call(methods.RUN, file=file, cwd=os.getcwd(), reuse=reuse, detach=True, **params)
-        if detach and not hosted:
-            return started
-        return (_watch_or_stop if client.printer.for_person else _wait_or_stop)(client, started["run_id"])
+        return begin() if detach and not hosted else _see_through(client, begin, shows_tree=client.printer.for_person)
 
 
 @command("start", "foxflow flow start review -i base=main --wait", view=lambda: render.runs.started)
@@ -125,11 +127,10 @@ def start(client: CommandClient, flow: str, wait: bool, no_daemon: bool, **optio
     """Start a run, or resume a paused one."""
     params = _read_start_options(client, **options)
     with _serving(client, no_daemon=no_daemon) as hosted:
-        started = client.call(methods.FLOW_START, flow=flow, **params)
         if hosted:
-            with _stopping_on_interrupt(client, started["run_id"]):
-                return _wait(client, started["run_id"])
-        return _wait(client, started["run_id"]) if wait or hosted else started
+            return _see_through(client, lambda: client.call(methods.FLOW_START, flow=flow, **params))
+        started = client.call(methods.FLOW_START, flow=flow, **params)
+        return _wait(client, started["run_id"]) if wait else started
 
 
 @command("retry", "foxflow flow retry review --wait", view=lambda: render.runs.started)
@@ -180,6 +181,16 @@ def fork(
 def pause(client: CommandClient, run: str) -> AffectedRuns:
     """Start nothing new. What is running goes on, and its results are kept."""
     return client.call(methods.FLOW_PAUSE, run=run)
+
+
+@command("resume", "foxflow flow resume review --budget usd=10", view=lambda: render.runs.started)
+@click.argument("run")
+@_budget_option
+@_wait_option
+def resume(client: CommandClient, run: str, budget: tuple[str, ...], wait: bool) -> StartedRun | RunResult:
+    """Go on with a paused run. This never starts a new one."""
+    resumed = client.call(methods.FLOW_RESUME, run=run, budget=read_budget(budget), env=dict(os.environ))
+    return _wait(client, resumed["run_id"]) if wait else resumed
 
 
 @command("stop", "foxflow flow stop review", view=lambda: render.runs.stopped)
@@ -270,16 +281,28 @@ def _serving(client: CommandClient, *, no_daemon: bool) -> Iterator[bool]:
         yield no_daemon
 
 
-@contextmanager
-def _stopping_on_interrupt(client: CommandClient, run_id: str) -> Iterator[None]:
+def _see_through(
+    client: CommandClient, start: Callable[[], StartedRun | RunResult], *, shows_tree: bool = False
+) -> RunResult:
+    """Start a run, and wait for its end. Ctrl-C or SIGTERM stops it."""
+    interrupts = Interrupts()
+    run_id = start()["run_id"]
     try:
-        yield
+        interrupts.release()
+        if not shows_tree:
+            return _wait(client, run_id)
+        from foxflow.cli.live.watch import watch
+
+        watch(client, run_id)
     except KeyboardInterrupt:
         try:
             client.call(methods.FLOW_STOP, run=run_id)
         except FoxflowError as error:
             if error.code != "ESTATE":  # which says that it has just ended by itself
                 raise
+    if shows_tree:
+        render.tree.final(client.call(methods.FLOW_STATUS, run=run_id))
+    return client.call(methods.FLOW_WAIT, run=run_id)
 
 
 def _wait(client: CommandClient, run: str, timeout: DurationText = None) -> RunResult:
@@ -288,20 +311,3 @@ def _wait(client: CommandClient, run: str, timeout: DurationText = None) -> RunR
     for notice in pauses:
         click.echo(pause_notice(notice["run_id"], notice["reason"]), err=True)
     return pauses.result
-
-
-def _wait_or_stop(client: CommandClient, run_id: str) -> RunResult:
-    """Wait for the run, and stop it on Ctrl-C."""
-    with _stopping_on_interrupt(client, run_id):
-        return _wait(client, run_id)
-    return client.call(methods.FLOW_WAIT, run=run_id)
-
-
-def _watch_or_stop(client: CommandClient, run_id: str) -> RunResult:
-    """Show the live tree until the run ends, and stop it on Ctrl-C."""
-    with _stopping_on_interrupt(client, run_id):
-        from foxflow.cli.live.watch import watch
-
-        watch(client, run_id)
-    render.tree.final(client.call(methods.FLOW_STATUS, run=run_id))
-    return client.call(methods.FLOW_WAIT, run=run_id)

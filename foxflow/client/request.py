@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from collections.abc import Iterator
 from typing import Any, Generic
 
@@ -41,10 +42,11 @@ class RpcRequest:
 
     def sends(self, workspace: Workspace) -> Iterator[bytes]:
         """Yield the request's line as often as it is worth sending, and then raise `EIO`."""
-        meta = {"version": __version__, "request": os.urandom(16).hex()}
-        count = 0
+        meta: Object = {"version": __version__, "request": os.urandom(16).hex()}
+        count, first_sent = 0, time.monotonic()
         while self._waits or (count := count + 1) <= _MOST_SENDS:
             yield encode_request(self._name, {**self.params, "meta": meta})
+            meta["age"] = time.monotonic() - first_sent
         raise FoxflowError("EIO", f"the daemon keeps going away; see {workspace.path('daemon.log')}")
 
 

@@ -10,7 +10,7 @@ from foxflow.daemon.triggers.manager import TriggerManager
 from foxflow.engine.engine import Engine
 from foxflow.model.concurrency import race
 from foxflow.protocol.methods import Method, StreamingMethod
-from foxflow.protocol.server import Notify
+from foxflow.protocol.server import Caller
 
 P = TypeVar("P")
 R = TypeVar("R")
@@ -26,19 +26,20 @@ class Call:
     triggers: TriggerManager
     stopping: asyncio.Event
     """Setting this ends the daemon."""
-    send: Notify
-    caller_gone: asyncio.Event
+    caller: Caller
+    age: float
+    """How many seconds ago the request was first sent, to this daemon or an earlier one."""
 
     def notifier(self, method: StreamingMethod[..., Any, Any, N]) -> Callable[[N], Awaitable[None]]:
         """Return a function that sends the caller one of a method's notifications."""
-        return partial(self.send, method.notification_name)
+        return partial(self.caller.notify, method.notification_name)
 
     async def while_wanted(self, waiting: Coroutine[Any, Any, T]) -> T:
         """Wait for something, but not for the sake of a caller that has hung up."""
         return await race(waiting, self._hang_up())
 
     async def _hang_up(self) -> NoReturn:
-        await self.caller_gone.wait()
+        await self.caller.gone.wait()
         raise ConnectionResetError
 
 

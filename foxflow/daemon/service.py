@@ -16,7 +16,7 @@ from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.settings import load
 from foxflow.model.values import Json
 from foxflow.protocol.methods import METHODS
-from foxflow.protocol.server import Notify, UnknownMethodError
+from foxflow.protocol.server import Caller, UnknownMethodError
 
 _DEEPEST_REQUEST = 220
 
@@ -28,6 +28,8 @@ class Meta:
     version: str | None = None
     request: str | None = None
     """An id that is the same each time that one request is sent."""
+    age: float = 0.0
+    """The seconds since it was first sent, which count against its `timeout`."""
 
 
 class Service:
@@ -40,7 +42,7 @@ class Service:
         self._requests = KeyedLock()
         self.triggers = TriggerManager(engine, self._call_for_trigger)
 
-    async def call(self, name: str, params: Json, notify: Notify, caller_gone: asyncio.Event) -> Json:
+    async def call(self, name: str, params: Json, caller: Caller) -> Json:
         if not isinstance(params, dict):
             raise FoxflowError("EARG", "params should be an object, with the command's options by name")
         env = (
@@ -54,7 +56,7 @@ class Service:
         if method is None:
             raise UnknownMethodError("ENOTFOUND", f"no method {name!r}{suggest(name, METHODS)}")
         handler, arguments = HANDLERS[name], load(method.params_type, params, name)
-        call = Call(self._engine, self.triggers, self._stopping, notify, caller_gone)
+        call = Call(self._engine, self.triggers, self._stopping, caller, meta.age)
         try:
             if meta.request and method.keeps_result:
                 result = await self._once(meta.request, handler, call, arguments)
@@ -74,7 +76,7 @@ class Service:
             return result
 
     async def _call_for_trigger(self, name: str, /, **params: Json) -> Json:
-        return await self.call(name, params, _discard, asyncio.Event())
+        return await self.call(name, params, Caller(_discard))
 
 
 async def _discard(method: str, *messages: Json) -> None:

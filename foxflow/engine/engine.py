@@ -1,4 +1,4 @@
-"""A workspace's engine, and what can be done with runs: start, retry, fork, push, answer, pause and stop.
+"""A workspace's engine, and what can be done with runs: start, retry, fork, push, answer, pause, resume and stop.
 
 Each use case first does all that it has to wait for, and then writes without another `await`. So its writes are one
 transaction, which the caller's own next write shares, and a use case that fails has stored nothing. One that acts on a
@@ -10,6 +10,7 @@ import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 from ulid import ULID
@@ -32,6 +33,7 @@ from foxflow.engine.store.journal import Journal
 from foxflow.engine.views.dry_run import dry_run
 from foxflow.executors.kind import PlanContext
 from foxflow.executors.skills.catalog import find_skill, home_of
+from foxflow.keeper.process_tag import attempt_of
 from foxflow.model.attempt import PushReceipt
 from foxflow.model.concurrency import background_tasks
 from foxflow.model.errors import FoxflowError, failure
@@ -105,11 +107,11 @@ class Engine:
         """Start a run of a stored flow, or resume a paused one."""
         if runner := self.runs.runners.get(params.flow):
             async with self.flows.locked(runner.run.plan.flow_id):
-                return await self._resume([runner], params)
+                return await self._resume([runner], params.flow, params)
         async with self.flows.locked(params.flow) as flow:
             runners = [] if params.concurrent else self.runs.of_flow(flow.id)
             if params.resume and any(runner.run.is_resumable for runner in runners):
-                return await self._resume(runners, params)
+                return await self._resume(runners, params.flow, params)
             self._require_room(flow, await self.flows.settings(flow), concurrent=params.concurrent)
             reuse = await self._requested_reuse(params)
             context = start_context(self.workspace, params, reuse)
@@ -185,20 +187,22 @@ class Engine:
             launch = await self._prepare(plan, inputs, context)
             return launch()
 
-    async def push(self, params: runs.OutputParams) -> PushReceipt:
+    async def push(self, params: runs.OutputParams, caller_pid: int | None) -> PushReceipt:
         """Take an agent's result. A run that has ended takes nothing new, but still acknowledges a repeat."""
         run = await self.find_run(params.run)
-        evaluator = Evaluator(self.pool, run.plan.config.limits)
-        return await take_push(
-            run, params.node, params.attempt, params.data, evaluator, lambda event: self.runs.record(run, event)
-        )
+        evaluator, record = Evaluator(self.pool, run.plan.config.limits), partial(self.runs.record, run)
+        sender = self._calling_agent(run, caller_pid)
+        return await take_push(run, params.node, params.attempt, params.data, evaluator, record, sender=sender)
 
-    async def answer(self, params: runs.AnswerParams) -> runs.AnswerReceipt:
+    async def answer(self, params: runs.AnswerParams, caller_pid: int | None) -> runs.AnswerReceipt:
         """Answer a gate, or a running agent's question."""
         has_data = params.data is not OMITTED
         if params.reject == (params.approve or has_data):
             raise FoxflowError("EARG", "give one of --approve, --reject and --data")
         run = await self.find_run(params.run)
+        if agent := self._calling_agent(run, caller_pid):
+            message = f"this process belongs to the agent {agent!r}, and only a person answers its run's questions"
+            raise FoxflowError("EPOLICY", message)
         instance, limits = find_work_instance(run, params.node), run.plan.config.limits
         question, number = questions.answerable(instance, params.question)
         value = limits.check(params.data, "the answer") if has_data else instance.data if number is None else None
@@ -225,10 +229,16 @@ class Engine:
         runners = await self._open_runners(name, "pause")
         running = [runner for runner in runners if runner.run.state == "running" and not runner.run.stop_reason]
         if not running:
-            raise FoxflowError("ESTATE", f"{name!r} is already paused or stopping; `foxflow flow start` resumes it")
+            raise FoxflowError("ESTATE", f"{name!r} is already paused or stopping; `foxflow flow resume` resumes it")
         for runner in running:
             runner.record(RunPaused())
         return self._affected(running)
+
+    async def resume(self, params: runs.ResumeParams) -> runs.StartedRun:
+        """Resume a paused run, or all of a flow's."""
+        runners = await self._open_runners(params.run, "resume")
+        async with self.flows.locked(runners[0].run.plan.flow_id):
+            return await self._resume(runners, params.run, params)
 
     async def stop(self, name: str) -> runs.AffectedRuns:
         """Tell a run, or all of a flow's open runs, to stop. Each ends once its processes are gone."""
@@ -238,16 +248,24 @@ class Engine:
                 runner.record(RunStopping(failure("ECANCELED", "the run was stopped")))
         return self._affected(runners)
 
+    def _calling_agent(self, run: Run, pid: int | None) -> str | None:
+        """Return the address of the run's agent that a process belongs to, if any."""
+        agents = (attempt.id for attempt in run.attempts.values() if attempt.instance.step.traits.converses)
+        found = attempt_of(pid, self.workspace.root, agents)
+        return run.attempts[found].instance.address if found else None
+
     async def _prepare(self, plan: Plan, inputs: Json, context: PlanContext) -> Callable[[], runs.StartedRun]:
         launch = await self.runs.prepare(str(ULID()), plan, inputs, context.env)
         return lambda: _started(launch())
 
-    async def _resume(self, runners: list[Runner], params: runs.StartParams) -> runs.StartedRun:
+    async def _resume(
+        self, runners: list[Runner], name: str, params: runs.StartParams | runs.ResumeParams
+    ) -> runs.StartedRun:
         """Resume those that are paused. A run keeps its own environment, unless that was lost."""
         paused = [runner for runner in runners if runner.run.is_resumable]
         if not paused:
-            raise FoxflowError("EALREADY", f"the run {params.flow} is not paused, so there is nothing to resume")
-        if params.input not in (OMITTED, {}) or params.assign or params.agent or params.mocks is not None:
+            raise FoxflowError("EALREADY", f"{name!r} is not paused, so there is nothing to resume")
+        if isinstance(params, runs.StartParams) and _sets_inputs(params):
             remedy = "resume it without them, stop it, or pass --concurrent for a new run"
             raise FoxflowError(
                 "ESTATE", f"the paused run {paused[-1].run.id} keeps its inputs, agent and mocks; {remedy}"
@@ -269,7 +287,7 @@ class Engine:
         runners = [] if concurrent else self.runs.of_flow(flow.id)
         if len(runners) >= load(FlowSettings, settings).concurrency:
             run = runners[-1].run
-            first = "resume it with `foxflow flow start`" if run.is_resumable else "wait for it"
+            first = "resume it with `foxflow flow resume`" if run.is_resumable else "wait for it"
             message = f"the flow {flow.name!r} is already {run.state}, as {run.id}"
             details = {"open_runs": [runner.run.id for runner in runners]}
             raise FoxflowError("EALREADY", f"{message}; {first}, stop it, or pass --concurrent", details)
@@ -304,6 +322,11 @@ class Engine:
         flow_id = runners[0].run.plan.flow_id
         state = _state_of_open(self.runs.of_flow(flow_id))
         return {"id": flow_id, "state": state, "run_ids": [runner.run.id for runner in runners]}
+
+
+def _sets_inputs(params: runs.StartParams) -> bool:
+    """Say whether a start gives what only a new run can take: inputs, an agent or mocks."""
+    return bool(params.input not in (OMITTED, {}) or params.assign or params.agent or params.mocks is not None)
 
 
 def _started(runner: Runner) -> runs.StartedRun:

@@ -16,27 +16,42 @@ from foxflow.transforms.evaluator import Evaluator
 
 
 async def take_push(
-    run: Run, node: str, attempt_id: str | None, data: Json, evaluator: Evaluator, record: Callable[[Event], None]
+    run: Run,
+    node: str,
+    attempt_id: str | None,
+    data: Json,
+    evaluator: Evaluator,
+    record: Callable[[Event], None],
+    *,
+    sender: str | None = None,
 ) -> PushReceipt:
     """Check a push and record it, unless it is a repeat. The caller waits for the commit before it acknowledges."""
     value = run.plan.config.limits.check(data, "the push")
-    step, event = push_event(run, node, attempt_id, value)
+    step, event = push_event(run, node, attempt_id, value, sender)
     if event and step.policy.schema is not None:
         await evaluator.check(step.policy.schema, value, "the result")
-        step, event = push_event(run, node, attempt_id, value)  # the run has moved on in the meantime
+        step, event = push_event(run, node, attempt_id, value, sender)  # the run has moved on in the meantime
     if event:
         record(event)
     return {"run_id": run.id, "flow_id": run.plan.flow_id, "node_id": step.id, "ok": True}
 
 
-def push_event(run: Run, node: str, attempt_id: str | None, value: Json) -> tuple[Step, Event | None]:
-    """Return the node that a push is for, and its event unless that is recorded already. Raises if it is refused."""
+def push_event(
+    run: Run, node: str, attempt_id: str | None, value: Json, sender: str | None = None
+) -> tuple[Step, Event | None]:
+    """Return the node that a push is for, and its event unless that is recorded already. Raises if it is refused.
+
+    `sender` is the address of the agent whose process it comes from, if it comes from one of this run's.
+    """
     unreached = None if attempt_id or node in run.instances else unreached_address(run, node)
     if unreached and unreached[1].traits.pushes == "anytime":
         address, step = unreached
         is_repeat = _is_repeat(run.early_pushes.get(address), address, value)
         return step, None if is_repeat else PushKept(Place(address, step.id), value)
     instance = find_work_instance(run, node, exact=attempt_id is not None)
+    if sender not in (None, instance.address) and instance.step.traits.pushes != "anytime":
+        message = f"this process belongs to the agent {sender!r}, which cannot push for node {instance.address!r}"
+        raise FoxflowError("EPOLICY", message)
     _require_pushable(instance, attempt_id)
     if not _replaces_candidate(instance) and _is_repeat(instance.work.push, instance.address, value):
         return instance.step, None

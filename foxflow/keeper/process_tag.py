@@ -9,8 +9,13 @@ import hashlib
 import os
 import resource
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TypeVar
 
 import psutil
+
+Id = TypeVar("Id", bound=str)
 
 NO_TAG = resource.RLIM_INFINITY
 _CAN_TAG = sys.platform == "linux" and resource.getrlimit(psutil.RLIMIT_LOCKS)[1] == NO_TAG
@@ -25,6 +30,20 @@ def tag_for(workspace: str, attempt: str) -> int:
 def tag_of(pid: int) -> int | None:
     """Return the tag that a process has: `NO_TAG` if it has none, and None where the system has no tags."""
     return resource.prlimit(pid, psutil.RLIMIT_LOCKS)[0] if sys.platform == "linux" else None
+
+
+def attempt_of(pid: int | None, workspace: str, attempts: Iterable[Id]) -> Id | None:
+    """Return the one of these attempts that a process belongs to: by its tag, or else by its or a parent's variable."""
+    if pid is None:
+        return None
+    with suppress(psutil.Error, OSError):  # it has exited, or the search has come to another user's process
+        if _CAN_TAG:
+            tag = tag_of(pid)
+            return None if tag == NO_TAG else next((each for each in attempts if tag_for(workspace, each) == tag), None)
+        for process in (caller := psutil.Process(pid), *caller.parents()):
+            if named := process.environ().get("FOXFLOW_ATTEMPT"):
+                return next((each for each in attempts if each == named), None)
+    return None
 
 
 def set_tag(tag: int | None) -> None:

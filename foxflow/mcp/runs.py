@@ -112,7 +112,7 @@ def get_result(client: RpcClient, arguments: ResultArguments) -> Object:
 
     A small value is in `result`. A large one comes in pieces of `text`: pass next_offset as `offset` until it is null.
     """
-    result = client.call(methods.FLOW_RESULT, run=arguments.run, node=arguments.node)
+    result = client.call(methods.FLOW_RESULT, run=arguments.run, node=arguments.node, masked=True)
     if not arguments.offset and len(encode(result)) <= _PAGE_CHARACTERS:
         return {"result": result}
     text = as_text(result)

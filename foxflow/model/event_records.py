@@ -5,7 +5,7 @@ and is left out while it has its default. `AttemptNotes` and `Reused` put their 
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, assert_never, get_args
 
@@ -15,6 +15,7 @@ from foxflow.model.budget import Budget
 from foxflow.model.envelope import Envelope, EnvelopeStatus, envelope
 from foxflow.model.errors import Failure
 from foxflow.model.events import AttemptNotes, Entry, Event, Place, Reused
+from foxflow.model.secrets import Mask
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
 from foxflow.model.waits import Answer, Wait, WaitForAnswer, WaitForEvent, WaitForPush, WaitForTime
@@ -45,11 +46,14 @@ class EventRecord(NamedTuple):
     value: Json
     error: Failure | None
     meta: Object
+    secrets: Sequence[str] = ()
+    """The secrets that `value` holds. They are kept with it, to be masked when the run's environment is long gone."""
 
     def log_entry(self, run_id: str) -> Envelope:
         """Return the record as `flow logs` shows it."""
+        value = Mask(spellings=self.secrets).value(self.value) if self.secrets else self.value
         status: EnvelopeStatus = "error" if self.error else "ok" if self.name in _SUCCESSES else "progress"
-        inner = envelope(self.name.replace(".", "/"), self.value, self.error, at=self.at, status=status, **self.meta)
+        inner = envelope(self.name.replace(".", "/"), value, self.error, at=self.at, status=status, **self.meta)
         node, node_id, attempt = self.place or (None, None, None)
         data = {
             "run_id": run_id,

@@ -99,6 +99,14 @@ class RunResumed:
 
 
 @dataclass(frozen=True, slots=True)
+class RunSuspended:
+    """The machine was asleep or frozen, from `since` until now."""
+
+    name: ClassVar = "run.suspended"
+    since: float
+
+
+@dataclass(frozen=True, slots=True)
 class RunAdopted:
     """Another keeper took the run over. Attempts that began under the last one are lost."""
 
@@ -474,6 +482,7 @@ RunEvent: TypeAlias = (
     | RunPaused
     | EnvironmentLost
     | RunResumed
+    | RunSuspended
     | RunAdopted
     | RunStopping
     | RunEnding

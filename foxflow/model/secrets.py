@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping
+from urllib.parse import unquote
 
 from foxflow.model.errors import Failure
-from foxflow.model.values import Json
+from foxflow.model.values import Json, encode
 
 MASK = "***"
 
 _SECRET_NAME = re.compile(
     r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)(?:$|_)|(?:^|_)PASS$", re.IGNORECASE
 )
+_URL_PASSWORD = re.compile(r"://[^\s/:]*:([^\s/]+)@")
 _SHORTEST_SECRET = 6
 """A shorter value is more likely a switch than a secret, and masking it would garble everything."""
 _SHORTEST_FRAGMENT = 4
@@ -33,13 +35,16 @@ class Mask:
         """Longest first, so that a secret which begins with another is masked whole."""
         self.pattern: re.Pattern[str] | None = None
         self.declared = declared
-        self._add(spellings)
+        self.add(spellings)
 
     def learn(self, env: Mapping[str, str]) -> None:
         """Add the secrets among these variables."""
         for name, value in env.items():
             if name in self.declared or (len(value) >= _SHORTEST_SECRET and is_secret_name(name)):
-                self._add(_spellings(value))
+                self.add(_spellings(value))
+            for password in _URL_PASSWORD.findall(value):
+                is_short = len(password) < _SHORTEST_SECRET  # and so is masked only where it stands in a URL
+                self.add([f":{password}@"] if is_short else [*_spellings(password), *_spellings(unquote(password))])
 
     def text(self, text: str) -> str:
         """Mask each secret in text, and what a cut has left of one."""
@@ -55,21 +60,32 @@ class Mask:
         return "".join(pieces)
 
     def value(self, value: Json) -> Json:
-        """Mask each string in a JSON value."""
-        if self.pattern and isinstance(value, dict):
-            return {key: self.value(item) for key, item in value.items()}
-        if self.pattern and isinstance(value, list):
+        """Mask each string in a JSON value, and each long key or number that is a secret."""
+        if self.pattern is None:
+            return value
+        if isinstance(value, dict):
+            return {MASK if self._is_secret(key) else key: self.value(item) for key, item in value.items()}
+        if isinstance(value, list):
             return [self.value(item) for item in value]
+        if isinstance(value, int) and self._is_secret(str(value)):
+            return MASK
         return self.text(value) if isinstance(value, str) else value
 
     def failure(self, error: Failure) -> Failure:
         """Mask an error's message and details."""
         return {"code": error["code"], "message": self.text(error["message"]), "details": self.value(error["details"])}
 
-    def _add(self, spellings: Iterable[str]) -> None:
+    def found_in(self, json_text: str) -> list[str]:
+        """Return the spellings that a value holds, given its JSON."""
+        return [each for each in self.spellings if encode(each)[1:-1] in json_text]
+
+    def add(self, spellings: Iterable[str]) -> None:
         if new := {each for each in spellings if each.strip()}.difference(self.spellings):
             self.spellings = sorted([*self.spellings, *new], key=len, reverse=True)
             self.pattern = re.compile("|".join(map(re.escape, self.spellings)))
+
+    def _is_secret(self, text: str) -> bool:
+        return len(text) >= _SHORTEST_SECRET and text in self.spellings
 
 
 class MaskedStream:

@@ -176,6 +176,8 @@ FlowStatus: TypeAlias = RunStatus | DraftStatus
 class ResultParams(RunParams):
     node: str | None = None
     """That node's result, in place of the run's output."""
+    masked: bool = False
+    """Mask the secrets in it, as logs do."""
 
 
 @dataclass(frozen=True)

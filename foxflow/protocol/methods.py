@@ -206,6 +206,13 @@ FLOW_PAUSE = Method(
     lambda: runs.AffectedRuns,
     keeps_result=True,
 )
+FLOW_RESUME = Method(
+    "flow.resume",
+    "Resume a paused run, or all of a flow's. It never starts one.",
+    lambda: runs.ResumeParams,
+    lambda: runs.StartedRun | runs.RunResult,
+    keeps_result=True,
+)
 FLOW_STOP = Method(
     "flow.stop",
     "Cancel a run, or all of a flow's open runs, and reply once their processes are gone.",

@@ -59,6 +59,15 @@ class StartParams(NewRunParams):
 
 
 @dataclass(frozen=True)
+class ResumeParams(RunParams):
+    budget: Object | None = None
+    """`usd`, `tokens` or both."""
+    wait: bool = False
+    """Reply as `flow.wait` does, when the run ends."""
+    env: Env = None
+
+
+@dataclass(frozen=True)
 class RetryParams(RunParams):
     budget: Object | None = None
     concurrent: bool = False

@@ -7,6 +7,7 @@ import socket
 import struct
 import sys
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from foxflow.model import values
@@ -30,10 +31,21 @@ class Notify(Protocol):
         """Send the caller a notification for each. `bytes` are JSON that is encoded already."""
 
 
+@dataclass(frozen=True)
+class Caller:
+    """Whoever sent a request."""
+
+    notify: Notify
+    pid: int | None = None
+    """The process that connected, if the system tells."""
+    gone: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once it has hung up."""
+
+
 class RequestHandler(Protocol):
     """What answers requests: the daemon's service, or a worker's push server."""
 
-    async def call(self, name: str, params: Json, notify: Notify, caller_gone: asyncio.Event) -> Json: ...
+    async def call(self, name: str, params: Json, caller: Caller) -> Json: ...
 
 
 def longest_line(limits: Limits) -> int:
@@ -50,7 +62,7 @@ class RpcConnection:
         self._writer = writer
         self._slots = asyncio.Semaphore(_MOST_IN_FLIGHT)
         self._unanswered: list[Json] = []
-        self._caller_gone = asyncio.Event()
+        self._caller = Caller(self._notify)
 
     async def serve(self) -> None:
         """Answer requests until the client has sent its last, and close the connection.
@@ -58,16 +70,18 @@ class RpcConnection:
         A client may close its sending side, as `socat` does, and still get its replies.
         """
         try:
-            if peer_uid(self._writer.get_extra_info("socket")) != os.geteuid():
+            pid, uid = _peer(self._writer.get_extra_info("socket"))
+            if uid != os.geteuid():
                 wrong_user = failure("EPOLICY", "this daemon serves only the user who started it")
                 self._send(encode_error(None, framing.SERVER_ERROR, wrong_user))
                 return
+            self._caller = replace(self._caller, pid=pid or None)  # 0 is a process outside the daemon's namespace
             async with asyncio.TaskGroup() as requests:
                 while (line := await self._next_line()) is not None:
                     await self._slots.acquire()
                     requests.create_task(self._answer_line(line))
                 if self._hung_up():
-                    self._caller_gone.set()
+                    self._caller.gone.set()
         except Exception as error:
             self.refuse_all(logged_failure(error, "serving a connection"))
         finally:
@@ -116,7 +130,7 @@ class RpcConnection:
                 example = '{"jsonrpc": "2.0", "id": 1, "method": "flow.list", "params": {}}'
                 return _invalid_request("EARG", f"a request is {example}")
         try:
-            result = await self._handler.call(method, request.get("params", {}), self._notify, self._caller_gone)
+            result = await self._handler.call(method, request.get("params", {}), self._caller)
             reply = framing.encode_result(request_id, result)
         except Exception as error:
             reply = _failure_reply(request_id, method, first_error(error))
@@ -160,14 +174,14 @@ def _invalid_request(code: Code, message: str) -> bytes:
     return encode_error(None, framing.INVALID_REQUEST, failure(code, message))
 
 
-_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_SIZE = 0, 1, 76
+_SOL_LOCAL, _LOCAL_PEERCRED, _LOCAL_PEERPID, _XUCRED_SIZE = 0, 1, 2, 76
 
 
-def peer_uid(connection: Any) -> int:
-    """Return the user id of a Unix socket's other end. Linux gives `pid, uid, gid`, and macOS `version, uid, …`."""
-    option = (
-        (socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        if sys.platform == "linux"
-        else (_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_SIZE)
-    )
-    return int(struct.unpack_from("II", connection.getsockopt(*option))[1])
+def _peer(connection: Any) -> tuple[int, int]:
+    """Return the process id and the user id of a Unix socket's other end."""
+    if sys.platform == "linux":
+        pid, uid, _ = struct.unpack("III", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    else:
+        pid = connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
+        _, uid = struct.unpack_from("II", connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_SIZE))
+    return pid, uid

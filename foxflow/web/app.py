@@ -80,7 +80,7 @@ class _Endpoints:
 
     async def result(self, request: Request) -> Response:
         query = _query(request)
-        value = await self._client.call(methods.FLOW_RESULT, run=query["run"], node=query.get("node"))
+        value = await self._client.call(methods.FLOW_RESULT, run=query["run"], node=query.get("node"), masked=True)
         return PlainTextResponse(replace_surrogates(as_text(value)))
 
     async def action(self, action: actions.Action, request: Request) -> Response:

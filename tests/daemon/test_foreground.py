@@ -36,3 +36,17 @@ def test_an_interrupt_stops_a_run_in_the_foreground(fox):
     assert json.loads(stdout)["error"]["code"] == "ECANCELED"
     assert not is_alive(pid)
     assert fox.states() == {"a": "canceled"}
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-daemon",)])
+def test_sigterm_stops_the_run_even_when_it_comes_twice(fox, flags):
+    nodes = {"a": command("echo $$ > pid; exec sleep 1000"), "b": command("true", needs="a")}
+    with fox.spawn("run", fox.flow_file({"nodes": nodes}), *flags) as waiting:
+        pid = int(fox.line("pid"))
+        waiting.terminate()
+        eventually(lambda: not is_alive(pid))
+        waiting.terminate()
+        stdout, _ = waiting.communicate(timeout=PATIENCE)
+    assert json.loads(stdout)["error"]["code"] == "ECANCELED"
+    fox.fails("ECANCELED", "flow", "wait", "f")
+    assert fox.states() == {"a": "canceled", "b": "canceled"}

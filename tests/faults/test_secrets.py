@@ -80,3 +80,63 @@ def test_a_gate_shows_no_secret(fox):
     [asked] = [entry["envelope"]["data"] for entry in fox.logs(event="node.waiting")]
     assert (asked["prompt"], asked["preview"][-5:]) == ("Use ***?", "x***…")
     assert SECRET[:6] not in fox.cli("flow", "status", "f").stdout
+
+
+def shown(fox, run="f"):
+    """All that the views of a run give."""
+    views = [fox.logs(run), fox.status(run), fox.cli("flow", "logs", run, "--follow").stdout]
+    views += (fox.call("flow.node", run=run, node=node) for node in fox.states(run))
+    views += (fox.call("flow.result", run=run, node=node, masked=True) for node in fox.results(run))
+    return json.dumps(views)
+
+
+def test_no_view_shows_a_secret_that_a_result_holds_even_after_a_restart(fox):
+    nodes = {
+        "checked": command("echo $MY_TOKEN; echo $MY_TOKEN >&2; false", check=False),
+        "large": command("printf %02000d%s 0 $MY_TOKEN"),
+        "key": command("""printf '{"%s": %s}' $MY_TOKEN $PIN_KEY""", parse="json"),
+        "url": command("echo $DATABASE"),
+        "later": command(["cat"], needs="large"),
+    }
+    env = {"MY_TOKEN": SECRET, "PIN_KEY": "73019284", "DATABASE": "pg://ada:hunter-two@db/main"}
+    output = fox.run({"nodes": nodes}, env=env)
+    assert (output["key"], output["later"][2000:], output["url"]) == ({SECRET: 73019284}, SECRET, env["DATABASE"])
+    for _ in range(2):
+        assert not [secret for secret in (SECRET, "73019284", "hunter-two") if secret in shown(fox)]
+        assert (fox.results()["key"], fox.results()["url"]) == ({"***": "***"}, "pg://ada:***@db/main")
+        assert fox.ok("flow", "result", "f") == output
+        fox.ok("daemon", "stop")
+
+
+def test_a_secret_stays_masked_in_a_run_that_reuses_it_without_having_it(fox):
+    nodes = {"a": command("echo $MY_TOKEN", cache=True), "b": command("cat; test -e go", needs="a")}
+    failed = fox.start({"nodes": nodes}, env={"MY_TOKEN": SECRET})
+    fox.fails("EEXEC", "flow", "wait", failed)
+    fox.write("go", "")
+    for again in (("retry", failed), ("start", "f")):
+        done = fox.ok("flow", *again, "--wait")
+        assert done["output"] == SECRET
+        assert SECRET not in shown(fox, done["run_id"]) + json.dumps(fox.ok("flow", "diff", failed, done["run_id"]))
+
+
+def test_a_diff_says_that_two_secrets_differ_and_shows_neither(fox):
+    runs = []
+    for token in (SECRET, SECRET[::-1]):
+        runs.append(fox.start({"nodes": {"a": command("echo $MY_TOKEN")}}, env={"MY_TOKEN": token}))
+        fox.ok("flow", "wait", "f")
+    [change] = fox.ok("flow", "diff", *runs)["output"]["changes"]
+    assert (change["a"], change["b"]) == ("***", "***")
+
+
+def test_the_secret_of_a_finished_node_stays_masked_when_a_new_daemon_passes_it_on(fox):
+    nodes = {
+        "a": command("echo $OWN_TOKEN", env={"OWN_TOKEN": "{{ env.PLAIN }}"}),
+        "ask": {"kind": "gate", "needs": "a"},
+        "b": command(["cat"], needs="ask"),
+    }
+    fox.start({"nodes": nodes}, env={"PLAIN": SECRET})
+    fox.reach(ask="waiting")
+    fox.ok("daemon", "restart")
+    fox.ok("flow", "answer", "f", "--node", "ask", "--approve")
+    assert fox.ok("flow", "wait", "f")["output"] == SECRET
+    assert SECRET not in shown(fox)

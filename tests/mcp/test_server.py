@@ -147,3 +147,9 @@ def test_a_missing_extra_is_explained_off_stdout(fox):
     fox.write("foxflow.toml", '[mcp.a]\ncommand = "true"')
     error = fox.run_fails("ENOTFOUND", {"nodes": {"a": {"kind": "mcp", "server": "a", "tool": "t"}}})
     assert "pip install '/path/to/foxflow[mcp]'" in error["message"]
+
+
+def test_no_tool_shows_a_secret_that_a_result_holds(fox, agent):
+    fox.run({"nodes": {"a": command("echo is $MY_TOKEN")}}, env={"MY_TOKEN": "open-sesame"})
+    assert agent.ok("get_result", run="f") == agent.ok("get_result", run="f", node="a") == {"result": "is ***"}
+    assert "open-sesame" not in json.dumps(agent.ok("get_logs", run="f"))

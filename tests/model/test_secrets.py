@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,3 +35,19 @@ def test_what_a_cut_leaves_of_a_secret_is_masked():
     mask = Mask(spellings=["abababcdef"])
     assert mask.text('ababababc… …bcdef, string ("ababab...)') == 'ab***… …***, string ("***...)'
     assert mask.text("aba… …def ababab bcdef") == "aba… …def ababab bcdef"
+
+
+@pytest.mark.parametrize(
+    ("url", "printed", "masked"),
+    [
+        ("pg://ada:hunter-two@db/main", "as hunter-two", "as ***"),
+        ("redis://:p%40ss%2Fword@db", "p%40ss%2Fword is p@ss/word", "*** is ***"),
+        ("https://ada:p@ssword@host/a@b", "https://ada:p@ssword@host/a@b", "https://ada:***@host/a@b"),
+        ("pg://ada:pw@db", "pwd gave pg://ada:pw@db", "pwd gave pg://ada***db"),
+        ("http://localhost:808080/a@b ssh://ada@host:222222", "808080 222222", "808080 222222"),
+    ],
+)
+def test_a_password_in_a_url_is_a_secret_whatever_the_variable_is_called(url, printed, masked):
+    mask = Mask()
+    mask.learn({"PLACE": url})
+    assert mask.text(printed) == masked

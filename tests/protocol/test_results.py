@@ -87,7 +87,7 @@ def run_a_flow(call, fox):
     fox.reach(ask="waiting", outside="waiting", isolated="completed", caught="completed")
     inspect(call, run)
     call("flow.pause", run=run)
-    call("flow.start", flow="f", env=fox.env)
+    call("flow.resume", run="f", env=fox.env)
     call("flow.answer", run=run, node="ask", approve=True)
     call("flow.output", run=run, node="outside.0", data={"done": True})
     call("flow.wait", run=run)

@@ -11,7 +11,7 @@ from foxflow.protocol.server import RpcConnection
 
 
 class Handler:
-    async def call(self, name, params, notify, caller_gone):
+    async def call(self, name, params, caller):
         if name == "raises":
             raise ExceptionGroup("tasks", [KeyError("lost")])
         return {"not JSON"} if name == "unwritable" else "fine"

@@ -1,6 +1,6 @@
 """Crashes to inflict on a workbench."""
 
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -30,6 +30,20 @@ class Faults:
         for orphan in orphans:
             with suppress(psutil.NoSuchProcess):
                 orphan.kill()
+
+    @contextmanager
+    def frozen(self):
+        """Stop every process for the length of a block, as a machine's sleep does."""
+        processes = self._fox.processes()
+        try:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+            yield
+        finally:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
 
     def _kill(self, *keys):
         status = self._fox.ok("daemon", "status")

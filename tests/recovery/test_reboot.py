@@ -20,7 +20,7 @@ def test_a_run_comes_back_paused_and_resumes_with_the_callers_environment(fox, f
     assert fox.ok("flow", "status", "f")["run_state"] == "paused"
     [pause] = fox.logs(event="run.paused")
     assert "reboot" in pause["envelope"]["meta"]["reason"]
-    assert "foxflow flow start" in pause["envelope"]["meta"]["reason"]
+    assert "foxflow flow resume" in pause["envelope"]["meta"]["reason"]
     fox.write("go", "")
     assert fox.ok("flow", "start", "f", "--wait", env={"WHO": "resumer"})["output"] == "resumer"
     assert starts(fox) == ["a", "b", "b", "c"]

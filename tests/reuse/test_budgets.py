@@ -44,7 +44,7 @@ def test_a_run_pauses_at_its_limit_and_counts_nothing_twice(fox):
 
     fox.ok("daemon", "restart")
     assert paused(fox)["budget"] == {"usd": 3, "tokens": 2_000_007}
-    done = fox.ok("flow", "start", "f", "--budget", "tokens=3000000", "--wait")
+    done = fox.ok("flow", "resume", "f", "--budget", "tokens=3000000", "--wait")
     assert (done["output"], done["usage"]["cost_usd"], ran(fox)) == ("3", 2, ["end"])
     assert [len(each) for each in turns(fox).values()] == [1, 1, 1]
 

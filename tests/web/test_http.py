@@ -102,3 +102,10 @@ def test_no_replay_is_offered_for_a_headless_agent(fox, signed_in):
     run = fox.ok("run", fox.flow_file({"name": "headless", "nodes": {"a": fake("push(1)", agent="fake")}}))["run_id"]
     settings.unlink()
     assert ">Full size</a>" in signed_in.get(f"/runs/{run}/panel?node=a").text
+
+
+def test_a_result_is_shown_without_its_secrets(fox, signed_in):
+    run = fox.start({"nodes": {"a": command("echo is $MY_TOKEN")}}, env={"MY_TOKEN": "open-sesame"})
+    fox.ok("flow", "wait", run)
+    for view in ("panel", "result"):
+        assert "is ***" in signed_in.get(f"/runs/{run}/{view}", params={"node": "a"}).text

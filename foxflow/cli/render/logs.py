@@ -65,10 +65,12 @@ def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
 
 
 def _surrounding_phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
-    """Return the phrase for an event of a hook, a push, a worktree or an attempt."""
+    """Return the phrase for an event of the machine, a hook, a push, a worktree or an attempt."""
     match event:
         case "hook.ended":
             return "hook", f"{meta['hook']} ran"
+        case "run.suspended":
+            return "woke", f"with the machine, which slept from {datetime.fromtimestamp(meta['since']):%H:%M:%S}"
         case "push.kept":
             return "kept", "a push, until the run reaches the node"
         case "worktree.opened":

@@ -39,7 +39,7 @@ def forked(fork: StartedRun | RunResult | DryRun) -> None:
 
 
 def paused(flow: AffectedRuns) -> None:
-    say(f"Paused {', '.join(flow['run_ids'])}. What is running goes on; `foxflow flow start` resumes.")
+    say(f"Paused {', '.join(flow['run_ids'])}. What is running goes on; `foxflow flow resume` resumes.")
 
 
 def stopped(flow: AffectedRuns) -> None:

@@ -20,6 +20,7 @@ from foxflow.engine.views.status import draft_status, run_status
 from foxflow.model.envelope import timestamp
 from foxflow.model.errors import FoxflowError
 from foxflow.model.events import Place
+from foxflow.model.secrets import Mask
 from foxflow.model.values import Json
 from foxflow.protocol import inspection, methods
 from foxflow.protocol.fields import RunParams
@@ -50,11 +51,16 @@ async def status(call: Call, params: inspection.StatusParams) -> inspection.Flow
 @handles(methods.FLOW_RESULT)
 async def result(call: Call, params: inspection.ResultParams) -> Json:
     run_id = await call.engine.find_run_id(params.run)
-    if params.node is None:
+    value = await _whole_result(call, run_id, params.node)
+    return Mask(spellings=(await call.engine.runs.state(run_id)).secrets).value(value) if params.masked else value
+
+
+async def _whole_result(call: Call, run_id: str, node: str | None) -> Json:
+    if node is None:
         if run_id in call.engine.runs.runners:
             raise FoxflowError("ESTATE", f"the run {run_id} has not ended; `foxflow flow wait` waits for it")
         return (await wait(call, WaitParams(run_id)))["output"]
-    instance = find_instance(await call.engine.runs.state(run_id), params.node)
+    instance = find_instance(await call.engine.runs.state(run_id), node)
     if instance.error:
         raise FoxflowError.of(instance.error)
     if instance.state is not NodeState.COMPLETED:
@@ -87,7 +93,7 @@ async def logs(call: Call, params: inspection.LogsParams) -> inspection.LogPage:
         if lines := await tail.after(seq):
             seq = lines[-1].seq
             wanted = (line.entry for line in lines if line.is_final or is_wanted(line.place))
-            await call.send(methods.FLOW_LOGS.notification_name, *wanted)
+            await call.caller.notify(methods.FLOW_LOGS.notification_name, *wanted)
         elif runner is None:
             return {"run_id": run_id, "logs": [], "more": False}
         if runner and runner.committed_seq <= seq:

@@ -16,6 +16,7 @@ from foxflow.protocol.runs import (
     DryRun,
     ForkParams,
     OutputParams,
+    ResumeParams,
     RetryParams,
     RunFileParams,
     RunResult,
@@ -47,17 +48,22 @@ async def fork(call: Call, params: ForkParams, forked: StartedRun | DryRun) -> S
 
 @handles(methods.FLOW_OUTPUT)
 async def push(call: Call, params: OutputParams) -> PushReceipt:
-    return await call.engine.push(params)
+    return await call.engine.push(params, call.caller.pid)
 
 
 @handles(methods.FLOW_ANSWER)
 async def answer(call: Call, params: AnswerParams) -> AnswerReceipt:
-    return await call.engine.answer(params)
+    return await call.engine.answer(params, call.caller.pid)
 
 
 @handles(methods.FLOW_PAUSE)
 async def pause(call: Call, params: RunParams) -> AffectedRuns:
     return await call.engine.pause(params.run)
+
+
+@handles_after(methods.FLOW_RESUME, lambda call, params: call.engine.resume(params))
+async def resume(call: Call, params: ResumeParams, resumed: StartedRun) -> StartedRun | RunResult:
+    return await wait(call, WaitParams(resumed["run_id"])) if params.wait else resumed
 
 
 @handles_after(methods.FLOW_STOP, lambda call, params: call.engine.stop(params.run))
@@ -73,7 +79,7 @@ async def wait(call: Call, params: WaitParams) -> RunResult:
     run_id = await call.engine.find_run_id(params.run)
     if runner := call.engine.runs.runners.get(run_id):
         try:
-            async with asyncio.timeout(params.timeout):
+            async with asyncio.timeout(params.timeout and params.timeout - call.age):
                 await call.while_wanted(_notify_of_pauses(call, runner) if params.pauses else runner.finished.wait())
         except TimeoutError:
             run = runner.run

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
 
 from foxflow.engine.addresses import node_matcher
 from foxflow.engine.plan import Plan
 from foxflow.engine.reuse import cache
 from foxflow.engine.reuse.mocks import Mocks, needs_mock, replayed
 from foxflow.engine.reuse.prior_runs import Loader, PriorRuns
-from foxflow.engine.scheduler.state import Instance, Layer
+from foxflow.engine.scheduler.state import Instance, Layer, Run
 from foxflow.engine.store.journal import Journal
 from foxflow.executors.context import RunContext
 from foxflow.model.errors import FoxflowError
@@ -27,7 +28,7 @@ class ResultResolver:
         self._journal = journal
         self._given = [(node_matcher(plan, name), value) for name, value in plan.reuse.given.items()]
         self._mocks = Mocks(plan)
-        self._prior_runs = PriorRuns(plan, load)
+        self._prior_runs = PriorRuns(plan, partial(self._load_with_secrets, load))
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def look_up(self, instance: Instance) -> Found | NotFound:
@@ -56,6 +57,12 @@ class ResultResolver:
         """Return the earlier run's commit that an instance's worktree goes on from, if any."""
         return await self._prior_runs.commit_to_resume(instance, is_given=self._set(instance) is not None)
 
+    async def _load_with_secrets(self, load: Loader, run_id: str) -> Run | None:
+        """Load an earlier run, and learn the secrets in its results, which this run's environment may not have."""
+        if run := await load(run_id):
+            self._context.mask.add(run.secrets)
+        return run
+
     def _set(self, instance: Instance) -> Found | None:
         return next((Found({"by": "set"}, value) for matches, value in self._given if matches(instance.address)), None)
 
@@ -76,6 +83,7 @@ class ResultResolver:
         if self._may_read_cache(instance):
             since = 0.0 if policy.ttl is None else time.time() - policy.ttl
             if hit := await self._journal.cached(key, since):
+                self._context.mask.add(hit.secrets)
                 found = Found({"by": "cache", "run_id": hit.run_id, "node": hit.node}, hit.value, saved=hit.usage)
                 return await self._with_freshness(instance, found)
         return replace(miss, cache_key=key)

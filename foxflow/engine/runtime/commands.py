@@ -14,6 +14,7 @@ from foxflow.engine.runtime.attempt_log import JournalAttemptLog
 from foxflow.engine.runtime.hooks import HookRunner
 from foxflow.engine.runtime.prefetch import TransformPrefetcher
 from foxflow.engine.runtime.remote import Dispatcher
+from foxflow.engine.runtime.timers import sleep_unless_suspended, sleep_until
 from foxflow.engine.scheduler import commands, edges, listening
 from foxflow.engine.scheduler.scopes import default_output
 from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope
@@ -104,7 +105,9 @@ class CommandExecutor:
             case commands.StopAfterPush():
                 await self._stop_after_push(command.subject)
             case commands.Timer():
-                await asyncio.sleep(command.at - time.time())
+                await sleep_until(command.at)
+            case commands.Timeout():
+                return Ok(await sleep_unless_suspended(command.at))
             case _:
                 assert_never(command)
         return Ok(None)

@@ -40,7 +40,7 @@ STANDBY = "standby"
 _SHORTEST_ABSENCE = 1.0
 _ENVIRONMENT_LOST = EnvironmentLost(
     "the daemon and its keeper both ended, in a reboot perhaps, and the run's environment was lost with them; "
-    "`foxflow flow start` resumes it with yours",
+    "`foxflow flow resume` resumes it with yours",
     failure("ELOST", "the process was lost with the daemon and its keeper, in a reboot perhaps"),
 )
 
@@ -209,6 +209,7 @@ class OpenRuns:
 
     def _add(self, run: Run, values: LargeValues) -> Runner:
         context = self.run_context(run.id, run.plan, self.keeper.groups[run.id]["env"])
+        context.mask.add(run.secrets)
         resolver, dispatcher = self.resolver(run.plan, context), self._cluster.dispatcher(context)
         runner = self.runners[run.id] = Runner(run, values, context, self._database, resolver, dispatcher)
         runner.on_finished = partial(self._remove, runner)

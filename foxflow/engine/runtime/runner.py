@@ -22,6 +22,7 @@ from foxflow.engine.scheduler.commands import (
     LookUpResult,
     OpenWorktree,
     RunHook,
+    Timeout,
     Timer,
 )
 from foxflow.engine.scheduler.core import Decision, Scheduler, SchedulerError
@@ -65,7 +66,7 @@ class Runner:
         self.bug: Failure | None = None
         """The unexpected error that is failing the run."""
         self._database = database
-        self._journal = JournalWriter(database, run, values)
+        self._journal = JournalWriter(database, run, values, run_context.mask)
         self._scheduler = Scheduler(run, partial(redact_event, run_context.mask))
         self._executor = CommandExecutor(run_context, self._attempt_log, resolver, dispatcher)
         self._group: asyncio.TaskGroup | None = None
@@ -104,7 +105,8 @@ class Runner:
 
     def needed_at(self) -> float | None:
         """Return the time by which a daemon is needed again for this run, even if none of its processes exits."""
-        due = (each for each in self._outstanding if self._has_environment.is_set() or isinstance(each, Timer))
+        has_environment = self._has_environment.is_set()
+        due = (each for each in self._outstanding if has_environment or isinstance(each, Timer | Timeout))
         return min((at for command in due if (at := _needed_at(command)) is not None), default=None)
 
     def suspend(self) -> None:
@@ -227,11 +229,11 @@ def _needs_environment(command: Command) -> bool:
     """Say whether a command evaluates, or reaches Temporal. An attempt lost with the environment ends without it."""
     if isinstance(command, _AttemptWork):
         return command.subject.sent or not _is_hosted(command)
-    return not isinstance(command, Timer | Interrupt)
+    return not isinstance(command, Timer | Timeout | Interrupt)
 
 
 def _needed_at(command: Command) -> float | None:
     """Return when a command needs a daemon. The keeper starts one when a process exits; other work is due shortly."""
-    if isinstance(command, Timer):
+    if isinstance(command, Timer | Timeout):
         return command.at
     return None if _is_hosted(command) else time.time() + 1

@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from foxflow.engine.scheduler import budgets, questions, worktrees
+from foxflow.engine.scheduler import budgets, questions, working_time, worktrees
 from foxflow.engine.scheduler.commands import (
     NOTHING,
     CollectOutput,
@@ -14,6 +14,7 @@ from foxflow.engine.scheduler.commands import (
     Next,
     Record,
     StopAfterPush,
+    Timeout,
     Timer,
     Want,
     no_events,
@@ -31,6 +32,7 @@ from foxflow.model.events import (
     NodeErrored,
     NodeRetrying,
     NodeWaiting,
+    RunSuspended,
     SubflowExpanded,
 )
 from foxflow.model.outcome import Err, Ok, Outcome
@@ -129,14 +131,21 @@ def _follow_subflow(attempt: Attempt, scope: Scope) -> Next:
 
 
 def _deadline(attempt: Attempt) -> tuple[Command, ...]:
-    """Return the timer for a `timeout`, which does not run while a person is asked or a worker is awaited."""
-    timeout = attempt.instance.step.traits.timeout
-    if timeout is None or attempt.open_question or attempt.awaits_worker:
+    """Return the timer for a `timeout`. That of a gate or a `wait` goes by the clock, and any other by working time."""
+    timeout, run = attempt.instance.step.traits.timeout, attempt.instance.scope.run
+    if timeout is None:
         return ()
-    return (Timer(attempt, _timed_out, at=(attempt.taken_at or attempt.started_at) + attempt.time_asking + timeout),)
+    if isinstance(attempt.wait, WaitForAnswer | WaitForEvent | WaitForTime):
+        return (Timer(attempt, _timed_out, at=attempt.started_at + timeout),)
+    if attempt.open_question or attempt.awaits_worker or run.at_rest_since is not None:
+        return ()
+    at = working_time.deadline(attempt.taken_at or attempt.started_at, timeout, (*run.breaks, *attempt.breaks))
+    return (Timeout(attempt, _timed_out, at=at),)
 
 
-def _timed_out(attempt: Attempt, outcome: Outcome[None]) -> list[Event]:
+def _timed_out(attempt: Attempt, outcome: Ok[None] | Outcome[float | None]) -> list[Event]:
+    if isinstance(outcome, Ok) and outcome.value is not None:
+        return [RunSuspended(outcome.value)]
     timeout = format_duration(attempt.instance.step.traits.timeout or 0)
     error = failure("ETIMEOUT", f"no result within {timeout}; the node's `timeout` sets this limit")
     return [AttemptStopping(attempt.place, attempt.id, error)]

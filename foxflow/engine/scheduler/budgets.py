@@ -25,7 +25,7 @@ def pause_if_spent(run: Run) -> RunPaused | None:
     """Return the pause that takes the place of starting anything, if the run's budget is spent."""
     if run.budget and (spent := run.budget.reached(run.usage)):
         return RunPaused(
-            f"the run has spent {spent}; `foxflow flow start --budget LIMIT {run.id}` goes on with a higher one"
+            f"the run has spent {spent}; `foxflow flow resume --budget LIMIT {run.id}` goes on with a higher one"
         )
     return None
 

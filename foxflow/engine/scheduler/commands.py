@@ -122,7 +122,14 @@ class Finish(BaseCommand[Run, Json]):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Timer(BaseCommand[S, None]):
-    """Wait until a time."""
+    """Wait until a time by the clock."""
+
+    at: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Timeout(BaseCommand[S, float | None]):
+    """Wait until a time, and give None. If the machine is suspended meanwhile, give the time at which that began."""
 
     at: float
 
@@ -147,6 +154,8 @@ Command: TypeAlias = (
     | Timer[Run]
     | Timer[Instance]
     | Timer[Attempt]
+    | Timeout[Run]
+    | Timeout[Attempt]
 )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.scheduler import budgets, hooks, listening, lookups, questions, sessions, tree
+from foxflow.engine.scheduler import budgets, hooks, listening, lookups, questions, sessions, tree, working_time
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Push, Run, Scope, WorktreeState
 from foxflow.model import events
 from foxflow.model.attempt import make_attempt_id
@@ -39,6 +39,9 @@ def apply(run: Run, entry: Entry) -> None:
     else:
         _apply_to_run(run, event, at)
         run.touch(run)
+    run.changed_at = at
+    if run.state == "paused" or run.at_rest_since is not None:
+        working_time.follow_pause(run, at)
     if run.plan.hooks:
         hooks.begin_due(run, entry)
 
@@ -54,6 +57,9 @@ def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, 
         case events.EnvironmentLost():
             run.state, run.pause_reason, run.env_lost = "paused", event.reason, True
             _lose_local_attempts(run, event.lost)
+            working_time.add_break(run, run.changed_at, at)  # nothing tells how much later the machine went off
+        case events.RunSuspended():
+            working_time.add_break(run, event.since, at)
         case events.RunResumed():
             run.state, run.pause_reason, run.env_lost = "running", None, False
             run.budget = event.budget or run.budget

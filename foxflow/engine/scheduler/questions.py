@@ -4,7 +4,7 @@ A gate's question is its attempt's wait, and the answer ends the node. A running
 goes on after the answer.
 """
 
-from foxflow.engine.scheduler.state import AgentQuestion, Attempt, Instance, NodeState
+from foxflow.engine.scheduler.state import AgentQuestion, Attempt, Instance, Interval, NodeState
 from foxflow.model.errors import Failure, FoxflowError, failure
 from foxflow.model.events import Event, NodeAnswered, NodeCompleted, NodeErrored, QuestionAsked
 from foxflow.model.waits import Answer, Question
@@ -59,6 +59,6 @@ def take_answer(instance: Instance, event: NodeAnswered, at: float) -> None:
 
 def close_question(attempt: Attempt, at: float) -> None:
     assert attempt.open_question
-    attempt.time_asking += at - attempt.open_question.at
+    attempt.breaks += (Interval(attempt.open_question.at, at),)
     attempt.open_question, attempt.heard_at = None, at
     attempt.instance.scope.run.touch(attempt)

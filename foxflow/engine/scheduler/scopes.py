@@ -1,14 +1,14 @@
 """The rules for a scope and for the run: failing fast, the run's deadline, and how it ends."""
 
-from foxflow.engine.scheduler import edges
-from foxflow.engine.scheduler.commands import NOTHING, Finish, Next, Record, Timer, Want
+from foxflow.engine.scheduler import edges, working_time
+from foxflow.engine.scheduler.commands import NOTHING, Finish, Next, Record, Timeout, Want
 from foxflow.engine.scheduler.failures import cancel_all, scope_error
 from foxflow.engine.scheduler.state import NodeState, Run, Scope
 from foxflow.model import graph
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import failure
-from foxflow.model.events import Event, FinalState, RunEnding, RunFinished, RunStopping
-from foxflow.model.outcome import Err, Outcome
+from foxflow.model.events import Event, FinalState, RunEnding, RunFinished, RunStopping, RunSuspended
+from foxflow.model.outcome import Err, Ok, Outcome
 from foxflow.model.values import Json
 
 
@@ -31,9 +31,9 @@ def advance_run(run: Run) -> Next:
     # A paused run stays open with nothing left to do, or the `start` meant to resume it would begin a new one.
     if not (run.root.unsettled or run.attempts or run.hook_runs or run.is_resumable):
         return Want(Finish(run, _finished, failed=scope_error(run.root) is not None))
-    if run.stop_reason or run.plan.timeout is None:
+    if run.stop_reason or run.plan.timeout is None or run.at_rest_since is not None:
         return NOTHING
-    return Want(Timer(run, _timed_out, at=run.started_at + run.plan.timeout))
+    return Want(Timeout(run, _timed_out, at=working_time.deadline(run.started_at, run.plan.timeout, run.breaks)))
 
 
 def default_output(scope: Scope) -> Json:
@@ -44,7 +44,9 @@ def default_output(scope: Scope) -> Json:
     return {node.step.label: node.result for node in last if node.state is NodeState.COMPLETED}
 
 
-def _timed_out(run: Run, outcome: Outcome[None]) -> list[Event]:
+def _timed_out(run: Run, outcome: Outcome[float | None]) -> list[Event]:
+    if isinstance(outcome, Ok) and outcome.value is not None:
+        return [RunSuspended(outcome.value)]
     timeout = format_duration(run.plan.timeout or 0)
     return [
         RunStopping(failure("ETIMEOUT", f"the run did not end within {timeout}; the flow's `timeout` sets this limit"))

@@ -94,6 +94,13 @@ class Push(NamedTuple):
     at: float
 
 
+class Interval(NamedTuple):
+    """A stretch of time."""
+
+    begin: float
+    end: float
+
+
 class SpendingKey(NamedTuple):
     """What a run's spending is broken down by."""
 
@@ -112,7 +119,13 @@ class Run:
     seq: int = 0
     """The number of its latest event."""
     started_at: float = 0.0
+    changed_at: float = 0.0
+    """The time of its latest event."""
     ended_at: float | None = None
+    breaks: list[Interval] = field(default_factory=list)
+    """The times in which no work could happen, which count against no `timeout`."""
+    at_rest_since: float | None = None
+    """The start of the break that it is in: it is paused, with nothing running."""
     keeper: str | None = None
     """The instance id of the keeper that new attempts start under."""
     stop_reason: Failure | None = None
@@ -126,6 +139,8 @@ class Run:
     """What its reused results once cost."""
     budget: Budget | None = None
     has_processes: bool = False
+    secrets: set[str] = field(default_factory=set)
+    """The secrets that its stored values hold, for views to mask. The store finds them, and no rule reads them."""
     root: Scope = field(init=False)
     instances: dict[str, Instance] = field(default_factory=dict)
     """Every instance at any depth, by address."""
@@ -439,8 +454,8 @@ class Attempt:
     open_question: AgentQuestion | None = None
     answers: dict[str, Answer] = field(default_factory=dict)
     """The answers to its agent's questions, by key."""
-    time_asking: float = 0.0
-    """How long those questions were open, which does not count against its `timeout`."""
+    breaks: tuple[Interval, ...] = ()
+    """When those questions were open, which does not count against its `timeout`."""
 
     heard_at: float | None = None
     latest_line: str | None = None

@@ -13,6 +13,7 @@ from foxflow.engine.store.database import Database, decoding
 from foxflow.model.errors import Failure, logged_failure
 from foxflow.model.event_records import EventRecord, from_record, to_record
 from foxflow.model.events import AttemptSettled, Entry, NodeCompleted, NodeProgress, Place, RunFinished
+from foxflow.model.secrets import Mask
 from foxflow.model.settings import type_adapter
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, encode
@@ -20,6 +21,8 @@ from foxflow.model.values import Json, encode
 _PAGE = 256
 _LARGE = 1024
 """A value whose JSON is longer is stored once for its run, however many events carry it."""
+_SECRETS = "secrets"
+"""The key among an event's facts that holds `EventRecord.secrets`."""
 _APPEND = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _EVENTS = "SELECT seq, at, kind, node, node_id, attempt, value, digest, error, facts FROM events WHERE run_id = ?"
 _RUNS = "SELECT runs.id, flow_id, name, state, started_at, ended_at FROM runs JOIN flows ON flows.id = flow_id"
@@ -43,6 +46,7 @@ class CachedResult(NamedTuple):
     node: str
     value: Json
     usage: Usage | None
+    secrets: Sequence[str]
 
 
 class LargeValues:
@@ -67,17 +71,23 @@ class LargeValues:
 class JournalWriter:
     """Appends to one open run's journal. Like all writes, these are queued, and share the next commit."""
 
-    def __init__(self, database: Database, run: Run, values: LargeValues) -> None:
+    def __init__(self, database: Database, run: Run, values: LargeValues, mask: Mask) -> None:
         self._db = database
         self._run = run
         self._values = values
+        self._mask = mask
+        self._secrets_by_digest: dict[bytes, list[str]] = {}
 
     def append(self, entries: Sequence[Entry]) -> None:
         run = self._run
         for entry in entries:
-            seq, at, name, place, value, error, meta = to_record(entry)
+            seq, at, name, place, value, error, meta, _ = to_record(entry)
             # The state keeps no progress, so holding it would be memory that grows with a process's output.
-            text, digest = self._store(value, hold=not isinstance(entry.event, NodeProgress))
+            is_progress = isinstance(entry.event, NodeProgress)
+            text, digest = self._store(value, hold=not is_progress)
+            if self._mask.pattern and not is_progress and (secrets := self._secrets_in(value, text, digest)):
+                meta[_SECRETS] = secrets
+                run.secrets.update(secrets)
             texts = (error and encode(error), encode(meta) if meta else None)
             self._db.write(_APPEND, (run.id, seq, at, name, *(place or (None, None, None)), text, digest, *texts))
             if place is None:
@@ -107,6 +117,14 @@ class JournalWriter:
             if hold:
                 self._values.add(digest, value, len(text))
         return None, digest
+
+    def _secrets_in(self, value: Json, text: str | None, digest: bytes | None) -> list[str]:
+        """Return the secrets in a value. A large one is searched once, however many events carry it."""
+        if digest is None:
+            return self._mask.found_in(text) if text else []
+        if digest not in self._secrets_by_digest:
+            self._secrets_by_digest[digest] = self._mask.found_in(encode(value))
+        return self._secrets_by_digest[digest]
 
     def _cache_result(self, place: Place, entry: Entry) -> None:
         instance = self._run.instances.get(place.address)
@@ -155,6 +173,7 @@ class Journal:
             run = Run(run_id, type_adapter(Plan).validate_python(json.loads(plan)))
             async for record in self.records(run_id, values=values or LargeValues()):
                 entry = from_record(record)
+                run.secrets.update(record.secrets)
                 try:
                     apply(run, entry)
                 except Exception as error:
@@ -202,7 +221,7 @@ class Journal:
                 with decoding(f"the run {run_id}"):
                     record, spent = await self._record(run_id, row), json.loads(usage)
                 assert record.place
-                return CachedResult(run_id, record.place.address, record.value, spent and Usage(*spent))
+                return CachedResult(run_id, record.place.address, record.value, spent and Usage(*spent), record.secrets)
         return None
 
     async def summary(self, run_id: str) -> RunSummary | None:
@@ -228,7 +247,8 @@ class Journal:
         if not isinstance(meta := json.loads(meta) if meta else {}, dict):
             raise ValueError(f"its event {seq} ({name}) is malformed")
         place = None if node is None else Place(node, node_id, attempt)
-        return EventRecord(seq, at, name, place, value, error and json.loads(error), meta)
+        secrets = meta.pop(_SECRETS, ())
+        return EventRecord(seq, at, name, place, value, error and json.loads(error), meta, secrets)
 
     async def _large_value(self, run_id: str, digest: bytes, values: LargeValues | None) -> Json:
         if values and digest in values.by_digest:

@@ -10,7 +10,8 @@ from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run, Scop
 from foxflow.engine.views.status import duration_ms
 from foxflow.model.changes import Change, changes
 from foxflow.model.language import dotted
-from foxflow.model.values import Json, Object, shortened
+from foxflow.model.secrets import MASK, Mask
+from foxflow.model.values import Json, Object, same, shortened
 from foxflow.protocol.inspection import DiffChange, DiffChanges, DiffNode, DiffRun, DiffSide, RunDiff
 
 _MOST_CHANGES = 5
@@ -44,11 +45,12 @@ class _Pair:
 def run_diff(a: Run, b: Run, outputs: tuple[Json, Json], now: float) -> RunDiff:
     """Compare two runs. Time and cost are given for both, and are never what makes a node differ."""
     pairs = list(_pairs(_in_order(a.root), _in_order(b.root)))
+    secrets = a.secrets | b.secrets
     return {
         "a": _run(a, now),
         "b": _run(b, now),
-        "inputs": _listed({"inputs": _first(changes(a.root.data, b.root.data))}),
-        "output": _listed({"output": _first(changes(*outputs))}),
+        "inputs": _listed({"inputs": _first(_masked_changes(a.root.data, b.root.data, secrets))}),
+        "output": _listed({"output": _first(_masked_changes(*outputs, secrets))}),
         "parted_at": _first_difference(pairs),
         "nodes": [row for pair in pairs for row in _rows(pair, now, _MOST_MEMBERS)],
     }
@@ -92,16 +94,26 @@ def _pair(a: Instance | None, b: Instance | None) -> _Pair:
 
 def _aspects(a: Instance, b: Instance) -> Iterator[tuple[str, Iterable[Change]]]:
     """Yield the changes in each aspect. What an item or a round shares with its node is told once, for the node."""
+    secrets = a.scope.run.secrets | b.scope.run.secrets
     if b.parent is None:
         yield "definition", changes(_written(a), _written(b))
     if a.has_data and b.has_data:
-        yield "data", changes(a.data, b.data)
+        yield "data", _masked_changes(a.data, b.data, secrets)
     if b.parent is None and (one := _first_worked(a)) and (other := _first_worked(b)):
         yield "reads", (Change(path, None, None) for path in changed_reads(other, one))
     yield "state", changes(a.state, b.state)
     if a.state is b.state:
-        yield "result", changes(a.result, b.result)
+        yield "result", _masked_changes(a.result, b.result, secrets)
     yield "error", changes(_error(a), _error(b))
+
+
+def _masked_changes(a: Json, b: Json, secrets: set[str]) -> Iterator[Change]:
+    """Yield where two values differ, with no secret in the excerpts. Values that differ in secrets alone still do."""
+    mask = Mask(spellings=secrets)
+    if secrets and same(mask.value(a), mask.value(b)) and not same(a, b):
+        yield Change((), MASK, MASK)
+    else:
+        yield from changes(mask.value(a), mask.value(b))
 
 
 def _written(instance: Instance) -> Object:

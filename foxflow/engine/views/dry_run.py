@@ -13,7 +13,16 @@ from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.commands import CommandExecutor
 from foxflow.engine.runtime.open_runs import OpenRuns
 from foxflow.engine.runtime.remote import Cluster
-from foxflow.engine.scheduler.commands import Command, CommitWorktree, Execute, Finish, Interrupt, OpenWorktree, Timer
+from foxflow.engine.scheduler.commands import (
+    Command,
+    CommitWorktree,
+    Execute,
+    Finish,
+    Interrupt,
+    OpenWorktree,
+    Timeout,
+    Timer,
+)
 from foxflow.engine.scheduler.core import Scheduler
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Run
 from foxflow.model.events import ResultSource, RunStarted
@@ -54,7 +63,7 @@ async def _simulate(
     match command:
         case Timer(subject=Instance()):
             return Ok(None)
-        case Execute() | Timer() | Finish() | Interrupt():
+        case Execute() | Timer() | Timeout() | Finish() | Interrupt():
             return None
         case OpenWorktree(subject=attempt):
             resumed = await resolver.commit_to_resume(attempt.instance)

@@ -26,6 +26,7 @@ from foxflow.model.events import (
     RunFinished,
 )
 from foxflow.model.outcome import Verdict
+from foxflow.model.secrets import Mask
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, shortened, tail
 from foxflow.model.workspace import Workspace
@@ -72,7 +73,7 @@ async def run_outline(run: Run, params: OutlineParams, journal: Journal, now: fl
 async def node_detail(run: Run, name: str, journal: Journal, workspace: Workspace, now: float) -> NodeDetail:
     """Return all about one instance, with its values cut to a size that a person can read."""
     instance = _find(run, name)
-    work, is_agent = instance.work, instance.step.traits.converses
+    work, is_agent, mask = instance.work, instance.step.traits.converses, Mask(spellings=run.secrets)
 
     async def latest(*names: str) -> list[EventRecord]:
         return (
@@ -92,8 +93,8 @@ async def node_detail(run: Run, name: str, journal: Journal, workspace: Workspac
         "run_ended_at": run.ended_at,
         "prompt": prompt and shortened(prompt, _LONGEST_TEXT),
         "settings": _excerpt(instance.step.settings),
-        "data": _excerpt(instance.data) if instance.started_at or instance.reuse.source else None,
-        "result": _excerpt(instance.result) if instance.state is NodeState.COMPLETED else None,
+        "data": _excerpt(mask.value(instance.data)) if instance.started_at or instance.reuse.source else None,
+        "result": _excerpt(mask.value(instance.result)) if instance.state is NodeState.COMPLETED else None,
         "printed": tail("\n".join(lines), _LONGEST_TEXT),
         "has_terminal": is_agent and work.attempt_id is not None,
         "headless": work.headless,

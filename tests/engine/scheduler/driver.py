@@ -10,6 +10,7 @@ from foxflow.engine.scheduler.commands import (
     OpenWorktree,
     RunHook,
     StopAfterPush,
+    Timeout,
     Timer,
 )
 from foxflow.engine.scheduler.core import Decision, Scheduler
@@ -89,8 +90,18 @@ class Driver:
 
     def pass_time(self):
         self.now = min(timer.at for timer in self._timers())
+        self._fire_due_timers()
+
+    def _fire_due_timers(self):
         while due := [timer for timer in self._timers() if timer.at <= self.now]:
             self.resolve(due[0], Ok(None))
+
+    def sleep(self, seconds=1000):
+        """Suspend the machine. A timeout that is running notices it, and a timer by the clock does not."""
+        since, self.now = self.now, self.now + seconds
+        if timeouts := [timer for timer in self._timers() if isinstance(timer, Timeout)]:
+            self.resolve(timeouts[0], Ok(since))
+        self._fire_due_timers()
 
     def pause(self):
         if not (self.paused or self.run.stop_reason or self.run.ending):
@@ -126,10 +137,10 @@ class Driver:
         return scheduler, scheduler.record((), self.now)
 
     def _timers(self):
-        return [command for command in self.outstanding if isinstance(command, Timer)]
+        return [command for command in self.outstanding if isinstance(command, Timer | Timeout)]
 
     def _outcome(self, command):
-        if isinstance(command, Timer | Interrupt | StopAfterPush):
+        if isinstance(command, Timer | Timeout | Interrupt | StopAfterPush):
             return None
         outcome = self.world.outcome(command)
         if outcome is None and Interrupt(command.subject) in self.outstanding:

@@ -121,7 +121,7 @@ def descendants(label, links):
 
 orders = st.integers().map(Random)
 slots = st.integers(1, 3)
-disturbances = st.lists(st.sampled_from(["pause", "restart", "answer_late"]), max_size=5)
+disturbances = st.lists(st.sampled_from(["pause", "restart", "answer_late", "sleep"]), max_size=5)
 
 
 @settings(max_examples=300)

@@ -1,0 +1,41 @@
+"""The time that counts against a `timeout`: that in which work could happen.
+
+A run's breaks do not count: a pause with nothing running, and a machine that is asleep, frozen or off.
+"""
+
+from collections.abc import Iterable
+
+from foxflow.engine.scheduler.state import Interval, Run
+
+
+def deadline(start: float, seconds: float, breaks: Iterable[Interval]) -> float:
+    """Return when `seconds` will have passed since `start`, outside of breaks, which may overlap."""
+    at, counted_to = start + seconds, start
+    for begin, end in sorted(breaks):
+        if begin > at:
+            break
+        at += max(end - max(begin, counted_to), 0)
+        counted_to = max(counted_to, end)
+    return at
+
+
+def add_break(run: Run, since: float, until: float) -> None:
+    run.breaks.append(Interval(since, until))
+    _touch_deadlines(run)
+
+
+def follow_pause(run: Run, at: float) -> None:
+    """Begin a break once a paused run has nothing running, and end it when that changes."""
+    is_at_rest = run.state == "paused" and not (run.busy["process"] or run.busy["compute"])
+    if is_at_rest and run.at_rest_since is None:
+        run.at_rest_since = at
+        _touch_deadlines(run)
+    elif not is_at_rest and run.at_rest_since is not None:
+        add_break(run, run.at_rest_since, at)
+        run.at_rest_since = None
+
+
+def _touch_deadlines(run: Run) -> None:
+    run.touch(run)
+    for attempt in run.attempts.values():
+        run.touch(attempt)
