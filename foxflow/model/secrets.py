@@ -14,6 +14,8 @@ _SECRET_NAME = re.compile(
     r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)(?:$|_)|(?:^|_)PASS$", re.IGNORECASE
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:]*:([^\s/]+)@")
+_PLAIN_WORD = re.compile(r"[a-z]{,10}")
+"""A password such as `postgres` turns up in any text, and is masked only where it stands in a URL."""
 _SHORTEST_SECRET = 6
 """A shorter value is more likely a switch than a secret, and masking it would garble everything."""
 _SHORTEST_FRAGMENT = 4
@@ -43,8 +45,8 @@ class Mask:
             if name in self.declared or (len(value) >= _SHORTEST_SECRET and is_secret_name(name)):
                 self.add(_spellings(value))
             for password in _URL_PASSWORD.findall(value):
-                is_short = len(password) < _SHORTEST_SECRET  # and so is masked only where it stands in a URL
-                self.add([f":{password}@"] if is_short else [*_spellings(password), *_spellings(unquote(password))])
+                is_common = len(password) < _SHORTEST_SECRET or _PLAIN_WORD.fullmatch(password)
+                self.add([f":{password}@"] if is_common else [*_spellings(password), *_spellings(unquote(password))])
 
     def text(self, text: str) -> str:
         """Mask each secret in text, and what a cut has left of one."""
@@ -60,14 +62,18 @@ class Mask:
         return "".join(pieces)
 
     def value(self, value: Json) -> Json:
-        """Mask each string in a JSON value, and each long key or number that is a secret."""
+        """Mask each string in a JSON value, and each key or number that holds a secret of some length."""
         if self.pattern is None:
             return value
         if isinstance(value, dict):
-            return {MASK if self._is_secret(key) else key: self.value(item) for key, item in value.items()}
+            masked: dict[str, Json] = {}
+            for key, item in value.items():
+                shown = self.text(key) if self._holds_long_secret(key) else key
+                masked[f"{shown} {len(masked)}" if shown in masked else shown] = self.value(item)
+            return masked
         if isinstance(value, list):
             return [self.value(item) for item in value]
-        if isinstance(value, int) and self._is_secret(str(value)):
+        if isinstance(value, int) and self._holds_long_secret(str(value)):
             return MASK
         return self.text(value) if isinstance(value, str) else value
 
@@ -84,8 +90,8 @@ class Mask:
             self.spellings = sorted([*self.spellings, *new], key=len, reverse=True)
             self.pattern = re.compile("|".join(map(re.escape, self.spellings)))
 
-    def _is_secret(self, text: str) -> bool:
-        return len(text) >= _SHORTEST_SECRET and text in self.spellings
+    def _holds_long_secret(self, text: str) -> bool:
+        return any(len(each) >= _SHORTEST_SECRET and each in text for each in self.spellings)
 
 
 class MaskedStream:

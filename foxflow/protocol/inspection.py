@@ -320,6 +320,8 @@ class Excerpt(TypedDict):
     text: str
     is_json: bool
     is_cut: bool
+    is_masked: bool
+    """A secret in it has been masked."""
 
 
 class AttemptInfo(TypedDict):

@@ -44,6 +44,7 @@ def test_what_a_cut_leaves_of_a_secret_is_masked():
         ("redis://:p%40ss%2Fword@db", "p%40ss%2Fword is p@ss/word", "*** is ***"),
         ("https://ada:p@ssword@host/a@b", "https://ada:p@ssword@host/a@b", "https://ada:***@host/a@b"),
         ("pg://ada:pw@db", "pwd gave pg://ada:pw@db", "pwd gave pg://ada***db"),
+        ("pg://postgres:postgres@db", "FROM postgres at pg://a:postgres@db", "FROM postgres at pg://a***db"),
         ("http://localhost:808080/a@b ssh://ada@host:222222", "808080 222222", "808080 222222"),
     ],
 )
@@ -51,3 +52,9 @@ def test_a_password_in_a_url_is_a_secret_whatever_the_variable_is_called(url, pr
     mask = Mask()
     mask.learn({"PLACE": url})
     assert mask.text(printed) == masked
+
+
+def test_keys_and_numbers_are_masked_too_and_no_entry_is_lost():
+    mask = Mask(spellings=["first-secret", "second-secret", "730192", "1"])
+    value = {"Bearer first-secret": 730192, "Bearer second-secret": 1, "step 1": True}
+    assert mask.value(value) == {"Bearer ***": "***", "Bearer *** 1": 1, "step 1": True}

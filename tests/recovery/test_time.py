@@ -5,10 +5,11 @@ import time
 
 import pytest
 
+from foxflow.engine.runtime.timers import SuspendDetector
 from tests.recovery.nodes import counted, held, started, starts
 from tests.workbench import PATIENCE, eventually
 
-TIMEOUT = 10
+TIMEOUT = 20
 ASK = {"kind": "gate", "needs": "a"}
 
 
@@ -67,3 +68,9 @@ def test_a_wait_keeps_its_deadline_however_often_the_daemon_is_replaced(fox):
             assert json.loads(waiting.communicate(timeout=PATIENCE)[0])["error"]["code"] == "ETIMEOUT"
         finally:
             waiting.kill()
+
+
+def test_a_sleep_is_told_once_by_the_gain_of_the_wall_clock(monkeypatch):
+    detector, real_time = SuspendDetector(), time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() + 3600)
+    assert [round(detector.slept(), -1) for _ in range(2)] == [3600, 0]

@@ -197,6 +197,6 @@ def test_what_github_sends_is_taken_as_it_means_it(rig):
     assert rig.call("flow.runs")["runs"] == []
     form, event = "application/x-www-form-urlencoded", {"title": "a + b & c = é"}
     assert deliver("issues", urlencode({"payload": json.dumps(event)}), form)["output"]["trigger"]["body"] == event
-    assert deliver("other", "payload=1&a=2", form)["output"]["trigger"]["body"] == "payload=1&a=2"
+    assert deliver("other", "payload=hello", form)["output"]["trigger"]["body"] == "payload=hello"
     large = {"commits": "x" * 5_000_000}
     assert deliver("push", json.dumps(large))["output"]["trigger"]["body"] == large

@@ -109,3 +109,5 @@ def test_a_result_is_shown_without_its_secrets(fox, signed_in):
     fox.ok("flow", "wait", run)
     for view in ("panel", "result"):
         assert "is ***" in signed_in.get(f"/runs/{run}/{view}", params={"node": "a"}).text
+    [to_edit] = re.findall(r"<textarea.*?>(.*?)</textarea>", signed_in.get(f"/runs/{run}/panel?node=a").text, re.DOTALL)
+    assert not to_edit.strip()

@@ -39,7 +39,7 @@ async def status(call: Call, params: inspection.StatusParams) -> inspection.Flow
     engine = call.engine
     if params.after is not None and (runner := engine.runs.runners.get(await engine.find_run_id(params.run))):
         with suppress(TimeoutError):
-            async with asyncio.timeout(params.timeout):
+            async with asyncio.timeout(params.timeout and params.timeout - call.age):
                 await call.while_wanted(runner.committed_beyond(params.after))
     flow = None if params.run in engine.runs.runners else await engine.flows.find(params.run)
     if flow and await engine.flow_state(flow.id) == "draft":

@@ -11,6 +11,7 @@ from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.attempt_log import JournalAttemptLog
 from foxflow.engine.runtime.commands import CommandExecutor
 from foxflow.engine.runtime.remote import Dispatcher
+from foxflow.engine.runtime.timers import SuspendDetector
 from foxflow.engine.scheduler.commands import (
     CollectOutput,
     Command,
@@ -72,6 +73,7 @@ class Runner:
         self._group: asyncio.TaskGroup | None = None
         self._outstanding: dict[Command, asyncio.Task[None] | None] = {}
         """A command has no task before `serve` has begun, or after `suspend`."""
+        self._suspends = SuspendDetector()
         self._is_over = asyncio.Event()
         self._committed = asyncio.Event()
         self._has_environment = asyncio.Event()
@@ -119,7 +121,10 @@ class Runner:
         if self.bug:
             return
         try:
-            self._act(ask_scheduler(time.time()))
+            now = time.time()
+            if (slept := self._suspends.slept()) and self.run.ended_at is None:  # no timer may be left to notice it
+                self._act(self._scheduler.record([events.RunSuspended(now - slept)], now))
+            self._act(ask_scheduler(now))
         except SchedulerError as error:
             self._fail(error.cause)
             self._journal.append(error.entries)

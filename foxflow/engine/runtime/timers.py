@@ -9,6 +9,18 @@ _MOST_DELAY = 2.0
 """A sleep that overruns by more than this was not merely late."""
 
 
+class SuspendDetector:
+    """Tells that the machine has slept, by how far the wall clock has gained on the monotonic one."""
+
+    def __init__(self) -> None:
+        self._lead = time.time() - time.monotonic()
+
+    def slept(self) -> float:
+        """Return the seconds of sleep since the last call."""
+        last, self._lead = self._lead, time.time() - time.monotonic()
+        return gain if (gain := self._lead - last) > _MOST_DELAY else 0.0
+
+
 async def sleep_until(at: float) -> None:
     """Sleep until a Unix time. After the machine wakes, this is late by `_LONGEST_SLEEP` at most."""
     while (left := at - time.time()) > 0:  # noqa: ASYNC110, since a run may have more timers than descriptors

@@ -25,8 +25,8 @@ def add_break(run: Run, since: float, until: float) -> None:
 
 
 def follow_pause(run: Run, at: float) -> None:
-    """Begin a break once a paused run has nothing running, and end it when that changes."""
-    is_at_rest = run.state == "paused" and not (run.busy["process"] or run.busy["compute"])
+    """Begin a break once a paused run has nothing running or has lost its environment, and end it when that changes."""
+    is_at_rest = run.env_lost or (run.state == "paused" and not (run.busy["process"] or run.busy["compute"]))
     if is_at_rest and run.at_rest_since is None:
         run.at_rest_since = at
         _touch_deadlines(run)

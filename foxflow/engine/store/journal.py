@@ -76,7 +76,8 @@ class JournalWriter:
         self._run = run
         self._values = values
         self._mask = mask
-        self._secrets_by_digest: dict[bytes, list[str]] = {}
+        self._searched: dict[tuple[bytes, int], list[str]] = {}
+        """The secrets in each large value, by its digest and by how many the mask knew then."""
 
     def append(self, entries: Sequence[Entry]) -> None:
         run = self._run
@@ -122,9 +123,9 @@ class JournalWriter:
         """Return the secrets in a value. A large one is searched once, however many events carry it."""
         if digest is None:
             return self._mask.found_in(text) if text else []
-        if digest not in self._secrets_by_digest:
-            self._secrets_by_digest[digest] = self._mask.found_in(encode(value))
-        return self._secrets_by_digest[digest]
+        if (key := (digest, len(self._mask.spellings))) not in self._searched:
+            self._searched[key] = self._mask.found_in(encode(value))
+        return self._searched[key]
 
     def _cache_result(self, place: Place, entry: Entry) -> None:
         instance = self._run.instances.get(place.address)

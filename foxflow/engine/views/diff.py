@@ -109,11 +109,11 @@ def _aspects(a: Instance, b: Instance) -> Iterator[tuple[str, Iterable[Change]]]
 
 def _masked_changes(a: Json, b: Json, secrets: set[str]) -> Iterator[Change]:
     """Yield where two values differ, with no secret in the excerpts. Values that differ in secrets alone still do."""
-    mask = Mask(spellings=secrets)
-    if secrets and same(mask.value(a), mask.value(b)) and not same(a, b):
-        yield Change((), MASK, MASK)
-    else:
-        yield from changes(mask.value(a), mask.value(b))
+    if not secrets or same(a, b):
+        yield from changes(a, b)
+        return
+    left, right = map(Mask(spellings=secrets).value, (a, b))
+    yield from [Change((), MASK, MASK)] if same(left, right) else changes(left, right)
 
 
 def _written(instance: Instance) -> Object:

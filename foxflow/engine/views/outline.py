@@ -92,9 +92,9 @@ async def node_detail(run: Run, name: str, journal: Journal, workspace: Workspac
         "run_id": run.id,
         "run_ended_at": run.ended_at,
         "prompt": prompt and shortened(prompt, _LONGEST_TEXT),
-        "settings": _excerpt(instance.step.settings),
-        "data": _excerpt(mask.value(instance.data)) if instance.started_at or instance.reuse.source else None,
-        "result": _excerpt(mask.value(instance.result)) if instance.state is NodeState.COMPLETED else None,
+        "settings": _excerpt(instance.step.settings, mask),
+        "data": _excerpt(instance.data, mask) if instance.started_at or instance.reuse.source else None,
+        "result": _excerpt(instance.result, mask) if instance.state is NodeState.COMPLETED else None,
         "printed": tail("\n".join(lines), _LONGEST_TEXT),
         "has_terminal": is_agent and work.attempt_id is not None,
         "headless": work.headless,
@@ -208,7 +208,7 @@ def _attempts(run_id: str, history: list[EventRecord]) -> list[AttemptInfo]:
     return attempts
 
 
-def _excerpt(value: Json) -> Excerpt:
+def _excerpt(value: Json, mask: Mask) -> Excerpt:
     """Return the start of a value as text. Encoding stops at the limit, so a large one costs no more than a small."""
     if isinstance(value, str):
         text = value
@@ -219,8 +219,10 @@ def _excerpt(value: Json) -> Excerpt:
             if (size := size + len(piece)) > _LONGEST_TEXT:
                 break
         text = "".join(pieces)
+    shown = mask.text(start := shortened(text, _LONGEST_TEXT))
     return {
-        "text": shortened(text, _LONGEST_TEXT),
+        "text": shown,
         "is_json": not isinstance(value, str),
         "is_cut": len(text) > _LONGEST_TEXT,
+        "is_masked": shown != start,
     }

@@ -67,13 +67,15 @@ def test_a_suspended_machine_costs_neither_the_run_nor_an_attempt_any_time():
 
 
 def test_the_time_that_the_machine_was_off_does_not_count():
-    driver = start(Node("a"), Node("b", style="external"))
+    driver = start(Node("a"), Node("b", lane="compute"))
     driver.now = 11
     finish(driver)
     driver.now = 5011
     driver.record(EnvironmentLost("a reboot", failure("ELOST", "lost")))
+    assert deadlines(driver) == []
+    driver.now = 6011
     driver.resume()
-    assert deadlines(driver) == [5101]
+    assert deadlines(driver) == [6101]
 
 
 @pytest.mark.parametrize("how", ["pause", "sleep"])

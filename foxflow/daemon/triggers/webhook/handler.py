@@ -24,8 +24,8 @@ from foxflow.model.values import Json, Object
 
 _CREDENTIAL_WORDS = ("auth", "cookie", "signature", "token", "secret", "api-key")
 _FORM = "application/x-www-form-urlencoded"
-_FORM_PAYLOAD = "payload="
-"""GitHub's default is a form with this one field, which holds the JSON."""
+_FORM_START = "payload=%7B"
+"""GitHub's default is a form with this one field, which holds a JSON object."""
 _BODY_NESTING = 2
 """The levels that a run's inputs put around a body."""
 
@@ -67,7 +67,7 @@ class WebhookHandler:
         if request.headers.get("x-github-event") == "ping":  # which GitHub sends when a webhook is set up
             return envelope_response(HTTPStatus.OK, {"state": "ignored", "run_id": None})
         try:
-            data = self._firing_data(request, body)
+            data = await asyncio.to_thread(self._firing_data, request, body)
         except FoxflowError as error:
             return error_response(HTTPStatus.BAD_REQUEST, error.code, error.message)
         delivery = request.headers.get("x-github-delivery") or request.headers.get("idempotency-key")
@@ -110,8 +110,8 @@ class WebhookHandler:
     def _parse_body(self, request: Request, body: bytes) -> Json:
         text = body.decode("utf-8", "replace")
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        if media_type == _FORM and text.startswith(_FORM_PAYLOAD) and "&" not in text:
-            text = unquote_plus(text.removeprefix(_FORM_PAYLOAD))
+        if media_type == _FORM and text.startswith(_FORM_START) and "&" not in text:
+            text = unquote_plus(text.partition("=")[2])
         elif not text or not media_type.endswith(("/json", "+json")):
             return text
         size, depth = self._limits.value_size, self._limits.value_depth - _BODY_NESTING

@@ -1,6 +1,7 @@
 """The port that all webhooks share. It is open while any of them is armed."""
 
 import asyncio
+from contextlib import nullcontext
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
@@ -17,6 +18,10 @@ from foxflow.model.config import FILE_NAME, read_config
 from foxflow.model.errors import FoxflowError, logged_failure
 from foxflow.model.triggers import WebhookSettings, WebhookTrigger
 
+_LARGE_BODY = 2**20
+_LARGE_BODIES_AT_ONCE = 4
+"""A body is read before its caller is known, so this bounds the memory that strangers can take."""
+
 
 class WebhookSource:
     """Listens on the port, and routes each request to its webhook's handler.
@@ -29,6 +34,7 @@ class WebhookSource:
         self._handlers: dict[str, WebhookHandler] = {}
         self._connections: set[WebhookConnection] = set()
         self._server: asyncio.Server | None = None
+        self._large_bodies = asyncio.Semaphore(_LARGE_BODIES_AT_ONCE)
         self._opening = asyncio.Lock()
         self._uvicorn = uvicorn.Config(
             self._serve_request,
@@ -90,8 +96,10 @@ class WebhookSource:
             await connection.closed.wait()  # only then does uvicorn let an application end without responding
 
     async def _respond(self, request: Request, connection: WebhookConnection) -> Response | None:
-        if (body := await _read_body(request, connection)) is None:
-            return None
+        is_large = "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > _LARGE_BODY
+        async with self._large_bodies if is_large else nullcontext():
+            if (body := await _read_body(request, connection)) is None:
+                return None
         if (handler := self._handlers.get(path := request.scope["path"])) is None:
             return error_response(HTTPStatus.NOT_FOUND, "ENOTFOUND", "no such webhook")
         if request.method != "POST":
