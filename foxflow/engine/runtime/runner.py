@@ -152,7 +152,7 @@ class Runner:
 
     async def _carry_out(self, command: Command) -> None:
         has_processes = _is_hosted(command) or isinstance(command, RunHook)  # an outcome changes an attempt's lane
-        if not self._has_environment.is_set() and _needs_environment(command):
+        if _needs_environment(command):
             await self._has_environment.wait()
         outcome = self._with_shared_value(command, await self._executor.execute(command))
         if self._outstanding.get(command) is not asyncio.current_task():
