@@ -34,6 +34,10 @@ class Call:
         """Return a function that sends the caller one of a method's notifications."""
         return partial(self.caller.notify, method.notification_name)
 
+    def timeout(self, seconds: float | None) -> asyncio.Timeout:
+        """Return a limit on waiting that counts from when the request was first sent."""
+        return asyncio.timeout(seconds and seconds - self.age)
+
     async def while_wanted(self, waiting: Coroutine[Any, Any, T]) -> T:
         """Wait for something, but not for the sake of a caller that has hung up."""
         return await race(waiting, self._hang_up())

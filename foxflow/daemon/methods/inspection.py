@@ -1,6 +1,5 @@
 """The methods that only read runs."""
 
-import asyncio
 import os
 import time
 from contextlib import suppress
@@ -39,7 +38,7 @@ async def status(call: Call, params: inspection.StatusParams) -> inspection.Flow
     engine = call.engine
     if params.after is not None and (runner := engine.runs.runners.get(await engine.find_run_id(params.run))):
         with suppress(TimeoutError):
-            async with asyncio.timeout(params.timeout and params.timeout - call.age):
+            async with call.timeout(params.timeout):
                 await call.while_wanted(runner.committed_beyond(params.after))
     flow = None if params.run in engine.runs.runners else await engine.flows.find(params.run)
     if flow and await engine.flow_state(flow.id) == "draft":

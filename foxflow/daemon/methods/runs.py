@@ -1,7 +1,5 @@
 """The methods that start a run, move it along, and wait for it."""
 
-import asyncio
-
 from foxflow.daemon.method import Call, handles, handles_after
 from foxflow.engine.runtime.runner import Runner
 from foxflow.model.attempt import PushReceipt
@@ -79,7 +77,7 @@ async def wait(call: Call, params: WaitParams) -> RunResult:
     run_id = await call.engine.find_run_id(params.run)
     if runner := call.engine.runs.runners.get(run_id):
         try:
-            async with asyncio.timeout(params.timeout and params.timeout - call.age):
+            async with call.timeout(params.timeout):
                 await call.while_wanted(_notify_of_pauses(call, runner) if params.pauses else runner.finished.wait())
         except TimeoutError:
             run = runner.run

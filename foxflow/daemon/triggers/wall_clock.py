@@ -7,8 +7,9 @@ import os
 import sys
 import time
 
+from foxflow.engine.runtime import timers
+
 _TFD_TIMER_ABSTIME = 1
-_MAX_SLEEP = 30.0
 
 
 async def sleep_until(at: float) -> None:
@@ -16,8 +17,7 @@ async def sleep_until(at: float) -> None:
     if sys.platform == "linux":
         await _sleep_on_timerfd(math.ceil(at))
     else:
-        while (left := at - time.time()) > 0:  # noqa: ASYNC110, for want of a timer on the wall clock
-            await asyncio.sleep(min(left, _MAX_SLEEP))
+        await timers.sleep_until(at)
 
 
 async def _sleep_on_timerfd(at: int) -> None:
