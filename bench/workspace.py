@@ -13,7 +13,7 @@ import psutil
 
 from bench.measuring import check, timed_process
 from foxflow.client.blocking import RpcClient
-from foxflow.client.request import connect
+from foxflow.client.sockets import connect
 from foxflow.client.startup import wait_for_exit
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace

@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 
 from foxflow.client.blocking import RpcClient
-from foxflow.client.request import connect
+from foxflow.client.sockets import connect
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET

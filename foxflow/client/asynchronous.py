@@ -9,7 +9,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
-from foxflow.client.request import BaseStream, RpcRequest, connect
+from foxflow.client.request import BaseStream, RpcRequest
+from foxflow.client.sockets import connect
 from foxflow.client.startup import start_daemon
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace

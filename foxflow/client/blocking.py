@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, overload
 
-from foxflow.client.request import BaseStream, RpcRequest, connect
+from foxflow.client.request import BaseStream, RpcRequest
+from foxflow.client.sockets import connect
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET, methods

@@ -5,7 +5,7 @@ import fcntl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from foxflow.client.request import connect
+from foxflow.client.sockets import connect
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET

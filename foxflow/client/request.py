@@ -1,7 +1,6 @@
-"""What both clients share: connecting to a socket, and a request that is sent again until it is answered."""
+"""What both clients share: a request that is sent again until it is answered."""
 
 import os
-import socket
 import time
 from collections.abc import Iterator
 from typing import Any, Generic
@@ -14,21 +13,6 @@ from foxflow.protocol.framing import encode_request
 from foxflow.protocol.methods import METHODS, Fields, Method, Result
 
 _MOST_SENDS = 100
-
-
-def connect(workspace: Workspace, name: str) -> socket.socket | None:
-    """Connect to one of the workspace's sockets. Return None if nothing is listening."""
-    if (directory := workspace.socket_directory()) is None:
-        return None
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.connect(os.path.join(directory, name))
-    except OSError as error:
-        connection.close()
-        if isinstance(error, FileNotFoundError | ConnectionError):
-            return None
-        raise
-    return connection
 
 
 class RpcRequest:

@@ -7,7 +7,7 @@ import threading
 from contextlib import suppress
 
 from foxflow import keeper
-from foxflow.client.request import connect
+from foxflow.client.sockets import connect
 from foxflow.keeper import messages
 from foxflow.keeper.launch import launch, module_command, start_failure
 from foxflow.model.errors import Failure, FoxflowError, as_failure, failure

@@ -251,7 +251,7 @@ class Engine:
     def _calling_agent(self, run: Run, pid: int | None) -> str | None:
         """Return the address of the run's agent that a process belongs to, if any."""
         agents = (attempt.id for attempt in run.attempts.values() if attempt.instance.step.traits.converses)
-        found = attempt_of(pid, self.workspace.root, agents)
+        found = attempt_of(pid, self.workspace.first_root, agents)
         return run.attempts[found].instance.address if found else None
 
     async def _prepare(self, plan: Plan, inputs: Json, context: PlanContext) -> Callable[[], runs.StartedRun]:

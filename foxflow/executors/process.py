@@ -121,7 +121,7 @@ class Processes:
     """Starts the processes of one attempt, and numbers them, so that each is found again after a crash."""
 
     def __init__(self, context: AttemptContext, settings: ProcessSettings) -> None:
-        root = context.run.workspace.root
+        workspace = context.run.workspace
         self.context = context
         self.cwd = context.root
         if settings.cwd:
@@ -129,7 +129,8 @@ class Processes:
         self.env = {name: value for name, value in context.run.env.items() if name not in _NOT_INHERITED}
         self.env |= {"PWD": self.cwd, **settings.env}
         self.env |= {
-            "FOXFLOW_WORKSPACE": root,
+            "FOXFLOW_WORKSPACE": workspace.root,
+            "FOXFLOW_STATE": workspace.state,
             "FOXFLOW_RUN_ID": context.run.run_id,
             "FOXFLOW_NODE_ID": context.address,
             "FOXFLOW_ATTEMPT": context.attempt_id,

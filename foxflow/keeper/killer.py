@@ -20,6 +20,7 @@ from itertools import chain
 import psutil
 
 from foxflow.keeper.process_tag import NO_TAG, tag_for, tag_of
+from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class _Kill:
 class _ProcessScan:
     """One look at the system's processes. Most find nothing to end, and never have to read who is whose child."""
 
-    def __init__(self, workspace: str) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._pids = set(psutil.pids()) - {os.getpid()}
         self.tagged = defaultdict[int | None, list[psutil.Process]](list)
         self.by_variable = defaultdict[str, list[psutil.Process]](list)
@@ -55,7 +56,7 @@ class _ProcessScan:
                 process = psutil.Process(pid)
                 self.tagged[tag_of(pid)].append(process)
                 env = process.environ()
-                if env.get("FOXFLOW_WORKSPACE") == workspace and "FOXFLOW_ATTEMPT" in env:
+                if workspace.is_named_in(env) and "FOXFLOW_ATTEMPT" in env:
                     self.by_variable[env["FOXFLOW_ATTEMPT"]].append(process)
 
     @cached_property
@@ -76,7 +77,7 @@ class _ProcessScan:
 class ProcessKiller:
     """Ends the processes of attempts. One scan serves every kill that is under way."""
 
-    def __init__(self, workspace: str) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._kills: set[_Kill] = set()
         self._wanted = asyncio.Event()
@@ -89,7 +90,7 @@ class ProcessKiller:
         `children` are not yet reaped, so their pids can be trusted. `matches` also recognises attempts that are not
         among `attempts`, because an earlier keeper had them.
         """
-        tags = {tag_for(self._workspace, attempt) for attempt in attempts}
+        tags = {tag_for(self._workspace.first_root, attempt) for attempt in attempts}
         kill = _Kill(matches, tags, time.monotonic() + grace, [psutil.Process(pid) for pid in children])
         self._kills.add(kill)
         self._wanted.set()

@@ -16,6 +16,7 @@ ATTEMPT_VARIABLES = (
     "FOXFLOW_NODE_ID",
     "FOXFLOW_PROMPT_FILE",
     "FOXFLOW_RUN_ID",
+    "FOXFLOW_STATE",
     "FOXFLOW_WORKSPACE",
 )
 """What tells a process which attempt it belongs to. Nothing that foxflow starts may inherit them."""

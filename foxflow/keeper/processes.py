@@ -16,6 +16,7 @@ from foxflow.keeper.killer import ProcessKiller
 from foxflow.keeper.messages import HeldGroup, ProcessSpec, ProcessStatus, Subscription
 from foxflow.keeper.process_tag import set_tag, tag_for
 from foxflow.model.values import Json
+from foxflow.model.workspace import Workspace
 from foxflow.terminal.recording import Recording
 
 
@@ -38,7 +39,7 @@ class _Group:
 class ProcessTable:
     """All that the keeper holds. `on_change` is called when a process exits, or writes to its FIFO."""
 
-    def __init__(self, workspace: str, on_change: Callable[[], None]) -> None:
+    def __init__(self, workspace: Workspace, on_change: Callable[[], None]) -> None:
         self.groups: dict[str, _Group] = {}
         self._workspace = workspace
         self.killer = ProcessKiller(workspace)
@@ -75,7 +76,7 @@ class ProcessTable:
             child.on_exit(None)
             return
         try:
-            set_tag(tag_for(self._workspace, attempt))
+            set_tag(tag_for(self._workspace.first_root, attempt))
             self._spawn(child, record, process)
         except Exception as error:  # whatever it is, a child without an exit would be waited for forever
             child.on_exit(None, _describe(error))

@@ -36,7 +36,7 @@ class Keeper:
         self._socket_directory = workspace.socket_directory()
         self._instance = os.urandom(8).hex()
         self._supervisor = DaemonSupervisor(workspace)
-        self._processes = ProcessTable(workspace.root, on_change=self._supervisor.on_needed)
+        self._processes = ProcessTable(workspace, on_change=self._supervisor.on_needed)
         self._peers: set[_Peer] = set()
         self._daemon: _Peer | None = None
         self._done = asyncio.Event()

@@ -4,6 +4,7 @@ Paths are plain strings here because importing pathlib would slow every command 
 """
 
 import os
+from collections.abc import Mapping
 from typing import Self
 
 from foxflow.model.errors import FoxflowError
@@ -19,6 +20,8 @@ class Workspace:
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
         self.state = os.path.join(self.root, STATE_DIRECTORY)
+        self.first_root = self.root
+        """The root that it had when its state was made. Processes are tagged with it."""
 
     @classmethod
     def find(cls, given: str | None = None) -> Self:
@@ -32,6 +35,10 @@ class Workspace:
             if directory == (directory := os.path.dirname(directory)):
                 return cls(here)
         return cls(directory)
+
+    def is_named_in(self, env: Mapping[str, str]) -> bool:
+        """Say whether an attempt's environment is of this workspace."""
+        return env.get("FOXFLOW_STATE") == self.state or env.get("FOXFLOW_WORKSPACE") == self.first_root
 
     def path(self, *parts: str) -> str:
         """Return a path under the state directory."""

@@ -9,7 +9,7 @@ from dataclasses import MISSING, fields
 
 import pytest
 
-from foxflow.client.request import connect
+from foxflow.client.sockets import connect
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from foxflow.protocol.methods import METHODS

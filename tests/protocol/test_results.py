@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 
-from foxflow.client.request import connect
+from foxflow.client.sockets import connect
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from foxflow.protocol.methods import METHODS, StreamingMethod

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 import foxflow
 from foxflow import Flow, FoxflowError, RunError
 from foxflow.client.blocking import RpcClient as Rpc
-from foxflow.client.request import connect
+from foxflow.client.sockets import connect
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from tests.workbench import PATIENCE

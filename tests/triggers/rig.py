@@ -3,7 +3,7 @@
 import httpx2
 
 from foxflow.client.blocking import RpcClient
-from foxflow.client.request import connect
+from foxflow.client.sockets import connect
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from tests.workbench import PATIENCE, eventually

@@ -39,7 +39,7 @@ class PushServer:
             remedy = "run other commands in the workspace where the flow was started"
             raise FoxflowError("ESTATE", f"this is the worker {self._worker.name}, which only takes pushes; {remedy}")
         push = load(FLOW_OUTPUT.params_type, {key: value for key, value in params.items() if key != "meta"}, name)
-        sender = attempt_of(caller.pid, self._worker.workspace.root, self._worker.attempts)
+        sender = attempt_of(caller.pid, self._worker.workspace.first_root, self._worker.attempts)
         for attempt in self._worker.attempts.values():
             job = attempt.job
             if (push.run, push.node) == (job.run_id, job.address) and push.attempt in (None, job.attempt_id):

@@ -15,7 +15,7 @@ from temporalio.common import RawValue
 from temporalio.worker import Worker
 
 from foxflow.client.lock import locked
-from foxflow.client.request import connect as connect_socket
+from foxflow.client.sockets import connect as connect_socket
 from foxflow.cluster.connection import connect
 from foxflow.cluster.worker.activity import HEARTBEAT, run_activity
 from foxflow.cluster.worker.context import WorkerContext
