@@ -66,7 +66,7 @@ class ModelConversation:
     async def send(self, prompt: str) -> str | AgentResult:
         """Run one turn, and return the result if the model gave one, else its final message.
 
-        However the turn ends, the session is saved.
+        The session is saved before each request, in case the process is lost, and however the turn ends.
         """
         context, usage = replace(self._context, turn=TurnState()), RunUsage()
         try:
@@ -75,7 +75,11 @@ class ModelConversation:
         except (AgentRunError, UserError) as error:
             raise as_foxflow_error(error, self._model, context.assignment.max_turns) from None
         finally:
-            _save_session(context.workspace, self.session, self._messages, context.assignment.secrets)
+            self._save(self._messages)
+
+    def _save(self, messages: list[ModelMessage]) -> list[ModelMessage]:
+        _save_session(self._context.workspace, self.session, messages, self._context.assignment.secrets)
+        return messages
 
     async def _turn(self, prompt: str, context: AgentContext, usage: RunUsage) -> str | AgentResult:
         schema = context.assignment.schema
@@ -114,6 +118,7 @@ class ModelConversation:
                     deps=context,
                     usage=usage,
                     usage_limits=context.limits,
+                    capabilities=[ProcessHistory(self._save)],
                 )
             finally:
                 self._messages = list(messages) or self._messages
