@@ -6,8 +6,8 @@ import time
 import pytest
 
 from foxflow.engine.runtime.timers import SuspendDetector
-from tests.recovery.nodes import counted, held, started, starts
-from tests.workbench import PATIENCE, eventually
+from tests.recovery.nodes import counted, held, starts
+from tests.workbench import PATIENCE, eventually, script_agent
 
 TIMEOUT = 20
 ASK = {"kind": "gate", "needs": "a"}
@@ -34,9 +34,10 @@ def test_a_run_that_rests_past_its_timeout_goes_on(fox, faults, how):
 
 
 def test_work_keeps_its_time_on_a_frozen_machine_and_a_wait_goes_by_the_clock(fox, faults):
-    nodes = {"a": held("echo kept", timeout=TIMEOUT), "rest": {"kind": "wait", "duration": TIMEOUT}}
+    agent = script_agent("note('began', 1); wait_for('go'); push('kept')", timeout=TIMEOUT)
+    nodes = {"a": agent, "rest": {"kind": "wait", "duration": TIMEOUT}}
     fox.start({"timeout": TIMEOUT, "nodes": nodes})
-    started(fox, "a")
+    fox.line("began")
     with faults.frozen():
         outlast_the_timeout()
     fox.reach(a="running", rest="completed")

@@ -26,13 +26,21 @@ def add_break(run: Run, since: float, until: float) -> None:
 
 def follow_pause(run: Run, at: float) -> None:
     """Begin a break once a paused run has nothing running or has lost its environment, and end it when that changes."""
-    is_at_rest = run.env_lost or (run.state == "paused" and not (run.busy["process"] or run.busy["compute"]))
+    is_at_rest = run.env_lost or (run.state == "paused" and not _is_working(run))
     if is_at_rest and run.at_rest_since is None:
         run.at_rest_since = at
         _touch_deadlines(run)
     elif not is_at_rest and run.at_rest_since is not None:
         add_break(run, run.at_rest_since, at)
         run.at_rest_since = None
+
+
+def _is_working(run: Run) -> bool:
+    """Say whether an attempt is at work. One that awaits a worker, or the answer to its agent's question, is not."""
+    if run.busy["compute"] or not run.busy["process"]:
+        return run.busy["compute"] > 0
+    attempts = (attempt for attempt in run.attempts.values() if attempt.lane == "process")
+    return any(not (attempt.awaits_worker or attempt.open_question) for attempt in attempts)
 
 
 def _touch_deadlines(run: Run) -> None:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from foxflow.engine.scheduler.commands import Execute, Timeout, Timer
 from foxflow.engine.scheduler.working_time import deadline
 from foxflow.model.errors import failure
-from foxflow.model.events import EnvironmentLost, RunSuspended
+from foxflow.model.events import AttemptSent, AttemptTaken, EnvironmentLost, NodeAnswered, QuestionAsked, RunSuspended
 from foxflow.model.outcome import Ok
 from foxflow.model.waits import WaitForAnswer
 from tests.engine.scheduler.driver import Driver
@@ -26,10 +26,11 @@ def test_a_deadline_leaves_exactly_the_time_allowed_outside_of_breaks(start, sec
     assert sum(not any(begin <= second < end for begin, end in breaks) for second in range(start, at)) == seconds
 
 
-def start(*nodes, node_timeout=None):
+def start(*nodes, node_timeout=None, runs_on=None):
     """Start a chain of these nodes at the time 1, with a `timeout` of 100 for the run."""
     plain = drive(nodes, [Link(a.label, b.label) for a, b in pairwise(nodes)])
     steps = [replace(step, traits=replace(step.traits, timeout=node_timeout)) for step in plain.plan.graph.steps]
+    steps = [replace(step, policy=replace(step.policy, runs_on=runs_on)) for step in steps]
     return Driver(replace(plain.plan, timeout=100, graph=replace(plain.plan.graph, steps=steps)), plain.world, INPUTS)
 
 
@@ -52,6 +53,35 @@ def test_a_pause_counts_only_while_something_is_running():
     finish(driver)
     assert deadlines(driver) == []
     driver.now = 1030
+    driver.resume()
+    assert deadlines(driver) == [1101]
+
+
+def test_a_pause_does_not_count_while_an_attempt_awaits_a_worker():
+    driver = start(Node("a"), runs_on="queue")
+    [attempt] = driver.run.attempts.values()
+    driver.record(AttemptSent(attempt.place, attempt.id, "queue"))
+    driver.now = 11
+    driver.pause()
+    assert deadlines(driver) == []
+    driver.now = 1011
+    driver.record(AttemptTaken(attempt.place, attempt.id, "worker"))
+    assert deadlines(driver) == [1101]
+
+
+@pytest.mark.parametrize("asker", ["gate", "agent"])
+def test_a_pause_does_not_count_while_a_question_awaits_its_answer(asker):
+    driver = start(Node("a", style="approved" if asker == "gate" else "pushes"), Node("b"))
+    [attempt] = driver.run.attempts.values()
+    if asker == "gate":
+        finish(driver, WaitForAnswer(QUESTION))
+    else:
+        driver.record(QuestionAsked(attempt.place, attempt.id, QUESTION, "key"))
+    driver.now = 11
+    driver.pause()
+    assert deadlines(driver) == []
+    driver.now = 1011
+    driver.record(NodeAnswered(attempt.place, None, True, None))
     driver.resume()
     assert deadlines(driver) == [1101]
 
