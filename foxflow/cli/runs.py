@@ -284,7 +284,7 @@ def _serving(client: CommandClient, *, no_daemon: bool) -> Iterator[bool]:
 def _see_through(
     client: CommandClient, start: Callable[[], StartedRun | RunResult], *, shows_tree: bool = False
 ) -> RunResult:
-    """Start a run, and wait for its end. Ctrl-C or SIGTERM stops it."""
+    """Start a run, and wait for its end. Ctrl-C or SIGTERM stops it, unless the machine is shutting down."""
     interrupts = Interrupts()
     run_id = start()["run_id"]
     try:
@@ -295,6 +295,11 @@ def _see_through(
 
         watch(client, run_id)
     except KeyboardInterrupt:
+        if interrupts.is_shutdown(client.workspace):
+            remedy = f"the run stays open, and `foxflow flow resume {run_id}` goes on with it after a reboot"
+            raise FoxflowError(
+                "ELOST", f"SIGTERM came while the keeper was ending, as in a shutdown; {remedy}"
+            ) from None
         try:
             client.call(methods.FLOW_STOP, run=run_id)
         except FoxflowError as error:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from foxflow.bus.hubs.hub import Hub
 from foxflow.keeper.client import KeeperClient
-from foxflow.model.attempt import AttemptId, Cursor, Progress, PushReceipt, Session
+from foxflow.model.attempt import AttemptId, Checkpoint, Cursor, Progress, PushReceipt, Session
 from foxflow.model.config import Config
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings
@@ -52,6 +52,10 @@ class AttemptLog(Protocol):
         """The conversation that the attempt continues."""
 
     @property
+    def checkpoint(self) -> Checkpoint | None:
+        """Where the attempt before this one had got to, if it was lost with the machine or the keeper."""
+
+    @property
     def has_pushed(self) -> bool:
         """Whether the agent that is running now has pushed."""
 
@@ -60,6 +64,9 @@ class AttemptLog(Protocol):
 
     def end_turn(self, turns: int) -> bool:
         """Say whether there was a push by the time that this many processes had run. A crash does not change that."""
+
+    def save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Record how far the agent has come, for the next attempt if this one is lost."""
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         """Record all that this turn has used so far."""
@@ -108,7 +115,7 @@ class AttemptContext:
 class NullAttemptLog:
     """The log of a hook or a git command, whose output is not journalled. If it fails, that is in its error."""
 
-    cursor = session = None
+    cursor = session = checkpoint = None
     has_pushed = False
 
     def report(self, progress: Progress, cursor: Cursor | None) -> None:
@@ -116,6 +123,9 @@ class NullAttemptLog:
 
     def end_turn(self, turns: int) -> bool:
         return False
+
+    def save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        return
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         return

@@ -29,6 +29,9 @@ _PIPED_CHARACTERS = 1024
 _TAIL_BYTES = 4096
 _LARGE = 2**18
 """From this size on, a file is read or written in a thread. A smaller one takes less time than the hand-over."""
+_TERMINATED = frozenset(code for number in (signal.SIGTERM, signal.SIGHUP) for code in (-number, 128 + number))
+_SIGNAL_SPREAD = 0.05
+"""The seconds in which a shutdown signals all processes. One that catches the signal may exit with any status."""
 _AGENT_VARIABLES = (
     "AI_AGENT",
     "CLAUDECODE",
@@ -97,6 +100,11 @@ class Exit(NamedTuple):
     stopped: bool
     dismissed: bool
     lost_output: str | None
+
+    @property
+    def was_terminated(self) -> bool:
+        """Whether it, or the command of its shell, died of a signal that a shutdown sends."""
+        return self.code in _TERMINATED
 
     def __str__(self) -> str:
         if self.code is not None and self.code < 0:
@@ -241,6 +249,8 @@ class Process:
         is_all_read = status["sizes"] == self.sizes  # what a new daemon has yet to read may explain the silence
         self.sizes, self._silence = status["sizes"], status["silence"]
         self.exit = Exit(**status["exit"]) if status["exit"] else None
+        if self.exit and self.exit.code and not (self.exit.stopped or self.exit.dismissed):
+            await self.rule_out_shutdown(None if self.exit.was_terminated else _SIGNAL_SPREAD)
         if self.context.log.has_pushed:  # it has nothing more to say, and `exit_grace` bounds its stay
             self.idle_timeout = None
         if is_all_read and not self.exit and self.idle_timeout is not None and self._silence >= self.idle_timeout:
@@ -252,6 +262,16 @@ class Process:
         if woke and self._wake_fifo:
             await self._wake_fifo.answer()
         return woke
+
+    async def rule_out_shutdown(self, seconds: float | None = None) -> None:
+        """Wait, for `kill_grace` by default, before a failed exit counts. Raises ELOST if the keeper ends meanwhile.
+
+        A shutdown ends processes in any order, and one that it ends before the keeper has not failed.
+        """
+        run_context = self.context.run
+        seconds = run_context.config.limits.kill_grace if seconds is None else seconds
+        if not await run_context.keeper.lasts(self.context.keeper_instance, seconds):
+            raise FoxflowError("ELOST", LOST)
 
     async def dismiss(self) -> None:
         """End it, with whatever it started. The attempt can go on to another process."""

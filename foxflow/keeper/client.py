@@ -22,6 +22,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 LOST = "the process was lost with the keeper that held it"
+_REPLACEMENT_DELAY = 1.0
+"""In a shutdown the daemon is told to leave next. A keeper that it started first would miss the signal, and work on."""
 
 
 class KeeperClient:
@@ -77,6 +79,7 @@ class KeeperClient:
             for reply in self._replies.values():
                 if not reply.done():
                     reply.set_exception(FoxflowError("ELOST", LOST))
+            await asyncio.sleep(_REPLACEMENT_DELAY)
             await self.open()
             on_replaced()
 
@@ -108,6 +111,12 @@ class KeeperClient:
     def holds(self, instance: str | None) -> bool:
         """Whether the keeper that is connected now is that `instance`."""
         return self._connected.is_set() and instance == self.instance
+
+    async def lasts(self, instance: str | None, seconds: float) -> bool:
+        """Wait for this long, unless that `instance` ends sooner. Return whether it is still there."""
+        if self.holds(instance):
+            await asyncio.wait([self._connection.closed], timeout=seconds)
+        return self.holds(instance) and not self._connection.closed.done()
 
     async def hold(self, group: str, value: Json) -> None:
         """Have the keeper, and any that replaces it, hold a group."""

@@ -44,6 +44,7 @@ class Keeper:
     async def serve(self, listener: socket.socket) -> None:
         """Serve until nobody is connected and no group is held. If it must go sooner, it ends its processes first."""
         _handle_signals({signal.SIGCHLD: self._processes.reap, signal.SIGTERM: self._done.set})
+        signal.signal(signal.SIGTERM, self._withhold_replies)
         server = await asyncio.get_running_loop().create_unix_server(self._accept, sock=listener)
         async with asyncio.TaskGroup() as tasks:
             killing = tasks.create_task(self._processes.killer.serve())
@@ -55,6 +56,11 @@ class Keeper:
                 peer.connection.close()
             await asyncio.gather(*(self._processes.sweep(group, _SHUTDOWN_GRACE) for group in self._processes.groups))
             killing.cancel()
+
+    def _withhold_replies(self, *_: object) -> None:
+        """Report nothing more. This runs ahead of the loop, which may first see an exit that the shutdown caused."""
+        for peer in self._peers:
+            peer.takes_replies = False
 
     def _handlers(self, peer: "_Peer") -> list[tuple[str, Callable[..., Any]]]:
         def hello(command: list[str]) -> Greeting:
@@ -129,6 +135,7 @@ class _Peer:
     def __init__(self) -> None:
         self.connection = KeeperConnection(self._on_request)
         self.handlers: dict[str, Callable[..., Any]] = {}
+        self.takes_replies = True
         self._unanswered: dict[int, Callable[[], object]] = {}
         """For each request that is waiting, by its `id()`, the function that cancels it."""
 
@@ -165,7 +172,7 @@ class _Peer:
 
     def _reply(self, request: KeeperRequest, result: object) -> None:
         self._unanswered.pop(id(request), None)
-        if request["id"] is not None:
+        if request["id"] is not None and self.takes_replies:
             self.connection.send(KeeperResponse(id=request["id"], result=result))
 
     def _fail(self, request: KeeperRequest, error: Exception) -> None:

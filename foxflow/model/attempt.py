@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, NewType, NotRequired, TypeAlias, TypedDict
 
+from foxflow.model.values import Json
+
 AttemptId = NewType("AttemptId", str)
 """The id under which the keeper and Temporal know an attempt: `RUN-SEQ`, after the event that began it."""
 
@@ -55,6 +57,18 @@ class Session(NamedTuple):
     """The attempt whose transcript holds what was said."""
     spent: Sequence[Any]
     """The fields of its `Usage`."""
+
+
+class Checkpoint(NamedTuple):
+    """How far an agent has come. If its process is lost, the next attempt goes on from there."""
+
+    session: Session | None = None
+    fixes: int = 0
+    """How many times `verify` has sent it back."""
+    awaits_verify: bool = False
+    """It has given a result, and only the check is left."""
+    result: Json = None
+    """Its latest result, unless that was pushed."""
 
 
 class PushReceipt(TypedDict):

@@ -258,8 +258,10 @@ class NodeRetrying(OfInstance):
     error: Failure
     delay: float
     is_free: bool = False
-    """The attempt was lost with the machine, and does not count against `retry`."""
+    """The attempt was lost with the machine or the keeper, and does not count against `retry`."""
     notes: AttemptNotes = NO_NOTES
+    continues: bool = False
+    """The next attempt goes on from this one's checkpoint, and keeps its push."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -462,6 +464,17 @@ class AttemptTurned(OfAttempt):
 
 
 @dataclass(frozen=True, slots=True)
+class AttemptCheckpointed(OfAttempt):
+    """An agent opened a session, or `verify` took its result or sent it back. The fields are a `Checkpoint`'s."""
+
+    name: ClassVar = "attempt.checkpointed"
+    session: Session | None
+    fixes: int
+    awaits_verify: bool
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
 class AttemptStopping(OfAttempt):
     """The attempt ran out of time."""
 
@@ -522,6 +535,7 @@ AttemptEvent: TypeAlias = (
     | AttemptTaken
     | AttemptSpent
     | AttemptTurned
+    | AttemptCheckpointed
     | AttemptStopping
     | AttemptSettled
 )

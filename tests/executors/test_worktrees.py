@@ -134,7 +134,7 @@ def test_a_lost_keeper_loses_no_work(fox, git):
     nodes = {
         "again": command("true", worktree={"setup": hold}),
         "named": command("true", worktree={"setup": hold, "branch": "named"}),
-        "working": command(f"echo unfinished > work; {hold}", worktree=True),
+        "working": command(f"echo unfinished > work; {hold}", worktree=True, once=True),
     }
     fox.start({"nodes": nodes})
     eventually(lambda: fox.line("waiting") == "\n\n")

@@ -232,7 +232,7 @@ def test_a_process_that_closes_its_streams_is_waited_for(fox):
 
 
 def test_a_keeper_that_is_told_to_terminate_ends_its_processes_first(fox):
-    fox.build({"a": command("trap 'echo warned > trapped; exit' TERM; echo $$ > pid; sleep 600 & wait")})
+    fox.build({"a": command("trap 'echo warned > trapped; exit' TERM; echo $$ > pid; sleep 600 & wait", once=True)})
     fox.ok("flow", "start", "f")
     process, keeper = int(fox.line("pid")), fox.ok("daemon", "status")["keeper_pid"]
     psutil.Process(keeper).terminate()

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from foxflow.model.envelope import Envelope
     from foxflow.protocol.inspection import LogData, LogEnvelope, RunLog
 
-_BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending", "run.ending")
-"""Events that are not shown, because the entry that follows each says all that it does."""
+_BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending", "run.ending", "attempt.checkpointed")
+"""Events that are not shown, because the entry next to each says all that it does."""
 
 
 def entries(data: RunLog) -> None:

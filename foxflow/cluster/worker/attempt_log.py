@@ -7,7 +7,7 @@ from foxflow.cluster.messages import AnswerSignal, Asking, Job, Logged, Pushed, 
 from foxflow.cluster.worker.reporter import Reporter
 from foxflow.executors.context import RunContext
 from foxflow.keeper import messages
-from foxflow.model.attempt import Progress, PushReceipt
+from foxflow.model.attempt import Checkpoint, Progress, PushReceipt
 from foxflow.model.errors import FoxflowError
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, same
@@ -16,6 +16,8 @@ from foxflow.model.waits import Answer, Question
 
 class RemoteAttemptLog:
     """The `AttemptLog` of a worker, which sends everything on to the daemon."""
+
+    checkpoint = None
 
     def __init__(self, job: Job, run_context: RunContext, reporter: Reporter, channel: Channel) -> None:
         self.cursor: Json = None
@@ -41,6 +43,9 @@ class RemoteAttemptLog:
             self._has_pushed.clear()
         self._turn_ended.set()
         return self.pushed is not None
+
+    def save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Keep nothing: the next attempt may go to a worker that has neither the session nor the files."""
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         self._reporter.add(Spending(turn, agent, model, usage))

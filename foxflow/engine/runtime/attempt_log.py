@@ -5,9 +5,17 @@ from dataclasses import dataclass
 
 from foxflow.engine.push import take_push
 from foxflow.engine.scheduler.state import Attempt
-from foxflow.model.attempt import Cursor, Progress, PushReceipt, Session
+from foxflow.model.attempt import Checkpoint, Cursor, Progress, PushReceipt, Session
 from foxflow.model.errors import FoxflowError
-from foxflow.model.events import AttemptSpent, AttemptTurned, Event, NodeProgress, QuestionAsked, QuestionWithdrawn
+from foxflow.model.events import (
+    AttemptCheckpointed,
+    AttemptSpent,
+    AttemptTurned,
+    Event,
+    NodeProgress,
+    QuestionAsked,
+    QuestionWithdrawn,
+)
 from foxflow.model.language import Language, Snippet, dotted
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json
@@ -23,6 +31,7 @@ class JournalAttemptLog:
     evaluator: Evaluator
     record: Callable[[Event], None]
     committed_beyond: Callable[[int], Awaitable[None]]
+    _checkpoints_saved: int = 0
 
     @property
     def cursor(self) -> Cursor | None:
@@ -31,6 +40,10 @@ class JournalAttemptLog:
     @property
     def session(self) -> Session | None:
         return self.attempt.session
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        return self.attempt.instance.work.checkpoint
 
     @property
     def has_pushed(self) -> bool:
@@ -45,6 +58,11 @@ class JournalAttemptLog:
         if turns not in attempt.turns and not is_last:
             self.record(AttemptTurned(attempt.place, attempt.id, turns, pushed))
         return attempt.turns.get(turns, pushed)
+
+    def save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        self._checkpoints_saved += 1
+        if self._checkpoints_saved > len(self.attempt.checkpoints):
+            self.record(AttemptCheckpointed(self.attempt.place, self.attempt.id, *checkpoint))
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         known = self.attempt.spent.get(turn, Usage())

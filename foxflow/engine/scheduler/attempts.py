@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from foxflow.engine.scheduler import budgets, questions, working_time, worktrees
+from foxflow.engine.scheduler import budgets, interruptions, questions, working_time, worktrees
 from foxflow.engine.scheduler.commands import (
     NOTHING,
     CollectOutput,
@@ -24,6 +24,7 @@ from foxflow.engine.scheduler.state import Attempt, Instance, Scope
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure, failure
 from foxflow.model.events import (
+    AttemptNotes,
     AttemptSettled,
     AttemptStopping,
     Event,
@@ -71,10 +72,17 @@ def conclude(attempt: Attempt, outcome: Outcome[Json | Wait]) -> list[Event]:
     if isinstance(outcome, Ok) and isinstance(outcome.value, Wait):
         return [NodeWaiting(attempt.place, attempt.id, outcome.value)]
     if push and (isinstance(outcome, Ok) or not instance.step.traits.verifies):
-        return [NodeCompleted(instance.place, push.value, outcome.notes)]
+        return [NodeCompleted(instance.place, push.value, _notes_after_push(attempt, outcome))]
     if isinstance(outcome, Ok):
         return [NodeCompleted(instance.place, outcome.value, outcome.notes)]
     return [_failed(attempt, outcome)]
+
+
+def _notes_after_push(attempt: Attempt, outcome: Outcome[Json | Wait]) -> AttemptNotes:
+    """Return what an attempt leaves after its push. An agent that was cut short since then still leaves its session."""
+    if isinstance(outcome, Err) and (reached := interruptions.checkpoint(attempt)) and reached.session:
+        return AttemptNotes(reached.session)
+    return outcome.notes
 
 
 def _under_way(attempt: Attempt, now: float) -> Next:
@@ -157,8 +165,8 @@ def _failed(attempt: Attempt, outcome: Err) -> Event:
         error = attempt.stop_reason | {"details": error["details"] | attempt.stop_reason["details"]}
     if instance.stop_reason:
         return NodeCanceled(instance.place, error, notes)
-    if attempt.is_free and not instance.step.policy.once:
-        return NodeRetrying(instance.place, error, 0, is_free=True, notes=notes)
+    if interruptions.is_repeated(attempt, error):
+        return NodeRetrying(instance.place, error, 0, is_free=True, notes=notes, continues=True)
     if (delay := _retry_delay(attempt, error)) is not None:
         return NodeRetrying(instance.place, error, delay, notes=notes)
     return NodeErrored(instance.place, error, notes)

@@ -7,10 +7,20 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from foxflow.engine.plan import Plan
-from foxflow.engine.scheduler import budgets, hooks, listening, lookups, questions, sessions, tree, working_time
+from foxflow.engine.scheduler import (
+    budgets,
+    hooks,
+    interruptions,
+    listening,
+    lookups,
+    questions,
+    sessions,
+    tree,
+    working_time,
+)
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Push, Run, Scope, WorktreeState
 from foxflow.model import events
-from foxflow.model.attempt import make_attempt_id
+from foxflow.model.attempt import Checkpoint, make_attempt_id
 from foxflow.model.errors import Failure
 from foxflow.model.events import NO_NOTES, AttemptEvent, AttemptNotes, Entry, InstanceEvent, RunEvent
 from foxflow.model.outcome import DEAD, Verdict
@@ -174,6 +184,8 @@ def _apply_to_attempt(attempt: Attempt, event: AttemptEvent, at: float) -> None:
         case events.AttemptTurned():
             attempt.turns[event.turns], attempt.pushed_at = event.pushed, None
             instance.scope.run.touch(attempt)
+        case events.AttemptCheckpointed():
+            attempt.checkpoints.append(Checkpoint(event.session, event.fixes, event.awaits_verify, event.value))
         case events.AttemptStopping():
             tree.stop_attempt(attempt, event.error)
         case events.AttemptSettled():
@@ -227,9 +239,13 @@ def _retry(instance: Instance, event: events.NodeRetrying, at: float) -> None:
     work = instance.work
     assert work.attempt
     instance.move_to(Phase.QUEUED)
-    _end_attempt(work.attempt, event.notes)
-    work.not_before, work.push = at + event.delay, None
+    work.checkpoint, work.push = (
+        (interruptions.checkpoint(work.attempt), work.push) if event.continues else (None, None)
+    )
     work.free_retries += event.is_free
+    work.lost_keepers += event.is_free and not work.attempt.is_free
+    work.not_before = at + event.delay
+    _end_attempt(work.attempt, event.notes)
 
 
 def _take_result(instance: Instance, result: events.NodeResult) -> None:

@@ -9,7 +9,7 @@ from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple, TypeAlias
 
 from foxflow.engine.plan import Graph, Plan, Step
-from foxflow.model.attempt import AttemptId, Cursor, Session
+from foxflow.model.attempt import AttemptId, Checkpoint, Cursor, Session
 from foxflow.model.budget import Budget
 from foxflow.model.errors import Failure
 from foxflow.model.events import Entry, FinalState, NodeResult, Place, ResultSource, RunEnding
@@ -230,7 +230,11 @@ class WorkState:
     """The id of its latest attempt at its own work, ended or not."""
     tries: int = 0
     free_retries: int = 0
-    """How many of its tries were lost with the machine, and do not count against `retry`."""
+    """How many of its tries were lost with the machine or the keeper, and do not count against `retry`."""
+    lost_keepers: int = 0
+    """How many of those were lost with the keeper alone."""
+    checkpoint: Checkpoint | None = None
+    """Where a lost attempt had got to, for the one that follows it."""
     not_before: float | None = None
     """The time before which the next attempt does not start."""
     worker: str | None = None
@@ -439,6 +443,7 @@ class Attempt:
     session: Session | None = None
     """The conversation that it continues."""
     session_slot: SessionSlot | None = None
+    checkpoints: list[Checkpoint] = field(default_factory=list)
     turns: dict[int, bool] = field(default_factory=dict)
     """For each of its agent's turns that has ended, whether there was a push by then."""
     spent: dict[int, Usage] = field(default_factory=dict)

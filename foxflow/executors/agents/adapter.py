@@ -133,6 +133,8 @@ class Adapter(ABC):
     controlled: ClassVar[bool] = False
     """It heeds every one of the `Controls`. A node that gives any to another CLI is refused."""
     has_default_model: ClassVar[bool] = True
+    sigterm_status: ClassVar[int | None] = None
+    """The status with which it exits on SIGTERM, if that does not name the signal."""
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn

@@ -18,14 +18,17 @@ from foxflow.executors.command import as_argv, run_command
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes, stop_attempt
 from foxflow.executors.progress import log_notice
+from foxflow.model.attempt import Checkpoint
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, encode
 from foxflow.terminal.text import plain_text
 
-_PUSHED = object()
-"""Stands for a result that the engine has already."""
 _NO_RESULT = object()
 _FED_BACK_CHARACTERS = 10_000
+_INTERRUPTED = (
+    "You were interrupted, and any command that you had running was ended. "
+    "See what is done already, and go on from there."
+)
 
 
 async def run_agent(agent: Agent, context: AttemptContext) -> Json:
@@ -41,9 +44,7 @@ async def run_agent(agent: Agent, context: AttemptContext) -> Json:
     if agent.verify:
         result = await _verify(agent.verify, result, conversation, agent, processes)
     await stop_attempt(context.run, context.attempt_id)
-    if result is _PUSHED:
-        return None
-    return await asyncio.to_thread(context.run.config.limits.check, result, "the agent's result")
+    return result
 
 
 def _prepare_prompt(agent: Agent, processes: Processes) -> tuple[str, str]:
@@ -61,23 +62,49 @@ def _prepare_prompt(agent: Agent, processes: Processes) -> tuple[str, str]:
 async def _first_result(agent: Agent, processes: Processes, prompt: str) -> tuple[Conversation, Json]:
     """Try each agent in order, and return the first result with its conversation.
 
-    `model` applies only to the first agent, since a model's name means nothing to another vendor's CLI.
+    `model` applies only to the first agent, since a model's name means nothing to another vendor's CLI. After a
+    lost attempt, those that had failed in it are not tried again.
     """
-    failures: list[tuple[str, FoxflowError]] = []
-    for cli in _clis(agent, processes.context):
-        conversation = Conversation(TurnRunner(cli, None if failures else agent.model, agent, processes), processes)
-        await conversation.restore()
+    context, failures = processes.context, list[tuple[str, FoxflowError]]()
+    clis, checkpoint = _clis(agent, context), context.log.checkpoint
+    interrupted = checkpoint.session.agent if checkpoint and checkpoint.session else None
+    first = next((index for index, cli in enumerate(clis) if cli.name == interrupted), 0)
+    for index, cli in enumerate(clis[first:], first):
+        conversation = Conversation(TurnRunner(cli, None if index else agent.model, agent, processes), processes)
+        await conversation.restore(None if failures else checkpoint)
         if failures:
             name, cause = failures[-1]
             conversation.add_notice(f"{cli.name} takes over from {name} ({cause.message})")
         try:
-            return conversation, await _ask_for_result(conversation, prompt, agent, processes.context)
+            if checkpoint and not failures:
+                return conversation, await _go_on(checkpoint, conversation, prompt, agent, processes)
+            return conversation, await _ask_for_result(conversation, prompt, agent, context)
         except FoxflowError as error:
-            if error.code not in ("EAGENT", "EEXEC"):
+            if error.code not in ("EAGENT", "EEXEC") or conversation.fixes:  # a failed fix is not passed on
                 raise
             failures.append((cli.name, error))
         await processes.dismiss_latest()
     raise failures[0][1] if len(failures) == 1 else _all_failed(failures)
+
+
+async def _go_on(
+    checkpoint: Checkpoint, conversation: Conversation, prompt: str, agent: Agent, processes: Processes
+) -> Json:
+    """Return the result of an agent that was lost at this checkpoint. It runs only if it had not given one."""
+    if checkpoint.awaits_verify:
+        return checkpoint.result
+    context, input_file = processes.context, processes.env["FOXFLOW_INPUT_FILE"]
+    paragraphs = [_INTERRUPTED]
+    if checkpoint.fixes and agent.verify:
+        paragraphs.append(f"You were fixing what made the check `{_shown(agent.verify)}` fail.")
+    if input_file in prompt:
+        paragraphs.append(f"Your input is now in the JSON file {input_file}")
+    if agent.output_mode == "push":
+        paragraphs += ["The command for your result has changed.", push_instructions(context)]
+    message = "\n\n".join(paragraphs)
+    if checkpoint.fixes:  # the prompt is in the transcript by then
+        return await _ask_for_result(conversation, message, agent, context, previous=checkpoint.result)
+    return await _ask_for_result(conversation, prompt, agent, context, if_resumed=message)
 
 
 def _all_failed(failures: list[tuple[str, FoxflowError]]) -> FoxflowError:
@@ -110,21 +137,28 @@ def _clis(agent: Agent, context: AttemptContext) -> list[Cli]:
 
 
 async def _ask_for_result(
-    conversation: Conversation, message: str, agent: Agent, context: AttemptContext, *, previous: Json = _NO_RESULT
+    conversation: Conversation,
+    message: str,
+    agent: Agent,
+    context: AttemptContext,
+    *,
+    previous: Json = _NO_RESULT,
+    if_resumed: str | None = None,
 ) -> Json:
-    """Send the message, and return the result as `output_mode` defines it.
+    """Send the message, and return the result as `output_mode` defines it. That is None after a push.
 
     A `previous` result stays in force unless a new one comes.
     """
-    reply = await conversation.send(message)
+    reply = await conversation.send(message, if_resumed=if_resumed)
     if agent.output_mode == "push":
         return await _pushed_result(conversation, reply, context, previous)
     _raise_if_failed(conversation, reply)
-    if agent.output_mode == "session_summary":
-        return {"summary": reply.text, "exit_code": reply.exit_code}
-    if conversation.runner.is_headless:  # any other was asked in its terminal
+    if agent.output_mode == "ask" and conversation.runner.is_headless:  # any other was asked in its terminal
         _raise_if_failed(conversation, reply := await conversation.send(agent.ask))
-    return {"reply": reply.text}
+    result = (
+        {"reply": reply.text} if agent.output_mode == "ask" else {"summary": reply.text, "exit_code": reply.exit_code}
+    )
+    return await asyncio.to_thread(context.run.config.limits.check, result, "the agent's result")
 
 
 async def _pushed_result(
@@ -136,7 +170,7 @@ async def _pushed_result(
     while True:
         pushed = context.log.end_turn(conversation.turns)
         if pushed and not (revising and reply.provider_error):  # that push may be from before the error
-            return _PUSHED
+            return None
         _raise_if_failed(conversation, reply)
         why_not = ""
         for value in await asyncio.to_thread(list, json_values_in(reply.text)) if is_headless else ():
@@ -172,9 +206,9 @@ async def _result_problem(value: Json, context: AttemptContext) -> str | None:
 
 async def _verify(verify: Verify, result: Json, conversation: Conversation, agent: Agent, processes: Processes) -> Json:
     """Run the check, and send each failure back to the agent, until it passes or `verify.max` is reached."""
-    shown = verify.run if isinstance(verify.run, str) else shlex.join(verify.run)
-    fixes = 0
+    shown = _shown(verify)
     while True:
+        conversation.begin_check(result)
         await processes.dismiss_latest()
         finished = await run_command(processes, as_argv(verify.run), "")
         passed = finished.exit.code == 0
@@ -185,13 +219,17 @@ async def _verify(verify: Verify, result: Json, conversation: Conversation, agen
         if passed:
             return result
         error = finished.error(f"`{shown}`")
-        if fixes == verify.max:
+        if (fixes := conversation.fixes) >= verify.max:
             spent = f"{fixes} {'fix' if fixes == 1 else 'fixes'}"
             message = f"the check still fails after {spent}, which is `verify.max`: {error.message}"
             raise with_denials(FoxflowError("ELIMIT", message, error.details), conversation.denials)
-        fixes += 1
+        conversation.begin_fix()
         message = _fix_request(f"`{shown}`, which {finished.exit}", error.details, agent)
         result = await _ask_for_result(conversation, message, agent, processes.context, previous=result)
+
+
+def _shown(verify: Verify) -> str:
+    return verify.run if isinstance(verify.run, str) else shlex.join(verify.run)
 
 
 def _fix_request(check: str, streams: Object, agent: Agent) -> str:

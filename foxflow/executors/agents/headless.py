@@ -42,13 +42,15 @@ class HeadlessReader:
         self._questions = QuestionRelay(process, adapter.turn.directory)
         self._tail = deque[str](maxlen=_TAIL_ENTRIES)
 
-    async def follow(self, on_spent: Callable[[], Awaitable[None]]) -> None:
-        """Read the output to its end. `on_spent` is awaited whenever the usage has grown."""
+    async def follow(self, on_session: Callable[[str], None], on_spent: Callable[[], Awaitable[None]]) -> None:
+        """Read the output to its end, calling `on_session` once that is known, and `on_spent` as the usage grows."""
         process, reply = self._process, self._reply
         async for offset, line in _lines(process):
-            before, notes = reply.usage, list(self._notes(line))
+            session, usage, notes = reply.session, reply.usage, list(self._notes(line))
             self._apply_notes(notes, offset)
-            if reply.usage != before:
+            if reply.session and reply.session != session:
+                on_session(reply.session)
+            if reply.usage != usage:
                 await on_spent()
             if reply.provider_error and not process.exit:  # some CLIs would go on trying for minutes
                 await process.dismiss()

@@ -1,6 +1,7 @@
 """Running one turn of a CLI, headless or on its own terminal, and recording what it used."""
 
 import os
+from collections.abc import Callable
 
 from foxflow.executors.agents.adapter import Launch, Turn
 from foxflow.executors.agents.controls import controls_set_in
@@ -30,7 +31,13 @@ class TurnRunner:
         self._processes = processes
 
     async def run_turn(
-        self, prompt: str, reply: AgentReply, session: str | None, spent: Usage, notice: str | None
+        self,
+        prompt: str,
+        reply: AgentReply,
+        session: str | None,
+        spent: Usage,
+        notice: str | None,
+        on_session: Callable[[str], None],
     ) -> None:
         """Run one turn, and fill in `reply`. Raises only if it could not start, or the attempt is being stopped."""
         cli, agent, processes = self.cli, self._agent, self._processes
@@ -59,13 +66,14 @@ class TurnRunner:
         self._log_start(process, notice)
         if adapter and self.is_headless:
             await HeadlessReader(adapter, process, reply).follow(
-                lambda: record_usage(processes.context, process.turn, cli.name, reply.model or self.model, reply.usage)
+                on_session,
+                lambda: record_usage(processes.context, process.turn, cli.name, reply.model or self.model, reply.usage),
             )
         elif agent.output_mode == "ask":
             await TerminalReader(process, reply).ask(agent.ask)
         else:
             await TerminalReader(process, reply).follow(whole=agent.output_mode == "session_summary")
-        self._read_exit(process, reply)
+        await self._read_exit(process, reply)
 
     def _adapter_turn(self, session: str | None, spent: Usage, directory: str, mailbox: Mailbox) -> Turn:
         agent, context = self._agent, self._processes.context
@@ -114,7 +122,7 @@ class TurnRunner:
         if notice:
             log_notice(process, {"type": "notice", "text": notice})
 
-    def _read_exit(self, process: Process, reply: AgentReply) -> None:
+    async def _read_exit(self, process: Process, reply: AgentReply) -> None:
         if process.exit is None:
             return
         if process.exit.dismissed:  # for a provider's error, or for staying on after its push
@@ -122,6 +130,8 @@ class TurnRunner:
             return
         reply.exit_code = process.check_exit(terminal=reply.terminal).code
         if reply.exit_code and self.is_headless and not reply.failure:
+            if reply.session and self.cli.adapter and reply.exit_code == self.cli.adapter.sigterm_status:
+                await process.rule_out_shutdown()
             reply.failure = f"it {process.exit}"
 
 

@@ -15,6 +15,7 @@ class Codex(Adapter):
     program = "codex"
     package = "@openai/codex"
     sandboxed = True
+    sigterm_status = 1
 
     def headless(self) -> Launch:
         # With a fork, a turn that is cut short leaves the session, and its running totals, as foxflow knows them.
