@@ -96,6 +96,8 @@ class Pushed:
     """A push that goes ahead of the attempt's end."""
 
     value: Json
+    secrets: list[str] = field(default_factory=list)
+    """As in `Ended`."""
     type: Literal["pushed"] = "pushed"
 
 
@@ -134,6 +136,8 @@ class Ended:
     """The `session` that an agent leaves, if any."""
     commit: str | None = None
     """What it made of its worktree, which is on the remote by now."""
+    secrets: list[str] = field(default_factory=list)
+    """The worker's secrets that the value or the job holds, for the daemon to mask. No other leaves the worker."""
     type: Literal["ended"] = "ended"
 
 

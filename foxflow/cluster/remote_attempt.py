@@ -177,7 +177,8 @@ class ReportApplier:
                     attempt_log.report(progress, {"relayed": self._progress})
             case Spending(turn, agent, model, usage):
                 attempt_log.spend(turn, agent, model, usage)
-            case Pushed(value):
+            case Pushed(value, secrets):
+                self._context.run.mask.add(secrets)
                 # It is refused if the attempt is being stopped, or a person has pushed. The ending has the value too.
                 with suppress(FoxflowError):
                     await attempt_log.push(value)

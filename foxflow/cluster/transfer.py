@@ -75,6 +75,7 @@ class JobTransfer:
 
     async def take_back(self, ended: Ended) -> Json:
         """Merge the worker's changes, a failed attempt's too, and return its result or raise its error."""
+        self._context.run.mask.add(ended.secrets)
         if session := ended.facts.get("session"):
             self._context.session = Session(**session)
         if ended.commit:

@@ -1,7 +1,7 @@
 """Finding where two JSON values differ, with short excerpts however large they are."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from foxflow.model.language import KeyPath
@@ -20,16 +20,18 @@ class Change(NamedTuple):
     b: str | None
 
 
-def changes(a: Json, b: Json, path: KeyPath = ()) -> Iterator[Change]:
-    """Yield the innermost places that differ. `1` equals `1.0`, and not `true`."""
+def changes(
+    a: Json, b: Json, path: KeyPath = (), shown: Callable[[Json], Json] = lambda value: value
+) -> Iterator[Change]:
+    """Yield the innermost places that differ. `1` equals `1.0`, and not `true`. Excerpts are of `shown`."""
     if isinstance(a, dict) and isinstance(b, dict):
         for key in () if same(a, b) else a | b:
-            yield from changes(a.get(key, _ABSENT), b.get(key, _ABSENT), (*path, key))
+            yield from changes(a.get(key, _ABSENT), b.get(key, _ABSENT), (*path, shown(key)), shown)
     elif isinstance(a, list) and isinstance(b, list):
         for index in range(0 if same(a, b) else max(len(a), len(b))):
-            yield from changes(_element(a, index), _element(b, index), (*path, index))
+            yield from changes(_element(a, index), _element(b, index), (*path, index), shown)
     elif a != b or isinstance(a, bool) != isinstance(b, bool):
-        left, right = ("" if each is _ABSENT else encode(each) for each in (a, b))
+        left, right = ("" if each is _ABSENT else encode(shown(each)) for each in (a, b))
         start = _common_prefix_length(left, right) - _LEAD if max(len(left), len(right)) > _WIDTH else 0
         yield Change(path, _excerpt(left, start), _excerpt(right, start))
 

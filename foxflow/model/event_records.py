@@ -5,7 +5,7 @@ and is left out while it has its default. `AttemptNotes` and `Reused` put their 
 """
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, assert_never, get_args
 
@@ -26,6 +26,8 @@ EVENT_TYPES: tuple[type[Event], ...] = get_args(Event)
 
 _BY_NAME = {event_type.name: event_type for event_type in EVENT_TYPES}
 _SUCCESSES = {events.NodeCompleted.name, events.EdgeDelivered.name, events.RunFinished.name}
+_FREE_TEXT = {"answer", "comment", "reason"}
+"""The keys of `meta` that hold more than the engine's own names and numbers."""
 _STORED_KEYS = {"hook_run_id": "errand_id", "is_free": "excused"}
 _CONVERTERS: dict[object, tuple[Callable[[Any], Object], Callable[..., object]]] = {
     Usage: (Usage._asdict, Usage),
@@ -46,14 +48,20 @@ class EventRecord(NamedTuple):
     value: Json
     error: Failure | None
     meta: Object
-    secrets: Sequence[str] = ()
-    """The secrets that `value` holds. They are kept with it, to be masked when the run's environment is long gone."""
+
+    def masked(self, mask: Mask) -> "EventRecord":
+        """Return the record without secrets."""
+        if not mask.spellings:
+            return self
+        if self.name == events.NodeProgress.name:
+            return self._replace(value={**self.value, "text": mask.text(self.value["text"])})
+        meta = {key: mask.value(value) if key in _FREE_TEXT else value for key, value in self.meta.items()}
+        return self._replace(value=mask.value(self.value), error=self.error and mask.failure(self.error), meta=meta)
 
     def log_entry(self, run_id: str) -> Envelope:
         """Return the record as `flow logs` shows it."""
-        value = Mask(spellings=self.secrets).value(self.value) if self.secrets else self.value
         status: EnvelopeStatus = "error" if self.error else "ok" if self.name in _SUCCESSES else "progress"
-        inner = envelope(self.name.replace(".", "/"), value, self.error, at=self.at, status=status, **self.meta)
+        inner = envelope(self.name.replace(".", "/"), self.value, self.error, at=self.at, status=status, **self.meta)
         node, node_id, attempt = self.place or (None, None, None)
         data = {
             "run_id": run_id,

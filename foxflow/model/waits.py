@@ -7,6 +7,7 @@ process and no slot, and outlasts any restart.
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypedDict
 
+from foxflow.model.secrets import Mask
 from foxflow.model.values import Json
 
 
@@ -57,3 +58,8 @@ class WaitForEvent:
 
 
 Wait: TypeAlias = WaitForTime | WaitForAnswer | WaitForPush | WaitForEvent
+
+
+def masked_question(mask: Mask, question: Question) -> Question:
+    """Return a question with no secret in what it shows."""
+    return {**question, "prompt": mask.text(question["prompt"]), "preview": mask.value(question["preview"])}

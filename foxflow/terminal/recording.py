@@ -53,7 +53,7 @@ class Recording:
         self._changed.set()
 
     def _write_entry(self, entry: object) -> None:
-        self._spool.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n")
+        self._spool.write(_line(entry).encode())
         self._changed.set()
 
 
@@ -81,3 +81,38 @@ def whole_lines(recording: Spool, start: int, end: int) -> Iterator[tuple[int, b
 def entries(block: bytes) -> list[Entry]:
     """Return the entries in a block of lines, without the header."""
     return [tuple(json.loads(line)) for line in block.splitlines() if line.startswith(b"[")]
+
+
+class MaskedReader:
+    """Masks the entries of a recording as they are read, for the secrets that were learnt after they were written."""
+
+    def __init__(self, mask: Mask) -> None:
+        self._stream = MaskedStream(mask)
+        self._at = 0.0
+
+    def read(self, block: bytes) -> list[Entry]:
+        """Return the entries in the next block of lines. What may be the start of a secret is held back."""
+        masked = []
+        for at, kind, text in entries(block):
+            self._at = at
+            if shown := self._stream.feed(text) if kind == "o" else text:
+                masked.append((at, kind, shown))
+        return masked
+
+    def flush(self) -> list[Entry]:
+        """Return what was held back, now that nothing follows."""
+        return [(self._at, "o", text)] if (text := self._stream.feed("", final=True)) else []
+
+
+def masked_lines(recording: Spool, start: int, end: int, mask: Mask) -> Iterator[tuple[int, str]]:
+    """Yield the blocks of `whole_lines` as text, without secrets."""
+    reader, offset = MaskedReader(mask), start
+    for offset, block in whole_lines(recording, start, end):
+        header = "" if block.startswith(b"[") else block.partition(b"\n")[0].decode() + "\n"
+        yield offset, header + "".join(map(_line, reader.read(block)))
+    for entry in reader.flush():
+        yield offset, _line(entry)
+
+
+def _line(entry: object) -> str:
+    return json.dumps(entry, ensure_ascii=False) + "\n"

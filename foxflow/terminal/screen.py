@@ -8,8 +8,9 @@ import pyte
 from pyte import graphics
 from pyte.screens import Char
 
+from foxflow.model.secrets import Mask
 from foxflow.terminal.emulator import Emulator
-from foxflow.terminal.recording import COLUMNS, ROWS, entries, whole_lines
+from foxflow.terminal.recording import COLUMNS, ROWS, MaskedReader, whole_lines
 from foxflow.terminal.spool import Spool
 
 _FLAGS = {"bold": 1, "italics": 3, "underscore": 4, "reverse": 7, "strikethrough": 9}
@@ -33,14 +34,15 @@ class ScreenSnapshot(TypedDict):
     """Where the entries that follow it begin."""
 
 
-def screen_at(path: str, limit: int, end: int) -> ScreenSnapshot:
+def screen_at(path: str, limit: int, end: int, secrets: list[str]) -> ScreenSnapshot:
     """Return the screen at offset `end` of a recording. Only the tail is replayed. This is an evaluator job."""
     recording, tail = Spool(path, limit), max(end - _TAIL_BYTES, 0)
     blocks = list(whole_lines(recording, tail, end))
     start = blocks[0][0] - len(blocks[0][1]) if blocks else tail
     emulator = Emulator(*_dimensions(recording, start))
     output: list[str] = []
-    for _, kind, text in (entry for _, block in blocks for entry in entries(block)):
+    reader = MaskedReader(Mask(spellings=secrets))
+    for _, kind, text in [*(entry for _, block in blocks for entry in reader.read(block)), *reader.flush()]:
         if kind == "o":
             output.append(text)
         else:

@@ -30,6 +30,14 @@ def test_an_agent_is_watched_and_repairs_its_push(cluster, fox):
     assert fox.nodes()["it"]["worker"] == "one"
 
 
+def test_a_secret_that_only_the_worker_has_is_masked_in_results(cluster, fox):
+    cluster.add("one", env={"A_KEY": "printed-there", "B_KEY": "pushed-there"})
+    nodes = {"a": command("echo $A_KEY"), "b": script_agent("push(os.environ['B_KEY'])")}
+    assert fox.run(cluster.flow(nodes)) == {"a": "printed-there", "b": "pushed-there"}
+    fox.ok("daemon", "restart")
+    assert fox.results() == {"a": "***", "b": "***"}
+
+
 def test_each_kind_runs_there_with_the_workers_environment_and_files(cluster, fox):
     worker = cluster.add("one", env={"WHO": "worker"})
     worker.write("note.txt", "of the worker")

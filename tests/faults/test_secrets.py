@@ -1,5 +1,8 @@
+import base64
 import json
 import os
+import sqlite3
+from contextlib import closing
 
 from tests.workbench import command, eventually, script_agent
 
@@ -87,7 +90,21 @@ def shown(fox, run="f"):
     views = [fox.logs(run), fox.status(run), fox.cli("flow", "logs", run, "--follow").stdout]
     views += (fox.call("flow.node", run=run, node=node) for node in fox.states(run))
     views += (fox.call("flow.result", run=run, node=node, masked=True) for node in fox.results(run))
+    views += (fox.call("flow.outline", run=run), fox.call("flow.overview"))
+    for label, node in fox.nodes(run).items():
+        if node["kind"] == "agent":
+            views.append(fox.call("flow.screen", run=run, node=label))
+            views.append(fox.cli("flow", "screen", run, "--node", label, "--cast").stdout)
     return json.dumps(views)
+
+
+def assert_hidden(fox, *secrets, run="f"):
+    """No view shows these, and none does under a new daemon that has never had them."""
+    for _ in range(2):
+        views = shown(fox, run)
+        assert "***" in views
+        assert not [secret for secret in secrets if secret in views]
+        fox.ok("daemon", "stop")
 
 
 def test_no_view_shows_a_secret_that_a_result_holds_even_after_a_restart(fox):
@@ -120,12 +137,12 @@ def test_a_secret_stays_masked_in_a_run_that_reuses_it_without_having_it(fox):
 
 
 def test_a_diff_says_that_two_secrets_differ_and_shows_neither(fox):
-    runs = []
-    for token in (SECRET, SECRET[::-1]):
-        runs.append(fox.start({"nodes": {"a": command("echo $MY_TOKEN")}}, env={"MY_TOKEN": token}))
+    runs, flow = [], {"nodes": {"a": command("""printf '["%s", %s]' $MY_TOKEN $N""", parse="json")}}
+    for number, token in enumerate((SECRET, SECRET[::-1])):
+        runs.append(fox.start(flow, env={"MY_TOKEN": token, "N": str(number)}))
         fox.ok("flow", "wait", "f")
-    [change] = fox.ok("flow", "diff", *runs)["output"]["changes"]
-    assert (change["a"], change["b"]) == ("***", "***")
+    changes = fox.ok("flow", "diff", *runs)["output"]["changes"]
+    assert [(each["a"], each["b"]) for each in changes] == [('"***"', '"***"'), ("0", "1")]
 
 
 def test_the_secret_of_a_finished_node_stays_masked_when_a_new_daemon_passes_it_on(fox):
@@ -140,3 +157,86 @@ def test_the_secret_of_a_finished_node_stays_masked_when_a_new_daemon_passes_it_
     fox.ok("flow", "answer", "f", "--node", "ask", "--approve")
     assert fox.ok("flow", "wait", "f")["output"] == SECRET
     assert SECRET not in shown(fox)
+
+
+def test_a_secret_that_a_later_node_takes_from_a_result_is_masked_in_all_that_came_before(fox):
+    fox.write("token", SECRET)
+    login = "token = Path('token').read_text(); print(token[:9], end='', flush=True); print(token[9:]); push(token)"
+    nodes = {
+        "login": script_agent(login),
+        "failed": command("cat token >&2; false", allow_failure=True),
+        "large": command("printf %02000d 0; cat token"),
+        "use": command("true", needs=["login", "failed", "large"], env={"MY_TOKEN": "{{ nodes.login.data }}"}),
+    }
+    fox.run({"nodes": nodes})
+    assert fox.ok("flow", "result", "f", "--node", "login") == SECRET
+    assert fox.cli("flow", "screen", "f", "--node", "login").stdout.strip() == "***"
+    assert_hidden(fox, SECRET[-9:])
+
+
+def test_what_a_node_will_get_as_a_secret_is_masked_before_it_starts(fox):
+    env = {"A_TOKEN": "{{ inputs.given }}", "B_TOKEN": "{{ env.PLAIN }}", "C_TOKEN": "in-the-flow-itself"}
+    nodes = {
+        "early": command("echo $PLAIN"),
+        "ask": {"kind": "gate", "needs": "early"},
+        "use": command("true", needs="ask", env=env),
+    }
+    fox.start({"nodes": nodes}, "-i", f"given={SECRET}", env={"PLAIN": "of-the-environment"})
+    fox.reach(ask="waiting")
+    views = json.dumps([fox.logs(), fox.status(), fox.call("flow.node", run="f", node="use")])
+    assert not [each for each in (SECRET, "of-the-environment", "in-the-flow-itself") if each in views]
+
+
+def test_a_new_daemon_knows_a_secret_that_only_a_finished_node_had(fox):
+    nodes = {
+        "a": command("echo $OWN_TOKEN > token", env={"OWN_TOKEN": "{{ env.PLAIN | reverse }}"}),
+        "ask": {"kind": "gate", "needs": "a"},
+        "b": command("cat token", needs="ask"),
+    }
+    fox.start({"nodes": nodes}, env={"PLAIN": SECRET[::-1]})
+    fox.reach(ask="waiting")
+    fox.ok("daemon", "restart")
+    fox.ok("flow", "answer", "f", "--node", "ask", "--approve")
+    assert fox.ok("flow", "wait", "f")["output"] == SECRET
+    assert_hidden(fox, SECRET)
+
+
+def test_a_secret_that_only_a_retry_has_is_masked_in_both_runs(fox):
+    fox.write("token", SECRET)
+    failed = fox.start({"nodes": {"a": command("cat token"), "b": command("test $MY_TOKEN", needs="a")}})
+    fox.fails("EEXEC", "flow", "wait", failed)
+    retried = fox.ok("flow", "retry", failed, "--wait", env={"MY_TOKEN": SECRET})["run_id"]
+    assert_hidden(fox, SECRET, run=failed)
+    assert_hidden(fox, SECRET, run=retried)
+
+
+def test_a_run_that_was_stored_without_its_secrets_is_masked_while_the_daemon_knows_them(fox):
+    env = {"DB_URL": "pgq://declared", "MY_TOKEN": SECRET}
+    old = fox.start({"secrets": ["DB_URL"], "nodes": {"a": command("echo $DB_URL $MY_TOKEN")}}, env=env)
+    fox.ok("flow", "wait", old)
+    fox.ok("daemon", "stop")
+    with closing(sqlite3.connect(fox.root / ".foxflow" / "flow.db")) as database, database:
+        assert database.execute("DELETE FROM secrets").rowcount
+    fox.ok("flow", "list", env={"DB_URL": env["DB_URL"]})
+    assert fox.results(old) == {"a": f"*** {SECRET}"}
+    fox.run({"nodes": {"a": command("true")}}, env={"MY_TOKEN": SECRET})
+    assert fox.results(old) == {"a": "*** ***"}
+    assert SECRET not in shown(fox, old)
+
+
+def test_inputs_answers_comments_and_encodings_are_masked(fox):
+    basic = base64.b64encode(f"ada:{SECRET}".encode()).decode()
+    nodes = {
+        "ask": {"kind": "gate"},
+        "header": command("printf ada:%s $MY_TOKEN | base64"),
+        "wrapped": script_agent(
+            "t = os.environ['MY_TOKEN']; print(f'{t[:14]} │\\n│ \\x1b[1m{t[14:]}'); push(1)",
+        ),
+    }
+    others = {"A_KEY": "in-the-inputs", "B_KEY": "in-the-answer", "C_KEY": "in-the-comment"}
+    fox.start({"nodes": nodes}, "-i", "given=in-the-inputs", env={"MY_TOKEN": SECRET, **others})
+    fox.reach(ask="waiting")
+    fox.ok("flow", "answer", "f", "--node", "ask", "--data", ["in-the-answer"], "--comment", "in-the-comment")
+    output = fox.ok("flow", "wait", "f")["output"]
+    assert (output["header"], output["ask"]) == (basic, ["in-the-answer"])
+    assert_hidden(fox, basic[8:20], SECRET[:14], SECRET[14:], *others.values())

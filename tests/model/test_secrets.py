@@ -1,5 +1,7 @@
+import base64
 import json
 import re
+from urllib.parse import quote, quote_plus
 
 import pytest
 from hypothesis import given
@@ -58,3 +60,44 @@ def test_keys_and_numbers_are_masked_too_and_no_entry_is_lost():
     mask = Mask(spellings=["first-secret", "second-secret", "730192", "1"])
     value = {"Bearer first-secret": 730192, "Bearer second-secret": 1, "step 1": True}
     assert mask.value(value) == {"Bearer ***": "***", "Bearer *** 1": 1, "step 1": True}
+
+
+SECRET = 'p@ss/w>rd?~ "é"+0123456789'
+
+
+@pytest.mark.parametrize(
+    "encoded",
+    [
+        quote(SECRET),
+        quote(SECRET, safe="").lower(),
+        quote_plus(SECRET),
+        json.dumps(SECRET)[1:-1].replace("/", "\\/"),
+        json.dumps(SECRET, ensure_ascii=False)[1:-1].replace(">", "\\u003e"),
+        json.dumps(json.dumps(SECRET, ensure_ascii=False)[1:-1], ensure_ascii=False)[1:-1],
+    ],
+)
+def test_a_secret_is_found_in_urls_and_in_other_programs_json(encoded):
+    mask = Mask()
+    mask.learn({"MY_TOKEN": SECRET})
+    assert mask.value({"a": [f"<{encoded}>"]}) == {"a": ["<***>"]}
+
+
+@given(st.binary(max_size=80), st.binary(max_size=4), st.sampled_from([base64.encodebytes, base64.urlsafe_b64encode]))
+def test_a_secret_is_found_in_base64_wherever_it_stands(before, after, encoder):
+    mask = Mask()
+    mask.learn({"MY_TOKEN": SECRET})
+    encoded = encoder(before + SECRET.encode() + after).decode()
+    left = mask.value(encoded).replace("\n", "").replace("*", "").rstrip("=")
+    assert len(left) <= len(before + after) * 4 / 3 + 3
+
+
+@given(st.sampled_from(["\r\n", " │\r\n│  ", "\x1b[0m\x1b[12;1H\x1b[38;5;2m", "\x1b(B\x1b[m"]), st.data())
+def test_a_wrapped_secret_is_masked_however_the_stream_is_cut_and_the_screen_keeps_its_shape(gap, data):
+    secret = "qzvx-7Hk2-Wn9p-Lr4t"
+    at = data.draw(st.integers(4, len(secret) - 1))
+    text = f"key {secret[:at]}{gap}{secret[at:]} end"
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(text)))))
+    stream = MaskedStream(mask := Mask(spellings=[secret]))
+    shown = "".join(stream.feed(text[start:end]) for start, end in zip([0, *cuts], [*cuts, None], strict=True))
+    assert mask.value(text) == f"key ***{gap}*** end"
+    assert re.fullmatch("key q?z?v?" + re.escape(f"***{gap}*** end"), shown)

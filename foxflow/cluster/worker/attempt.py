@@ -96,11 +96,12 @@ class WorkerAttempt:
             return replace(ended, value=None, error=failure(error.code, error.message, **details))
 
     def _sendable(self, ended: Ended) -> Ended:
-        ended = replace(ended, error=ended.error and self._run_context.mask.failure(ended.error))
+        error = ended.error and self._run_context.mask.failure(ended.error)
+        ended = replace(ended, error=error, secrets=self.log.secrets_in(ended.value))
         try:
             ensure_fits(len(encode_message(ended)), "the result", self.job.config)
-        except FoxflowError as error:
-            return replace(ended, value=None, error=ended.error | {"details": {}} if ended.error else error.failure)
+        except FoxflowError as too_large:
+            return replace(ended, value=None, secrets=[], error=error | {"details": {}} if error else too_large.failure)
         return ended
 
     def _kept(self) -> Iterator[KeptFile]:

@@ -10,7 +10,7 @@ from foxflow.keeper import messages
 from foxflow.model.attempt import Checkpoint, Progress, PushReceipt
 from foxflow.model.errors import FoxflowError
 from foxflow.model.usage import Usage
-from foxflow.model.values import Json, same
+from foxflow.model.values import Json, encode, same
 from foxflow.model.waits import Answer, Question
 
 
@@ -38,6 +38,10 @@ class RemoteAttemptLog:
         self.cursor = cursor
         self._reporter.add(Logged({**progress, "text": self._run_context.mask.text(progress["text"])}))
 
+    def secrets_in(self, result: Json) -> list[str]:
+        """Return the secrets that the daemon is about to have in a result, or has already in the job."""
+        return self._run_context.mask.found_in(encode([result, self._job.data, self._job.names, self._job.settings]))
+
     def end_turn(self, turns: int) -> bool:
         if self._job.traits.verifies:
             self._has_pushed.clear()
@@ -55,7 +59,8 @@ class RemoteAttemptLog:
         job = self._job
         if job.traits.pushes == "none":
             raise FoxflowError("ESTATE", f"node {job.address!r} takes no push; only an agent in push mode does")
-        pushed = Pushed(job.config.limits.check(value, "the push"))
+        value = job.config.limits.check(value, "the push")
+        pushed = Pushed(value, self.secrets_in(value))
         ensure_fits(len(encode_message(pushed)), "the push", job.config)
         if job.policy.schema is not None:
             await self._run_context.evaluator.check(job.policy.schema, pushed.value, "the result")

@@ -50,8 +50,13 @@ async def status(call: Call, params: inspection.StatusParams) -> inspection.Flow
 @handles(methods.FLOW_RESULT)
 async def result(call: Call, params: inspection.ResultParams) -> Json:
     run_id = await call.engine.find_run_id(params.run)
-    value = await _whole_result(call, run_id, params.node)
-    return Mask(spellings=(await call.engine.runs.state(run_id)).secrets).value(value) if params.masked else value
+    if not params.masked:
+        return await _whole_result(call, run_id, params.node)
+    mask = await call.engine.runs.mask(run_id)
+    try:
+        return mask.value(await _whole_result(call, run_id, params.node))
+    except FoxflowError as error:
+        raise FoxflowError.of(mask.failure(error.failure)) from None
 
 
 async def _whole_result(call: Call, run_id: str, node: str | None) -> Json:
@@ -84,9 +89,10 @@ async def logs(call: Call, params: inspection.LogsParams) -> inspection.LogPage:
     def is_wanted(place: Place | None) -> bool:
         return matches is None or bool(place and matches(place.address))
 
+    mask = await engine.runs.mask(run_id)
     if not params.follow:
-        return await log_page(engine.journal, run_id, params.since, is_wanted)
-    tail, seq = _tails.setdefault((engine, run_id), LogTail(engine.journal, run_id)), params.since
+        return await log_page(engine.journal, run_id, mask, params.since, is_wanted)
+    tail, seq = _tails.setdefault((engine, run_id), LogTail(engine.journal, run_id, mask)), params.since
     while True:
         runner = engine.runs.runners.get(run_id)
         if lines := await tail.after(seq):
@@ -122,7 +128,8 @@ async def overview(call: Call, params: inspection.OverviewParams) -> inspection.
     runs = [each.run for each in reversed(engine.runs.runners.values()) if flow_id in (None, each.run.plan.flow_id)]
     open_runs = [open_run_overview(run, time.time()) for run in runs[:_MOST_OPEN] if run.ended_at is None]
     recent = await engine.journal.summaries(flow_id, len(runs) + _MOST_ENDED)
-    ended = [await ended_run_overview(run, engine.journal) for run in recent if run.ended_at is not None]
+    known = engine.runs.known_secrets.add_to(Mask())
+    ended = [await ended_run_overview(run, engine.journal, known) for run in recent if run.ended_at is not None]
     return {"version": version, "open": open_runs, "ended": ended[:_MOST_ENDED]}
 
 

@@ -15,7 +15,7 @@ from foxflow.protocol.terminals import (
     TerminalParams,
     TerminalUpdate,
 )
-from foxflow.terminal.recording import entries, whole_lines
+from foxflow.terminal.recording import MaskedReader, masked_lines, whole_lines
 
 _MOST_BEHIND = 2**20
 """A viewer that lags by more bytes than this is given the current screen in their place."""
@@ -28,8 +28,8 @@ async def screen(call: Call, params: ScreenParams) -> ScreenText:
     if params.cast:
         if not size:
             raise FoxflowError("ESTATE", f"the agent of node {params.node!r} is starting, and has no recording yet")
-        for offset, lines in whole_lines(terminal.recording, params.offset, size):
-            await call.notifier(methods.FLOW_SCREEN)({**terminal.id, "offset": offset, "text": lines.decode()})
+        for offset, text in masked_lines(terminal.recording, params.offset, size, terminal.run.mask):
+            await call.notifier(methods.FLOW_SCREEN)({**terminal.id, "offset": offset, "text": text})
         return {"run_id": terminal.run.id, "node": terminal.id["node"], "attempt": terminal.attempt_id}
     transcript = [paragraph async for paragraph in terminal.transcript()]
     text = "\n".join(transcript) if terminal.headless else (await terminal.screen(size, call.engine.pool))[0]["text"]
@@ -77,6 +77,7 @@ class _TerminalStream:
         self._call = call
         self._terminal = terminal
         self._since = since
+        self._reader = MaskedReader(terminal.run.mask)
         self._offset: int | None = None
         """How far into the recording it has been shown. None while it has no screen."""
 
@@ -94,17 +95,20 @@ class _TerminalStream:
             elif size:
                 await self._show(size)
             if not live:
+                if held_back := self._reader.flush():
+                    await self._send({"type": "entries", "entries": held_back})
                 return
             await self._call.while_wanted(self._next_change(size))
 
     async def _show(self, size: int) -> None:
         if self._offset is None or size - self._offset > _MOST_BEHIND:
             whole_screen, self._offset = await self._terminal.screen(size, self._call.engine.pool)
+            self._reader = MaskedReader(self._terminal.run.mask)
             await self._send(whole_screen)
             return
         for offset, lines in whole_lines(self._terminal.recording, self._offset, size):
             self._offset = offset
-            await self._send({"type": "entries", "entries": entries(lines)})
+            await self._send({"type": "entries", "entries": self._reader.read(lines)})
 
     async def _next_change(self, size: int) -> None:
         """Wait for the recording to grow or, where the keeper cannot tell, for the journal to."""

@@ -29,6 +29,8 @@ class ResultResolver:
         self._given = [(node_matcher(plan, name), value) for name, value in plan.reuse.given.items()]
         self._mocks = Mocks(plan)
         self._prior_runs = PriorRuns(plan, partial(self._load_with_secrets, load))
+        self._exchanged: set[str] = set()
+        self._exchanging = asyncio.Lock()
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def look_up(self, instance: Instance) -> Found | NotFound:
@@ -58,10 +60,16 @@ class ResultResolver:
         return await self._prior_runs.commit_to_resume(instance, is_given=self._set(instance) is not None)
 
     async def _load_with_secrets(self, load: Loader, run_id: str) -> Run | None:
-        """Load an earlier run, and learn the secrets in its results, which this run's environment may not have."""
-        if run := await load(run_id):
-            self._context.mask.add(run.secrets)
-        return run
+        await self._exchange_secrets(run_id)
+        return await load(run_id)
+
+    async def _exchange_secrets(self, run_id: str) -> None:
+        """Have this run and one that it takes results from mask each other's secrets. Their environments may differ."""
+        async with self._exchanging:
+            if run_id not in self._exchanged:
+                self._journal.search_for_secrets(run_id, self._context.mask.spellings)
+                self._context.mask.add(await self._journal.secrets(run_id))
+                self._exchanged.add(run_id)
 
     def _set(self, instance: Instance) -> Found | None:
         return next((Found({"by": "set"}, value) for matches, value in self._given if matches(instance.address)), None)
@@ -83,7 +91,7 @@ class ResultResolver:
         if self._may_read_cache(instance):
             since = 0.0 if policy.ttl is None else time.time() - policy.ttl
             if hit := await self._journal.cached(key, since):
-                self._context.mask.add(hit.secrets)
+                await self._exchange_secrets(hit.run_id)
                 found = Found({"by": "cache", "run_id": hit.run_id, "node": hit.node}, hit.value, saved=hit.usage)
                 return await self._with_freshness(instance, found)
         return replace(miss, cache_key=key)

@@ -50,6 +50,7 @@ class CommandExecutor:
         self._attempt_log = attempt_log
         self._resolver = resolver
         self._dispatcher = dispatcher
+        self._secrets_kept = len(run_context.mask.spellings)
         self._hooks = HookRunner(run_context)
         self._prefetcher = TransformPrefetcher(run_context.evaluator, run_context.workspace.root)
         self._bus = OutputBus(run_context.evaluator, run_context.workspace.root)
@@ -68,7 +69,9 @@ class CommandExecutor:
     async def _execute(self, command: commands.Command) -> Outcome[Any]:  # noqa: C901, one case for each command
         match command:
             case commands.Execute():
-                return await self._attempt(command)
+                outcome = await self._attempt(command)
+                await self._keep_secrets()
+                return outcome
             case commands.OpenWorktree():
                 return command.ok(await self._open_worktree(command.subject))
             case commands.CommitWorktree():
@@ -132,6 +135,13 @@ class CommandExecutor:
         except Exception as error:
             return await self._failed(command, error, AttemptNotes(context.session))
         return command.ok(result, AttemptNotes(context.session) if context.session else NO_NOTES)
+
+    async def _keep_secrets(self) -> None:
+        """Have the keeper hold the secrets that nodes have brought, since the next daemon starts no node again."""
+        keeper, run_id, mask = self._context.keeper, self._context.run_id, self._context.mask
+        if (known := len(mask.spellings)) > self._secrets_kept:
+            await keeper.hold(run_id, keeper.groups[run_id] | {"secrets": list(mask.spellings)})
+            self._secrets_kept = known
 
     def _attempt_context(self, attempt: Attempt) -> AttemptContext:
         instance, worktree = attempt.instance, attempt.instance.active_worktree

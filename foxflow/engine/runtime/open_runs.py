@@ -12,6 +12,7 @@ from foxflow.engine.plan import Plan
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.hubs import HubPool
 from foxflow.engine.runtime.remote import Cluster
+from foxflow.engine.runtime.run_secrets import KnownSecrets, learn_node_secrets
 from foxflow.engine.runtime.runner import Runner
 from foxflow.engine.scheduler.state import Run
 from foxflow.engine.store.database import DamagedError, Database
@@ -53,6 +54,7 @@ class OpenRuns:
     ) -> None:
         self.keeper = KeeperClient(workspace)
         self.hubs = HubPool(database)
+        self.known_secrets = KnownSecrets()
         self.runners: dict[str, Runner] = {}
         """By run id, oldest first."""
         self.on_finished: Callable[[], None] = lambda: None
@@ -77,7 +79,22 @@ class OpenRuns:
 
     async def state(self, run_id: str) -> Run:
         """Return any run's state. An open one's may be ahead of the disk: await the commit before showing it."""
-        return self.runners[run_id].run if run_id in self.runners else await self._ended.get(run_id)
+        if runner := self.runners.get(run_id):
+            return runner.run
+        run = await self._ended.get(run_id)
+        learn_node_secrets(self.known_secrets.add_to(run.mask), run.plan, run.root.data, os.environ)
+        return run
+
+    async def mask(self, run_id: str) -> Mask:
+        """Return the mask of any run's state, without folding its journal."""
+        if runner := self.runners.get(run_id):
+            return runner.run.mask
+        mask = Mask(spellings=await self._journal.secrets(run_id))
+        with suppress(DamagedError):  # what is left of its log can still be read
+            plan, inputs = await self._journal.beginning(run_id)
+            mask.declared = plan.secrets
+            learn_node_secrets(mask, plan, inputs, os.environ)
+        return self.known_secrets.add_to(mask)
 
     def record(self, run: Run, event: Event) -> None:
         """Journal an event of a run that is open."""
@@ -85,18 +102,18 @@ class OpenRuns:
             raise FoxflowError("ESTATE", f"the run {run.id} has ended")
         self.runners[run.id].record(event)
 
-    def run_context(self, run_id: str, plan: Plan, env: Mapping[str, str]) -> RunContext:
-        mask = Mask(plan.secrets)
-        mask.learn(env)
+    def run_context(self, run: Run, inputs: Json, env: Mapping[str, str]) -> RunContext:
+        plan = run.plan
+        self._learn_secrets(run, inputs, env)
         return RunContext(
-            run_id=run_id,
+            run_id=run.id,
             workspace=self._workspace,
             project=self._workspace.root,
             config=plan.config,
             evaluator=Evaluator(self._pool, plan.config.limits),
             keeper=self.keeper,
             committed=self._database.committed,
-            mask=mask,
+            mask=run.mask,
             env=dict(env),
             hubs=self.hubs.open,
         )
@@ -118,7 +135,7 @@ class OpenRuns:
 
         def launch() -> Runner:
             self._journal.create(run := Run(run_id, plan))
-            runner = self._add(run, LargeValues())
+            runner = self._add(run, LargeValues(), inputs)
             runner.record(RunStarted(inputs, self.keeper.instance, position))
             return runner
 
@@ -128,7 +145,7 @@ class OpenRuns:
         """Give a run that has lost its environment another."""
         runner.run_context.env.clear()
         runner.run_context.env.update(env)
-        runner.run_context.mask.learn(env)
+        self._learn_secrets(runner.run, runner.run.root.data, env)
         await self.keeper.hold(runner.run.id, {"env": dict(env)})
 
     async def recover(self, held: Mapping[str, list[str]]) -> None:
@@ -142,7 +159,7 @@ class OpenRuns:
             is_newly_lost = self.keeper.groups[run.id].get("borrowed") and not (run.env_lost or run.stop_reason)
             how = "paused it, since its environment was lost" if is_newly_lost else f"it is {run.state}"
             log.info("recovered the run %s of %r at event %d; %s", run.id, run.plan.flow_name, run.seq, how)
-            self._adopt(self._add(run, values), *([_ENVIRONMENT_LOST] if is_newly_lost else []))
+            self._adopt(self._add(run, values, run.root.data), *([_ENVIRONMENT_LOST] if is_newly_lost else []))
 
     def keeper_replaced(self) -> None:
         log.warning("the keeper was lost with its processes; the new one has the pid %d", self.keeper.pid)
@@ -207,9 +224,16 @@ class OpenRuns:
         with suppress(FoxflowError):  # the run has met a bug, which its runner has logged, and fails it for
             runner.record(*events)
 
-    def _add(self, run: Run, values: LargeValues) -> Runner:
-        context = self.run_context(run.id, run.plan, self.keeper.groups[run.id]["env"])
-        context.mask.add(run.secrets)
+    def _learn_secrets(self, run: Run, inputs: Json, env: Mapping[str, str]) -> None:
+        (of_env := Mask(run.plan.secrets)).learn(env)
+        self.known_secrets.remember(of_env.spellings)
+        run.mask.add(of_env.spellings)
+        learn_node_secrets(run.mask, run.plan, inputs, env)
+
+    def _add(self, run: Run, values: LargeValues, inputs: Json) -> Runner:
+        held = self.keeper.groups[run.id]
+        context = self.run_context(run, inputs, held["env"])
+        run.mask.add(held.get("secrets", ()))
         resolver, dispatcher = self.resolver(run.plan, context), self._cluster.dispatcher(context)
         runner = self.runners[run.id] = Runner(run, values, context, self._database, resolver, dispatcher)
         runner.on_finished = partial(self._remove, runner)

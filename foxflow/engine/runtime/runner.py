@@ -39,7 +39,7 @@ from foxflow.model.errors import Failure, FoxflowError, logged_failure
 from foxflow.model.events import Event
 from foxflow.model.outcome import Found, Ok, Outcome
 from foxflow.model.secrets import Mask
-from foxflow.model.waits import Question, WaitForAnswer, WaitForPush
+from foxflow.model.waits import WaitForAnswer, WaitForPush, masked_question
 
 _AttemptWork: TypeAlias = Execute | OpenWorktree | CommitWorktree
 _GivesValue: TypeAlias = Execute | EvaluateItems | CompleteInputs | CollectOutput
@@ -67,7 +67,7 @@ class Runner:
         self.bug: Failure | None = None
         """The unexpected error that is failing the run."""
         self._database = database
-        self._journal = JournalWriter(database, run, values, run_context.mask)
+        self._journal = JournalWriter(database, run, values)
         self._scheduler = Scheduler(run, partial(redact_event, run_context.mask))
         self._executor = CommandExecutor(run_context, self._attempt_log, resolver, dispatcher)
         self._group: asyncio.TaskGroup | None = None
@@ -204,25 +204,21 @@ class Runner:
 
 def redact_event(mask: Mask, event: Event) -> Event:
     """Mask the secrets in an event's error, and in what is only shown. Results stay whole, for later nodes."""
-    if mask.pattern is None:
+    if not mask.spellings:
         return event
     match event:
         case events.NodeProgress(value=progress):
             return replace(event, value={**progress, "text": mask.text(progress["text"])})
         case events.QuestionAsked(value=question):
-            return replace(event, value=_redact_question(mask, question))
+            return replace(event, value=masked_question(mask, question))
         case events.NodeWaiting(wait=WaitForAnswer(question)):
-            return replace(event, wait=WaitForAnswer(_redact_question(mask, question)))
+            return replace(event, wait=WaitForAnswer(masked_question(mask, question)))
         case events.NodeWaiting(wait=WaitForPush(prompt)):
             return replace(event, wait=WaitForPush(mask.value(prompt)))
         case events.NodeEnding(result=result):
             return replace(event, result=redact_event(mask, result))  # type: ignore[arg-type]
     error = getattr(event, "error", None)
     return replace(event, error=mask.failure(error)) if error else event  # type: ignore[arg-type]
-
-
-def _redact_question(mask: Mask, question: Question) -> Question:
-    return {**question, "prompt": mask.text(question["prompt"]), "preview": mask.value(question["preview"])}
 
 
 def _is_hosted(command: Command) -> bool:

@@ -15,6 +15,7 @@ from foxflow.model.errors import Failure
 from foxflow.model.events import Entry, FinalState, NodeResult, Place, ResultSource, RunEnding
 from foxflow.model.flow import HookName
 from foxflow.model.outcome import Verdict
+from foxflow.model.secrets import Mask
 from foxflow.model.traits import Lane
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json
@@ -139,8 +140,8 @@ class Run:
     """What its reused results once cost."""
     budget: Budget | None = None
     has_processes: bool = False
-    secrets: set[str] = field(default_factory=set)
-    """The secrets that its stored values hold, for views to mask. The store finds them, and no rule reads them."""
+    mask: Mask = field(init=False)
+    """For views: the secrets that its values may hold. No rule reads it."""
     root: Scope = field(init=False)
     instances: dict[str, Instance] = field(default_factory=dict)
     """Every instance at any depth, by address."""
@@ -166,6 +167,9 @@ class Run:
     """How many slots of each lane are taken."""
     touched: OrderedDict[Subject, None] = field(default_factory=OrderedDict)
     """The subjects whose rules have to be asked again."""
+
+    def __post_init__(self) -> None:
+        self.mask = Mask(self.plan.secrets)
 
     @property
     def is_resumable(self) -> bool:

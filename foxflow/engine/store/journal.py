@@ -10,10 +10,10 @@ from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.lookups import is_genuine
 from foxflow.engine.scheduler.state import Run, RunState
 from foxflow.engine.store.database import Database, decoding
+from foxflow.engine.store.secrets import SecretFinder, search_for_secrets, stored_secrets
 from foxflow.model.errors import Failure, logged_failure
 from foxflow.model.event_records import EventRecord, from_record, to_record
 from foxflow.model.events import AttemptSettled, Entry, NodeCompleted, NodeProgress, Place, RunFinished
-from foxflow.model.secrets import Mask
 from foxflow.model.settings import type_adapter
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, encode
@@ -21,8 +21,6 @@ from foxflow.model.values import Json, encode
 _PAGE = 256
 _LARGE = 1024
 """A value whose JSON is longer is stored once for its run, however many events carry it."""
-_SECRETS = "secrets"
-"""The key among an event's facts that holds `EventRecord.secrets`."""
 _APPEND = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _EVENTS = "SELECT seq, at, kind, node, node_id, attempt, value, digest, error, facts FROM events WHERE run_id = ?"
 _RUNS = "SELECT runs.id, flow_id, name, state, started_at, ended_at FROM runs JOIN flows ON flows.id = flow_id"
@@ -46,7 +44,6 @@ class CachedResult(NamedTuple):
     node: str
     value: Json
     usage: Usage | None
-    secrets: Sequence[str]
 
 
 class LargeValues:
@@ -71,25 +68,25 @@ class LargeValues:
 class JournalWriter:
     """Appends to one open run's journal. Like all writes, these are queued, and share the next commit."""
 
-    def __init__(self, database: Database, run: Run, values: LargeValues, mask: Mask) -> None:
+    def __init__(self, database: Database, run: Run, values: LargeValues) -> None:
         self._db = database
         self._run = run
         self._values = values
-        self._mask = mask
-        self._searched: dict[tuple[bytes, int], list[str]] = {}
-        """The secrets in each large value, by its digest and by how many the mask knew then."""
+        self._secrets = SecretFinder(database, run.id, run.mask, is_new=not run.seq)
 
     def append(self, entries: Sequence[Entry]) -> None:
         run = self._run
+        self._secrets.catch_up()
         for entry in entries:
-            seq, at, name, place, value, error, meta, _ = to_record(entry)
+            seq, at, name, place, value, error, meta = to_record(entry)
             # The state keeps no progress, so holding it would be memory that grows with a process's output.
             is_progress = isinstance(entry.event, NodeProgress)
             text, digest = self._store(value, hold=not is_progress)
-            if self._mask.pattern and not is_progress and (secrets := self._secrets_in(value, text, digest)):
-                meta[_SECRETS] = secrets
-                run.secrets.update(secrets)
-            texts = (error and encode(error), encode(meta) if meta else None)
+            facts = encode(meta) if meta else None
+            if not is_progress:  # which has been masked, as errors have
+                self._secrets.check(text)
+                self._secrets.check(facts)
+            texts = (error and encode(error), facts)
             self._db.write(_APPEND, (run.id, seq, at, name, *(place or (None, None, None)), text, digest, *texts))
             if place is None:
                 self._db.write(
@@ -116,16 +113,9 @@ class JournalWriter:
         if digest not in self._values.by_digest:
             self._db.write("INSERT OR IGNORE INTO large_values VALUES (?, ?, ?)", (self._run.id, digest, text))
             if hold:
+                self._secrets.check(text)
                 self._values.add(digest, value, len(text))
         return None, digest
-
-    def _secrets_in(self, value: Json, text: str | None, digest: bytes | None) -> list[str]:
-        """Return the secrets in a value. A large one is searched once, however many events carry it."""
-        if digest is None:
-            return self._mask.found_in(text) if text else []
-        if (key := (digest, len(self._mask.spellings))) not in self._searched:
-            self._searched[key] = self._mask.found_in(encode(value))
-        return self._searched[key]
 
     def _cache_result(self, place: Place, entry: Entry) -> None:
         instance = self._run.instances.get(place.address)
@@ -170,11 +160,10 @@ class Journal:
     async def fold(self, run_id: str, values: LargeValues | None = None) -> Run:
         """Return a run's state, from its plan and its events. Its large values are added to `values`."""
         with decoding(f"the run {run_id}"):
-            [(plan,)] = await self._db.read("SELECT plan FROM plans WHERE run_id = ?", run_id)
-            run = Run(run_id, type_adapter(Plan).validate_python(json.loads(plan)))
+            run = Run(run_id, await self._plan(run_id))
+            run.mask.add(await self.secrets(run_id))
             async for record in self.records(run_id, values=values or LargeValues()):
                 entry = from_record(record)
-                run.secrets.update(record.secrets)
                 try:
                     apply(run, entry)
                 except Exception as error:
@@ -197,6 +186,12 @@ class Journal:
             if len(rows) < _PAGE:
                 return
             after = rows[-1][0]
+
+    async def beginning(self, run_id: str) -> tuple[Plan, Json]:
+        """Return a run's plan and its inputs."""
+        with decoding(f"the run {run_id}"):
+            [row] = await self._db.read(f"{_EVENTS} ORDER BY seq LIMIT 1", run_id)
+            return await self._plan(run_id), (await self._record(run_id, row)).value
 
     async def ending(self, run_id: str, *, with_output: bool = True) -> RunFinished:
         """Return the last event of a run that has ended. Its output may be large, and is None unless asked for."""
@@ -222,8 +217,16 @@ class Journal:
                 with decoding(f"the run {run_id}"):
                     record, spent = await self._record(run_id, row), json.loads(usage)
                 assert record.place
-                return CachedResult(run_id, record.place.address, record.value, spent and Usage(*spent), record.secrets)
+                return CachedResult(run_id, record.place.address, record.value, spent and Usage(*spent))
         return None
+
+    async def secrets(self, run_id: str) -> list[str]:
+        """Return the spellings of secrets that a run's rows are known to hold."""
+        return await stored_secrets(self._db, run_id)
+
+    def search_for_secrets(self, run_id: str, spellings: Sequence[str]) -> None:
+        """Have a run's views mask these from now on, if its rows hold them."""
+        search_for_secrets(self._db, run_id, spellings)
 
     async def summary(self, run_id: str) -> RunSummary | None:
         rows = await self._db.read(f"{_RUNS} WHERE runs.id = ?", run_id)
@@ -239,6 +242,11 @@ class Journal:
         rows = await self._db.read("SELECT id FROM runs INDEXED BY open_runs WHERE ended_at IS NULL ORDER BY rowid")
         return [run_id for (run_id,) in rows]
 
+    async def _plan(self, run_id: str) -> Plan:
+        [(text,)] = await self._db.read("SELECT plan FROM plans WHERE run_id = ?", run_id)
+        plan: Plan = type_adapter(Plan).validate_python(json.loads(text))
+        return plan
+
     async def _record(self, run_id: str, row: Sequence[Any], values: LargeValues | None = None) -> EventRecord:
         seq, at, name, node, node_id, attempt, text, digest, error, meta = row
         if digest:
@@ -248,8 +256,7 @@ class Journal:
         if not isinstance(meta := json.loads(meta) if meta else {}, dict):
             raise ValueError(f"its event {seq} ({name}) is malformed")
         place = None if node is None else Place(node, node_id, attempt)
-        secrets = meta.pop(_SECRETS, ())
-        return EventRecord(seq, at, name, place, value, error and json.loads(error), meta, secrets)
+        return EventRecord(seq, at, name, place, value, error and json.loads(error), meta)
 
     async def _large_value(self, run_id: str, digest: bytes, values: LargeValues | None) -> Json:
         if values and digest in values.by_digest:

@@ -116,6 +116,14 @@ MIGRATIONS = [
     );
     CREATE INDEX receipts_by_age ON receipts (at);
     """,
+    # 2: the secrets that a run's rows hold
+    """
+    CREATE TABLE secrets (
+        run_id   TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+        spelling TEXT NOT NULL,
+        PRIMARY KEY (run_id, spelling)
+    ) WITHOUT ROWID;
+    """,
 ]
 
 

@@ -25,11 +25,11 @@ class Writer(sqlite3.Connection):
 
     @property
     def will_be_brief(self) -> bool:
-        """Whether little is pending, for a disk that was quick last time. One `DELETE` can reach any number of rows."""
+        """Whether little is pending, for a disk that was quick last time. A `DELETE` or a search has no bound."""
         count = size = 0
         for statement, rows in self.pending:
             count += len(rows)
-            if count > _BRIEF_ROWS or statement.startswith("DELETE"):
+            if count > _BRIEF_ROWS or statement.startswith(("DELETE", "WITH")):
                 return False
             size += sum(map(length_hint, chain(*rows)))
         return size <= _BRIEF_BYTES and self._last_took < _BRIEF_SECONDS

@@ -10,8 +10,8 @@ from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run, Scop
 from foxflow.engine.views.status import duration_ms
 from foxflow.model.changes import Change, changes
 from foxflow.model.language import dotted
-from foxflow.model.secrets import MASK, Mask
-from foxflow.model.values import Json, Object, same, shortened
+from foxflow.model.secrets import Mask
+from foxflow.model.values import Json, Object, shortened
 from foxflow.protocol.inspection import DiffChange, DiffChanges, DiffNode, DiffRun, DiffSide, RunDiff
 
 _MOST_CHANGES = 5
@@ -44,13 +44,13 @@ class _Pair:
 
 def run_diff(a: Run, b: Run, outputs: tuple[Json, Json], now: float) -> RunDiff:
     """Compare two runs. Time and cost are given for both, and are never what makes a node differ."""
-    pairs = list(_pairs(_in_order(a.root), _in_order(b.root)))
-    secrets = a.secrets | b.secrets
+    mask = Mask(spellings=[*a.mask.spellings, *b.mask.spellings])
+    pairs = list(_pairs(_in_order(a.root), _in_order(b.root), mask))
     return {
         "a": _run(a, now),
         "b": _run(b, now),
-        "inputs": _listed({"inputs": _first(_masked_changes(a.root.data, b.root.data, secrets))}),
-        "output": _listed({"output": _first(_masked_changes(*outputs, secrets))}),
+        "inputs": _listed({"inputs": _first(changes(a.root.data, b.root.data, shown=mask.value))}),
+        "output": _listed({"output": _first(changes(*outputs, shown=mask.value))}),
         "parted_at": _first_difference(pairs),
         "nodes": [row for pair in pairs for row in _rows(pair, now, _MOST_MEMBERS)],
     }
@@ -66,7 +66,7 @@ def _children(instance: Instance) -> list[Instance]:
     return _in_order(instance.inner) if instance.inner else instance.members
 
 
-def _pairs(left: list[Instance], right: list[Instance]) -> Iterator[_Pair]:
+def _pairs(left: list[Instance], right: list[Instance], mask: Mask) -> Iterator[_Pair]:
     """Pair instances by address, in the second run's order. One that only the first has follows what it did there."""
     kept = {each.address for each in right}
     earlier = {each.address: each for each in left}
@@ -77,43 +77,33 @@ def _pairs(left: list[Instance], right: list[Instance]) -> Iterator[_Pair]:
             anchor = each.address
         else:
             removed_after.setdefault(anchor, []).append(each)
-    yield from (_pair(each, None) for each in removed_after.get(None, ()))
+    yield from (_pair(each, None, mask) for each in removed_after.get(None, ()))
     for instance in right:
-        yield _pair(earlier.get(instance.address), instance)
-        yield from (_pair(each, None) for each in removed_after.get(instance.address, ()))
+        yield _pair(earlier.get(instance.address), instance, mask)
+        yield from (_pair(each, None, mask) for each in removed_after.get(instance.address, ()))
 
 
-def _pair(a: Instance | None, b: Instance | None) -> _Pair:
+def _pair(a: Instance | None, b: Instance | None, mask: Mask) -> _Pair:
     if a is None or b is None:
         return _Pair(a, b, {"presence": []}, [])
-    found = {aspect: first for aspect, every in _aspects(a, b) if (first := _first(every))}
+    found = {aspect: first for aspect, every in _aspects(a, b, mask) if (first := _first(every))}
     both_open = _children(a) and _children(b)
-    inside = [pair for pair in _pairs(_children(a), _children(b)) if pair.differs] if both_open else []
+    inside = [pair for pair in _pairs(_children(a), _children(b), mask) if pair.differs] if both_open else []
     return _Pair(a, b, found, inside)
 
 
-def _aspects(a: Instance, b: Instance) -> Iterator[tuple[str, Iterable[Change]]]:
+def _aspects(a: Instance, b: Instance, mask: Mask) -> Iterator[tuple[str, Iterable[Change]]]:
     """Yield the changes in each aspect. What an item or a round shares with its node is told once, for the node."""
-    secrets = a.scope.run.secrets | b.scope.run.secrets
     if b.parent is None:
-        yield "definition", changes(_written(a), _written(b))
+        yield "definition", changes(_written(a), _written(b), shown=mask.value)
     if a.has_data and b.has_data:
-        yield "data", _masked_changes(a.data, b.data, secrets)
+        yield "data", changes(a.data, b.data, shown=mask.value)
     if b.parent is None and (one := _first_worked(a)) and (other := _first_worked(b)):
         yield "reads", (Change(path, None, None) for path in changed_reads(other, one))
     yield "state", changes(a.state, b.state)
     if a.state is b.state:
-        yield "result", _masked_changes(a.result, b.result, secrets)
-    yield "error", changes(_error(a), _error(b))
-
-
-def _masked_changes(a: Json, b: Json, secrets: set[str]) -> Iterator[Change]:
-    """Yield where two values differ, with no secret in the excerpts. Values that differ in secrets alone still do."""
-    if not secrets or same(a, b):
-        yield from changes(a, b)
-        return
-    left, right = map(Mask(spellings=secrets).value, (a, b))
-    yield from [Change((), MASK, MASK)] if same(left, right) else changes(left, right)
+        yield "result", changes(a.result, b.result, shown=mask.value)
+    yield "error", changes(_error(a), _error(b), shown=mask.value)
 
 
 def _written(instance: Instance) -> Object:

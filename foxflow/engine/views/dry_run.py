@@ -41,7 +41,7 @@ async def dry_run(
     """Return what a run of this plan would do with each node, and why."""
     plan = replace(plan, max_parallel=sys.maxsize, budget=None, hooks=None)  # work left undone never frees its slot
     run, clock = Run(str(ULID()), plan), itertools.count(_PAST_ANY_DELAY, _PAST_ANY_DELAY)
-    context = runs.run_context(run.id, plan, env)
+    context = runs.run_context(run, inputs, env)
     scheduler, resolver = Scheduler(run), runs.resolver(plan, context)
     executor = CommandExecutor(context, _no_attempt_log, resolver, cluster.dispatcher(context))
     pending = list(scheduler.record([RunStarted(inputs, keeper=None)], next(clock)).issued)

@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 
 from foxflow.engine.store.journal import Journal
 from foxflow.model.events import Place, RunFinished
+from foxflow.model.secrets import Mask
 from foxflow.model.values import encode
 from foxflow.protocol.inspection import LogEnvelope, LogPage
 
@@ -17,7 +18,9 @@ _READ_BYTES = 2**18
 _TAIL_BYTES = 2**22
 
 
-async def log_page(journal: Journal, run_id: str, since: int, is_wanted: Callable[[Place | None], bool]) -> LogPage:
+async def log_page(
+    journal: Journal, run_id: str, mask: Mask, since: int, is_wanted: Callable[[Place | None], bool]
+) -> LogPage:
     """Return the next entries, up to a size. Each spells out its value, so a whole log has no bound."""
     entries: list[LogEnvelope] = []
     size = 0
@@ -27,7 +30,7 @@ async def log_page(journal: Journal, run_id: str, since: int, is_wanted: Callabl
                 continue
             if size >= _PAGE_BYTES:
                 return {"run_id": run_id, "logs": entries, "more": True}
-            entries.append(cast(LogEnvelope, record.log_entry(run_id)))
+            entries.append(cast(LogEnvelope, record.masked(mask).log_entry(run_id)))
             size += len(encode(entries[-1]))
     return {"run_id": run_id, "logs": entries, "more": False}
 
@@ -44,9 +47,12 @@ class LogLine(NamedTuple):
 class LogTail:
     """The end of a run's log. Followers who keep up share one reading of the journal, and one encoding."""
 
-    def __init__(self, journal: Journal, run_id: str) -> None:
+    def __init__(self, journal: Journal, run_id: str, mask: Mask) -> None:
         self._journal = journal
         self._run_id = run_id
+        self._mask = mask
+        self._masked_with = 0
+        """How many spellings the mask had when the tail was begun."""
         self._tail = deque[LogLine]()
         self._size = 0
         self._reading = asyncio.Lock()
@@ -56,6 +62,8 @@ class LogTail:
         if self._tail and seq + 1 < self._tail[0].seq:
             return await self._read(seq)
         async with self._reading:
+            if self._masked_with != len(self._mask.spellings):
+                self._tail, self._size, self._masked_with = deque(), 0, len(self._mask.spellings)
             if self._tail and self._tail[0].seq <= seq + 1 <= self._tail[-1].seq:
                 return list(islice(reversed(self._tail), self._tail[-1].seq - seq))[::-1]
             lines = await self._read(seq)
@@ -74,7 +82,7 @@ class LogTail:
         lines, size = [], 0
         async with aclosing(self._journal.records(self._run_id, seq, flush=False)) as records:
             async for record in records:
-                entry = encode(record.log_entry(self._run_id)).encode("utf-8", "backslashreplace")
+                entry = encode(record.masked(self._mask).log_entry(self._run_id)).encode("utf-8", "backslashreplace")
                 lines.append(LogLine(record.seq, record.place, record.name == RunFinished.name, entry))
                 if (size := size + len(entry)) > _READ_BYTES:
                     break

@@ -62,7 +62,7 @@ async def run_outline(run: Run, params: OutlineParams, journal: Journal, now: fl
         "name": run.plan.flow_name,
         "started_at": run.started_at,
         "ended_at": run.ended_at,
-        "error": error,
+        "error": error and run.mask.failure(error),
         "trail": [each.address for each in holder.lineage()][::-1] if holder else [],
         "total": len(shown if scope else members),
         "nodes": _outline_nodes(run, shown, now),
@@ -73,7 +73,7 @@ async def run_outline(run: Run, params: OutlineParams, journal: Journal, now: fl
 async def node_detail(run: Run, name: str, journal: Journal, workspace: Workspace, now: float) -> NodeDetail:
     """Return all about one instance, with its values cut to a size that a person can read."""
     instance = _find(run, name)
-    work, is_agent, mask = instance.work, instance.step.traits.converses, Mask(spellings=run.secrets)
+    work, is_agent, mask = instance.work, instance.step.traits.converses, run.mask
 
     async def latest(*names: str) -> list[EventRecord]:
         return (
@@ -91,14 +91,14 @@ async def node_detail(run: Run, name: str, journal: Journal, workspace: Workspac
         **_outline_nodes(run, [instance], now)[0],
         "run_id": run.id,
         "run_ended_at": run.ended_at,
-        "prompt": prompt and shortened(prompt, _LONGEST_TEXT),
+        "prompt": prompt and mask.text(shortened(prompt, _LONGEST_TEXT)),
         "settings": _excerpt(instance.step.settings, mask),
         "data": _excerpt(instance.data, mask) if instance.started_at or instance.reuse.source else None,
         "result": _excerpt(instance.result, mask) if instance.state is NodeState.COMPLETED else None,
-        "printed": tail("\n".join(lines), _LONGEST_TEXT),
+        "printed": mask.text(tail("\n".join(lines), _LONGEST_TEXT)),
         "has_terminal": is_agent and work.attempt_id is not None,
         "headless": work.headless,
-        "history": _attempts(run.id, history),
+        "history": _attempts(run.id, [record.masked(mask) for record in history]),
     }
 
 
@@ -118,12 +118,13 @@ def open_run_overview(run: Run, now: float) -> OpenRunOverview:
     }
 
 
-async def ended_run_overview(run: RunSummary, journal: Journal) -> EndedRunOverview:
+async def ended_run_overview(run: RunSummary, journal: Journal, known: Mask) -> EndedRunOverview:
     """Return an ended run's summary, which needs only its last event."""
     try:
         end = await journal.ending(run.id, with_output=False)
     except DamagedError as damage:  # which must not hide the other runs
         end = RunFinished("failed", Usage(unpriced=1).report(), error=damage.failure)
+    message = end.error and known.text(Mask(spellings=await journal.secrets(run.id)).text(end.error["message"]))
     return {
         "run_id": run.id,
         "run_state": run.state,
@@ -132,7 +133,7 @@ async def ended_run_overview(run: RunSummary, journal: Journal) -> EndedRunOverv
         "started_at": run.started_at,
         "ended_at": run.ended_at,
         "usage": end.usage,
-        "error": {"code": end.error["code"], "message": end.error["message"]} if end.error else None,
+        "error": {"code": end.error["code"], "message": message or ""} if end.error else None,
     }
 
 

@@ -10,7 +10,7 @@ from foxflow.model.budget import Budget
 from foxflow.model.flow import Definition, Edge, Flow, Node
 from foxflow.model.outcome import DEAD, Verdict
 from foxflow.model.usage import Usage
-from foxflow.model.waits import Question
+from foxflow.model.waits import Question, masked_question
 from foxflow.protocol.fields import BudgetLimits, FlowState
 from foxflow.protocol.inspection import (
     DraftStatus,
@@ -74,6 +74,7 @@ def run_header(run: Run) -> RunHeader:
 
 def node_row(instance: Instance, now: float, most_items: int = _MOST_ITEMS) -> NodeRow:
     """Return an instance's state, with a summary of what is inside it."""
+    mask = instance.scope.run.mask
     row: NodeRow = {
         "id": instance.step.id,
         "label": instance.step.label,
@@ -82,7 +83,7 @@ def node_row(instance: Instance, now: float, most_items: int = _MOST_ITEMS) -> N
         "state": _shown_state(instance).value,
         "attempts": _attempts(instance),
         "duration_ms": duration_ms(instance, now),
-        "error": instance.error,
+        "error": instance.error and mask.failure(instance.error),
         "reason": instance.reason,
     }
     if worktree := instance.worktree:
@@ -122,6 +123,7 @@ def _idle_row(node: Node) -> NodeRow:
 
 
 def _open_question(attempt: Attempt, question: Question) -> OpenQuestion:
+    question = masked_question(attempt.instance.scope.run.mask, question)
     if attempt.open_question:
         return {"node": attempt.instance.address, **question, "question": attempt.open_question.number}
     return {
@@ -149,7 +151,7 @@ def _add_inside(row: NodeRow, instance: Instance, now: float, most_items: int) -
         row["nodes"] = [node_row(child, now, most_items) for child in instance.children]
     elif (attempt := instance.work.attempt) and not instance.ended:
         is_working = attempt.lane == "process" and not _is_held_up(attempt)
-        row["latest"] = attempt.latest_line
+        row["latest"] = attempt.latest_line and instance.scope.run.mask.text(attempt.latest_line)
         row["silent_ms"] = round((now - (attempt.heard_at or attempt.started_at)) * 1000) if is_working else None
 
 

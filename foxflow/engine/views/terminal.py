@@ -61,11 +61,12 @@ class Terminal:
                 if record.value["type"] == "agent":
                     self.headless = record.value["headless"]
                 if self.headless:
-                    yield format_progress(record.value)
+                    yield format_progress(record.masked(self.run.mask).value)
 
     async def screen(self, end: int, pool: EvaluatorPool) -> tuple[TerminalScreen, int]:
         """Return the screen as of an offset in the recording, and the end of the last whole line before that."""
-        arguments, memory = (self.recording.path, self._limit, end), int(self.run.plan.config.limits.transform_memory)
+        arguments = (self.recording.path, self._limit, end, self.run.mask.spellings)
+        memory = int(self.run.plan.config.limits.transform_memory)
         job = EvaluatorJob(
             _SCREEN_AT, arguments, "drawing the screen", _RENDERING_SECONDS, "the time for a screen", memory
         )

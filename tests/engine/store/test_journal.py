@@ -16,7 +16,6 @@ from foxflow.model.concurrency import background_tasks
 from foxflow.model.config import Config
 from foxflow.model.events import NodeProgress, RunStarted
 from foxflow.model.flow import Definition, Flow
-from foxflow.model.secrets import Mask
 
 
 @asynccontextmanager
@@ -25,7 +24,7 @@ async def started_run(tmp_path, inputs=None):
     async with Database.open(str(tmp_path / "flow.db")) as database, background_tasks(database.serve()):
         FlowStore(database).put(Flow("flow", "flow", "", 0, 0), Definition())
         run, values = Run("run", Plan("flow", "flow", Graph([Step("a", "a", "exec", {})], []), Config())), LargeValues()
-        journal, writer, scheduler = Journal(database), JournalWriter(database, run, values, Mask()), Scheduler(run)
+        journal, writer, scheduler = Journal(database), JournalWriter(database, run, values), Scheduler(run)
         journal.create(run)
 
         def record(*events):
