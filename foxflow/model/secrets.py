@@ -30,9 +30,11 @@ _SHORTEST_FRAGMENT = 4
 """Fewer characters of a secret than this give nothing away, and turn up in any text."""
 _CUT = re.compile(r"(…|\.\.\.)")
 """Where text was cut to length, by foxflow or by jq."""
-_GAP = re.compile(r"((?:[ \t\r\n\xa0\u2500-\u259f]|\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|\Z)|[ -/]*(?:[0-~]|\Z)))++)")
-"""What wrapping puts between two characters: blanks, borders and escape codes, of which the last may be unfinished."""
-_BLANKS = dict.fromkeys(b" \t\r\n")
+_ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|\Z)|[ -/]*(?:[0-~]|\Z))")
+"""At the end of a piece of output, it may be unfinished."""
+_GAP = re.compile(rf"((?:[ \t\r\n\xa0\u2500-\u25bf]|{_ESCAPE_CODE.pattern})++)")
+"""What wrapping puts between two characters: blanks, borders and escape codes."""
+_BORDER_IN_UTF8 = re.compile(rb"\xe2[\x94-\x96][\x80-\xbf]")
 _MOVES_CURSOR = re.compile(r"[\r\n\x1b]")
 _LONGEST_GAPS = 2048
 """How many characters of gaps a stream allows for in a secret that it has not seen the end of."""
@@ -208,8 +210,11 @@ class _Layout:
 
 
 def _squeeze(text: str) -> str:
-    """Return text without its gaps."""
-    return text.translate(_BLANKS) if text.isascii() and "\x1b" not in text else _GAP.sub("", text)
+    """Return text without its gaps. Every stored value comes through here, and `_GAP.sub` is several times slower."""
+    if "\x1b" in text:
+        text = _ESCAPE_CODE.sub("", text)
+    data = text.encode("utf-8", "surrogatepass").translate(None, b" \t\r\n").replace(b"\xc2\xa0", b"")
+    return _BORDER_IN_UTF8.sub(b"", data).decode("utf-8", "surrogatepass")
 
 
 def _replaced(text: str, spans: list[_Span], start: int, end: int) -> str:

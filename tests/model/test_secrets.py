@@ -101,3 +101,13 @@ def test_a_wrapped_secret_is_masked_however_the_stream_is_cut_and_the_screen_kee
     shown = "".join(stream.feed(text[start:end]) for start, end in zip([0, *cuts], [*cuts, None], strict=True))
     assert mask.value(text) == f"key ***{gap}*** end"
     assert re.fullmatch("key q?z?v?" + re.escape(f"***{gap}*** end"), shown)
+
+
+@given(
+    st.lists(st.sampled_from(["sec", "ret-1", " ", "\n", "│", "▶", "\xa0", "\x1b", "[", "1", "m", "\\", "é", "…"])),
+    st.data(),
+)
+def test_no_output_breaks_the_mask_or_gets_a_whole_secret_past_it(pieces, data):
+    stream, text = MaskedStream(mask := Mask(spellings=["secret-1"])), "".join(pieces)
+    at = data.draw(st.integers(0, len(text)))
+    assert "secret-1" not in mask.value(text) + "|" + stream.feed(text[:at]) + stream.feed(text[at:], final=True)
