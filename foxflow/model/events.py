@@ -153,6 +153,8 @@ class HookEnded:
     hook_run_id: AttemptId
     hook: HookName
     error: Failure | None = None
+    runs_again: bool = False
+    """It was lost with the machine or the keeper, and the run cannot begin without it."""
 
 
 @dataclass(frozen=True, slots=True)

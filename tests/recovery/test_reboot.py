@@ -52,6 +52,19 @@ def test_an_agent_that_had_pushed_does_not_run_again(fox, faults):
     assert fox.nodes()["a"]["attempts"] == 1
 
 
+def test_a_before_run_hook_that_was_lost_is_asked_again(fox, faults):
+    fox.start(
+        {"hooks": {"before_run": "echo >> asked; until [ -e go ]; do sleep 0.02; done"}, "nodes": {"a": counted()}}
+    )
+    fox.line("asked")
+    faults.reboot()
+    fox.ok("flow", "resume", "f")
+    eventually(lambda: fox.line("asked") == "\n")
+    assert starts(fox) == []
+    fox.write("go", "")
+    assert fox.ok("flow", "wait", "f")["run_state"] == "completed"
+
+
 def test_orphans_are_ended_and_the_run_can_be_stopped(fox, faults):
     pid = interrupted(fox, faults.kill_both)
     assert fox.ok("flow", "stop", "f")["state"] == "stopped"

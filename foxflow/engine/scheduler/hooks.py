@@ -3,7 +3,10 @@
 A hook's run begins as its cause is folded, so that after a crash the same one is found, and does not run twice.
 """
 
+from dataclasses import replace
+
 from foxflow.engine.scheduler.commands import NOTHING, Interrupt, Next, RunHook, Want
+from foxflow.engine.scheduler.interruptions import MOST_LOST_KEEPERS
 from foxflow.engine.scheduler.state import HookRun, Instance, Layer, NodeState, Run
 from foxflow.model import events
 from foxflow.model.attempt import make_attempt_id
@@ -17,16 +20,15 @@ def begin_due(run: Run, entry: Entry) -> None:
     """Begin a run of each of the flow's hooks that an event calls for."""
     for hook in _hooks_for(run, entry.event):
         if getattr(run.plan.hooks, hook):
-            hook_run = HookRun(run, make_attempt_id(run.id, entry.seq, f".{hook}"), hook, entry, run.keeper)
-            run.hook_runs[hook_run.id], run.has_processes = hook_run, True
-            run.awaits_before_run |= hook == "before_run"
-            run.touch(hook_run)
+            _begin(run, hook, entry)
 
 
 def end(run: Run, event: HookEnded) -> None:
     hook_run = run.hook_runs.pop(event.hook_run_id)
     run.awaits_before_run &= hook_run.hook != "before_run"
     run.touch(hook_run)
+    if event.runs_again:
+        _begin(run, hook_run.hook, hook_run.cause, hook_run.losses + 1)
 
 
 def advance(hook_run: HookRun) -> Next:
@@ -42,6 +44,13 @@ def place_of(hook_run: HookRun) -> Place | None:
     """Return the instance that a hook's run is about, if any."""
     cause = hook_run.cause.event
     return cause.place._replace(attempt=None) if isinstance(cause, events.OfInstance | events.OfAttempt) else None
+
+
+def _begin(run: Run, hook: HookName, cause: Entry, losses: int = 0) -> None:
+    hook_run = HookRun(run, make_attempt_id(run.id, run.seq, f".{hook}"), hook, cause, run.keeper, losses=losses)
+    run.hook_runs[hook_run.id], run.has_processes = hook_run, True
+    run.awaits_before_run |= hook == "before_run"
+    run.touch(hook_run)
 
 
 def _hooks_for(run: Run, event: Event) -> list[HookName]:
@@ -70,5 +79,7 @@ def _conclude(hook_run: HookRun, outcome: Outcome[None]) -> list[Event]:
     error = outcome.error if isinstance(outcome, Err) else None
     ended = HookEnded(place_of(hook_run), hook_run.id, hook_run.hook, error)
     if error and hook_run.hook == "before_run" and not hook_run.run.stop_reason:
+        if error["code"] == "ELOST" and hook_run.losses < MOST_LOST_KEEPERS:
+            return [replace(ended, runs_again=True)]
         return [ended, RunStopping(error)]
     return [ended]

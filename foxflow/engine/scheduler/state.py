@@ -500,6 +500,8 @@ class HookRun:
     cause: Entry
     keeper: str | None
     stop_reason: Failure | None = None
+    losses: int = 0
+    """How many runs of it for the same cause were lost before this one."""
 
 
 Subject: TypeAlias = Run | Scope | Instance | Attempt | HookRun
