@@ -15,7 +15,7 @@ from foxflow.client.startup import start_daemon
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET, methods
-from foxflow.protocol.framing import is_reply, result_of
+from foxflow.protocol.framing import is_busy, is_reply, result_of
 from foxflow.protocol.methods import Fields, Method, Notification, Result, StreamingMethod
 
 if TYPE_CHECKING:
@@ -71,11 +71,16 @@ class AsyncRpcClient:
                 # The thread hands over no socket, which nobody would close after a cancellation.
                 await asyncio.to_thread(lambda: start_daemon(self.workspace).close())
                 continue
+            delay = 0.0
             async with aclosing(_exchange(connection, line)) as incoming:
                 async for message in incoming:
+                    if is_busy(message):
+                        delay = request.put_off()
+                        break
                     yield message
                     if is_reply(message):
                         return
+            await asyncio.sleep(delay)
 
 
 class AsyncStream(BaseStream[Fields, Result], Generic[Fields, Result, Notification]):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import socket
-from collections.abc import Iterator
-from contextlib import suppress
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, Generic, overload
 
 from foxflow.client.request import BaseStream, RpcRequest
@@ -14,7 +15,7 @@ from foxflow.client.sockets import connect
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET, methods
-from foxflow.protocol.framing import encode_request, is_reply, result_of
+from foxflow.protocol.framing import encode_request, is_busy, is_reply, result_of
 from foxflow.protocol.methods import Fields, Method, Notification, Result, StreamingMethod
 
 if TYPE_CHECKING:
@@ -89,10 +90,16 @@ class RpcClient:
     def _messages(self, request: RpcRequest) -> Iterator[Object]:
         """Yield the notifications that a request brings, and last its reply."""
         for line in request.sends(self.workspace):
-            for message in _exchange(self._connection(), line):
-                yield message
-                if is_reply(message):
-                    return
+            delay = 0.0
+            with closing(_exchange(self._connection(), line)) as incoming:
+                for message in incoming:
+                    if is_busy(message):
+                        delay = request.put_off()
+                        break
+                    yield message
+                    if is_reply(message):
+                        return
+            time.sleep(delay)
 
     def _connection(self) -> socket.socket:
         if connection := connect(self.workspace, SOCKET):
@@ -130,7 +137,7 @@ def own_attempt(run: str, node: str) -> str | None:
     return os.environ.get("FOXFLOW_ATTEMPT") if is_own else None
 
 
-def _exchange(connection: socket.socket, request: bytes) -> Iterator[Object]:
+def _exchange(connection: socket.socket, request: bytes) -> Generator[Object, None, None]:
     """Send a request, and yield each whole message that comes before the connection ends."""
     with connection, connection.makefile("rb") as lines:
         with suppress(ConnectionError):  # the daemon may have said why before it hung up

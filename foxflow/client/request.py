@@ -3,16 +3,19 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Generic
 
 from foxflow import __version__
 from foxflow.model.errors import FoxflowError
+from foxflow.model.umask import current_umask
 from foxflow.model.values import Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol.framing import encode_request
 from foxflow.protocol.methods import METHODS, Fields, Method, Result
 
 _MOST_SENDS = 100
+_BUSY_DELAY = 0.5
 
 
 class RpcRequest:
@@ -23,6 +26,8 @@ class RpcRequest:
         self._name = method if isinstance(method, str) else method.name
         self._waits = streams or (self._name in METHODS and METHODS[self._name].waits)
         self.params = params if isinstance(method, str) else _wire_names(params)
+        if self._name in METHODS and METHODS[self._name].starts_run:
+            self.params = _caller_params() | self.params
 
     def sends(self, workspace: Workspace) -> Iterator[bytes]:
         """Yield the request's line as often as it is worth sending, and then raise `EIO`."""
@@ -32,6 +37,11 @@ class RpcRequest:
             yield encode_request(self._name, {**self.params, "meta": meta})
             meta["age"] = time.monotonic() - first_sent
         raise FoxflowError("EIO", f"the daemon keeps going away; see {workspace.path('daemon.log')}")
+
+    def put_off(self) -> float:
+        """Note that the daemon is busy, which may last any time. Return the seconds to wait before the next send."""
+        self._waits = True
+        return _BUSY_DELAY * (1 + os.urandom(1)[0] / 256)  # or those that came together would come back together
 
 
 class BaseStream(Generic[Fields, Result]):
@@ -46,6 +56,14 @@ class BaseStream(Generic[Fields, Result]):
     def resume_with(self, /, *_: Fields.args, **params: Fields.kwargs) -> None:
         """Send these parameters, in place of the first ones, if the daemon restarts. They say where to go on from."""
         self._request.params = _wire_names(params)
+
+
+def _caller_params() -> Object:
+    """Return what a run takes from this process."""
+    params: Object = {"umask": current_umask()}
+    with suppress(FileNotFoundError):  # its directory has been removed
+        params["directory"] = os.getcwd()
+    return params
 
 
 def _wire_names(params: Object) -> Object:

@@ -51,9 +51,11 @@ def _remote_steps(plan: Plan) -> Iterator[tuple[Step, WorktreeSettings | None]]:
 
 def _require_committed(context: PlanContext, flow_file: str | None) -> None:
     """Raise if there are uncommitted changes. The flow's file and the settings travel with each attempt."""
-    top = top_of(str(context.workspace), context.env)
+    top = top_of(context.root, context.env)
     travelling = {
-        os.path.relpath(os.path.realpath(each), top) for each in (flow_file, context.workspace / FILE_NAME) if each
+        os.path.relpath(os.path.realpath(each), top)
+        for each in (flow_file, os.path.join(context.root, FILE_NAME))
+        if each
     }
     if changed := [path for path in uncommitted_paths(top, context.env) if path not in travelling]:
         more = f" and {len(changed) - _MOST_NAMED:,} more" if len(changed) > _MOST_NAMED else ""
@@ -62,7 +64,7 @@ def _require_committed(context: PlanContext, flow_file: str | None) -> None:
 
 
 def _require_pushed(context: PlanContext, revisions: list[str]) -> None:
-    root, remote = str(context.workspace), str(context.config.cluster.remote)
+    root, remote = context.root, str(context.config.cluster.remote)
     if remote not in remote_names(root, context.env):
         raise FoxflowError("ENOTFOUND", f"{FILE_NAME} names the git remote {remote!r}, and there is none of that name")
     for revision in revisions:

@@ -1,6 +1,5 @@
 """Sending a worktree to a worker and back, as commits under `refs/foxflow/`, which no branch list shows."""
 
-import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -10,6 +9,7 @@ from foxflow.executors.context import AttemptContext, NullAttemptLog
 from foxflow.executors.process import Processes, ProcessSettings, release_attempt, stop_attempt
 from foxflow.executors.worktree import run_git_operation
 from foxflow.model.attempt import AttemptId
+from foxflow.model.concurrency import working_timeout
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json
@@ -27,7 +27,7 @@ async def run_remote_operation(
     run_context = processes.context.run
     remote, limit = run_context.config.cluster.remote, run_context.config.cluster.git_timeout
     try:
-        async with asyncio.timeout(limit):
+        async with working_timeout(limit):
             await run_git_operation(
                 processes, operation, repository=run_context.workspace.root, remote=remote, **arguments
             )

@@ -21,6 +21,7 @@ from foxflow.engine.plan import Plan, Reuse
 from foxflow.engine.planning.cache import PlanCache
 from foxflow.engine.planning.planner import make_plan
 from foxflow.engine.push import take_push
+from foxflow.engine.run_directory import directory_for, existing_root
 from foxflow.engine.runtime.open_runs import OpenRuns
 from foxflow.engine.runtime.remote import Cluster
 from foxflow.engine.runtime.runner import Runner
@@ -33,6 +34,7 @@ from foxflow.engine.store.journal import Journal
 from foxflow.engine.views.dry_run import dry_run
 from foxflow.executors.kind import PlanContext
 from foxflow.executors.skills.catalog import find_skill, home_of
+from foxflow.keeper.descriptors import process_capacity
 from foxflow.keeper.process_tag import attempt_of
 from foxflow.model.attempt import PushReceipt
 from foxflow.model.concurrency import background_tasks
@@ -108,32 +110,38 @@ class Engine:
         if runner := self.runs.runners.get(params.flow):
             async with self.flows.locked(runner.run.plan.flow_id):
                 return await self._resume([runner], params.flow, params)
+        directory = await directory_for(self.workspace, params.directory)
         async with self.flows.locked(params.flow) as flow:
-            runners = [] if params.concurrent else self.runs.of_flow(flow.id)
+            runners = [] if params.concurrent else self._runners_in(directory, flow)
             if params.resume and any(runner.run.is_resumable for runner in runners):
                 return await self._resume(runners, params.flow, params)
-            self._require_room(flow, await self.flows.settings(flow), concurrent=params.concurrent)
+            self._require_room(flow, await self.flows.settings(flow), directory, concurrent=params.concurrent)
             reuse = await self._requested_reuse(params)
-            context = start_context(self.workspace, params, reuse)
+            context = start_context(self.workspace, params, reuse, directory)
             plan = await self._plans.plan(flow, context, Evaluator(self.pool, context.config.limits))
             await self._cluster.check(plan, context, None)
             plan, inputs = await apply_start_options(plan, reuse, params, {}, self.pool)
-            launch = await self._prepare(plan, inputs, context)
+            launch = await self._prepare(plan, inputs, context, params.umask, directory)
             return launch()
 
     async def run_file(self, params: runs.RunFileParams) -> runs.StartedRun:
-        """Store a file's flow and start it. Nothing is stored unless the run starts."""
+        """Store a file's flow and start it. Nothing is stored unless the run starts.
+
+        From a worktree, the file never replaces a stored flow, which the workspace's own runs and triggers go by.
+        """
         reuse = await self._requested_reuse(params)
-        context = start_context(self.workspace, params, reuse)
+        directory = await directory_for(self.workspace, params.directory or params.cwd)
+        context = start_context(self.workspace, params, reuse, directory)
         async with self.editor.staged(params, context) as staged:
             await self._cluster.check(staged.plan, context, staged.path)
-            self._require_room(staged.flow, staged.definition.settings, concurrent=params.concurrent)
+            self._require_room(staged.flow, staged.definition.settings, directory, concurrent=params.concurrent)
             if params.reuse:
-                ended = (run.id for run in await self.journal.summaries(staged.flow.id) if run.ended_at)
-                reuse = replace(reuse, origin=next(ended, None))
+                reuse = replace(reuse, origin=await self.journal.latest_ended(staged.flow.id, directory))
             plan, inputs = await apply_start_options(staged.plan, reuse, params, {}, self.pool)
-            launch = await self._prepare(plan, inputs, context)
-            self.editor.store(staged)
+            keeps_stored_flow = directory and await self.flows.find(staged.flow.id)
+            launch = await self._prepare(plan, inputs, context, params.umask, directory)
+            if not keeps_stored_flow:
+                self.editor.store(staged)
             return launch()
 
     async def run_skill(self, params: SkillRunParams) -> runs.StartedRun:
@@ -142,19 +150,21 @@ class Engine:
         name = SKILL_FLOW_PREFIX + find_skill(params.name, context.workspace, home_of(context.env)).name
         inputs = context.config.limits.check(params.input, "the input")
         definition = Definition([Node(str(ULID()), "skill", "skill", {"skill": params.name})])
+        directory = await directory_for(self.workspace, params.directory)
         async with self.flows.locks[name]:
             flow = (stored := await self.flows.find(name)) or new_flow(name)
             plan = await make_plan(flow, definition, context, Evaluator(self.pool, context.config.limits))
-            launch = await self._prepare(plan, inputs, context)
+            launch = await self._prepare(plan, inputs, context, params.umask, directory)
             if not stored:
                 self.flows.put(flow, Definition())
             return launch()
 
     async def retry(self, params: runs.RetryParams) -> runs.StartedRun:
         """Start a run on the definition, the inputs and the mocks of an ended one, keeping what that completed."""
-        earlier = await self._ended_run(params.run, "retried")
+        earlier = await self._ended_run(params, "retried")
+        directory = earlier.plan.directory
         async with self.flows.locked(earlier.plan.flow_id) as flow:
-            self._require_room(flow, await self.flows.settings(flow), concurrent=params.concurrent)
+            self._require_room(flow, await self.flows.settings(flow), directory, concurrent=params.concurrent)
             context, before = PlanContext.of(self.workspace, params.env), earlier.plan
             config = replace(context.config, agent=before.config.agent)  # a limit may be what it failed on
             plan = replace(
@@ -163,28 +173,31 @@ class Engine:
                 config=local_config(config) if before.config == local_config(before.config) else config,
                 budget=merged_budget(params.budget, earlier.budget),
             )
-            launch = await self._prepare(plan, earlier.root.data, context)
+            launch = await self._prepare(plan, earlier.root.data, context, params.umask, directory)
             return launch()
 
     async def fork(self, params: runs.ForkParams) -> runs.StartedRun | runs.DryRun:
         """Start a run on the flow's current definition. Inputs, agent and mocks are an ended run's, unless given."""
-        earlier = await self._ended_run(params.run, "forked")
+        earlier = await self._ended_run(params, "forked")
+        directory = earlier.plan.directory
         before, params = earlier.plan, replace(params, local=params.local or earlier.plan.local)
         async with self.flows.locked(before.flow_id) as flow:
-            self._require_room(flow, await self.flows.settings(flow), concurrent=params.concurrent or params.dry_run)
+            self._require_room(
+                flow, await self.flows.settings(flow), directory, concurrent=params.concurrent or params.dry_run
+            )
             reuse = replace(
                 await self._requested_reuse(params), origin=earlier.id, again=params.from_, given=params.set
             )
             if not reuse.is_mocked:
                 reuse = reuse.with_mocks_of(before.reuse)
-            context = start_context(self.workspace, params, reuse, before.config.agent)
+            context = start_context(self.workspace, params, reuse, directory, before.config.agent)
             plan = await self._plans.plan(flow, context, Evaluator(self.pool, context.config.limits))
             await self._cluster.check(plan, context, None)
             plan, inputs = await apply_start_options(plan, reuse, params, earlier.root.data, self.pool)
             if params.dry_run:
-                nodes = await dry_run(plan, inputs, context.env, self.runs, self._cluster)
+                nodes = await dry_run(replace(plan, directory=directory), inputs, context.env, self.runs, self._cluster)
                 return {"id": flow.id, "origin": earlier.id, "dry_run": True, "nodes": nodes}
-            launch = await self._prepare(plan, inputs, context)
+            launch = await self._prepare(plan, inputs, context, params.umask, directory)
             return launch()
 
     async def push(self, params: runs.OutputParams, caller_pid: int | None) -> PushReceipt:
@@ -254,7 +267,13 @@ class Engine:
         found = attempt_of(pid, self.workspace.first_root, agents)
         return run.attempts[found].instance.address if found else None
 
-    async def _prepare(self, plan: Plan, inputs: Json, context: PlanContext) -> Callable[[], runs.StartedRun]:
+    async def _prepare(
+        self, plan: Plan, inputs: Json, context: PlanContext, umask: int | None, directory: str | None
+    ) -> Callable[[], runs.StartedRun]:
+        """Fit a plan to its caller and to this machine, and return the function that launches its run."""
+        existing_root(self.workspace, directory)
+        # A node that waits for a slot has not begun, so its `timeout` does not run, as it would in the keeper's queue.
+        plan = replace(plan, umask=umask, directory=directory, max_parallel=min(plan.max_parallel, process_capacity()))
         launch = await self.runs.prepare(str(ULID()), plan, inputs, context.env)
         return lambda: _started(launch())
 
@@ -282,9 +301,12 @@ class Engine:
                 runner.record(RunResumed(budget))
         return _started(paused[-1])
 
-    def _require_room(self, flow: Flow, settings: Object, *, concurrent: bool) -> None:
-        """Raise if the flow has as many open runs as its `concurrency` allows."""
-        runners = [] if concurrent else self.runs.of_flow(flow.id)
+    def _runners_in(self, directory: str | None, flow: Flow) -> list[Runner]:
+        return [runner for runner in self.runs.of_flow(flow.id) if runner.run.plan.directory == directory]
+
+    def _require_room(self, flow: Flow, settings: Object, directory: str | None, *, concurrent: bool) -> None:
+        """Raise if the flow has as many open runs in one directory as its `concurrency` allows."""
+        runners = [] if concurrent else self._runners_in(directory, flow)
         if len(runners) >= load(FlowSettings, settings).concurrency:
             run = runners[-1].run
             first = "resume it with `foxflow flow resume`" if run.is_resumable else "wait for it"
@@ -298,7 +320,13 @@ class Engine:
             return replace(reuse, replay=await self.find_run_id(params.mocks))
         return replace(reuse, mocks=params.mocks or {})
 
-    async def _ended_run(self, name: str, participle: str) -> Run:
+    async def _ended_run(self, params: runs.RetryParams | runs.ForkParams, participle: str) -> Run:
+        """Return the run to retry or fork. A flow's name means its latest run in the caller's directory, if any."""
+        name, directory = params.run, await directory_for(self.workspace, params.directory)
+        if flow := await self.flows.find(name):
+            opened = [runner.run.id for runner in self._runners_in(directory, flow)]
+            ended = await self.journal.latest_ended(flow.id, directory)
+            name = max([*opened, *([ended] if ended else [])], default=name)
         run = await self.find_run(name)
         if run.ended_at is None:
             raise FoxflowError(

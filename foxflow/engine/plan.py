@@ -124,3 +124,7 @@ class Plan:
     reuse: Reuse = field(default_factory=Reuse)
     local: bool = False
     """It was started with `local`, and so are its forks."""
+    umask: int | None = None
+    """Its caller's."""
+    directory: str | None = None
+    """Where it works, if it was started in a worktree: a path from the workspace's folder of worktrees."""

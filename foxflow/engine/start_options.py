@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from foxflow.engine.plan import Plan, Reuse
 from foxflow.engine.planning.inputs import complete_inputs, parse_inputs
 from foxflow.engine.reuse.checks import check_reuse
+from foxflow.engine.run_directory import existing_root
 from foxflow.executors.kind import PlanContext
 from foxflow.model.budget import Budget
 from foxflow.model.cluster import ClusterSettings
@@ -20,7 +21,7 @@ from foxflow.transforms.pool import EvaluatorPool
 
 
 def start_context(
-    workspace: Workspace, params: NewRunParams, reuse: Reuse, default_agent: str | None = None
+    workspace: Workspace, params: NewRunParams, reuse: Reuse, directory: str | None, default_agent: str | None = None
 ) -> PlanContext:
     """Return the context in which a flow is planned for a run with these options."""
     context = PlanContext.of(workspace, params.env, starting=True)
@@ -30,6 +31,7 @@ def start_context(
         context,
         config=local_config(config) if params.local else config,
         is_mocked=lambda label: bool(reuse.replay or reuse.mocks_only) or label in labels,
+        worktree=directory and existing_root(workspace, directory),
     )
 
 

@@ -38,6 +38,14 @@ class RunContext:
     env: dict[str, str]
     """The run's environment. It is replaced when a run that lost it is resumed."""
     hubs: Callable[[HubSettings, Mapping[str, str]], AbstractAsyncContextManager[Hub]]
+    worktree: str | None = None
+    """The path at which the run works, if it was started in a worktree."""
+    umask: int | None = None
+
+    @property
+    def root(self) -> str:
+        """The path at which the run works."""
+        return self.worktree or self.workspace.root
 
 
 class AttemptLog(Protocol):
@@ -94,7 +102,7 @@ class AttemptContext:
     keeper_instance: str | None
     address: str
     root: str
-    """The worktree that it is in, else the workspace."""
+    """The worktree that it is in, else the run's root."""
     data: Json
     policy: Policy
     names: Object

@@ -33,6 +33,13 @@ class PlanContext:
     """A run is about to start, so the programs that it needs must be installed."""
     is_mocked: Callable[[str], bool] = lambda label: False
     """Whether the node with this label has a mock, and so needs no agent."""
+    worktree: str | None = None
+    """The path at which the run will work, if that is not the workspace."""
+
+    @property
+    def root(self) -> str:
+        """The path at which the run will work."""
+        return self.worktree or str(self.workspace)
 
     @classmethod
     def of(cls, workspace: Workspace, env: Mapping[str, str] | None, *, starting: bool = False) -> Self:

@@ -19,6 +19,7 @@ from foxflow.model.attempt import AttemptId
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import Language, Settings
+from foxflow.model.umask import current_umask
 from foxflow.model.values import Json
 from foxflow.terminal.spool import Spool
 from foxflow.terminal.text import plain_text
@@ -27,6 +28,8 @@ T = TypeVar("T")
 
 _PIPED_CHARACTERS = 1024
 _TAIL_BYTES = 4096
+_UMASK_PROTOCOL = 3
+"""A keeper with an earlier protocol, which has outlived an upgrade, cannot set a umask. A shell does it then."""
 _LARGE = 2**18
 """From this size on, a file is read or written in a thread. A smaller one takes less time than the hand-over."""
 _TERMINATED = frozenset(code for number in (signal.SIGTERM, signal.SIGHUP) for code in (-number, 128 + number))
@@ -194,6 +197,10 @@ class Processes:
             "recording": self._recording() if terminal else None,
             "bell": wake_fifo.path if wake_fifo else None,
         }
+        if run_context.keeper.protocol >= _UMASK_PROTOCOL:
+            spec["umask"] = run_context.umask
+        elif run_context.umask not in (None, current_umask()):
+            spec["argv"] = ["/bin/sh", "-c", f'umask {run_context.umask:03o} && exec "$@"', "sh", *argv]
         run_context.keeper.notify(messages.start, **process.keeper_id(), process=spec)
         return process
 

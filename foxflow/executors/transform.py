@@ -43,7 +43,7 @@ class TransformKind(NodeKind[Transform]):
         settings_type, settings = self.read(config)
         if not settings_type.pure and not has_template(settings):
             try:
-                load(settings_type, settings).preflight(str(context.workspace))
+                load(settings_type, settings).preflight(context.root)
             except FoxflowError as error:
                 yield Problem((), error.message, error.code)
 

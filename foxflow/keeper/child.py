@@ -11,6 +11,8 @@ from functools import partial
 from typing import TypeAlias
 
 from foxflow.keeper.messages import ExitStatus, ProcessStatus
+from foxflow.keeper.sessions import Session
+from foxflow.model.working_clock import TICK, WorkingClock
 from foxflow.terminal.recording import Recording
 from foxflow.terminal.spool import Spool
 
@@ -24,17 +26,46 @@ _ONE_MORE_TURN = 0.001
 Watcher: TypeAlias = Callable[[ProcessStatus], None]
 
 
+class _Silence:
+    """How long a process has printed nothing. Leaving freezes out takes a timer, and so is done only when asked."""
+
+    def __init__(self) -> None:
+        self._now: Callable[[], float] = time.monotonic
+        self._since = self._now()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def seconds(self) -> float:
+        return self._now() - self._since
+
+    def restart(self) -> None:
+        self._since = self._now()
+
+    def exclude_freezes(self) -> None:
+        if not self._timer:
+            self._now = WorkingClock(self._now()).elapsed
+            self._tick()
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _tick(self) -> None:
+        self._now()
+        self._timer = asyncio.get_running_loop().call_later(TICK, self._tick)
+
+
 class Child:
     """One turn's process. It writes the output to spools, and tells watchers of output and of the exit."""
 
     def __init__(self, reap: Callable[[], None]) -> None:
         self.pid: int | None = None
+        self.session: Session | None = None
         self.exit: ExitStatus | None = None
         self.stopped = False
         self.dismissed = False
         """It was ended, but its attempt goes on."""
         self._reap = reap
-        self._active_at = time.monotonic()
+        self._silence = _Silence()
         self._wake_fifo: int | None = None
         self._wakeups = 0
         self._descriptors: dict[str, int] = {}
@@ -45,15 +76,24 @@ class Child:
         self._typed: dict[str, int] = {}
         self._typing = asyncio.Lock()
         self._watchers: dict[Watcher, tuple[int | None, asyncio.TimerHandle | None]] = {}
+        self._early_watchers: dict[Watcher, tuple[int | None, float | None]] = {}
+        """Those that came while it was waiting to start. Their timeouts begin when it does."""
+
+    @property
+    def unopened_spools(self) -> int:
+        return sum(not spool.size for spool in self._spools.values())
 
     def on_start(
         self, pid: int, descriptors: dict[str, int], path: str, limit: int, recording: Recording | None
     ) -> None:
         self.pid, self._descriptors, self._recording = pid, descriptors, recording
+        self.session = Session(pid)
+        self._silence.restart()
         for stream, descriptor in descriptors.items():
             self._spools[stream] = Spool(f"{path}.{stream}", limit)
             os.set_blocking(descriptor, False)
             asyncio.get_running_loop().add_reader(descriptor, self._on_readable, stream)
+        self._admit_early_watchers()
 
     def open_wake_fifo(self, path: str, on_wake: Callable[[], None]) -> None:
         """Make a FIFO. Whatever is written to it wakes a watcher, as output does."""
@@ -72,6 +112,9 @@ class Child:
 
     def on_exit(self, code: int | None, error: str | None = None) -> None:
         """Read the last output, and report the exit. `code` is None for a process that never started."""
+        self._silence.stop()
+        if self.session:
+            self.session.on_reaped()
         for stream in self._descriptors:
             for _ in range(_DRAIN_READS):
                 if not self._read(stream):
@@ -95,21 +138,21 @@ class Child:
             "stopped": self.stopped,
             "dismissed": self.dismissed and not self.stopped,
         }
+        self._admit_early_watchers()
         self._notify_watchers()
 
     def watch(self, beyond: int | None, timeout: float | None, watcher: Watcher) -> Callable[[], None]:
         """Call a watcher once, as `messages.watch` says. Returns a function that cancels that."""
-        later = asyncio.get_running_loop().call_later
-        timer = None if timeout is None else later(timeout, later, _ONE_MORE_TURN, self._notify, watcher)
-        self._watchers[watcher] = beyond, timer
-        self._notify_watchers()
+        self._early_watchers[watcher] = beyond, timeout
+        if self.pid or self.exit:
+            self._admit_early_watchers()
         return partial(self._unwatch, watcher)
 
     async def type_line(self, key: str, line: str) -> int:
         """Type a line and Enter, once for each key. Returns the terminal's offset at that moment."""
         if key not in self._typed:
             self._typed[key] = self._spools["terminal"].size
-            self._active_at = time.monotonic()  # until now it may have been waiting for this
+            self._silence.restart()  # until now it may have been waiting for this
             data = line.encode()
             if "terminal" in self._descriptors:
                 *_, local_modes, _, _, keys = termios.tcgetattr(self._descriptors["terminal"])
@@ -157,13 +200,23 @@ class Child:
         return data
 
     def _store(self, stream: str, data: bytes) -> None:
-        self._active_at = time.monotonic()
+        self._silence.restart()
         try:
             self._spools[stream].write(data)
             if self._recording:
                 self._recording.write(data)
         except OSError as error:
             self._lost_output = error.strerror
+        self._notify_watchers()
+
+    def _admit_early_watchers(self) -> None:
+        later = asyncio.get_running_loop().call_later
+        for watcher, (beyond, timeout) in self._early_watchers.items():
+            timer = None if timeout is None else later(timeout, later, _ONE_MORE_TURN, self._notify, watcher)
+            self._watchers[watcher] = beyond, timer
+            if timer and beyond is not None and not self.exit:  # it waits only so long for output
+                self._silence.exclude_freezes()
+        self._early_watchers.clear()
         self._notify_watchers()
 
     def _notify_watchers(self) -> None:
@@ -178,12 +231,12 @@ class Child:
         if watcher not in self._watchers:
             return
         sizes = {stream: spool.size for stream, spool in self._spools.items()}
-        watcher(
-            {"sizes": sizes, "rings": self._wakeups, "silence": time.monotonic() - self._active_at, "exit": self.exit}
-        )
+        watcher({"sizes": sizes, "rings": self._wakeups, "silence": self._silence.seconds(), "exit": self.exit})
         self._unwatch(watcher)
 
     def _unwatch(self, watcher: Watcher) -> None:
+        if self._early_watchers.pop(watcher, None):
+            return
         _, timer = self._watchers.pop(watcher)
         if timer:
             timer.cancel()

@@ -1,7 +1,8 @@
 """Ending everything that an attempt started, in whatever session it now is.
 
-An attempt's processes are those with its tag, or its `FOXFLOW_ATTEMPT` and this workspace, and their descendants.
-psutil checks a process's start time before each signal, so a pid that has been reused is left alone.
+An attempt's processes are those with its tag, or its `FOXFLOW_ATTEMPT` and this workspace, or in a session that one of
+them leads or led, and their descendants. psutil checks a process's start time before each signal, so a pid that has
+been reused is left alone.
 """
 
 import asyncio
@@ -9,9 +10,8 @@ import logging
 import os
 import signal
 import sys
-import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -20,6 +20,8 @@ from itertools import chain
 import psutil
 
 from foxflow.keeper.process_tag import NO_TAG, tag_for, tag_of
+from foxflow.keeper.sessions import Session
+from foxflow.model.working_clock import WorkingClock
 from foxflow.model.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -35,10 +37,14 @@ class _Kill:
 
     matches: Callable[[str], bool]
     tags: set[int]
-    kill_at: float
+    grace: float
     roots: list[psutil.Process]
+    sessions: list[Session]
+    clock: WorkingClock = field(default_factory=WorkingClock)
     done: asyncio.Future[None] = field(default_factory=asyncio.Future)
     signalled: set[psutil.Process] = field(default_factory=set)
+    in_sessions: set[psutil.Process] = field(default_factory=set)
+    """Those that were found in its sessions. While one is left, its session is still the same."""
     unkillable: set[psutil.Process] = field(default_factory=set)
 
 
@@ -49,8 +55,10 @@ class _ProcessScan:
         self._pids = set(psutil.pids()) - {os.getpid()}
         self.tagged = defaultdict[int | None, list[psutil.Process]](list)
         self.by_variable = defaultdict[str, list[psutil.Process]](list)
+        self._sessions = defaultdict[int, list[int]](list)
         for pid in self._pids:
             with _unless_gone_or_foreign():
+                self._sessions[os.getsid(pid)].append(pid)
                 if _is_unrelated(pid):
                     continue
                 process = psutil.Process(pid)
@@ -58,6 +66,15 @@ class _ProcessScan:
                 env = process.environ()
                 if workspace.is_named_in(env) and "FOXFLOW_ATTEMPT" in env:
                     self.by_variable[env["FOXFLOW_ATTEMPT"]].append(process)
+
+    def in_session(self, session_id: int) -> list[psutil.Process]:
+        """Return the processes that are alive in the session with this id."""
+        members = []
+        for pid in self._sessions.get(session_id, ()):
+            with _unless_gone_or_foreign():
+                if (process := psutil.Process(pid)) in self.alive and os.getsid(pid) == session_id:
+                    members.append(process)
+        return members
 
     @cached_property
     def children(self) -> defaultdict[int, list[psutil.Process]]:
@@ -83,7 +100,12 @@ class ProcessKiller:
         self._wanted = asyncio.Event()
 
     def kill(
-        self, children: Iterable[int], attempts: Iterable[str], matches: Callable[[str], bool], grace: float
+        self,
+        children: Iterable[int],
+        sessions: Iterable[Session],
+        attempts: Iterable[str],
+        matches: Callable[[str], bool],
+        grace: float,
     ) -> Awaitable[None]:
         """Send TERM, then KILL after `grace`. The result is done once all the processes are gone.
 
@@ -91,7 +113,7 @@ class ProcessKiller:
         among `attempts`, because an earlier keeper had them.
         """
         tags = {tag_for(self._workspace.first_root, attempt) for attempt in attempts}
-        kill = _Kill(matches, tags, time.monotonic() + grace, [psutil.Process(pid) for pid in children])
+        kill = _Kill(matches, tags, grace, [psutil.Process(pid) for pid in children], list(sessions))
         self._kills.add(kill)
         self._wanted.set()
         return asyncio.shield(kill.done)  # it goes on though whoever asked for it hangs up
@@ -121,7 +143,7 @@ def _is_unrelated(pid: int) -> bool:
 def _signal_members(kill: _Kill, scan: _ProcessScan) -> bool:
     """Signal the processes that a kill has yet to end, and return whether there were any."""
     members = _members(kill, scan)
-    overdue = time.monotonic() >= kill.kill_at
+    overdue = kill.clock.elapsed() >= kill.grace
     for process in members if overdue else [each for each in members if each not in kill.signalled]:
         kill.signalled.add(process)
         try:
@@ -139,9 +161,21 @@ def _members(kill: _Kill, scan: _ProcessScan) -> list[psutil.Process]:
     """Return the processes to end, parents first, so that none sees a child die and starts another."""
     marked = (process for attempt, found in scan.by_variable.items() if kill.matches(attempt) for process in found)
     tagged = (process for tag, found in scan.tagged.items() if tag in kill.tags for process in found)
-    members = [each for each in dict.fromkeys([*kill.roots, *kill.signalled, *marked, *tagged]) if each in scan.alive]
+    found = [*kill.roots, *kill.signalled, *marked, *tagged, *_in_sessions(kill, scan)]
+    members = [each for each in dict.fromkeys(found) if each in scan.alive]
     seen = set(members)
     for process in members:
-        members += [child for child in scan.children[process.pid] if child not in seen]
-        seen.update(scan.children[process.pid])
+        for follower in (*scan.children[process.pid], *scan.in_session(process.pid)):
+            if follower not in seen:
+                seen.add(follower)
+                members.append(follower)
     return [process for process in members if process not in kill.unkillable]
+
+
+def _in_sessions(kill: _Kill, scan: _ProcessScan) -> Iterator[psutil.Process]:
+    """Yield the members of each of a kill's sessions, unless a stranger may have been given its id."""
+    for session in kill.sessions:
+        members = scan.in_session(session.id)
+        if any(member in kill.in_sessions or session.is_proven_by(member) for member in members):
+            kill.in_sessions.update(members)
+            yield from members

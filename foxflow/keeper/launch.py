@@ -51,7 +51,12 @@ def start_failure(report: bytes, workspace: Workspace) -> Failure | None:
     return error
 
 
-def raise_descriptor_limit() -> None:
+def descriptor_limit() -> int:
+    """Return how many files a daemon or a keeper that this process starts may have open."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 10240 if sys.platform == "darwin" else 65536
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted if hard < 0 else min(hard, wanted)), hard))
+    return max(soft, wanted if hard < 0 else min(hard, wanted))
+
+
+def raise_descriptor_limit() -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (descriptor_limit(), resource.getrlimit(resource.RLIMIT_NOFILE)[1]))

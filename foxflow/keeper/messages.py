@@ -103,6 +103,8 @@ class ProcessSpec(TypedDict):
     """A process gets a terminal if, and only if, it is to be recorded."""
     bell: str | None
     """The path of a FIFO to make. A write to it ends a `watch`, as output does."""
+    umask: NotRequired[int | None]
+    """Without one, it has the keeper's. A keeper before protocol 3 refuses this key."""
 
 
 class ExitStatus(TypedDict):
@@ -128,7 +130,7 @@ class ProcessStatus(TypedDict):
     rings: int
     """How many times its FIFO has been written to."""
     silence: float
-    """The seconds since it last printed, or was typed to."""
+    """The seconds since it last printed, or was typed to, less those in which the keeper was frozen."""
     exit: ExitStatus | None
 
 
@@ -159,7 +161,10 @@ def drop(*, group: str) -> None:
 
 @_operation
 def start(*, group: str, attempt: str, turn: int, process: ProcessSpec) -> None:
-    """Start a turn's process, unless it was started before. A failure to start shows in its exit."""
+    """Start a turn's process, unless it was started before. A failure to start shows in its exit.
+
+    If the keeper is short of file descriptors, the start waits its turn, and so does any `watch` of it.
+    """
 
 
 @_operation

@@ -1,20 +1,24 @@
 """The keeper's groups, attempts and children, and the handlers of the operations that `messages.py` declares on them.
 
 Each picks its process, and starts or ends it, as it is called and not once it is awaited. So none overtakes another.
+Only a start for which there are no file descriptors is put off, and ending its attempt withdraws it.
 """
 
 import asyncio
 import os
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
 from foxflow.keeper import spawn
 from foxflow.keeper.child import Child
+from foxflow.keeper.descriptors import DescriptorBudget
 from foxflow.keeper.killer import ProcessKiller
 from foxflow.keeper.messages import HeldGroup, ProcessSpec, ProcessStatus, Subscription
 from foxflow.keeper.process_tag import set_tag, tag_for
+from foxflow.keeper.sessions import Session
+from foxflow.model.umask import with_umask
 from foxflow.model.values import Json
 from foxflow.model.workspace import Workspace
 from foxflow.terminal.recording import Recording
@@ -34,6 +38,8 @@ class _Group:
     attempts: dict[str, _Attempt] = field(default_factory=dict)
     closed: set[str] = field(default_factory=set)
     """Attempts that were stopped or released, known or not. A late or repeated start of one does nothing."""
+    sessions: dict[str, list[Session]] = field(default_factory=dict)
+    """Those of each attempt. They are kept after its release, for what it left in the background."""
 
 
 class ProcessTable:
@@ -44,6 +50,9 @@ class ProcessTable:
         self._workspace = workspace
         self.killer = ProcessKiller(workspace)
         self._running: dict[int, Child] = {}
+        self._waiting: dict[Child, Callable[[], None]] = {}
+        """The children that have yet to start, oldest first, each with the function that starts it."""
+        self._budget = DescriptorBudget(lambda: sum(child.unopened_spools for child in self._running.values()))
         self._on_change = on_change
         self._attempts_changed = asyncio.Event()
 
@@ -75,13 +84,8 @@ class ProcessTable:
             child.stopped = True
             child.on_exit(None)
             return
-        try:
-            set_tag(tag_for(self._workspace.first_root, attempt))
-            self._spawn(child, record, process)
-        except Exception as error:  # whatever it is, a child without an exit would be waited for forever
-            child.on_exit(None, _describe(error))
-        finally:
-            set_tag(None)
+        self._waiting[child] = partial(self._start, owner, attempt, child, process)
+        self._start_waiting()
 
     def watch(
         self, group: str, attempt: str, turn: int, beyond: int | None, timeout: float | None
@@ -123,8 +127,9 @@ class ProcessTable:
             return None
         child = record.turns[latest]
         child.dismissed = child.exit is None
+        self._withdraw(child)
         pids = [child.pid] if child.pid and child.dismissed else []
-        return self.killer.kill(pids, [attempt], attempt.__eq__, grace)
+        return self.killer.kill(pids, self.groups[group].sessions.get(attempt, []), [attempt], attempt.__eq__, grace)
 
     def sweep(self, group: str, grace: float) -> Awaitable[None]:
         known = {*self.groups[group].attempts, *self.groups[group].closed}
@@ -134,8 +139,13 @@ class ProcessTable:
         if owner := self.groups.get(group):
             owner.closed.add(attempt)
             self._attempts_changed.set()
-            if (record := owner.attempts.pop(attempt, None)) and record.recording:
-                record.recording.close()
+            if record := owner.attempts.pop(attempt, None):
+                for child in self._waiting.keys() & record.turns.values():
+                    child.stopped = True
+                    self._withdraw(child)
+                if record.recording:
+                    record.recording.close()
+            self._start_waiting_soon()
 
     def reap(self) -> None:
         """Collect the exit status of every child that has one."""
@@ -149,6 +159,33 @@ class ProcessTable:
             if child := self._running.pop(pid, None):
                 child.on_exit(os.waitstatus_to_exitcode(status))
                 self._on_change()
+                self._start_waiting_soon()
+
+    def _start_waiting(self) -> None:
+        """Start what there is room for. If nothing could ever make room, the next is tried anyway, and may fail."""
+        while self._waiting and (self._budget.take() or not (self._running or self.has_unreported_exit())):
+            self._waiting.pop(next(iter(self._waiting)))()
+
+    def _start_waiting_soon(self) -> None:
+        """Start what there is room for, once the streams of a process that has just ended are closed."""
+        if self._waiting:
+            asyncio.get_running_loop().call_soon(self._start_waiting)
+
+    def _withdraw(self, child: Child) -> None:
+        if self._waiting.pop(child, None):
+            child.on_exit(None)
+
+    def _start(self, owner: _Group, attempt: str, child: Child, spec: ProcessSpec) -> None:
+        try:
+            set_tag(tag_for(self._workspace.first_root, attempt))
+            self._spawn(child, owner.attempts[attempt], spec)
+        except Exception as error:  # whatever it is, a child without an exit would be waited for forever
+            child.on_exit(None, _describe(error))
+            self._on_change()
+        finally:
+            set_tag(None)
+        if child.session:
+            owner.sessions.setdefault(attempt, []).append(child.session)
 
     def _child(self, group: str, attempt: str, turn: int) -> Child:
         return self.groups[group].attempts[attempt].turns[turn]
@@ -170,19 +207,25 @@ class ProcessTable:
             child.open_wake_fifo(spec["bell"], self._on_change)
         if recording:
             attempt.recording = attempt.recording or Recording(**recording)
-            pid, descriptors = spawn.in_terminal(argv, cwd, env, stdin, attempt.recording.dimensions)
-        else:
-            pid, descriptors = spawn.on_pipes(argv, cwd, env, stdin, spec["text"])
+        with with_umask(spec.get("umask")):
+            if recording and attempt.recording:
+                pid, descriptors = spawn.in_terminal(argv, cwd, env, stdin, attempt.recording.dimensions)
+            else:
+                pid, descriptors = spawn.on_pipes(argv, cwd, env, stdin, spec["text"])
         child.on_start(pid, descriptors, spec["spool"], spec["spool_limit"], attempt.recording if recording else None)
         self._running[pid] = child
 
-    def _kill(self, group: str, known: Iterable[str], matches: Callable[[str], bool], grace: float) -> Awaitable[None]:
+    def _kill(
+        self, group: str, known: Collection[str], matches: Callable[[str], bool], grace: float
+    ) -> Awaitable[None]:
         attempts = self.groups[group].attempts
         running = [child for name in attempts if matches(name) for child in attempts[name].turns.values()]
         running = [child for child in running if child.exit is None]
         for child in running:
             child.stopped = True
-        return self.killer.kill([child.pid for child in running if child.pid], known, matches, grace)
+            self._withdraw(child)
+        sessions = [session for name in known for session in self.groups[group].sessions.get(name, ())]
+        return self.killer.kill([child.pid for child in running if child.pid], sessions, known, matches, grace)
 
 
 async def _send_keys(child: Child, keys: str) -> bool:

@@ -1,4 +1,4 @@
-"""Running coroutines side by side: races, background tasks, and locks by key."""
+"""Running coroutines side by side: races, background tasks, timeouts, and locks by key."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from foxflow.model.errors import first_error
+from foxflow.model.working_clock import TICK, WorkingClock
 
 T = TypeVar("T")
 
@@ -35,6 +36,27 @@ async def race(*coroutines: Coroutine[Any, Any, T]) -> T:
         for task in tasks:
             task.cancel()
     return next(task for task in tasks if task in done).result()
+
+
+@asynccontextmanager
+async def working_timeout(seconds: float) -> AsyncIterator[None]:
+    """Like `asyncio.timeout`, but the time in which this process is frozen does not count."""
+    loop, clock = asyncio.get_running_loop(), WorkingClock()
+    timer: asyncio.Handle
+
+    def check() -> None:
+        nonlocal timer
+        if (left := seconds - clock.elapsed()) > 0:
+            timer = loop.call_later(min(left, TICK), check)
+        else:
+            timeout.reschedule(loop.time())
+
+    async with asyncio.timeout(None) as timeout:
+        timer = loop.call_soon(check)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
 
 class KeyedLock:

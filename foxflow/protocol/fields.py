@@ -13,6 +13,8 @@ OMITTED = object()
 Env: TypeAlias = Annotated[dict[str, str], "environment"] | None
 """The caller's environment. Without it, the daemon's own is used."""
 
+Umask: TypeAlias = Annotated[int, Field(ge=0, le=0o777)] | None
+
 Offset: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
 
 Timestamp: TypeAlias = Annotated[str, "timestamp"]
@@ -29,6 +31,16 @@ NodeStateName: TypeAlias = Literal["idle", "running", "waiting", "completed", "e
 @dataclass(frozen=True)
 class NoParams(Settings):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallerParams(Settings):
+    """What a new run takes from its caller, besides the environment. foxflow's own clients always send these."""
+
+    umask: Umask = None
+    """The caller's umask. Without it, the daemon's own is used."""
+    directory: str | None = None
+    """The caller's working directory. If that is in one of the workspace's worktrees, the run works there."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 SERVER_ERROR = -32000
+BUSY = -32001
+"""The server has no file descriptor to spare for a request that waits. It may be sent again."""
 
 
 def encode_request(method: str, params: Object) -> bytes:
@@ -41,6 +43,11 @@ def encode_error(request_id: Json, code: int, failure: Failure, data: Object | N
 def is_reply(message: Object) -> bool:
     """Whether a message from the server is a reply, and not a notification."""
     return "id" in message
+
+
+def is_busy(message: Object) -> bool:
+    """Whether a message from the server says to send the request again later."""
+    return "error" in message and message["error"]["code"] == BUSY
 
 
 def result_of(reply: Object) -> Json:

@@ -47,6 +47,7 @@ class Method(Generic[Fields, Params, Result]):
 
     params, result: functions that return the types, so that declaring a method imports nothing.
     waits: the reply can take any time, so a client asks again however often the daemon restarts.
+    starts_run: its parameters include `CallerParams`, which a client fills in by itself.
     keeps_result: doing it twice would do harm, so its result is stored with its change, to answer a repeated request.
     any_version: the daemon serves it to a client of another release.
     """
@@ -59,6 +60,7 @@ class Method(Generic[Fields, Params, Result]):
         result: Callable[[], TypeForm[Result]],
         *,
         waits: bool = False,
+        starts_run: bool = False,
         keeps_result: bool = False,
         any_version: bool = False,
     ) -> None:
@@ -67,6 +69,7 @@ class Method(Generic[Fields, Params, Result]):
         self._params = params
         self._result = result
         self.waits = waits
+        self.starts_run = starts_run
         self.keeps_result = keeps_result
         self.any_version = any_version
         METHODS[name] = self
@@ -176,6 +179,7 @@ RUN = Method(
     "Store a file's flow, start it, and wait for it.",
     lambda: runs.RunFileParams,
     lambda: runs.StartedRun | runs.RunResult,
+    starts_run=True,
     keeps_result=True,
 )
 FLOW_START = Method(
@@ -183,6 +187,7 @@ FLOW_START = Method(
     "Start a run of a stored flow, or resume a paused one.",
     lambda: runs.StartParams,
     lambda: runs.StartedRun | runs.RunResult,
+    starts_run=True,
     keeps_result=True,
 )
 FLOW_RETRY = Method(
@@ -190,6 +195,7 @@ FLOW_RETRY = Method(
     "Start a run that keeps every result that an earlier one completed.",
     lambda: runs.RetryParams,
     lambda: runs.StartedRun | runs.RunResult,
+    starts_run=True,
     keeps_result=True,
 )
 FLOW_FORK = Method(
@@ -197,6 +203,7 @@ FLOW_FORK = Method(
     "Start a run of the flow's current definition, reusing what has not changed.",
     lambda: runs.ForkParams,
     lambda: runs.StartedRun | runs.RunResult | runs.DryRun,
+    starts_run=True,
     keeps_result=True,
 )
 FLOW_PAUSE = Method(
@@ -384,5 +391,6 @@ SKILL_RUN = Method(
     "Run one skill, and return its result.",
     lambda: workspace.SkillRunParams,
     lambda: Json,
+    starts_run=True,
     keeps_result=True,
 )

@@ -5,17 +5,16 @@ from typing import Annotated, Literal, TypeAlias, TypedDict, final
 
 from pydantic import Field
 
-from foxflow.model.language import Settings
 from foxflow.model.settings import Duration
 from foxflow.model.usage import UsageReport
 from foxflow.model.values import Json, Object
-from foxflow.protocol.fields import OMITTED, Env, FlowState, RunParams, RunState
+from foxflow.protocol.fields import OMITTED, CallerParams, Env, FlowState, RunParams, RunState
 
 DryRunAction: TypeAlias = Literal["run", "reuse", "set", "skip"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class NewRunParams(Settings):
+class NewRunParams(CallerParams):
     """The start options, which `run`, `flow.start` and `flow.fork` all take."""
 
     input: Json = field(default_factory=lambda: OMITTED)
@@ -68,7 +67,7 @@ class ResumeParams(RunParams):
 
 
 @dataclass(frozen=True)
-class RetryParams(RunParams):
+class RetryParams(RunParams, CallerParams):
     budget: Object | None = None
     concurrent: bool = False
     wait: bool = False

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-import select
+import resource
 import socket
 import struct
 import sys
@@ -20,6 +20,10 @@ from foxflow.protocol.framing import encode_error
 _CODES = {"EARG": framing.INVALID_PARAMS, "EINTERNAL": framing.INTERNAL_ERROR}
 _MOST_IN_FLIGHT = 64
 _LONGEST_BATCH = 10_000
+_SPARE_DESCRIPTORS = 512
+"""Clients that wait leave this many to the server's own work and to brief requests, or half if there are few."""
+_PROBE_INTERVAL = 1.0
+"""After a client has closed its sending side, nothing portable tells when it closes the other."""
 
 
 class UnknownMethodError(FoxflowError):
@@ -39,7 +43,7 @@ class Caller:
     pid: int | None = None
     """The process that connected, if the system tells."""
     gone: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set once it has hung up."""
+    """Set once it has hung up, or from the start if there is no room for it to wait."""
 
 
 class RequestHandler(Protocol):
@@ -63,6 +67,8 @@ class RpcConnection:
         self._slots = asyncio.Semaphore(_MOST_IN_FLIGHT)
         self._unanswered: list[Json] = []
         self._caller = Caller(self._notify)
+        self._is_crowded = False
+        self._probe: asyncio.TimerHandle | None = None
 
     async def serve(self) -> None:
         """Answer requests until the client has sent its last, and close the connection.
@@ -76,15 +82,19 @@ class RpcConnection:
                 self._send(encode_error(None, framing.SERVER_ERROR, wrong_user))
                 return
             self._caller = replace(self._caller, pid=pid or None)  # 0 is a process outside the daemon's namespace
+            self._is_crowded = _is_near_limit(self._writer.get_extra_info("socket").fileno())
+            if self._is_crowded:  # what can be answered at once still is
+                self._caller.gone.set()
             async with asyncio.TaskGroup() as requests:
                 while (line := await self._next_line()) is not None:
                     await self._slots.acquire()
                     requests.create_task(self._answer_line(line))
-                if self._hung_up():
-                    self._caller.gone.set()
+                self._watch_for_hang_up()
         except Exception as error:
             self.refuse_all(logged_failure(error, "serving a connection"))
         finally:
+            if self._probe:
+                self._probe.cancel()
             self._writer.close()
 
     def refuse_all(self, error: Failure) -> None:
@@ -133,7 +143,10 @@ class RpcConnection:
             result = await self._handler.call(method, request.get("params", {}), self._caller)
             reply = framing.encode_result(request_id, result)
         except Exception as error:
-            reply = _failure_reply(request_id, method, first_error(error))
+            is_turned_away = self._is_crowded and isinstance(first_error(error), ConnectionResetError)
+            reply = (
+                _busy_reply(request_id) if is_turned_away else _failure_reply(request_id, method, first_error(error))
+            )
         self._unanswered.remove(request_id)
         return reply if "id" in request else None
 
@@ -151,12 +164,21 @@ class RpcConnection:
         if not self._writer.is_closing():
             self._writer.write(reply + b"\n")
 
+    def _watch_for_hang_up(self) -> None:
+        if self._hung_up():
+            self._caller.gone.set()
+        else:
+            self._probe = asyncio.get_running_loop().call_later(_PROBE_INTERVAL, self._watch_for_hang_up)
+
     def _hung_up(self) -> bool:
+        """Find out by writing nothing whether the client still reads. On macOS, POLLHUP is set for a half-close too."""
         if self._writer.is_closing():
             return True
-        poll = select.poll()
-        poll.register(self._writer.get_extra_info("socket").fileno(), select.POLLHUP)
-        return bool(poll.poll(0))
+        try:
+            os.write(self._writer.get_extra_info("socket").fileno(), b"")
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return False
 
 
 def _is_id(value: Json) -> bool:
@@ -168,6 +190,17 @@ def _failure_reply(request_id: Json, method: str, error: Exception) -> bytes:
     is_unknown = isinstance(error, UnknownMethodError)
     code = framing.METHOD_NOT_FOUND if is_unknown else _CODES.get(cause["code"], framing.SERVER_ERROR)
     return encode_error(request_id, code, cause, error.data if isinstance(error, RunError) else None)
+
+
+def _is_near_limit(descriptor: int) -> bool:
+    """Say whether few descriptors were left when this one was opened. The system always gives the lowest free one."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return limit > 0 and descriptor >= limit - min(_SPARE_DESCRIPTORS, limit // 2)
+
+
+def _busy_reply(request_id: Json) -> bytes:
+    message = "too many clients are waiting for the daemon's `ulimit -n`; send the request again in a moment"
+    return encode_error(request_id, framing.BUSY, failure("ELIMIT", message))
 
 
 def _invalid_request(code: Code, message: str) -> bytes:

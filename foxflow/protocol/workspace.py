@@ -9,7 +9,7 @@ from foxflow.model.errors import Failure
 from foxflow.model.language import Settings
 from foxflow.model.settings import Duration
 from foxflow.model.values import Json
-from foxflow.protocol.fields import Env, Timestamp
+from foxflow.protocol.fields import CallerParams, Env, Timestamp
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class SkillListParams(Settings):
 
 
 @dataclass(frozen=True)
-class SkillRunParams(Settings):
+class SkillRunParams(CallerParams):
     name: str
     input: Json = field(default_factory=dict)
     env: Env = None

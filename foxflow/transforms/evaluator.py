@@ -32,8 +32,9 @@ class Evaluator:
     Every method raises `ETIMEOUT` or `ELIMIT` past a limit. Time spent waiting for a worker does not count.
     """
 
-    def __init__(self, pool: EvaluatorPool, limits: Limits) -> None:
+    def __init__(self, pool: EvaluatorPool, limits: Limits, umask: int | None = None) -> None:
         self._pool = pool
+        self._umask = umask
         self._batcher = Batcher(pool.run)
         self._timeout = limits.transform_timeout
         # Plain integers, because unpickling a `ByteSize` would import pydantic into the worker.
@@ -89,7 +90,7 @@ class Evaluator:
         self, function: str, arguments: tuple[Any, ...], what: str, timeout: float | None = None, *, pure: bool = True
     ) -> Any:
         seconds, setting = (self._timeout, "limits.transform_timeout") if timeout is None else (timeout, "its timeout")
-        job = EvaluatorJob(function, arguments, what, seconds, setting, self._memory)
+        job = EvaluatorJob(function, arguments, what, seconds, setting, self._memory, self._umask)
         return await (self._batcher.run(job) if pure else self._pool.run(job))
 
 

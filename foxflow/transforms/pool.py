@@ -239,7 +239,7 @@ class EvaluatorPool:
 
 
 def _exit_error(job: EvaluatorJob, status: int) -> FoxflowError:
-    if status == -signal.SIGALRM:
+    if status == -signal.SIGPROF:
         allowed = format_duration(job.timeout)
         return FoxflowError("ETIMEOUT", f"{job.what} took longer than the {allowed} of {job.timeout_setting}")
     return FoxflowError(

@@ -25,6 +25,7 @@ class EvaluatorJob(NamedTuple):
     timeout: float
     timeout_setting: str
     memory: int
+    umask: int | None = None
 
     def out_of_memory(self) -> FoxflowError:
         return FoxflowError(

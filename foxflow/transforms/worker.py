@@ -1,7 +1,8 @@
 """An evaluator process. It takes one job at a time over the socket that is its standard input.
 
-The kernel enforces the limits, because jq and `re` can run for ever without returning to Python. Past its deadline
-the process dies of SIGALRM, and the pool reads the cause from the exit status.
+Past its deadline the process dies of SIGPROF, and the pool reads the cause from the exit status. The kernel sends that
+for processor time, because jq can run for ever without returning to Python. A job that waits is timed by an alarm.
+Neither counts a freeze.
 """
 
 import ctypes
@@ -18,6 +19,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from foxflow.model.errors import FoxflowError, as_failure
+from foxflow.model.umask import with_umask
+from foxflow.model.working_clock import alarm
 from foxflow.transforms.wire import HEADER, EvaluatorJob, frame
 
 _PR_SET_PDEATHSIG = 1
@@ -54,8 +57,8 @@ def _prepare() -> None:
     # If the daemon died before this, no job has been sent, and the closed socket ends the process.
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM, signal.SIGPROF])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     sys.setrecursionlimit(_RECURSION_LIMIT)
 
@@ -64,7 +67,7 @@ def _run_job(job: EvaluatorJob) -> bytes:
     """Run a job, and return the reply to send."""
     try:
         function = _resolve(job.function)  # imports are not the job's time
-        with _limited(job):
+        with _limited(job), with_umask(job.umask):
             return frame((function(*job.arguments), None))
     except MemoryError:
         return frame((None, job.out_of_memory().failure))
@@ -80,11 +83,12 @@ def _limited(job: EvaluatorJob) -> Iterator[None]:
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
     with suppress(ValueError):  # refused on macOS, and where the system's own limit is lower
         resource.setrlimit(resource.RLIMIT_AS, (job.memory, hard))
-    signal.setitimer(signal.ITIMER_REAL, max(job.timeout, _SHORTEST_ALARM))
+    signal.setitimer(signal.ITIMER_PROF, max(job.timeout, _SHORTEST_ALARM))
     try:
-        yield
+        with alarm(job.timeout, lambda: signal.raise_signal(signal.SIGPROF)):
+            yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
         resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
 
 

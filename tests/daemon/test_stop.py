@@ -1,3 +1,5 @@
+import sys
+
 from tests.workbench import command, held_until, is_alive, script_agent
 
 
@@ -57,3 +59,17 @@ def test_a_child_that_hides_and_outlives_its_parent_ends_with_the_run(fox):
     hide = "setsid env -i sh -c 'echo $$ > hidden; exec sleep 1000' &"
     fox.run({"nodes": {"a": {"kind": "exec", "run": f"{hide} until [ -s hidden ]; do sleep 0.02; done"}}})
     assert not is_alive(int(fox.line("hidden")))
+
+
+def test_an_orphan_with_no_tag_and_no_variable_is_found_by_its_session(fox):
+    """That is how every orphan with a cleared environment looks on macOS."""
+    hidden = (
+        "import os, resource, time; resource.setrlimit(10, (-1, -1)); print(os.getpid(), flush=True); time.sleep(600)"
+    )
+    orphan = f"(env -i WORKBENCH=$WORKBENCH {sys.executable} -c '{hidden}' > $FOXFLOW_NODE_ID &)"
+    fox.start({"nodes": {"running": command(f"{orphan}; sleep 600"), "ended": command(orphan)}})
+    pids = [int(fox.line(name)) for name in ("running", "ended")]
+    fox.reach(ended="completed")
+    assert all(map(is_alive, pids))
+    fox.ok("flow", "stop", "f")
+    assert not any(map(is_alive, pids))

@@ -34,19 +34,19 @@ OBJECTS = {
     messages.HeldGroup: "value attempts",
     messages.Greeting: "protocol instance pid groups",
     messages.RecordingSpec: "path limit secrets",
-    messages.ProcessSpec: "argv cwd env stdin text spool spool_limit recording bell",
+    messages.ProcessSpec: "argv cwd env stdin text spool spool_limit recording bell umask",
     messages.ExitStatus: "code error lost_output stopped dismissed",
     messages.ProcessStatus: "sizes rings silence exit",
 }
 
 
-def test_the_names_on_the_wire_are_those_of_protocol_2():
+def test_the_names_on_the_wire_are_those_of_protocol_3():
     declared = {
         node.name: " ".join(argument.arg for argument in node.args.kwonlyargs)
         for node in ast.parse(inspect.getsource(messages)).body
         if isinstance(node, ast.FunctionDef) and node.decorator_list
     }
-    assert (PROTOCOL, declared) == (2, OPERATIONS)
+    assert (PROTOCOL, declared) == (3, OPERATIONS)
     assert {each: " ".join(each.__annotations__) for each in OBJECTS} == OBJECTS
 
 

@@ -44,3 +44,30 @@ def test_a_bug_in_a_connection_is_logged(caplog):
     assert asyncio.run(serve(break_reader=True)) == []
     [record] = caplog.records
     assert (record.getMessage(), record.exc_info[0]) == ("unexpected error while serving a connection", RuntimeError)
+
+
+def test_a_half_close_leaves_a_wait_alone_and_a_close_after_it_ends_it():
+    class Waiting:
+        async def call(self, name, params, caller):
+            callers.put_nowait(caller)
+            await caller.gone.wait()
+
+    async def scenario():
+        client, server = socket.socketpair()
+        with client:
+            client.sendall(encode_request("wait", {}))
+            client.shutdown(socket.SHUT_WR)
+            reader, writer = await asyncio.open_unix_connection(sock=server)
+            serving = asyncio.create_task(RpcConnection(Waiting(), reader, writer).serve())
+            caller = await callers.get()
+            while not reader.at_eof():  # noqa: ASYNC110
+                await asyncio.sleep(0)
+            await caller.notify("still there", {})
+            await asyncio.sleep(0)
+            assert b"still there" in client.recv(4096)
+            assert not caller.gone.is_set()
+        await serving
+        assert caller.gone.is_set()
+
+    callers = asyncio.Queue()
+    asyncio.run(scenario())

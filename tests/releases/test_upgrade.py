@@ -131,3 +131,10 @@ def test_the_releases_runs_open_whole_and_their_results_are_reused(fox, installa
     assert (
         sources().items() >= dict.fromkeys(["exec", "terminal", "headless", "plain"], ("retry", released_run)).items()
     )
+
+
+def test_a_run_has_its_callers_umask_under_the_releases_keeper(fox, installation):
+    fox.start({"name": "held", "nodes": {"a": held_until("go")}}, umask=0o022)
+    old, new = upgrade_and_restart(fox, installation)
+    assert fox.run({"nodes": {"a": command("umask")}}, umask=0o077) == "0077"
+    assert new["keeper_pid"] == old["keeper_pid"]

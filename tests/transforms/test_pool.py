@@ -24,7 +24,7 @@ def job(function, *arguments):
 
 
 PID = job("os:getpid")
-ENDLESS = job("signal:pause")
+ENDLESS = job("time:sleep", 6000)
 
 
 def in_pool(scenario, run=uvloop.run, **options):
@@ -84,6 +84,29 @@ def test_cancelling_drops_a_queued_job_and_kills_a_running_one(tmp_path):
         assert not (tmp_path / "made").exists()
 
     in_pool(scenario, max_workers=1)
+
+
+def test_a_job_that_only_waits_has_a_deadline_too():
+    async def scenario(pool):
+        with pytest.raises(FoxflowError, match="took longer than the 50ms"):
+            await pool.run(ENDLESS._replace(timeout=0.05))
+
+    in_pool(scenario)
+
+
+def test_a_freeze_does_not_count_against_a_jobs_deadline(tmp_path):
+    async def scenario(pool):
+        os.mkfifo(fifo := tmp_path / "fifo")
+        worker = psutil.Process(await pool.run(PID))
+        reading = asyncio.create_task(pool.run(job("pathlib:Path.read_text", fifo)._replace(timeout=2)))
+        with await asyncio.to_thread(fifo.open, "w") as writer:
+            worker.suspend()
+            await asyncio.sleep(2.5)
+            worker.resume()
+            writer.write("done")
+        assert await reading == "done"
+
+    in_pool(scenario)
 
 
 def test_a_crash_fails_only_its_own_job():

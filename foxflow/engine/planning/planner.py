@@ -236,14 +236,14 @@ def _continued(step: Step) -> Step:
 
 
 async def _starting_commit(graphs: list[Graph], context: PlanContext) -> str | None:
-    """Return the workspace's commit, if the run will need it for worktrees or workers."""
+    """Return the commit that the run starts on, if it will need that for worktrees or workers."""
     policies, travels = (step.policy for graph in graphs for step in graph.steps), context.config.cluster.remote
     if not context.starting or not (
         first := next((p for p in policies if p.worktree or (p.runs_on and travels)), None)
     ):
         return None
     try:
-        return await asyncio.to_thread(commit_of, str(context.workspace), "HEAD", context.env)
+        return await asyncio.to_thread(commit_of, context.root, "HEAD", context.env)
     except FoxflowError as error:
         subject = "a `worktree`" if first.worktree else "`runs_on`, with a cluster.remote,"
         raise FoxflowError("ESTATE", f"{subject} needs a git repository with a commit in it ({error})") from None

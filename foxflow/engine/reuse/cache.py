@@ -40,7 +40,7 @@ async def key_of(instance: Instance, run_context: RunContext) -> str:
     patterns = step.policy.cache.files
     if has_template(patterns):
         [patterns] = await run_context.evaluator.render([Snippet(("cache", "files"), Language.TEXT, patterns)], names)
-    root = instance.active_worktree.path if instance.active_worktree else run_context.workspace.root
+    root = instance.active_worktree.path if instance.active_worktree else run_context.root
     loop = asyncio.get_running_loop()
     files = await loop.run_in_executor(_hashing, _file_digests, list(map(as_text, patterns)), root) if patterns else {}
     parts: list[Json] = [rendered, instance.data, files, list(_rounds(instance))]

@@ -52,8 +52,8 @@ class CommandExecutor:
         self._dispatcher = dispatcher
         self._secrets_kept = len(run_context.mask.spellings)
         self._hooks = HookRunner(run_context)
-        self._prefetcher = TransformPrefetcher(run_context.evaluator, run_context.workspace.root)
-        self._bus = OutputBus(run_context.evaluator, run_context.workspace.root)
+        self._prefetcher = TransformPrefetcher(run_context.evaluator, run_context.root)
+        self._bus = OutputBus(run_context.evaluator, run_context.root)
 
     async def execute(self, command: commands.Command) -> Outcome[Any]:
         """Carry out a command. Any failure, a bug included, is its outcome, and so ends one node at most."""
@@ -151,7 +151,7 @@ class CommandExecutor:
             attempt_id=attempt.id,
             keeper_instance=attempt.keeper,
             address=instance.address,
-            root=worktree.path if worktree else self._context.workspace.root,
+            root=worktree.path if worktree else self._context.root,
             data=instance.data,
             policy=instance.step.policy,
             names={},

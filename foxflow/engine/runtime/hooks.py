@@ -7,6 +7,7 @@ from foxflow.engine.scheduler.state import Attempt, HookRun
 from foxflow.executors.command import as_argv, run_command
 from foxflow.executors.context import AttemptContext, NullAttemptLog, RunContext
 from foxflow.executors.process import Processes, ProcessSettings, stop_attempt
+from foxflow.model.concurrency import working_timeout
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.event_records import EventRecord, to_record
@@ -44,7 +45,7 @@ class HookRunner:
             attempt_id=hook_run.id,
             keeper_instance=hook_run.keeper,
             address=place.address if place else "",
-            root=self._context.workspace.root,
+            root=self._context.root,
             data=None,
             policy=DEFAULT_POLICY,
             names={},
@@ -70,7 +71,7 @@ async def _run(
     limit, subject = context.run.config.limits.hook_timeout, f"the {hook} hook"
     processes = Processes(context, ProcessSettings(env={"FOXFLOW_HOOK": hook}))
     try:
-        async with asyncio.timeout(limit):
+        async with working_timeout(limit):
             result = await run_command(processes, as_argv(command), encode(entry) + "\n")
         if result.exit.code == 0:
             context.turns_taken = processes.turns

@@ -10,6 +10,7 @@ from functools import partial
 
 from foxflow.engine.plan import Plan
 from foxflow.engine.reuse.resolver import ResultResolver
+from foxflow.engine.run_directory import owner_of, root_of
 from foxflow.engine.runtime.hubs import HubPool
 from foxflow.engine.runtime.remote import Cluster
 from foxflow.engine.runtime.run_secrets import KnownSecrets, learn_node_secrets
@@ -73,9 +74,10 @@ class OpenRuns:
         return [each for each in runners if each.run.plan.flow_id == flow_id and each.run.ended_at is None]
 
     def sources_in_use(self) -> set[str]:
-        """Return the earlier runs that an open run, or one that is about to start, takes results from."""
+        """Return the earlier runs whose results or worktrees an open run uses, or one that is about to start."""
         plans = (*self._starting.values(), *(runner.run.plan for runner in self.runners.values()))
-        return {run_id for plan in plans for run_id in plan.reuse.sources}
+        owners = {owner_of(plan.directory) for plan in plans if plan.directory}
+        return owners | {run_id for plan in plans for run_id in plan.reuse.sources}
 
     async def state(self, run_id: str) -> Run:
         """Return any run's state. An open one's may be ahead of the disk: await the commit before showing it."""
@@ -110,12 +112,14 @@ class OpenRuns:
             workspace=self._workspace,
             project=self._workspace.root,
             config=plan.config,
-            evaluator=Evaluator(self._pool, plan.config.limits),
+            evaluator=Evaluator(self._pool, plan.config.limits, plan.umask),
             keeper=self.keeper,
             committed=self._database.committed,
             mask=run.mask,
             env=dict(env),
             hubs=self.hubs.open,
+            worktree=plan.directory and root_of(self._workspace, plan.directory),
+            umask=plan.umask,
         )
 
     def resolver(self, plan: Plan, run_context: RunContext) -> ResultResolver:

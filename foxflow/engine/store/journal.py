@@ -238,6 +238,16 @@ class Journal:
         rows = await self._db.read(f"{_RUNS} {where} ORDER BY runs.rowid DESC LIMIT ?", *flow, limit or -1)
         return [RunSummary(*row) for row in rows]
 
+    async def latest_ended(self, flow_id: str, directory: str | None) -> str | None:
+        """Return the id of a flow's latest run that has ended and whose plan has this `directory`."""
+        rows = await self._db.read(
+            "SELECT id FROM runs JOIN plans ON run_id = id WHERE flow_id = ? AND ended_at IS NOT NULL"
+            " AND json_extract(plan, '$.directory') IS ? ORDER BY runs.rowid DESC LIMIT 1",
+            flow_id,
+            directory,
+        )
+        return next((run_id for (run_id,) in rows), None)
+
     async def open_run_ids(self) -> list[str]:
         rows = await self._db.read("SELECT id FROM runs INDEXED BY open_runs WHERE ended_at IS NULL ORDER BY rowid")
         return [run_id for (run_id,) in rows]

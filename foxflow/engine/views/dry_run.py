@@ -47,7 +47,7 @@ async def dry_run(
     pending = list(scheduler.record([RunStarted(inputs, keeper=None)], next(clock)).issued)
     while pending:
         command = pending.pop()
-        if outcome := await _simulate(command, executor, resolver, context.workspace.root):
+        if outcome := await _simulate(command, executor, resolver, context.root):
             pending += scheduler.resolve(command, outcome, next(clock)).issued
     return [await _row(instance, resolver) for node in run.root.nodes.values() for instance in _shown(node)]
 

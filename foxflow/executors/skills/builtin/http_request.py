@@ -1,7 +1,6 @@
 """`http/request`: one HTTP exchange."""
 
 import re
-import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from foxflow.executors.skills.builtin.limits import check_size, read_chunks
 from foxflow.model.durations import format_duration, parse_duration
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, as_text, encode, parse, replace_surrogates
+from foxflow.model.working_clock import alarm
 
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -119,12 +119,8 @@ def _deadline(timeout: str | float, subject: str) -> Iterator[None]:
     if not seconds:
         raise FoxflowError("EARG", "timeout should be more than zero")
 
-    def expire(*_: object) -> NoReturn:
+    def expire() -> NoReturn:
         raise FoxflowError("ETIMEOUT", f"{subject} did not finish within its timeout of {format_duration(seconds)}")
 
-    signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
+    with alarm(seconds, expire):
         yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)

@@ -1,0 +1,37 @@
+"""A deadline does not count the time in which every process was frozen."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+from tests.workbench import held_until, script_agent
+
+
+def freeze(fox, seconds):
+    """Stop everything for a while. Here the time that passes is the thing under test."""
+    processes = fox.processes()
+    try:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        time.sleep(seconds)
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
+
+
+def test_a_freeze_trips_neither_an_idle_timeout_nor_a_hooks(fox):
+    fox.limits(hook_timeout="5s")
+    hook = "echo > hook; until [ -e go ]; do sleep 0.05; done"
+    agent = script_agent("print('ready'); note('agent', 1); wait_for('go'); push(1)", idle_timeout="5s")
+    hooked = {"name": "hooked", "hooks": {"before_node": hook}, "nodes": {"a": held_until("go")}}
+    fox.ok("flow", "apply", fox.flow_file(hooked))
+    fox.ok("flow", "apply", fox.flow_file({"nodes": {"a": agent}}))
+    runs = [fox.call("flow.start", flow=name)["run_id"] for name in ("f", "hooked")]
+    fox.line("agent"), fox.line("hook")
+    freeze(fox, 6)
+    fox.ok("flow", "status", "f")  # by now an overdue deadline would have been acted on
+    fox.write("go", "")
+    assert [fox.call("flow.wait", run=run)["run_state"] for run in runs] == ["completed"] * 2
