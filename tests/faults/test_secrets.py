@@ -4,7 +4,8 @@ import os
 import sqlite3
 from contextlib import closing
 
-from tests.workbench import command, eventually, script_agent
+from foxflow.protocol import methods
+from tests.workbench import _Client, command, eventually, script_agent
 
 SECRET = "qzvx-7Hk2-Wm9p-Lr4t-Bn6c-Yd8f"
 
@@ -240,3 +241,40 @@ def test_inputs_answers_comments_and_encodings_are_masked(fox):
     output = fox.ok("flow", "wait", "f")["output"]
     assert (output["header"], output["ask"]) == (basic, ["in-the-answer"])
     assert_hidden(fox, basic[8:20], SECRET[:14], SECRET[14:], *others.values())
+
+
+def test_a_secret_of_the_shell_that_resumes_a_run_is_masked_in_what_came_before(fox, faults):
+    fox.write("token", SECRET)
+    fox.start({"nodes": {"a": command("cat token"), "ask": {"kind": "gate", "needs": "a"}}})
+    fox.reach(ask="waiting")
+    faults.reboot()
+    assert fox.results() == {"a": SECRET}
+    fox.ok("flow", "resume", "f", env={"MY_TOKEN": SECRET})
+    faults.reboot()
+    fox.ok("flow", "stop", "f")
+    assert_hidden(fox, SECRET)
+
+
+def test_a_running_agents_terminal_is_masked_for_a_secret_that_was_learnt_after_it_started(fox):
+    fox.write("token", SECRET)
+    printing = "print('ready', flush=True); wait_for('go'); print(Path('token').read_text(), 'shown'); push(1)"
+    nodes = {
+        "agent": script_agent(printing),
+        "login": command("until test -e seen; do sleep 0.05; done; cat token"),
+        "use": command("touch go", needs="login", env={"MY_TOKEN": "{{ data }}"}),
+    }
+    fox.start({"nodes": nodes})
+    eventually(lambda: fox.nodes()["agent"].get("latest") == "ready")
+    printed = ""
+    for update in _Client(fox).stream(methods.FLOW_ATTACH, run="f", node="agent"):
+        if update["type"] == "screen":
+            fox.write("seen", "")
+        printed += "".join(text for _, _, text in update.get("entries", ()))
+    assert printed.strip() == "*** shown"
+
+
+def test_a_dry_run_shows_no_secret(fox):
+    fox.cli("run", fox.flow_file({"nodes": {"a": command("cat", input="{{ data[env.MY_TOKEN] }}")}}))
+    plan = json.dumps(fox.ok("flow", "fork", "f", "--dry-run", env={"MY_TOKEN": SECRET}))
+    assert "***" in plan
+    assert SECRET not in plan

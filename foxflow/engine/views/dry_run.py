@@ -114,7 +114,7 @@ async def _row(instance: Instance, resolver: ResultResolver) -> DryRunNode:
         "label": instance.step.label,
         "kind": instance.step.kind,
         "action": action,
-        "reason": reason,
+        "reason": instance.scope.run.mask.text(reason),
         "reused": _count_reused(instance),
     }
 
