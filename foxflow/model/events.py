@@ -91,6 +91,14 @@ class EnvironmentLost:
 
 
 @dataclass(frozen=True, slots=True)
+class RunBlocking:
+    """A trigger fired, and could start no run because this one is paused."""
+
+    name: ClassVar = "run.blocking"
+    error: Failure
+
+
+@dataclass(frozen=True, slots=True)
 class RunResumed:
     """The run was resumed, perhaps with another budget."""
 
@@ -496,6 +504,7 @@ RunEvent: TypeAlias = (
     RunStarted
     | RunPaused
     | EnvironmentLost
+    | RunBlocking
     | RunResumed
     | RunSuspended
     | RunAdopted

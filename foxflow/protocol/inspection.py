@@ -196,6 +196,8 @@ class RunInfo(TypedDict):
     started_at: Timestamp
     ended_at: Timestamp | None
     duration_ms: int
+    reason: str | None
+    """Why it has paused by itself, or which trigger its pause holds up."""
 
 
 class RunList(TypedDict):

@@ -73,6 +73,9 @@ def run_list(data: RunList) -> None:
         for run in data["runs"]
     )
     table(("RUN", "FLOW", "STATE", "STARTED", "TIME"), rows)
+    for run in data["runs"]:
+        if run["reason"]:
+            say(text(run["name"], "bold"), ": ", run["reason"])
 
 
 def diff(report: RunDiff) -> None:

@@ -76,7 +76,7 @@ async def _whole_result(call: Call, run_id: str, node: str | None) -> Json:
 @handles(methods.FLOW_RUNS)
 async def list_runs(call: Call, params: inspection.RunListParams) -> inspection.RunList:
     flow_id = None if params.flow is None else (await call.engine.flows.get(params.flow)).id
-    return {"runs": [_run_info(run) for run in await call.engine.journal.summaries(flow_id, params.limit)]}
+    return {"runs": [_run_info(call.engine, run) for run in await call.engine.journal.summaries(flow_id, params.limit)]}
 
 
 @handles(methods.FLOW_LOGS)
@@ -144,7 +144,8 @@ async def cost(call: Call, params: RunParams) -> inspection.RunCost:
     return run_cost(await call.engine.find_run(params.run))
 
 
-def _run_info(run: RunSummary) -> inspection.RunInfo:
+def _run_info(engine: Engine, run: RunSummary) -> inspection.RunInfo:
+    runner = engine.runs.runners.get(run.id)
     return {
         "run_id": run.id,
         "run_state": run.state,
@@ -153,6 +154,7 @@ def _run_info(run: RunSummary) -> inspection.RunInfo:
         "started_at": timestamp(run.started_at),
         "ended_at": None if run.ended_at is None else timestamp(run.ended_at),
         "duration_ms": round(((run.ended_at or time.time()) - run.started_at) * 1000),
+        "reason": runner.run.pause_reason if runner else None,
     }
 
 

@@ -230,6 +230,8 @@ def _needs_environment(command: Command) -> bool:
     """Say whether a command evaluates, or reaches Temporal. An attempt lost with the environment ends without it."""
     if isinstance(command, _AttemptWork):
         return command.subject.sent or not _is_hosted(command)
+    if isinstance(command, RunHook) and isinstance(command.subject.cause.event, events.RunBlocking):
+        return False  # this hook is how a person learns that the run needs another
     return not isinstance(command, Timer | Timeout | Interrupt)
 
 

@@ -17,6 +17,7 @@ from foxflow.engine.scheduler import (
     sessions,
     tree,
     working_time,
+    workspace_writes,
 )
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Push, Run, Scope, WorktreeState
 from foxflow.model import events
@@ -54,6 +55,7 @@ def apply(run: Run, entry: Entry) -> None:
         working_time.follow_pause(run, at)
     if run.plan.hooks:
         hooks.begin_due(run, entry)
+    workspace_writes.follow(run, at)
 
 
 def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, one case for each event
@@ -68,10 +70,12 @@ def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, 
             run.state, run.pause_reason, run.env_lost = "paused", event.reason, True
             _lose_local_attempts(run, event.lost)
             working_time.add_break(run, run.changed_at, at)  # nothing tells how much later the machine went off
+        case events.RunBlocking():
+            run.is_blocking, run.pause_reason = True, event.error["message"]
         case events.RunSuspended():
             working_time.add_break(run, event.since, at)
         case events.RunResumed():
-            run.state, run.pause_reason, run.env_lost = "running", None, False
+            run.state, run.pause_reason, run.env_lost, run.is_blocking = "running", None, False, False
             run.budget = event.budget or run.budget
         case events.RunAdopted():
             run.keeper = event.keeper
@@ -224,6 +228,8 @@ def _start(instance: Instance, at: float) -> None:
         attempt = _begin_attempt(instance, instance.lane, at)
         work.attempt_id, work.worker = attempt.id, None
         sessions.assign(attempt)
+        if workspace_writes.works_in_workspace(instance):
+            instance.scope.run.workspace_attempts.add(attempt.id)
         if instance.step.subflow is None:
             lookups.mark_fresh(instance)
 
@@ -279,6 +285,7 @@ def _end_attempt(attempt: Attempt, notes: AttemptNotes = NO_NOTES) -> None:
     instance, run = attempt.instance, attempt.instance.scope.run
     attempt.ended, instance.work.attempt = True, None
     del run.attempts[attempt.id]
+    run.workspace_attempts.discard(attempt.id)
     _free_slot(attempt)
     run.touch(instance)
     if notes.position is not None:

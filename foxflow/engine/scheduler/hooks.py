@@ -57,6 +57,8 @@ def _hooks_for(run: Run, event: Event) -> list[HookName]:
     match event:
         case events.RunStarted():
             return ["before_run"]
+        case events.RunBlocking():
+            return ["on_error"]
         case events.RunEnding():
             return ["after_run"]
         case events.QuestionAsked() | events.NodeWaiting(wait=WaitForAnswer()):

@@ -134,6 +134,8 @@ class Run:
     pause_reason: str | None = None
     env_lost: bool = False
     """Its environment went with the daemon and the keeper, and whoever resumes it brings another."""
+    is_blocking: bool = False
+    """In its present pause, it has kept a trigger from starting a run."""
     usage: Usage = field(default_factory=Usage)
     spending: dict[SpendingKey, Usage] = field(default_factory=dict)
     saved: Usage = field(default_factory=Usage)
@@ -159,6 +161,10 @@ class Run:
     """The attempts that have not ended."""
     hook_runs: dict[AttemptId, HookRun] = field(default_factory=dict)
     """The hooks that have not ended."""
+    workspace_attempts: set[AttemptId] = field(default_factory=set)
+    """The attempts that are working in the workspace itself, and not in a worktree."""
+    workspace_times: list[Interval] = field(default_factory=list)
+    """The times in which such an attempt or a hook was under way. One that has not ended lasts until infinity."""
     awaits_before_run: bool = False
     """Its `before_run` hook has not yet let it begin."""
     ending: RunEnding | None = None
