@@ -289,6 +289,9 @@ class Workbench:
         """Stop what is open as a user would, and fail if that leaves a process or a logged bug behind."""
         try:
             if self.processes():
+                with suppress(FoxflowError):  # or they start more runs, and the keeper stays for them
+                    for flow in {trigger["flow"] for trigger in self.call("trigger.list")["triggers"]}:
+                        self.call("trigger.disable", flow=flow)
                 for run in self._open_runs():
                     with suppress(FoxflowError):
                         self.call("flow.stop", run=run)

@@ -32,7 +32,7 @@ def list_triggers(client: CommandClient, flow: str | None) -> TriggerList:
 @click.argument("number", type=int, required=False)
 def enable(client: CommandClient, flow: str, number: int | None) -> FlowTriggers:
     """Switch on a flow's triggers, or the one with this number. A broken one is tried again."""
-    return client.call(methods.TRIGGER_ENABLE, flow=flow, number=number)
+    return client.call(methods.TRIGGER_ENABLE, flow=flow, number=number, env=dict(os.environ))
 
 
 @command("disable", "foxflow trigger disable digest 2", view=lambda: render.triggers.trigger_list)

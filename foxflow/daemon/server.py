@@ -71,7 +71,8 @@ class _Listener:
 
     @asynccontextmanager
     async def listening(self, directory: str) -> AsyncIterator[None]:
-        async with self._triggers.running(arms=self._role != "embedded"), self._accepting(directory):
+        triggers = self._triggers.running(arms=self._role != "embedded", is_service=self._role == "supervised")
+        async with triggers, self._accepting(directory):
             yield
 
     @asynccontextmanager
@@ -111,7 +112,7 @@ class _Listener:
             await asyncio.wait(self._connections, timeout=_LAST_REPLIES)
 
     def _run_finished(self) -> None:
-        self._triggers.wake_dispatchers()
+        self._triggers.wake()
         self._reset_idle_timer()
 
     def _reset_idle_timer(self) -> None:

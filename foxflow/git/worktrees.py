@@ -131,7 +131,8 @@ def remove_if_clean(
         try:
             reason = _reason_to_keep(str(path), env)
             if reason is None and not dry_run:
-                git(repository, "worktree", "remove", str(path), env=env)
+                with _locked(str(path.parent)):
+                    git(repository, "worktree", "remove", str(path), env=env)
                 with suppress(OSError):  # it holds others
                     path.parent.rmdir()
         except FoxflowError as error:

@@ -86,6 +86,7 @@ class WatchTrigger(TriggerSpec):
     ignore: _Globs | None = None
     debounce: Duration = 1.0
     while_running: bool = False
+    overlap: Overlap = "queue"
 
 
 @dataclass(frozen=True, kw_only=True)

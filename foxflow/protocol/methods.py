@@ -345,7 +345,7 @@ TRIGGER_LIST = Method(
 TRIGGER_ENABLE = Method(
     "trigger.enable",
     "Switch on a flow's triggers.",
-    lambda: triggers.TriggerParams,
+    lambda: triggers.EnableParams,
     lambda: triggers.FlowTriggers,
     keeps_result=True,
 )

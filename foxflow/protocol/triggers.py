@@ -22,6 +22,11 @@ class TriggerParams(FlowParams):
 
 
 @dataclass(frozen=True)
+class EnableParams(TriggerParams):
+    env: Env = None
+
+
+@dataclass(frozen=True)
 class EmitParams(Settings):
     name: EventName
     data: Json = field(default_factory=dict)
@@ -58,6 +63,10 @@ class TriggerInfo(TypedDict):
     queued: int
     last_firing: FiringInfo | None
     last_error: TriggerFailure | None
+    blocked: str | None
+    """Why its firings start no run now, and what can be done about that."""
+    environment: Literal["applied", "daemon"]
+    """Whose environment its runs get. It is the daemon's when that in which it was applied is not held."""
     outdated: bool
     """The stored flow's `triggers` have changed since this was armed."""
 

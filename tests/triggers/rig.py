@@ -1,5 +1,8 @@
 """Triggers in a workbench. Requests go over the socket from this process, which is quicker than a command each."""
 
+import sqlite3
+from contextlib import closing
+
 import httpx2
 
 from foxflow.client.blocking import RpcClient
@@ -40,6 +43,10 @@ class Rig:
 
     def daemon_log(self):
         return (self.fox.root / ".foxflow/daemon.log").read_text()
+
+    def query(self, statement):
+        with closing(sqlite3.connect(self.workspace.path("flow.db"))) as database:
+            return database.execute(statement).fetchall()
 
     def triggers(self, flow="f"):
         return self.call("trigger.list", flow=flow)["triggers"]

@@ -81,8 +81,9 @@ def test_an_armed_daemon_stays_and_comes_back(rig, ending):
         fox.limits(daemon_idle=0)
         eventually(lambda pid=pid: not is_alive(pid))
         assert rig.triggers()[0]["next_at"].endswith("-12-31T15:00:00.000Z")
+    keeper = rig.call("daemon.status")["keeper_pid"]
     fox.ok("daemon", "stop") if ending == "stop" else rig.apply()
-    eventually(lambda: not fox.processes())
+    eventually(lambda: [process.pid for process in fox.processes()] == ([keeper] if ending == "stop" else []))
 
 
 def test_a_daemon_without_triggers_imports_none_of_their_libraries():

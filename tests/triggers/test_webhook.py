@@ -37,7 +37,7 @@ def test_it_is_off_until_configured_and_says_why(rig):
     assert (armed["state"], urlsplit(armed["url"]).hostname) == ("armed", "127.0.0.1")
     assert fault(rig.apply(hook(), name="g")) == ("broken", "the flow 'f' has a webhook of this name")
     unset = hook("other", token_env="UNSET")
-    assert fault(rig.apply(unset, name="g")) == ("broken", "the daemon's environment has no UNSET")
+    assert fault(rig.apply(unset, name="g")) == ("broken", "the trigger's environment has no UNSET")
     rig.call("flow.delete", flow="f")
     with socket.socket() as probe:
         assert probe.connect_ex(("127.0.0.1", urlsplit(armed["url"]).port))

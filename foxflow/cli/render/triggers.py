@@ -24,6 +24,12 @@ def trigger_list(data: TriggerList) -> None:
         if error := trigger["last_error"]:
             place = f"{trigger['flow']} #{trigger['number']}, {local_time(error['at'], _TIME)}: "
             say(place, text(error["code"], "red"), " ", error["message"])
+        if trigger["blocked"]:
+            say(f"{trigger['flow']} #{trigger['number']}: ", text(trigger["blocked"], "yellow"))
+    enabled = (trigger for trigger in data["triggers"] if trigger["state"] != "disabled")
+    for flow in dict.fromkeys(trigger["flow"] for trigger in enabled if trigger["environment"] == "daemon"):
+        cause = "the environment in which it was applied is not held, so its runs get the daemon's, which may lack keys"
+        say(f"{flow}: {cause}; `foxflow trigger enable {flow}` gives them yours")
     for flow in dict.fromkeys(trigger["flow"] for trigger in data["triggers"] if trigger["outdated"]):
         say(f"{flow}: its `triggers` have changed since these were armed; `foxflow flow apply` arms the new ones")
 

@@ -16,7 +16,7 @@ def daemon_status(daemon: DaemonStatus | StoppedDaemon) -> None:
     if daemon["running"]:
         say(f"The daemon is running: foxflow {daemon['version']}, pid {daemon['pid']}, socket {daemon['socket']}")
     elif daemon["keeper_pid"]:
-        say("The daemon is not running. Open runs keep their processes, and it returns when one needs it.")
+        say("The daemon is not running. Its keeper holds open runs' processes and triggers' environments for the next.")
     else:
         say("The daemon is not running.")
 

@@ -6,15 +6,22 @@ from itertools import groupby
 from ulid import ULID
 
 from foxflow.daemon.method import Call, handles, handles_after
-from foxflow.daemon.triggers.manager import TriggerManager
+from foxflow.daemon.triggers.manager import ArmedTrigger, TriggerManager
+from foxflow.daemon.triggers.obstacles import describe_obstacle, needs_person
 from foxflow.daemon.triggers.registry import SOURCES
-from foxflow.engine.store.triggers import StoredTrigger
+from foxflow.engine.scheduler.state import Run
+from foxflow.engine.store.triggers import Firing, StoredTrigger
 from foxflow.executors.kind import PlanContext
 from foxflow.model.envelope import timestamp
+from foxflow.model.flow import FlowSettings
+from foxflow.model.settings import load
+from foxflow.model.values import Object
 from foxflow.protocol import methods
+from foxflow.protocol.fields import Env
 from foxflow.protocol.triggers import (
     EmitParams,
     Emitted,
+    EnableParams,
     FlowTriggers,
     TriggerInfo,
     TriggerList,
@@ -36,9 +43,15 @@ async def _set_enabled(call: Call, params: TriggerParams, *, enabled: bool) -> F
 
 
 @handles_after(methods.TRIGGER_ENABLE, partial(_set_enabled, enabled=True))
+async def enable(call: Call, params: EnableParams, flow: FlowTriggers) -> FlowTriggers:
+    """Arm what has been enabled. The caller's environment is taken only if the flow's triggers have none."""
+    env = None if call.triggers.environments.is_held(flow["id"]) else params.env
+    return {**flow, "triggers": await arm(call, flow["id"], env)}
+
+
 @handles_after(methods.TRIGGER_DISABLE, partial(_set_enabled, enabled=False))
-async def switch(call: Call, params: TriggerParams, flow: FlowTriggers) -> FlowTriggers:
-    return {**flow, "triggers": await arm(call, flow["id"])}
+async def disable(call: Call, params: TriggerParams, flow: FlowTriggers) -> FlowTriggers:
+    return {**flow, "triggers": await arm(call, flow["id"], None)}
 
 
 async def _choose_id(call: Call, params: EmitParams) -> Emitted:
@@ -55,9 +68,9 @@ async def emit(call: Call, params: EmitParams, emitted: Emitted) -> Emitted:
     return emitted
 
 
-async def arm(call: Call, flow_id: str) -> list[TriggerInfo]:
+async def arm(call: Call, flow_id: str, env: Env) -> list[TriggerInfo]:
     """Arm what is stored, and describe a flow's triggers. They see whatever happens after this returns."""
-    await call.triggers.sync()
+    await call.triggers.sync(None if env is None else {flow_id: env})
     await call.triggers.ready(flow_id)
     return await _describe_all(call, flow_id)
 
@@ -66,19 +79,35 @@ async def _describe_all(call: Call, flow_id: str | None) -> list[TriggerInfo]:
     described = []
     for _, group in groupby(await call.triggers.store.all(flow_id), key=lambda trigger: trigger.flow_id):
         triggers = list(group)
-        outdated = await _are_outdated(call, triggers)
-        described += [await _describe(call.triggers, trigger, outdated=outdated) for trigger in triggers]
+        if (flow := await call.engine.flows.find(triggers[0].flow_id)) is None:
+            continue
+        settings = await call.engine.flows.settings(flow)
+        outdated = settings.get("triggers") != [each.definition for each in triggers]  # as after `foxflow run`
+        in_the_way = _runs_in_the_way(call, flow.id, settings)
+        described += [await _describe(call.triggers, each, in_the_way, outdated=outdated) for each in triggers]
     return described
 
 
-async def _are_outdated(call: Call, triggers: list[StoredTrigger]) -> bool:
-    """Say whether the stored flow has other triggers than these, as it may after `foxflow run`, which arms none."""
-    if (flow := await call.engine.flows.find(triggers[0].flow_id)) is None:
-        return False
-    return bool((await call.engine.flows.settings(flow)).get("triggers") != [each.definition for each in triggers])
+def _runs_in_the_way(call: Call, flow_id: str, settings: Object) -> list[Run]:
+    """Return a flow's open runs, if they leave no room for another."""
+    runs = [runner.run for runner in call.engine.runs.of_flow(flow_id)]
+    return runs if runs and len(runs) >= load(FlowSettings, settings).concurrency else []
 
 
-async def _describe(manager: TriggerManager, trigger: StoredTrigger, *, outdated: bool) -> TriggerInfo:
+def _why_blocked(armed: ArmedTrigger, in_the_way: list[Run], last: Firing | None) -> str | None:
+    """Say why a trigger starts no run. One that will end by itself counts only once a firing has met it."""
+    if refusal := armed.dispatcher.refusal:
+        return f"its run was refused, and is tried again: {refusal['message']}"
+    if armed.is_broken or not in_the_way or (overlap := armed.queue.trigger.spec.overlap) == "replace":
+        return None
+    if all(map(needs_person, in_the_way)) or (last and last.state in ("skipped", "queued")):
+        return f"firings are {'skipped' if overlap == 'skip' else 'queued'}: {describe_obstacle(in_the_way)}"
+    return None
+
+
+async def _describe(
+    manager: TriggerManager, trigger: StoredTrigger, in_the_way: list[Run], *, outdated: bool
+) -> TriggerInfo:
     kind = next(kind for kind in SOURCES if kind in trigger.definition)
     last, queued = await manager.store.latest_firing(trigger.id), await manager.store.queued_firings(trigger.id)
     armed, error = manager.armed.get(trigger.id), trigger.error
@@ -95,5 +124,7 @@ async def _describe(manager: TriggerManager, trigger: StoredTrigger, *, outdated
         "queued": len(queued),
         "last_firing": {"at": timestamp(last.at), "state": last.state, "run_id": last.run_id} if last else None,
         "last_error": {**error, "at": timestamp(error["at"])} if error else None,
+        "blocked": _why_blocked(armed, in_the_way, last) if armed else None,
+        "environment": "applied" if manager.environments.is_held(trigger.flow_id) else "daemon",
         "outdated": outdated,
     }

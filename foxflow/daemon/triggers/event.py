@@ -1,6 +1,5 @@
 """The `event` trigger. Its position in the hub is stored with each firing, so a crash loses and repeats nothing."""
 
-import os
 from contextlib import aclosing
 from pathlib import Path
 
@@ -14,7 +13,7 @@ class EventSource:
 
     async def listen(self, spec: EventTrigger, queue: TriggerQueue) -> None:
         settings = read_config(Path(queue.engine.workspace.root)).events
-        async with queue.engine.hubs.open(settings, os.environ) as hub:
+        async with queue.engine.hubs.open(settings, queue.env) as hub:
             identity, position = queue.position or (None, "")
             if identity != settings.identity:
                 position = await hub.position()

@@ -2,17 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
+from foxflow.daemon.triggers.checkouts import CheckoutPruner
 from foxflow.daemon.triggers.dispatch import FiringDispatcher
+from foxflow.daemon.triggers.environments import TriggerEnvironments
 from foxflow.daemon.triggers.queue import CallMethod, TriggerQueue
 from foxflow.daemon.triggers.registry import make_source
 from foxflow.engine.engine import Engine
-from foxflow.engine.runtime.open_runs import STANDBY
 from foxflow.engine.store.triggers import StoredTrigger, TriggerStore
+from foxflow.model.concurrency import background_tasks
 from foxflow.model.errors import logged_failure
 
 _READY_TIMEOUT = 10.0
@@ -42,21 +44,25 @@ class TriggerManager:
 
     def __init__(self, engine: Engine, call_method: CallMethod) -> None:
         self.store = TriggerStore(engine.database)
+        self.environments = TriggerEnvironments(engine.keeper)
         self.armed: dict[str, ArmedTrigger] = {}
         self.on_change: Callable[[], None] = lambda: None
         self._engine = engine
         self._call_method = call_method
+        self._pruner = CheckoutPruner(engine, self.environments)
         self._source = cache(make_source)
         self._syncing = asyncio.Lock()
         self._tasks: asyncio.TaskGroup | None = None
 
     @asynccontextmanager
-    async def running(self, *, arms: bool) -> AsyncIterator[None]:
+    async def running(self, *, arms: bool, is_service: bool) -> AsyncIterator[None]:
         """Keep the stored triggers armed during the block. Without `arms`, none is armed.
 
-        Only an orderly exit releases the keeper. After any other, it starts a daemon, which arms them again.
+        After an orderly exit the keeper stays only to hold their environments. After any other, it starts a daemon,
+        which arms them again.
         """
-        async with asyncio.TaskGroup() as tasks:
+        self.environments.is_service = is_service
+        async with background_tasks(self._pruner.serve()) as tasks:
             self._tasks = tasks if arms else None
             await self.sync()
             yield
@@ -64,27 +70,28 @@ class TriggerManager:
                 self._tasks = None
                 for trigger_id in list(self.armed):
                     await self._disarm(trigger_id)
-        self._engine.keeper.drop(STANDBY)
+        self.environments.release_if_empty()
 
-    async def sync(self) -> None:
-        """Arm and disarm triggers to match the database. One that is broken is armed again."""
+    async def sync(self, environments: Mapping[str, dict[str, str]] | None = None) -> None:
+        """Arm and disarm triggers to match the database. One that is broken is armed again.
+
+        `environments` has new ones for flows, by their ids.
+        """
         async with self._syncing:
             if self._tasks is None:
                 return
             enabled = {trigger.id: trigger for trigger in await self.store.all() if trigger.enabled}
+            await self.environments.update({trigger.flow_id for trigger in enabled.values()}, environments or {})
             for trigger_id, armed in list(self.armed.items()):
-                if armed.is_broken or not armed.matches(enabled.get(trigger_id)):
+                env = self.environments.of_flow(armed.queue.trigger.flow_id)
+                if armed.is_broken or armed.queue.env != env or not armed.matches(enabled.get(trigger_id)):
                     await self._disarm(trigger_id)
-            if enabled:
-                await self._engine.keeper.hold(STANDBY, {})
-            else:
-                self._engine.keeper.drop(STANDBY)
             stored = await self.store.all()  # again, for the positions that the disarmed have left
             stored.sort(key=lambda trigger: trigger.armed_at)  # a webhook's name stays with its first owner
             for trigger in stored:
                 if trigger.id in enabled and trigger.id not in self.armed:
                     self._arm(trigger, self._tasks)
-            self.wake_dispatchers()
+            self.wake()
             self.on_change()
 
     async def ready(self, flow_id: str | None) -> None:
@@ -95,13 +102,15 @@ class TriggerManager:
                     if flow_id in (None, armed.queue.trigger.flow_id):
                         await armed.queue.ready.wait()
 
-    def wake_dispatchers(self) -> None:
-        """Wake the dispatchers that wait for a run to end."""
+    def wake(self) -> None:
+        """Wake what waits for a run to end: queued firings, and the removal of old worktrees."""
         for armed in self.armed.values():
             armed.dispatcher.may_start.set()
+        if self.armed:
+            self._pruner.wake()
 
     def _arm(self, trigger: StoredTrigger, tasks: asyncio.TaskGroup) -> None:
-        queue = TriggerQueue(trigger, self._engine, self._call_method)
+        queue = TriggerQueue(trigger, self.environments.of_flow(trigger.flow_id), self._engine, self._call_method)
         dispatcher = FiringDispatcher(queue)
         listen_task = tasks.create_task(self._listen(queue))
         dispatch_task = tasks.create_task(self._dispatch(queue, dispatcher, listen_task))

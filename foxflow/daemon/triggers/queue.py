@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from ulid import ULID
@@ -37,8 +38,10 @@ class QueueFullError(FoxflowError):
 class TriggerQueue:
     """The firings of one armed trigger, and the state of its source."""
 
-    def __init__(self, trigger: StoredTrigger, engine: Engine, call_method: CallMethod) -> None:
+    def __init__(self, trigger: StoredTrigger, env: dict[str, str], engine: Engine, call_method: CallMethod) -> None:
         self.trigger = trigger
+        self.env = env
+        """The environment of its source and of its runs."""
         self.engine = engine
         self.call_method = call_method
         self.store = TriggerStore(engine.database)
@@ -67,9 +70,13 @@ class TriggerQueue:
         self.ready.set()
 
     def mark_blocked(self) -> None:
-        """Note that the first firing has to wait for a run to end."""
+        """Note that the first firing has to wait before its run can start."""
         self._is_blocked = True
         self._notify()
+
+    def mark_unblocked(self) -> None:
+        """Note that the first firing's run may be starting."""
+        self._is_blocked = False
 
     async def fire(self, data: Object, *, position: Json = None, delivery: str | None = None) -> Firing:
         """Queue a firing, and return it once it is on disk with the source's position.
@@ -81,12 +88,9 @@ class TriggerQueue:
                 return earlier
             if await self._is_full():
                 raise QueueFullError("ELIMIT", f"the trigger already has {MAX_QUEUED} firings queued")
-            firing = Firing(str(ULID()), time.time(), "queued", None, None)
-            trigger_input = {"kind": self.trigger.spec.kind, "at": timestamp(firing.at), **data}
-            self.store.add_firing(self.trigger.id, firing, trigger_input, delivery)
+            firing = self._add(data, delivery)
             if position is not None:
                 self.save_position(position)
-            self._notify()
             await self.engine.database.committed()
             return firing
 
@@ -97,6 +101,25 @@ class TriggerQueue:
         except QueueFullError as error:
             self.record_error(error.failure)
             self.save_position(position)
+
+    async def fire_or_merge(self, merge: Callable[[Object], Object], on_stored: Callable[[], None]) -> None:
+        """Queue a firing, or add to the one that is waiting, so that one run deals with both.
+
+        `merge` makes the data from the waiting firing's, or from nothing. What `on_stored` writes shares the commit.
+        """
+        while True:
+            change = self.next_change()
+            if not (queued := await self.store.queued_firings(self.trigger.id)):
+                self._add(merge({}), None)
+                break
+            earlier = await self.store.firing_input(queued[-1].id)
+            if self._is_blocked and not change.is_set():  # else its run may have the earlier data already
+                self.store.replace_firing_input(queued[-1].id, earlier | merge(earlier))
+                self._notify()
+                break
+            await change.wait()
+        on_stored()
+        await self.engine.database.committed()
 
     async def wait_for_space(self) -> None:
         while True:
@@ -130,13 +153,20 @@ class TriggerQueue:
         return self._change
 
     async def wait_for_outcome(self, firing: Firing, *, or_blocked: bool = False) -> Firing:
-        """Return the firing once it has left the queue or, with `or_blocked`, once it has to wait for a run to end."""
+        """Return the firing once it has left the queue or, with `or_blocked`, once it has to wait there."""
         while True:
             change = self.next_change()
             current = await self.store.find_firing(self.trigger.id, firing.id) or firing._replace(state="skipped")
             if current.state != "queued" or (or_blocked and self._is_blocked):
                 return current
             await change.wait()
+
+    def _add(self, data: Object, delivery: str | None) -> Firing:
+        firing = Firing(str(ULID()), time.time(), "queued", None, None)
+        trigger_input = {"kind": self.trigger.spec.kind, "at": timestamp(firing.at), **data}
+        self.store.add_firing(self.trigger.id, firing, trigger_input, delivery)
+        self._notify()
+        return firing
 
     async def _is_full(self) -> bool:
         return len(await self.store.queued_firings(self.trigger.id)) >= MAX_QUEUED

@@ -6,7 +6,7 @@ from foxflow.daemon.triggers.queue import TriggerSource
 
 SOURCES = {
     "cron": "foxflow.daemon.triggers.cron:CronSource",
-    "watch": "foxflow.daemon.triggers.watch:WatchSource",
+    "watch": "foxflow.daemon.triggers.watch.source:WatchSource",
     "event": "foxflow.daemon.triggers.event:EventSource",
     "webhook": "foxflow.daemon.triggers.webhook.listener:WebhookSource",
 }

@@ -37,7 +37,10 @@ from foxflow.transforms.pool import EvaluatorPool
 log = logging.getLogger(__name__)
 
 STANDBY = "standby"
-"""A keeper's group that is no run's. While it is held, a daemon that dies is replaced even with no run open."""
+"""A keeper's group that is no run's. While it is held, a daemon that dies is replaced even with no run open.
+
+Its value has the environments of triggers.
+"""
 
 _SHORTEST_ABSENCE = 1.0
 _ENVIRONMENT_LOST = EnvironmentLost(

@@ -165,6 +165,8 @@ class Run:
     """The attempts that are working in the workspace itself, and not in a worktree."""
     workspace_times: list[Interval] = field(default_factory=list)
     """The times in which such an attempt or a hook was under way. One that has not ended lasts until infinity."""
+    process_times: list[Interval] = field(default_factory=list)
+    """Likewise, the times in which an attempt had processes, wherever they worked."""
     awaits_before_run: bool = False
     """Its `before_run` hook has not yet let it begin."""
     ending: RunEnding | None = None

@@ -8,7 +8,7 @@ from foxflow.engine.scheduler.state import Instance, Interval, Run
 
 def works_in_workspace(instance: Instance) -> bool:
     """Say whether an instance's work may write files, and does so on this machine and outside of a worktree."""
-    step, cwd = instance.step, instance.step.settings.get("cwd") or ""
+    step, cwd = instance.step, str(instance.step.settings.get("cwd"))
     is_external = step.traits.pushes == "anytime"
     if not (step.traits.lane == "process" or is_external or (step.kind == "transform" and not step.traits.pure)):
         return False
@@ -17,11 +17,15 @@ def works_in_workspace(instance: Instance) -> bool:
 
 
 def follow(run: Run, at: float) -> None:
-    """Begin a stretch of work in the workspace with the first attempt or hook there, and end it with the last."""
-    times = run.workspace_times
-    is_working = bool(run.workspace_attempts or run.hook_runs) and run.ended_at is None
-    was_working = bool(times) and times[-1].end == math.inf
-    if is_working and not was_working:
+    """Note the times at which a run begins and ceases to work in the workspace, and to have any process."""
+    is_open = run.ended_at is None
+    _update(run.workspace_times, at, is_under_way=is_open and bool(run.workspace_attempts or run.hook_runs))
+    _update(run.process_times, at, is_under_way=is_open and bool(run.busy.get("process")))
+
+
+def _update(times: list[Interval], at: float, *, is_under_way: bool) -> None:
+    was_under_way = bool(times) and times[-1].end == math.inf
+    if is_under_way and not was_under_way:
         times.append(Interval(at, math.inf))
-    elif was_working and not is_working:
-        times[-1] = times[-1]._replace(end=at)
+    elif was_under_way and not is_under_way:
+        times[-1] = Interval(times[-1].begin, at)

@@ -124,6 +124,16 @@ MIGRATIONS = [
         PRIMARY KEY (run_id, spelling)
     ) WITHOUT ROWID;
     """,
+    # 3: the files that `watch` triggers have seen
+    """
+    CREATE TABLE watched_files (
+        trigger_id TEXT NOT NULL REFERENCES triggers ON DELETE CASCADE,
+        path       BLOB NOT NULL,
+        stamp      TEXT NOT NULL,
+        PRIMARY KEY (trigger_id, path)
+    ) WITHOUT ROWID;
+    CREATE INDEX firings_of_run ON firings (run_id) WHERE run_id IS NOT NULL;
+    """,
 ]
 
 

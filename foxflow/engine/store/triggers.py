@@ -1,8 +1,10 @@
 """Triggers as they were applied, and their firings. The firings that are still `queued` are the queue."""
 
 import json
+import os
 import time
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -19,6 +21,8 @@ FiringState = Literal["queued", "started", "skipped", "missed", "failed"]
 
 _MAX_FIRINGS_KEPT = 10_000
 _SELECT_FIRINGS = "SELECT id, at, state, run_id, error FROM firings WHERE trigger_id = ?"
+_SAVE_FILE = "INSERT OR REPLACE INTO watched_files SELECT id, ?2, ?3 FROM triggers WHERE id = ?1"
+_FORGET_FILE = "DELETE FROM watched_files WHERE trigger_id = ? AND path = ?"
 
 
 class TriggerError(Failure):
@@ -62,7 +66,7 @@ class Firing(NamedTuple):
 
 
 class TriggerStore:
-    """Reads and writes the `triggers` and `firings` tables."""
+    """Reads and writes the `triggers`, `firings` and `watched_files` tables."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -128,6 +132,33 @@ class TriggerStore:
             "UPDATE firings SET state = ?, run_id = ?, error = ?, data = NULL WHERE id = ?",
             (state, run_id, encode(error), firing_id),
         )
+
+    def replace_firing_input(self, firing_id: str, trigger_input: Json) -> None:
+        self._db.write(
+            "UPDATE firings SET data = ? WHERE id = ? AND state = 'queued'", (encode(trigger_input), firing_id)
+        )
+
+    def save_watched_files(self, trigger_id: str, stamps: Mapping[str, str | None]) -> None:
+        """Store the stamp of each of these paths, or forget the path if it has none."""
+        for path, stamp in stamps.items():
+            if stamp is None:
+                self._db.write(_FORGET_FILE, (trigger_id, os.fsencode(path)))
+            else:
+                self._db.write(_SAVE_FILE, (trigger_id, os.fsencode(path), stamp))
+
+    async def watched_files(self, trigger_id: str) -> dict[str, str]:
+        """Return the stamps that a `watch` trigger has stored, by path."""
+        rows = await self._db.read("SELECT path, stamp FROM watched_files WHERE trigger_id = ?", trigger_id)
+        return {os.fsdecode(path): stamp for path, stamp in rows}
+
+    async def ended_runs_among(self, run_ids: list[str]) -> list[tuple[str, str]]:
+        """Return the id and the flow of each of these runs that a trigger started and that has ended, newest first."""
+        rows = await self._db.read(
+            "SELECT id, flow_id FROM runs WHERE id IN (SELECT value FROM json_each(?)) AND ended_at IS NOT NULL"
+            " AND EXISTS (SELECT 1 FROM firings WHERE run_id = runs.id) ORDER BY rowid DESC",
+            encode(run_ids),
+        )
+        return [(run_id, flow_id) for run_id, flow_id in rows]
 
     async def queued_firings(self, trigger_id: str) -> list[Firing]:
         return await self._select_firings("AND state = 'queued' ORDER BY seq", trigger_id)

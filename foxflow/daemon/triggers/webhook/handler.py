@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from http import HTTPStatus
@@ -55,7 +56,7 @@ class WebhookHandler:
         self.queue = queue
         self._spec = spec
         self._limits = limits
-        self._secret = _read_secret(spec)
+        self._secret = _read_secret(spec, queue.env)
         self._rate_limiter = RateLimiter(per_minute, time.monotonic())
 
     async def respond(self, request: Request, body: bytes, closed: asyncio.Event) -> Response | None:
@@ -128,11 +129,11 @@ class WebhookHandler:
             return error_response(HTTPStatus.GONE, error.code, f"the run {run_id} has been removed")
 
 
-def _read_secret(spec: WebhookTrigger) -> bytes:
+def _read_secret(spec: WebhookTrigger, env: Mapping[str, str]) -> bytes:
     name = spec.token_env or spec.signature_env or ""
-    if not (secret := os.environ.get(name)):
-        remedy = "set it, and run `foxflow daemon restart`"
-        raise FoxflowError("ESTATE", f"the daemon's environment has no {name}; {remedy}")
+    if not (secret := env.get(name) or os.environ.get(name)):
+        remedy = "set it, and apply the flow again"
+        raise FoxflowError("ESTATE", f"the trigger's environment has no {name}; {remedy}")
     return os.fsencode(secret)
 
 
