@@ -163,8 +163,9 @@ def test_disarming_closes_only_that_webhook_s_connections(rig):
 def test_the_daemon_keeps_its_signal_handlers(rig):
     rig.configure_webhooks()
     assert post(rig.apply(hook(wait=100))[0]["url"]).status_code == 200
-    os.kill(rig.call("daemon.status")["pid"], signal.SIGTERM)
-    eventually(lambda: not rig.fox.processes())
+    daemon = rig.call("daemon.status")
+    os.kill(daemon["pid"], signal.SIGTERM)
+    eventually(lambda: [process.pid for process in rig.fox.processes()] == [daemon["keeper_pid"]])
 
 
 def test_the_rate_limiter_refills_up_to_a_minute_s_worth():
