@@ -11,6 +11,7 @@ import click
 from foxflow.cli import render
 from foxflow.cli.command import PRINTED, CommandClient, Printed, command, print_text
 from foxflow.cli.options import JSON_HELP, create_workspace_for, read_json
+from foxflow.model.umask import current_umask
 from foxflow.model.values import Json
 from foxflow.protocol import methods
 
@@ -142,7 +143,7 @@ def show(client: CommandClient, flow: str) -> FlowDetail:
 def apply(client: CommandClient, file: str) -> FlowApplied:
     """Store a file's flow under its name. Open runs keep the flow as it was."""
     create_workspace_for(file, client.workspace)
-    return client.call(methods.FLOW_APPLY, file=file, cwd=os.getcwd(), env=dict(os.environ))
+    return client.call(methods.FLOW_APPLY, file=file, cwd=os.getcwd(), env=dict(os.environ), umask=current_umask())
 
 
 @command("export", "foxflow flow export review > review.yaml")

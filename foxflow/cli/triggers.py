@@ -10,6 +10,7 @@ import click
 from foxflow.cli import render
 from foxflow.cli.command import CommandClient, command, examples
 from foxflow.cli.options import JSON_HELP, read_json
+from foxflow.model.umask import current_umask
 from foxflow.protocol import methods
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def list_triggers(client: CommandClient, flow: str | None) -> TriggerList:
 @click.argument("number", type=int, required=False)
 def enable(client: CommandClient, flow: str, number: int | None) -> FlowTriggers:
     """Switch on a flow's triggers, or the one with this number. A broken one is tried again."""
-    return client.call(methods.TRIGGER_ENABLE, flow=flow, number=number, env=dict(os.environ))
+    return client.call(methods.TRIGGER_ENABLE, flow=flow, number=number, env=dict(os.environ), umask=current_umask())
 
 
 @command("disable", "foxflow trigger disable digest 2", view=lambda: render.triggers.trigger_list)

@@ -8,7 +8,7 @@ from pydantic import Field
 from foxflow.model.flow import EdgeTrigger
 from foxflow.model.language import Settings
 from foxflow.model.values import Object
-from foxflow.protocol.fields import Env, FlowParams, FlowState, Timestamp
+from foxflow.protocol.fields import Env, FlowParams, FlowState, Timestamp, Umask
 from foxflow.protocol.triggers import TriggerList
 
 DiagramFormat: TypeAlias = Literal["mermaid", "dot"]
@@ -66,6 +66,8 @@ class ApplyParams(Settings):
     document: Object | None = None
     cwd: str | None = None
     env: Env = None
+    umask: Umask = None
+    """With `env`, what the runs of the flow's triggers get."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from foxflow.model.errors import Failure
 from foxflow.model.hub import EventName
 from foxflow.model.language import Settings
 from foxflow.model.values import Json
-from foxflow.protocol.fields import Env, FlowParams, Timestamp
+from foxflow.protocol.fields import Env, FlowParams, Timestamp, Umask
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class TriggerParams(FlowParams):
 @dataclass(frozen=True)
 class EnableParams(TriggerParams):
     env: Env = None
+    umask: Umask = None
+    """With `env`, what the runs of the flow's triggers get, if they have none that is held."""
 
 
 @dataclass(frozen=True)

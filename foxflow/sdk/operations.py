@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from foxflow.client.blocking import own_attempt
 from foxflow.executors.skills.function import ensure_not_importing
 from foxflow.model.errors import FoxflowError, suggest
+from foxflow.model.umask import current_umask
 from foxflow.model.values import Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import methods
@@ -59,7 +60,13 @@ class Operations:
     @operation
     def apply(self, flow: Flow | os.PathLike[str]) -> Request[str]:
         """Store a flow under its name, and return its id. Open runs keep the flow as it was."""
-        return request(methods.FLOW_APPLY, lambda applied: applied["id"], **_source(flow), env=dict(self._env))
+        return request(
+            methods.FLOW_APPLY,
+            lambda applied: applied["id"],
+            **_source(flow),
+            env=dict(self._env),
+            umask=current_umask(),
+        )
 
     @operation
     def start(self, flow: Flow | os.PathLike[str] | str, **options: Unpack[StartOptions]) -> Request[str]:

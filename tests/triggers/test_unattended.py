@@ -61,20 +61,21 @@ def test_runs_have_the_environment_of_whoever_applied_while_that_is_held(rig, fa
 
     fox, key = rig.fox, "a-made-up-key"
     fox.ok("daemon", "start", env={"KEY": "cron's"})
-    nodes = {"show": command('echo "${#KEY}"')}
-    fox.ok("flow", "apply", fox.flow_file({"triggers": [{"event": "go"}], "nodes": nodes}), env={"KEY": key})
+    nodes = {"show": command('echo "${#KEY} $(umask)"')}
+    file = fox.flow_file({"triggers": [{"event": "go"}], "nodes": nodes})
+    fox.ok("flow", "apply", file, env={"KEY": key}, umask=0o027)
     fox.ok("daemon", "stop")
     fox.ok("trigger", "enable", "f")
-    assert (str(fire()), rig.triggers()[0]["environment"]) == (str(len(key)), "applied")
+    assert (fire(), rig.triggers()[0]["environment"]) == (f"{len(key)} 0027", "applied")
     files = (path for path in Path(rig.workspace.state).rglob("*") if path.is_file())
     assert [path for path in files if key.encode() in path.read_bytes()] == []
 
     faults.reboot()
     listed = fox.ok("trigger", "list")
-    assert (str(fire()), listed["triggers"][0]["environment"]) == ("0", "daemon")
+    assert (fire().split()[0], listed["triggers"][0]["environment"]) == ("0", "daemon")
     assert "`foxflow trigger enable f` gives them yours" in shown(render.triggers.trigger_list, listed, capsys)
-    fox.ok("trigger", "enable", "f", env={"KEY": "new"})
-    assert str(fire()) == "3"
+    fox.ok("trigger", "enable", "f", env={"KEY": "new"}, umask=0o077)
+    assert fire() == "3 0077"
 
 
 def test_a_webhook_takes_its_token_from_the_latest_apply(rig):

@@ -45,7 +45,7 @@ async def _store(call: Call, params: flows.ApplyParams) -> _Stored:
 async def apply(call: Call, params: flows.ApplyParams, stored: _Stored) -> flows.FlowApplied:
     engine = call.engine
     info = flow_info(await engine.flows.get(stored["id"]), await engine.flow_state(stored["id"]), engine.workspace)
-    return {**info, "changed": stored["changed"], "triggers": await arm(call, stored["id"], params.env)}
+    return {**info, "changed": stored["changed"], "triggers": await arm(call, stored["id"], params.env, params.umask)}
 
 
 @handles(methods.FLOW_CREATE)

@@ -17,7 +17,7 @@ from foxflow.model.flow import FlowSettings
 from foxflow.model.settings import load
 from foxflow.model.values import Object
 from foxflow.protocol import methods
-from foxflow.protocol.fields import Env
+from foxflow.protocol.fields import Env, Umask
 from foxflow.protocol.triggers import (
     EmitParams,
     Emitted,
@@ -46,12 +46,12 @@ async def _set_enabled(call: Call, params: TriggerParams, *, enabled: bool) -> F
 async def enable(call: Call, params: EnableParams, flow: FlowTriggers) -> FlowTriggers:
     """Arm what has been enabled. The caller's environment is taken only if the flow's triggers have none."""
     env = None if call.triggers.environments.is_held(flow["id"]) else params.env
-    return {**flow, "triggers": await arm(call, flow["id"], env)}
+    return {**flow, "triggers": await arm(call, flow["id"], env, params.umask)}
 
 
 @handles_after(methods.TRIGGER_DISABLE, partial(_set_enabled, enabled=False))
 async def disable(call: Call, params: TriggerParams, flow: FlowTriggers) -> FlowTriggers:
-    return {**flow, "triggers": await arm(call, flow["id"], None)}
+    return {**flow, "triggers": await arm(call, flow["id"])}
 
 
 async def _choose_id(call: Call, params: EmitParams) -> Emitted:
@@ -68,9 +68,9 @@ async def emit(call: Call, params: EmitParams, emitted: Emitted) -> Emitted:
     return emitted
 
 
-async def arm(call: Call, flow_id: str, env: Env) -> list[TriggerInfo]:
+async def arm(call: Call, flow_id: str, env: Env = None, umask: Umask = None) -> list[TriggerInfo]:
     """Arm what is stored, and describe a flow's triggers. They see whatever happens after this returns."""
-    await call.triggers.sync(None if env is None else {flow_id: env})
+    await call.triggers.sync(None if env is None else {flow_id: {"env": env, "umask": umask}})
     await call.triggers.ready(flow_id)
     return await _describe_all(call, flow_id)
 

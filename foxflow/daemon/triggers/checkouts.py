@@ -47,7 +47,7 @@ class CheckoutPruner:
             newer[flow_id] += 1
             if newer[flow_id] <= RUNS_KEPT or run_id in self._examined or run_id in engine.runs.sources_in_use():
                 continue
-            root, env = engine.workspace.root, self._environments.of_flow(flow_id)
+            root, env = engine.workspace.root, self._environments.of_flow(flow_id)["env"]
             for removal in await asyncio.to_thread(remove_if_clean, root, worktrees[run_id], env, dry_run=False):
                 if not removal["removed"]:
                     log.info("kept the worktree %s: %s", removal["path"], removal["reason"])

@@ -55,7 +55,7 @@ class FiringDispatcher:
         try:
             inputs, meta = trigger.spec.inputs | {TRIGGER_INPUT: trigger_input}, {"request": firing.id}
             started = await queue.call_method(
-                "flow.start", flow=trigger.flow_id, input=inputs, env=queue.env, resume=False, meta=meta
+                "flow.start", flow=trigger.flow_id, input=inputs, resume=False, meta=meta, **queue.environment
             )
         except Exception as error:
             refusal = logged_failure(error, f"starting a run for {trigger}")

@@ -2,9 +2,17 @@
 
 import os
 from collections.abc import Collection, Mapping
+from typing import TypedDict
 
 from foxflow.engine.runtime.open_runs import STANDBY
 from foxflow.keeper.client import KeeperClient
+
+
+class Environment(TypedDict):
+    """What a triggered run takes from whoever applied its flow."""
+
+    env: dict[str, str]
+    umask: int | None
 
 
 class TriggerEnvironments:
@@ -18,13 +26,13 @@ class TriggerEnvironments:
     def is_held(self, flow_id: str) -> bool:
         return flow_id in self._held
 
-    def of_flow(self, flow_id: str) -> dict[str, str]:
+    def of_flow(self, flow_id: str) -> Environment:
         """Return the environment of a flow's triggers: the one that is held, else the daemon's."""
-        if not self.is_held(flow_id):
-            return dict(os.environ)
-        return (dict(os.environ) if self.is_service else {}) | self._held[flow_id]
+        if (held := self._held.get(flow_id)) is None:
+            return Environment(env=dict(os.environ), umask=None)
+        return Environment(env={**os.environ, **held["env"]}, umask=held["umask"]) if self.is_service else held
 
-    async def update(self, flow_ids: Collection[str], given: Mapping[str, dict[str, str]]) -> None:
+    async def update(self, flow_ids: Collection[str], given: Mapping[str, Environment]) -> None:
         """Hold the `given` environments, and forget those of all but these flows. With none, let the keeper go."""
         if flow_ids:
             environments = {**self._held, **given}
@@ -38,5 +46,5 @@ class TriggerEnvironments:
             self._keeper.drop(STANDBY)
 
     @property
-    def _held(self) -> dict[str, dict[str, str]]:
+    def _held(self) -> dict[str, Environment]:
         return self._keeper.groups.get(STANDBY) or {}

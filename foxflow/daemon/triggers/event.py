@@ -13,7 +13,7 @@ class EventSource:
 
     async def listen(self, spec: EventTrigger, queue: TriggerQueue) -> None:
         settings = read_config(Path(queue.engine.workspace.root)).events
-        async with queue.engine.hubs.open(settings, queue.env) as hub:
+        async with queue.engine.hubs.open(settings, queue.environment["env"]) as hub:
             identity, position = queue.position or (None, "")
             if identity != settings.identity:
                 position = await hub.position()

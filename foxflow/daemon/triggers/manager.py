@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from foxflow.daemon.triggers.checkouts import CheckoutPruner
 from foxflow.daemon.triggers.dispatch import FiringDispatcher
-from foxflow.daemon.triggers.environments import TriggerEnvironments
+from foxflow.daemon.triggers.environments import Environment, TriggerEnvironments
 from foxflow.daemon.triggers.queue import CallMethod, TriggerQueue
 from foxflow.daemon.triggers.registry import make_source
 from foxflow.engine.engine import Engine
@@ -72,7 +72,7 @@ class TriggerManager:
                     await self._disarm(trigger_id)
         self.environments.release_if_empty()
 
-    async def sync(self, environments: Mapping[str, dict[str, str]] | None = None) -> None:
+    async def sync(self, environments: Mapping[str, Environment] | None = None) -> None:
         """Arm and disarm triggers to match the database. One that is broken is armed again.
 
         `environments` has new ones for flows, by their ids.
@@ -83,8 +83,8 @@ class TriggerManager:
             enabled = {trigger.id: trigger for trigger in await self.store.all() if trigger.enabled}
             await self.environments.update({trigger.flow_id for trigger in enabled.values()}, environments or {})
             for trigger_id, armed in list(self.armed.items()):
-                env = self.environments.of_flow(armed.queue.trigger.flow_id)
-                if armed.is_broken or armed.queue.env != env or not armed.matches(enabled.get(trigger_id)):
+                is_same_environment = armed.queue.environment == self.environments.of_flow(armed.queue.trigger.flow_id)
+                if armed.is_broken or not (is_same_environment and armed.matches(enabled.get(trigger_id))):
                     await self._disarm(trigger_id)
             stored = await self.store.all()  # again, for the positions that the disarmed have left
             stored.sort(key=lambda trigger: trigger.armed_at)  # a webhook's name stays with its first owner

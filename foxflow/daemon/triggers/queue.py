@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from ulid import ULID
 
+from foxflow.daemon.triggers.environments import Environment
 from foxflow.engine.engine import Engine
 from foxflow.engine.store.triggers import Firing, FiringState, StoredTrigger, TriggerStore
 from foxflow.model.envelope import timestamp
@@ -38,9 +39,11 @@ class QueueFullError(FoxflowError):
 class TriggerQueue:
     """The firings of one armed trigger, and the state of its source."""
 
-    def __init__(self, trigger: StoredTrigger, env: dict[str, str], engine: Engine, call_method: CallMethod) -> None:
+    def __init__(
+        self, trigger: StoredTrigger, environment: Environment, engine: Engine, call_method: CallMethod
+    ) -> None:
         self.trigger = trigger
-        self.env = env
+        self.environment = environment
         """The environment of its source and of its runs."""
         self.engine = engine
         self.call_method = call_method

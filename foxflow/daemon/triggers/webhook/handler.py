@@ -56,7 +56,7 @@ class WebhookHandler:
         self.queue = queue
         self._spec = spec
         self._limits = limits
-        self._secret = _read_secret(spec, queue.env)
+        self._secret = _read_secret(spec, queue.environment["env"])
         self._rate_limiter = RateLimiter(per_minute, time.monotonic())
 
     async def respond(self, request: Request, body: bytes, closed: asyncio.Event) -> Response | None:
