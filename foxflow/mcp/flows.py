@@ -61,7 +61,7 @@ def validate_flow(client: RpcClient, arguments: FileArguments) -> Object:
     On failure, error.details.problems has every problem, with its file and line.
     """
     if client.workspace.exists:
-        return dict(client.call(methods.VALIDATE, files=[arguments.file], env=dict(os.environ)))
+        return dict(client.call(methods.VALIDATE, files=[arguments.file], cwd=os.getcwd(), env=dict(os.environ)))
     from foxflow.daemon.foreground import validate_in_process  # a daemon would make a workspace of this directory
 
     return dict(validate_in_process(client.workspace, [arguments.file]))
@@ -83,6 +83,13 @@ def start_flow(client: RpcClient, arguments: StartArguments) -> Object:
             validate_flow(client, FileArguments(arguments.file))
             client.workspace.create()
         started = client.call(
-            methods.RUN, file=arguments.file, detach=True, input=inputs, agent=agent, concurrent=concurrent, env=env
+            methods.RUN,
+            file=arguments.file,
+            cwd=os.getcwd(),
+            detach=True,
+            input=inputs,
+            agent=agent,
+            concurrent=concurrent,
+            env=env,
         )
     return {"run_id": started["run_id"]}

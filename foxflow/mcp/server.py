@@ -12,6 +12,7 @@ from mcp.server.stdio import stdio_server
 
 from foxflow import __version__
 from foxflow.client.blocking import RpcClient
+from foxflow.engine.run_directory import directory_for, root_of
 from foxflow.mcp.registry import TOOLS
 from foxflow.mcp.truncation import truncated
 from foxflow.model.errors import FoxflowError, logged_failure, suggest
@@ -27,7 +28,8 @@ A gate is a question for a person: pass it on, and never answer it or work round
 
 def serve(workspace: Workspace) -> None:
     """Serve the tools until stdin closes. Runs belong to the daemon, and go on."""
-    os.chdir(workspace.root)  # a model knows where the workspace is, but not where its client started this process
+    # A model knows where its workspace or worktree is, but not where its client started this process.
+    os.chdir(root_of(workspace, anyio.run(directory_for, workspace, os.getcwd())))
     anyio.run(_serve, RpcClient(workspace))
 
 

@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -10,6 +11,7 @@ from mcp import Client, StdioServerParameters
 
 from foxflow.mcp.truncation import MOST_CHARACTERS, truncated
 from foxflow.model.values import encode
+from tests.fakes import repository
 from tests.mcp.samples import PAGE
 from tests.workbench import FOXFLOW, PATIENCE, command, held_until
 
@@ -40,9 +42,9 @@ class Agent:
 
 
 @contextmanager
-def connected(fox):
+def connected(fox, cwd=None):
     args = ["mcp", "--workspace", str(fox.root)]
-    client = Client(StdioServerParameters(command=str(FOXFLOW), args=args, env=fox.env, cwd=fox.home))
+    client = Client(StdioServerParameters(command=str(FOXFLOW), args=args, env=fox.env, cwd=cwd or fox.home))
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Agent(portal, client)
 
@@ -153,3 +155,17 @@ def test_no_tool_shows_a_secret_that_a_result_holds(fox, agent):
     fox.run({"nodes": {"a": command("echo is $MY_TOKEN")}}, env={"MY_TOKEN": "open-sesame"})
     assert agent.ok("get_result", run="f") == agent.ok("get_result", run="f", node="a") == {"result": "is ***"}
     assert "open-sesame" not in json.dumps(agent.ok("get_logs", run="f"))
+
+
+def test_a_server_that_was_started_in_a_worktree_runs_its_files_there(fox):
+    repository(fox)
+    maker = {
+        "name": "maker",
+        "nodes": {"a": command("mkdir sub", worktree=True)},
+        "output": "{{ nodes.a.worktree.path }}",
+    }
+    worktree = Path(fox.run(maker))
+    (worktree / "f.yaml").write_text(json.dumps({"nodes": {"a": command("touch made")}}))
+    with connected(fox, worktree / "sub") as agent:
+        agent.wait(run=agent.ok("start_flow", file="f.yaml")["run_id"])
+    assert [(place / "made").exists() for place in (worktree, fox.root)] == [True, False]
