@@ -13,11 +13,11 @@ import psutil
 
 from bench.measuring import check, timed_process
 from foxflow.client.blocking import RpcClient
-from foxflow.client.sockets import connect
 from foxflow.client.startup import wait_for_exit
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
+from foxflow.sockets.connecting import connect
 
 FOXFLOW = str(Path(sys.executable).with_name("foxflow"))
 ENV = {"PATH": os.defpath}
@@ -27,7 +27,7 @@ class BenchWorkspace(RpcClient):
     """A client of a new workspace, whose runs get `env`."""
 
     def __init__(self, directory: str, env: Mapping[str, str]) -> None:
-        super().__init__(Workspace(directory))
+        super().__init__(Workspace(directory, os.path.join(directory, ".state")))
         self.env = env
         self.workspace.create()
 

@@ -34,12 +34,13 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _ignore_what_is_above(tmp_path_factory):
-    """Keep git from looking above the temporary directory. foxflow's search for a workspace has no such limit."""
+    """Keep git and state inside the temporary directory. foxflow's search for a workspace has no such limit."""
     base = tmp_path_factory.getbasetemp()
     if above := [folder for folder in base.parents if (folder / ".foxflow").is_dir()]:
         pytest.fail(f"the tests' commands would use the workspace {above[0]}: give a --basetemp outside it")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GIT_CEILING_DIRECTORIES", str(base))
+        patch.setenv("FOXFLOW_STATE_HOME", str(base / "state"))
         yield
 
 

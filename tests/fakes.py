@@ -43,9 +43,8 @@ def repository(fox):
     """Make the workspace a repository with the file `state` in its one commit, and give a way to run git there."""
 
     def git(*args):
-        return subprocess.check_output(["git", *args], cwd=root, env=fox.env, text=True).strip()
+        return subprocess.check_output(["git", *args], cwd=fox.root, env=fox.env, text=True).strip()
 
-    root = fox.root
     fox.env["GIT_CONFIG_NOSYSTEM"] = "1"
     (fox.home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
     fox.write("state", "old\n")

@@ -21,7 +21,6 @@ from foxflow.client.blocking import RpcClient
 from foxflow.model.config import read_config
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flowfile.yaml_reader import read_yaml
-from foxflow.model.workspace import Workspace
 from tests.workbench import PATIENCE, command
 
 ROOT = Path(__file__).parents[1]
@@ -115,7 +114,7 @@ def test_flows_their_parts_and_templates_run(fox):
     fox.ok("daemon", "start")
     fox.write("bin/npm", "#!/bin/sh\n").chmod(0o755)  # a mocked node's worktree is still set up
     env = fox.env | {"PATH": f"{fox.root}/bin:{fox.env['PATH']}", "DATABASE_URL": "sqlite://made-up"}
-    client, failures = RpcClient(Workspace(str(fox.root))), {}
+    client, failures = RpcClient(fox.workspace), {}
     for sample in SAMPLES:
         for flow, mocks in () if sample.page.name in RUN_UNMOCKED else flows_of(sample):
             given = {"input": {} if "inputs" in flow else INPUTS, "mocks": dict(mocks_for(flow["nodes"])) | mocks}

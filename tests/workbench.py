@@ -19,10 +19,10 @@ from pathlib import Path
 import psutil
 
 from foxflow.client.blocking import RpcClient
-from foxflow.client.sockets import connect
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
+from foxflow.sockets.connecting import connect
 
 PATIENCE = 240
 """Seconds before a wait counts as a hang. No test relies on anything being quick."""
@@ -103,8 +103,7 @@ class _Client(RpcClient):
     """A client that starts a daemon through a command, so that it gets the workbench's environment."""
 
     def __init__(self, fox):
-        super().__init__(Workspace(str(fox.root)))
-        self.workspace.state = fox.mount_namespace + self.workspace.state
+        super().__init__(fox.workspace)
         self._fox = fox
 
     def _connection(self):
@@ -132,8 +131,6 @@ class _ObservingClient(_Client):
 class Workbench:
     """A workspace and a home under `base`, and the means to run foxflow there."""
 
-    mount_namespace = ""
-    """The prefix of the paths to the daemon's files, if it has mounts that this process lacks."""
     program = (FOXFLOW,)
     """The command that stands for `foxflow`."""
 
@@ -146,6 +143,19 @@ class Workbench:
         self.env = {"PATH": os.defpath, "HOME": str(self.home), "LANG": "C.UTF-8", "WORKBENCH": self.mark}
         self.env["GIT_CEILING_DIRECTORIES"] = str(base.parent)  # git sees no repository above the test's own files
         _OPEN_WORKBENCHES.append(self)
+
+    @property
+    def state_home(self):
+        return self.home / ".local/state/foxflow"
+
+    @property
+    def workspace(self):
+        """The workspace as this process finds it, which has not the workbench's environment."""
+        return Workspace(str(self.root), str(self.state_home))
+
+    @property
+    def state(self):
+        return Path(self.workspace.state)
 
     def spawn(self, *args, env=None, **options):
         """Start `foxflow ARGS`. An argument that is not a string is passed as JSON."""
@@ -277,8 +287,12 @@ class Workbench:
         for process in self.processes():
             with suppress(psutil.Error):
                 lines.append(f"  process {process.pid}, {process.status()}: {shlex.join(process.cmdline())[:200]}")
-        logs = (log for log in sorted(self.root.glob(".foxflow/*.log")) if log.is_file())
+        logs = self._log_files()
         return "\n".join([*lines, *(f"  {log.name} ends with:\n{textwrap.indent(_tail(log), '    ')}" for log in logs)])
+
+    def _log_files(self):
+        logs = (*self.root.glob(".foxflow/*.log"), *self.state_home.glob("*/*.log"))
+        return sorted({log.resolve() for log in logs if log.is_file()})
 
     def _open_runs(self):
         with suppress(FoxflowError):
@@ -303,5 +317,5 @@ class Workbench:
             for process in self.processes():
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
-        for log in self.root.glob(".foxflow/*.log"):
-            assert not log.is_file() or "Traceback" not in log.read_text(), log.read_text()
+        for log in self._log_files():
+            assert "Traceback" not in log.read_text(), log.read_text()

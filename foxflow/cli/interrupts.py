@@ -5,8 +5,8 @@ import signal
 from types import FrameType
 
 from foxflow import keeper
-from foxflow.client.sockets import connect
 from foxflow.model.workspace import Workspace
+from foxflow.sockets.connecting import connect
 
 _SHUTDOWN_SPREAD = 0.5
 """The seconds by which a shutdown's signal may reach this process before it reaches the keeper."""

@@ -14,7 +14,8 @@ from foxflow.model.values import Json
 from foxflow.protocol import methods
 
 if TYPE_CHECKING:
-    from foxflow.protocol.workspace import DaemonStatus, GcReport
+    from foxflow.client.gone_workspaces import GoneWorkspace
+    from foxflow.protocol.workspace import DaemonStatus, GcReport, GcRun, GcWorktree
 
 
 class StoppedDaemon(TypedDict):
@@ -24,10 +25,17 @@ class StoppedDaemon(TypedDict):
     pid: None
     keeper_pid: int | None
     socket: None
+    state: str | None
     version: None
 
 
-_STOPPED: StoppedDaemon = {"running": False, "pid": None, "keeper_pid": None, "socket": None, "version": None}
+class Collected(TypedDict):
+    """What `gc` did in this workspace, and with the state of others that are gone."""
+
+    dry_run: bool
+    runs: list[GcRun]
+    worktrees: list[GcWorktree]
+    workspaces: list[GoneWorkspace]
 
 
 @command("start", "foxflow daemon start", view=lambda: render.workspace.daemon_status)
@@ -53,8 +61,8 @@ def restart(client: CommandClient) -> DaemonStatus:
 
 @command("status", "foxflow daemon status", view=lambda: render.workspace.daemon_status)
 def status(client: CommandClient) -> DaemonStatus | StoppedDaemon:
-    """Say whether the daemon is running. Starts nothing."""
-    return client.call_if_running(methods.DAEMON_STATUS) or _STOPPED
+    """Say whether the daemon is running, and where the state is. Starts nothing."""
+    return client.call_if_running(methods.DAEMON_STATUS) or _stopped(client)
 
 
 @command("unit", "foxflow daemon unit > ~/.config/systemd/user/foxflow.service")
@@ -63,9 +71,8 @@ def unit(client: CommandClient, launchd: bool) -> Printed:
     """Print a systemd unit that keeps the daemon, and so its triggers, running."""
     from foxflow.daemon.service_files import launchd_unit, systemd_unit
 
-    text = (launchd_unit if launchd else systemd_unit)(client.workspace, os.environ.get("PATH", os.defpath))
     client.workspace.create()
-    print_text(text)
+    print_text((launchd_unit if launchd else systemd_unit)(client.workspace, os.environ.get("PATH", os.defpath)))
     return PRINTED
 
 
@@ -73,9 +80,14 @@ def _stop(client: CommandClient) -> StoppedDaemon:
     from foxflow.client.startup import wait_for_exit
 
     if (last := client.call_if_running(methods.DAEMON_STOP)) is None:
-        return _STOPPED
+        return _stopped(client)
     wait_for_exit(last["pid"])
-    return {**_STOPPED, "keeper_pid": last["keeper_pid"] if last["open_runs"] else None}
+    return _stopped(client, last["keeper_pid"] if last["open_runs"] else None)
+
+
+def _stopped(client: CommandClient, keeper_pid: int | None = None) -> StoppedDaemon:
+    state = client.workspace.state if client.workspace.has_state else None
+    return {"running": False, "pid": None, "keeper_pid": keeper_pid, "socket": None, "state": state, "version": None}
 
 
 daemon = click.Group(
@@ -112,9 +124,13 @@ skill = click.Group(
 @command("gc", "foxflow gc --keep 10 --dry-run", view=lambda: render.workspace.gc_report)
 @click.option("--keep", type=int, metavar="N", help="Spare each flow's latest N runs.")
 @click.option("--older-than", metavar="DURATION", help="Spare runs that ended since.  [default: 30d, unless --keep]")
+@click.option("--gone", is_flag=True, help="Also remove the state of workspaces that are gone, worktrees included.")
 @click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
-def gc(client: CommandClient, keep: int | None, older_than: DurationText, dry_run: bool) -> GcReport:
+def gc(client: CommandClient, keep: int | None, older_than: DurationText, gone: bool, dry_run: bool) -> Collected:
     """Remove old runs, with their recordings and clean worktrees. Open runs and git branches stay."""
-    if not client.workspace.exists:
-        return {"dry_run": dry_run, "runs": [], "worktrees": []}
-    return client.call(methods.GC, keep=keep, older_than=older_than, dry_run=dry_run, env=dict(os.environ))
+    from foxflow.client.gone_workspaces import collect_gone
+
+    report: GcReport = {"dry_run": dry_run, "runs": [], "worktrees": []}
+    if client.workspace.exists:
+        report = client.call(methods.GC, keep=keep, older_than=older_than, dry_run=dry_run, env=dict(os.environ))
+    return {**report, "workspaces": collect_gone(client.workspace.home, remove=gone, dry_run=dry_run)}

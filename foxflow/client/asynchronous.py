@@ -10,13 +10,13 @@ from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any, Generic, Self, overload
 
 from foxflow.client.request import BaseStream, RpcRequest
-from foxflow.client.sockets import connect
 from foxflow.client.startup import start_daemon
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET, methods
 from foxflow.protocol.framing import is_busy, is_reply, result_of
 from foxflow.protocol.methods import Fields, Method, Notification, Result, StreamingMethod
+from foxflow.sockets.connecting import connect
 
 if TYPE_CHECKING:
     from foxflow.protocol.inspection import LogEnvelope, LogPage

@@ -11,12 +11,12 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any, Generic, overload
 
 from foxflow.client.request import BaseStream, RpcRequest
-from foxflow.client.sockets import connect
 from foxflow.model.values import Json, Object
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET, methods
 from foxflow.protocol.framing import encode_request, is_busy, is_reply, result_of
 from foxflow.protocol.methods import Fields, Method, Notification, Result, StreamingMethod
+from foxflow.sockets.connecting import connect, connect_once
 
 if TYPE_CHECKING:
     from foxflow.model.attempt import PushReceipt
@@ -61,7 +61,8 @@ class RpcClient:
 
     def push(self, attempt: str | None, data: Json, *, run: str, node: str) -> PushReceipt:
         """Call `flow.output`, or use the attempt's mailbox if it has one and the socket is out of reach."""
-        if attempt and os.path.isdir(mailbox := self.workspace.mailbox(attempt)) and not self._can_connect():
+        mailbox = self.workspace.mailbox(attempt) if attempt and self.workspace.has_state else ""
+        if os.path.isdir(mailbox) and not self._can_connect():
             from foxflow.client.mailbox import push_by_mailbox
 
             return push_by_mailbox(mailbox, data)
@@ -110,7 +111,7 @@ class RpcClient:
 
     def _can_connect(self) -> bool:
         with suppress(PermissionError):
-            if connection := connect(self.workspace, SOCKET):
+            if connection := connect_once(self.workspace, SOCKET):
                 connection.close()
                 return True
         return False

@@ -5,10 +5,10 @@ import fcntl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from foxflow.client.sockets import connect
 from foxflow.model.errors import FoxflowError
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
+from foxflow.sockets.connecting import connect
 
 _TRIES, _PAUSE = 1500, 0.02
 
@@ -21,12 +21,12 @@ async def locked(workspace: Workspace) -> AsyncIterator[None]:
     """
     with open(workspace.path("daemon.lock"), "w") as file:
         for _ in range(_TRIES):
-            with suppress(BlockingIOError):
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
             if connection := connect(workspace, SOCKET):
                 connection.close()
                 raise FoxflowError("EALREADY", "a daemon is already running here; `foxflow daemon stop` ends it")
+            with suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
             await asyncio.sleep(_PAUSE)
         else:
             raise FoxflowError("EIO", f"another process holds {file.name}, but is not answering")

@@ -7,12 +7,12 @@ import threading
 from contextlib import suppress
 
 from foxflow import keeper
-from foxflow.client.sockets import connect
 from foxflow.keeper import messages
 from foxflow.keeper.launch import launch, module_command, start_failure
 from foxflow.model.errors import Failure, FoxflowError, as_failure, failure
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
+from foxflow.sockets.connecting import connect
 
 _MOST_STARTS = 10
 
@@ -28,7 +28,8 @@ def start_daemon(workspace: Workspace) -> socket.socket:
     """
     if not workspace.exists:
         raise FoxflowError("ENOTFOUND", f"there are no flows or runs in {workspace.root}: it has no .foxflow directory")
-    command = module_command("foxflow.daemon", workspace.root)
+    workspace.create()
+    command = module_command("foxflow.daemon", workspace.address)
     error: Failure | None = None
     with open(workspace.path("start.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -1,4 +1,4 @@
-"""`python -m foxflow.daemon WORKSPACE [--supervised]`.
+"""`python -m foxflow.daemon WORKSPACE [--supervised]`, where WORKSPACE is a root or a state directory.
 
 It writes one line on stdout: `null` once it is listening, or why it is not.
 """
@@ -20,8 +20,9 @@ from foxflow.client.startup import wait_for_exit
 from foxflow.daemon.server import serve
 from foxflow.daemon.service_files import SUPERVISED
 from foxflow.keeper.launch import raise_descriptor_limit
+from foxflow.keeper.logs import log_to_stderr
 from foxflow.keeper.process_tag import set_tag
-from foxflow.model.errors import LOG_FORMAT, Failure, FoxflowError
+from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.workspace import Workspace
 
 log = logging.getLogger("foxflow.daemon")
@@ -69,11 +70,12 @@ async def _take_over(workspace: Workspace, stopping: asyncio.Event, on_listening
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format=LOG_FORMAT)
+    served = Workspace.at(sys.argv[1])
+    log_to_stderr(lambda: served.path("daemon.log"))
     logging.getLogger("foxflow").setLevel(logging.INFO)
     raise_descriptor_limit()
     set_tag(None)
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    status = uvloop.run(run(Workspace(sys.argv[1]), supervised=SUPERVISED in sys.argv[2:]))
+    status = uvloop.run(run(served, supervised=SUPERVISED in sys.argv[2:]))
     os._exit(status)  # no stuck thread may keep a finished daemon alive

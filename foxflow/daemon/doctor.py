@@ -1,4 +1,4 @@
-"""The checks of `foxflow doctor`: the settings, the agents, `.foxflow/` and its daemon, the skills and git.
+"""The checks of `foxflow doctor`: the settings, the agents, the state and its daemon, the skills and git.
 
 They run in the client, since the daemon may be what is wrong, and they only read.
 """
@@ -26,6 +26,7 @@ from foxflow.model.config import FILE_NAME, Config, read_config
 from foxflow.model.errors import FoxflowError, as_failure, suggest
 from foxflow.model.plugins import plugin_names
 from foxflow.model.workspace import Workspace
+from foxflow.sockets.connecting import UnreachableError
 from foxflow.terminal.text import plain_text
 
 _MOST_AT_ONCE = 16
@@ -188,25 +189,44 @@ def _first_line(pipe: int) -> str:
 
 
 def _check_state(workspace: Workspace) -> Iterator[Finding]:
-    """Check `.foxflow/`, its daemon and its disk. A check that cannot be made is itself a fault."""
+    """Check the state, its daemon and its disk. A check that cannot be made is itself a fault."""
+    try:
+        has_state = workspace.has_state
+    except (FoxflowError, OSError) as error:
+        yield _fault("directory", as_failure(error)["message"], "No command that needs the state works until then.")
+        return
+    yield from _check_marker(workspace)
     checks = {"directory": _check_directory, "database": _check_database, "daemon": _check_daemon, "disk": _check_disk}
-    for name, check in checks.items():
+    for name, check in checks.items() if has_state else [("directory", _check_home)]:
         try:
             yield from check(workspace)
         except (FoxflowError, OSError) as error:
-            remedy = f"Check that {workspace.state} and all that it holds are yours."
+            remedy = f"Check that {workspace.state if has_state else workspace.home} and all that it holds are yours."
             yield _fault(name, as_failure(error)["message"], remedy)
+
+
+def _check_marker(workspace: Workspace) -> Iterator[Finding]:
+    if os.path.isdir(marker := workspace.marker):
+        return
+    if os.path.lexists(marker):
+        yield _fault("directory", f"{marker} is not a directory", "Move it away.")
+    elif not os.access(workspace.root, os.W_OK | os.X_OK):
+        remedy = "Make the workspace writable, or choose another with `--workspace`."
+        yield _fault("directory", f"{marker} cannot be created", remedy)
+
+
+def _check_home(workspace: Workspace) -> Iterator[Finding]:
+    nearest = next(folder for folder in (Path(workspace.home), *Path(workspace.home).parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        remedy = "Set FOXFLOW_STATE_HOME to a directory that lasts, and that you can write."
+        yield _fault("directory", f"the state cannot be kept in {workspace.home}", remedy)
 
 
 def _check_directory(workspace: Workspace) -> Iterator[Finding]:
     state, quoted = workspace.state, shlex.quote(workspace.state)
-    if not workspace.exists:
-        if os.path.lexists(state):
-            yield _fault("directory", f"{state} is not a directory", "Move it away.")
-        elif not os.access(workspace.root, os.W_OK | os.X_OK):
-            remedy = "Make the workspace writable, or choose another with `--workspace`."
-            yield _fault("directory", f"{state} cannot be created", remedy)
-        return
+    if workspace.record.is_in_marker:
+        remedy = f"Run `foxflow daemon restart`, which moves it out, or says in {workspace.path('daemon.log')} why not."
+        yield _warning("directory", f"the state is still in {state}, where `git clean -x` would remove it", remedy)
     status = os.stat(state)
     if status.st_uid != os.getuid():
         remedy = f"Run foxflow as that user, or take it over: `chown -R {os.getuid()} {quoted}`."
@@ -220,6 +240,8 @@ def _check_directory(workspace: Workspace) -> Iterator[Finding]:
 
 def _check_database(workspace: Workspace) -> Iterator[Finding]:
     if not (path := Path(workspace.path("flow.db"))).exists():
+        if not workspace.record.is_in_marker:
+            yield _fault("database", f"{path} is missing", "Restore it, or make it an empty file to start afresh.")
         return
     if not os.access(path, os.R_OK | os.W_OK):
         yield _fault("database", f"{path} is not writable", f"Run `chmod 600 {shlex.quote(str(path))}`.")
@@ -235,13 +257,16 @@ def _check_database(workspace: Workspace) -> Iterator[Finding]:
     if version > len(MIGRATIONS):
         yield _fault("database", f"{path} was written by a newer foxflow", "Upgrade foxflow.")
     elif verdict != "ok":
-        remedy = "Run `foxflow daemon stop`, then restore it, or move flow.db* away to start with no flows or runs."
+        remedy = "Run `foxflow daemon stop`, then restore it, or put an empty file in its place to start afresh."
         yield _fault("database", f"{path} is damaged: {' '.join(verdict.split())}", remedy)
 
 
 def _check_daemon(workspace: Workspace) -> Iterator[Finding]:
     try:
         daemon = RpcClient(workspace).call_if_running("daemon.status", _TIMEOUT_SECONDS)
+    except UnreachableError as error:
+        yield _fault("daemon", error.message, "Resume it, or run this command where it was started.")
+        return
     except TimeoutError:
         remedy = f"See {workspace.path('daemon.log')}. Ending its process is safe: agents go on, and another starts."
         yield _fault("daemon", f"the daemon has not answered in {_TIMEOUT_SECONDS}s", remedy)
@@ -252,7 +277,7 @@ def _check_daemon(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _check_disk(workspace: Workspace) -> Iterator[Finding]:
-    free = shutil.disk_usage(workspace.state if workspace.exists else workspace.root).free
+    free = shutil.disk_usage(workspace.state).free
     if free < _LITTLE_DISK:
         finding = _fault if free < _NO_DISK else _warning
         remedy = "Free some space. `foxflow flow delete` removes a flow's runs and recordings."

@@ -5,21 +5,26 @@ import logging
 import os
 import shutil
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import Literal
 
 from foxflow import __version__
-from foxflow.client.lock import locked
 from foxflow.cluster.dispatcher import TemporalCluster
 from foxflow.daemon.service import Service
-from foxflow.daemon.state_watch import watching
+from foxflow.daemon.workspace_watch import WorkspaceWatch
 from foxflow.engine.engine import Engine
+from foxflow.engine.location.claim import claimed
+from foxflow.engine.location.relinking import relink
+from foxflow.model.concurrency import race
 from foxflow.model.config import Limits, read_config
+from foxflow.model.directories import HeldDirectory
 from foxflow.model.errors import Failure, FoxflowError, logged_failure
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from foxflow.protocol.server import RpcConnection, longest_line
+from foxflow.sockets.directory import socket_directory
+from foxflow.sockets.listening import listening
 
 log = logging.getLogger(__name__)
 
@@ -36,29 +41,37 @@ async def serve(
 ) -> None:
     """Serve a workspace until `stopping` is set. Raises `FoxflowError` if the daemon cannot start, or cannot go on."""
     try:
-        async with locked(workspace):
+        async with claimed(workspace):
             log.info("foxflow %s is starting as %s, with the pid %d", __version__, _ROLES[role], os.getpid())
-            os.chmod(workspace.state, 0o700)
-            directory = workspace.make_socket_directory()
-            async with (
-                Engine.open(workspace, TemporalCluster()) as engine,
-                _Listener(engine, stopping, role).listening(directory),
-            ):
-                with watching(workspace.path("flow.db"), engine.database.flush):
-                    on_listening()
-                    await stopping.wait()
-            if not engine.keeper.groups:
-                shutil.rmtree(directory)
-            log.info("stopped, with %d runs open", len(engine.runs.runners))
+            with closing(HeldDirectory(workspace.root)) as root:
+                await _serve_at_root(workspace, root, stopping, on_listening, role)
+                while not stopping.is_set():
+                    await relink(workspace)
+                    await _serve_at_root(workspace, root, stopping, lambda: None, role)
     except Exception as error:
         raise FoxflowError.of(logged_failure(error, "serving the workspace")) from error
+
+
+async def _serve_at_root(
+    workspace: Workspace, root: HeldDirectory, stopping: asyncio.Event, on_listening: Callable[[], None], role: Role
+) -> None:
+    """Serve until told to stop, or until the root is renamed. Either way, the open runs are left to the keeper."""
+    async with Engine.open(workspace, TemporalCluster()) as engine:
+        watch = WorkspaceWatch(engine, root)
+        async with _Listener(engine, watch, stopping, role).listening():
+            on_listening()
+            await race(stopping.wait(), watch.until_renamed())
+    if not engine.keeper.groups and (directory := socket_directory(workspace)):
+        shutil.rmtree(directory)
+    log.info("stopped, with %d runs open", len(engine.runs.runners))
 
 
 class _Listener:
     """The daemon's socket, its connections, and the timer that ends it when it is idle."""
 
-    def __init__(self, engine: Engine, stopping: asyncio.Event, role: Role) -> None:
+    def __init__(self, engine: Engine, watch: WorkspaceWatch, stopping: asyncio.Event, role: Role) -> None:
         self._role = role
+        self._watch = watch
         self._engine = engine
         self._stopping = stopping
         self._service = Service(engine, stopping)
@@ -70,27 +83,28 @@ class _Listener:
         engine.runs.on_finished = self._run_finished
 
     @asynccontextmanager
-    async def listening(self, directory: str) -> AsyncIterator[None]:
+    async def listening(self) -> AsyncIterator[None]:
         triggers = self._triggers.running(arms=self._role != "embedded", is_service=self._role == "supervised")
-        async with triggers, self._accepting(directory):
+        async with triggers, self._accepting():
             yield
 
     @asynccontextmanager
-    async def _accepting(self, directory: str) -> AsyncIterator[None]:
+    async def _accepting(self) -> AsyncIterator[None]:
         """Accept connections. A request that is cut short is not answered, and so is resent, unless the disk failed."""
-        path = os.path.join(directory, SOCKET)
-        with suppress(FileNotFoundError):
-            os.unlink(path)
-        server = await asyncio.start_unix_server(self._accept, path, limit=longest_line(self._limits), backlog=_BACKLOG)
-        os.chmod(path, 0o600)
-        self._reset_idle_timer()
+        limit = longest_line(self._limits)
         try:
-            yield
+            async with listening(
+                self._engine.workspace,
+                SOCKET,
+                lambda own: asyncio.start_unix_server(self._accept, sock=own, limit=limit, backlog=_BACKLOG),
+            ):
+                self._reset_idle_timer()
+                yield
         finally:
-            server.close()
             await self._hang_up(self._engine.database.failure)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._watch.on_use()
         connection = RpcConnection(self._service, reader, writer)
         task = asyncio.create_task(connection.serve())
         self._connections[task] = connection

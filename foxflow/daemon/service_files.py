@@ -58,7 +58,7 @@ def launchd_unit(workspace: Workspace, path: str) -> str:
 
 
 def _command(workspace: Workspace) -> list[str]:
-    return module_command("foxflow.daemon", workspace.root, SUPERVISED)
+    return module_command("foxflow.daemon", workspace.address, SUPERVISED)
 
 
 def _quoted(word: str) -> str:

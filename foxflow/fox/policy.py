@@ -11,7 +11,7 @@ from typing import NamedTuple
 from foxflow.executors.agents.adapter import Called, Denied
 from foxflow.executors.agents.guard import ToolGuard, ToolNames
 from foxflow.fox.context import AgentContext
-from foxflow.model.workspace import STATE_DIRECTORY
+from foxflow.model.marker import MARKER
 
 MCP_PREFIX = "mcp__"
 """What the names of MCP servers' tools begin with."""
@@ -94,6 +94,7 @@ def _is_readable(path: str, context: AgentContext) -> bool:
     roots = (
         context.cwd,
         Path(context.workspace.root),
+        *(Path(context.workspace.path(name)) for name in ("attempts", "worktrees") if context.workspace.has_state),
         *(skill.path for skill in context.skills.values() if skill.path),
     )
     return any(place.is_relative_to(os.path.realpath(root)) for root in roots)
@@ -110,7 +111,7 @@ def destructive_effect(line: str, cwd: Path) -> str | None:
             return effect
         is_recursive = name in ("rm", "chmod", "chown") and any(map(_RECURSIVE.fullmatch, arguments))
         if is_recursive and not all(_is_safely_inside(word, cwd) for word in arguments if not word.startswith("-")):
-            return f"reaches the whole working directory, its .git or {STATE_DIRECTORY}, or beyond it"
+            return f"reaches the whole working directory, its .git or {MARKER}, or beyond it"
     return None
 
 
@@ -128,11 +129,11 @@ def _split_commands(line: str) -> Iterator[list[str]]:
 
 
 def _is_safely_inside(word: str, cwd: Path) -> bool:
-    """Say whether a path is below the working directory, and in neither .git nor the state directory.
+    """Say whether a path is below the working directory, and in neither .git nor .foxflow.
 
     A link is followed on the way, but not at the end: `rm -r link` removes only the link.
     """
     folder, name = os.path.split(word.removesuffix("*"))
     path = Path(os.path.normpath(os.path.join(os.path.realpath(cwd / folder), name)))
     is_inside = not word.startswith(("~", "$")) and cwd in path.parents
-    return is_inside and path.relative_to(cwd).parts[0] not in (".git", STATE_DIRECTORY)
+    return is_inside and path.relative_to(cwd).parts[0] not in (".git", MARKER)

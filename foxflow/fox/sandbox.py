@@ -11,6 +11,7 @@ from foxflow.fox.context import AgentContext
 from foxflow.fox.programs import run_program
 from foxflow.model.errors import FoxflowError
 from foxflow.model.secrets import is_secret_name
+from foxflow.sockets.directory import socket_directory
 
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
 _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
@@ -42,14 +43,14 @@ def _mounts(context: AgentContext) -> Iterator[str]:
     for hidden in _WITH_SOCKETS:
         yield from ("--tmpfs", hidden)
     skills = (str(skill.path) for skill in context.skills.values() if skill.path)
-    for needed in (sys.base_prefix, sys.prefix, *foxflow.__path__, *skills, workspace.root):
+    for needed in (sys.base_prefix, sys.prefix, *foxflow.__path__, *skills, workspace.root, workspace.state):
         yield from _bind("--ro-bind", needed)
     yield from _bind("--ro-bind" if context.assignment.permissions == "read" else "--bind", context.cwd)
     # These hold programs that run outside. A worktree is itself inside the state directory.
-    yield from _bind("--ro-bind-try", context.cwd / ".git")
-    if not context.cwd.is_relative_to(workspace.state):
-        yield from _bind("--ro-bind-try", workspace.state)
-    if sockets := workspace.socket_directory():
+    for protected in (context.cwd / ".git", workspace.marker, workspace.state):
+        if not context.cwd.is_relative_to(protected):
+            yield from _bind("--ro-bind-try", protected)
+    if sockets := socket_directory(workspace):
         yield from ("--tmpfs", sockets)
     if context.assignment.mailbox:
         yield from _bind("--bind-try", context.assignment.mailbox)

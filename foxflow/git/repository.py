@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from foxflow.git.command import git
+from foxflow.model.errors import FoxflowError
 
 
 def top_of(directory: str, env: Mapping[str, str] = os.environ) -> str:
@@ -29,3 +30,11 @@ def remote_names(directory: str, env: Mapping[str, str]) -> list[str]:
 def is_on_a_ref(directory: str, commit: str, env: Mapping[str, str], under: str = "refs") -> bool:
     """Whether some ref contains the commit. `under` narrows them, as `refs/remotes/origin` does."""
     return bool(git(directory, "for-each-ref", "--count=1", "--contains", commit, under, env=env))
+
+
+def is_stashed(directory: str, path: str) -> bool:
+    """Whether the latest stash holds a path among its untracked files."""
+    try:
+        return bool(git(directory, "ls-tree", "refs/stash^3", "--", path))
+    except FoxflowError:  # there is no such stash
+        return False

@@ -12,7 +12,7 @@ from typing import TypedDict
 from foxflow.git.command import commit_of, git, unattended_options
 from foxflow.git.repository import is_on_a_ref, prefix_of
 from foxflow.model.errors import FoxflowError
-from foxflow.model.workspace import STATE_DIRECTORY
+from foxflow.model.marker import MARKER
 from foxflow.model.worktree import Worktree, WorktreeCommit
 
 
@@ -102,7 +102,7 @@ def _matches(patterns: list[str], source: str) -> Iterator[str]:
 
 def _copy(source: str, target: str, name: str) -> Iterator[str]:
     """Copy a path, and yield the paths made. What is checked out stays, and a tracked folder gets what it lacks."""
-    if {".git", STATE_DIRECTORY} & set(name.split(os.sep)):
+    if {".git", MARKER} & set(name.split(os.sep)):
         return
     origin, destination = os.path.join(source, name), os.path.join(target, name)
     if not os.path.lexists(destination):

@@ -1,6 +1,5 @@
 """`python -m foxflow.keeper WORKSPACE FD`, where FD is a listening socket. Only a daemon runs this."""
 
-import logging
 import os
 import signal
 import socket
@@ -9,14 +8,15 @@ import sys
 import uvloop
 
 from foxflow.keeper.launch import raise_descriptor_limit
+from foxflow.keeper.logs import log_to_stderr
 from foxflow.keeper.process_tag import set_tag
 from foxflow.keeper.server import Keeper
-from foxflow.model.errors import LOG_FORMAT
 from foxflow.model.workspace import Workspace
 
 
 def main() -> None:
-    logging.basicConfig(format=LOG_FORMAT)
+    workspace = Workspace.at(sys.argv[1])
+    log_to_stderr(lambda: workspace.path("keeper.log"))
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     raise_descriptor_limit()
     set_tag(None)
@@ -24,7 +24,7 @@ def main() -> None:
         signal.signal(inherited, signal.SIG_DFL)  # children would go on ignoring what `nohup` or `&` ignored
     listener = socket.socket(fileno=int(sys.argv[2]))
     listener.set_inheritable(False)
-    uvloop.run(Keeper(Workspace(sys.argv[1])).serve(listener))
+    uvloop.run(Keeper(workspace).serve(listener))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 import socket
 import subprocess
 import time
@@ -17,6 +16,8 @@ from foxflow.keeper.messages import Greeting, KeeperRequest, KeeperResponse, Ope
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json
 from foxflow.model.workspace import Workspace
+from foxflow.sockets.connecting import connect
+from foxflow.sockets.listening import bind
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,11 +40,10 @@ class KeeperClient:
 
         Without `restarts_daemon`, the keeper starts no daemon when this connection breaks, but ends with its processes.
         """
-        self._daemon_command = module_command("foxflow.daemon", workspace.root) if restarts_daemon else []
+        self._daemon_command = module_command("foxflow.daemon", workspace.address) if restarts_daemon else []
         self.groups: dict[str, Json] = {}
         """What the keeper holds for each group. A new keeper is given it again."""
         self._workspace = workspace
-        self._path = os.path.join(workspace.make_socket_directory(), SOCKET)
         self._ids = itertools.count()
         self._replies: dict[int, asyncio.Future[Any]] = {}
         self._watches: dict[int, tuple[str, float | None]] = {}
@@ -52,9 +52,11 @@ class KeeperClient:
 
     async def open(self) -> dict[str, list[str]]:
         """Adopt the keeper, or start one. Returns the attempts that it holds, by group."""
-        try:
-            greeting = await self._greet(_connect(self._path))
-        except (ConnectionError, FileNotFoundError):
+        greeting = None
+        with suppress(ConnectionError):  # it was on its way out
+            if running := connect(self._workspace, SOCKET):
+                greeting = await self._greet(running)
+        if greeting is None:
             try:
                 greeting = await self._greet(self._start())
             except ConnectionError:
@@ -178,24 +180,10 @@ class KeeperClient:
 
     def _start(self) -> socket.socket:
         """Start a keeper, and return a socket to it. That is connected first, so there is nothing to wait for."""
-        with suppress(FileNotFoundError):
-            os.unlink(self._path)
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(self._path)
-            listener.listen()
-            connection = _connect(self._path)
-            command = module_command("foxflow.keeper", self._workspace.root, str(listener.fileno()))
+        with bind(self._workspace, SOCKET) as listener:
+            (connection := socket.socket(socket.AF_UNIX)).connect(listener.getsockname())
+            command = module_command("foxflow.keeper", self._workspace.address, str(listener.fileno()))
             self._child = launch(command, self._workspace.path("keeper.log"), [listener.fileno()])
         assert self._child.stdout
         self._child.stdout.close()
         return connection
-
-
-def _connect(path: str) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.connect(path)
-    except OSError:
-        connection.close()
-        raise
-    return connection

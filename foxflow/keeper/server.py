@@ -14,13 +14,17 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from foxflow.keeper import PROTOCOL, messages
+from foxflow.keeper import PROTOCOL, SOCKET, messages
 from foxflow.keeper.connection import KeeperConnection
 from foxflow.keeper.messages import Greeting, KeeperRequest, KeeperResponse
 from foxflow.keeper.processes import ProcessTable
 from foxflow.keeper.supervisor import DaemonSupervisor
-from foxflow.model.errors import as_failure
+from foxflow.model.concurrency import background_tasks
+from foxflow.model.directories import HeldDirectory
+from foxflow.model.errors import Failure, FoxflowError, as_failure
 from foxflow.model.workspace import Workspace
+from foxflow.sockets.directory import socket_directory
+from foxflow.sockets.listening import listening
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +37,7 @@ class Keeper:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._socket_directory = workspace.socket_directory()
+        self._root = HeldDirectory(workspace.root)
         self._instance = os.urandom(8).hex()
         self._supervisor = DaemonSupervisor(workspace)
         self._processes = ProcessTable(workspace, on_change=self._supervisor.on_needed)
@@ -45,13 +49,14 @@ class Keeper:
         """Serve until nobody is connected and no group is held. If it must go sooner, it ends its processes first."""
         _handle_signals({signal.SIGCHLD: self._processes.reap, signal.SIGTERM: self._done.set})
         signal.signal(signal.SIGTERM, self._withhold_replies)
-        server = await asyncio.get_running_loop().create_unix_server(self._accept, sock=listener)
+        serve = partial(asyncio.get_running_loop().create_unix_server, self._accept)
         async with asyncio.TaskGroup() as tasks:
             killing = tasks.create_task(self._processes.killer.serve())
-            supervising = tasks.create_task(self._supervise())
-            await self._done.wait()
-            server.close()
-            supervising.cancel()
+            async with (
+                listening(self._workspace, SOCKET, lambda own: serve(sock=own), listener),
+                background_tasks(self._supervise()),
+            ):
+                await self._done.wait()
             for peer in self._peers:
                 peer.connection.close()
             await asyncio.gather(*(self._processes.sweep(group, _SHUTDOWN_GRACE) for group in self._processes.groups))
@@ -70,7 +75,7 @@ class Keeper:
         return [
             messages.hello.handled_by(hello),
             messages.goodbye.handled_by(self._goodbye),
-            messages.summon.handled_by(self._supervisor.start_daemon),
+            messages.summon.handled_by(self._summon),
             messages.hold.handled_by(processes.hold),
             messages.drop.handled_by(processes.drop),
             messages.start.handled_by(processes.start),
@@ -101,14 +106,32 @@ class Keeper:
             self._supervisor.on_needed()
 
     async def _supervise(self) -> None:
+        """Start a daemon whenever one is due. With none running, only this process sees the workspace being renamed."""
+        sockets = socket_directory(self._workspace)
         while True:
             await self._supervisor.wait_until_due()
-            if self._workspace.socket_directory() != self._socket_directory:
+            if not self._follow_workspace():
                 log.error("the workspace is gone")
-                shutil.rmtree(str(self._socket_directory), ignore_errors=True)  # nothing else knows of it now
+                shutil.rmtree(str(sockets), ignore_errors=True)  # nothing else knows of it now
                 self._done.set()
             elif self._processes.groups:
                 await self._supervisor.restart()
+
+    async def _summon(self, command: list[str]) -> Failure | None:
+        self._follow_workspace()
+        return await self._supervisor.start_daemon(command)
+
+    def _follow_workspace(self) -> bool:
+        """Record where the workspace is now, and say whether it and its state are still there."""
+        workspace, root = self._workspace, self._root.path()
+        try:
+            if root and workspace.record.is_in_marker:
+                workspace.look_again()
+            elif root and root != workspace.root:
+                workspace.move_to(root)
+        except (FoxflowError, OSError) as error:
+            log.error("could not follow the workspace to %s: %s", root, error)
+        return root is not None and workspace.has_state and os.path.isdir(workspace.state)
 
     def _accept(self) -> KeeperConnection:
         peer = _Peer()

@@ -7,38 +7,102 @@ import os
 from collections.abc import Mapping
 from typing import Self
 
+from foxflow.model.directories import is_same_directory
 from foxflow.model.errors import FoxflowError
+from foxflow.model.marker import MARKER, make_marker
+from foxflow.model.state_directory import State, adding_to, find_state, make_state, state_home, states_in
 
-STATE_DIRECTORY = ".foxflow"
 WAKE_FIFO = "bell"
 """The FIFO in a mailbox that tells the keeper of a push."""
 
 
 class Workspace:
-    """A project's directory, and the paths under its `.foxflow/`."""
+    """A project's directory, and the paths in its state directory. That is looked for when it is first needed."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, home: str | None = None) -> None:
+        """Describe the workspace at `root`. `home` stands for the state home that the environment gives."""
         self.root = os.path.realpath(root)
-        self.state = os.path.join(self.root, STATE_DIRECTORY)
-        self.first_root = self.root
-        """The root that it had when its state was made. Processes are tagged with it."""
+        self._home = home
+        self._state: State | None = None
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        workspace = cls(state.root, os.path.dirname(state.path))
+        workspace._state = state
+        return workspace
+
+    @classmethod
+    def at(cls, address: str) -> Self:
+        """Return the workspace that has this root, or this state directory."""
+        return cls.of(state) if (state := _state_at(address)) else cls(address)
 
     @classmethod
     def find(cls, given: str | None = None) -> Self:
-        """Return `given`, else $FOXFLOW_WORKSPACE, else the nearest directory upward with state, else this one."""
+        """Return `given`, else $FOXFLOW_WORKSPACE, else the nearest workspace upward, else this directory."""
         if named := given or os.environ.get("FOXFLOW_WORKSPACE"):
+            state = _state_at(own) if (own := os.environ.get("FOXFLOW_STATE")) else None
+            if state and named in (state.root, *state.former_roots):  # it may have been renamed under an attempt
+                return cls.of(state)
             if not os.path.isdir(named):
                 raise FoxflowError("ENOTFOUND", f"the workspace {named!r} is not a directory")
             return cls(named)
         here = directory = os.getcwd()
-        while not os.path.isdir(os.path.join(directory, STATE_DIRECTORY)):
+        known = None
+        while not os.path.isdir(os.path.join(directory, MARKER)):
+            if state := _state_at(directory):  # this is a worktree
+                return cls.of(state)
+            known = states_in(state_home()) if known is None else known
+            inode = os.stat(directory).st_ino
+            if any(state.identity[0] == inode and state.is_of(directory) for state in known):  # it has lost its marker
+                break
             if directory == (directory := os.path.dirname(directory)):
                 return cls(here)
         return cls(directory)
 
+    @property
+    def home(self) -> str:
+        """The directory in which its state is, or is to be made."""
+        return self._home or state_home()
+
+    @property
+    def marker(self) -> str:
+        return os.path.join(self.root, MARKER)
+
+    @property
+    def exists(self) -> bool:
+        """Whether it has been made a workspace. A copy has been, though it has no state yet."""
+        return os.path.isdir(self.marker) or self.has_state
+
+    @property
+    def has_state(self) -> bool:
+        return bool(self._state or self.look_again())
+
+    @property
+    def record(self) -> State:
+        if state := self._state or self.look_again():
+            return state
+        raise FoxflowError("ENOTFOUND", f"there are no flows or runs in {self.root}")
+
+    @property
+    def state(self) -> str:
+        """Its state directory."""
+        return self.record.path
+
+    @property
+    def address(self) -> str:
+        """The path by which `at` finds it, after a rename too."""
+        return self.root if self.record.is_in_marker else self.state
+
+    @property
+    def first_root(self) -> str:
+        """The root that it had when its state was made. Processes are tagged with it."""
+        return (*self.record.former_roots, self.record.root)[0]
+
     def is_named_in(self, env: Mapping[str, str]) -> bool:
         """Say whether an attempt's environment is of this workspace."""
-        return env.get("FOXFLOW_STATE") == self.state or env.get("FOXFLOW_WORKSPACE") == self.first_root
+        if state := env.get("FOXFLOW_STATE"):
+            return state in (self.state, self.marker)
+        return env.get("FOXFLOW_WORKSPACE") == self.first_root
 
     def path(self, *parts: str) -> str:
         """Return a path under the state directory."""
@@ -48,39 +112,34 @@ class Workspace:
         """Return the directory in which a sandboxed attempt leaves its pushes."""
         return self.path("attempts", attempt_id, "mail")
 
-    @property
-    def exists(self) -> bool:
-        return os.path.isdir(self.state)
+    def look_again(self) -> State | None:
+        """Find its state anew, since another process may have made that, moved it, or followed a rename."""
+        latest = self._state and _state_at(self._state.path)
+        if latest and not latest.is_of(self.root) and (latest.root != self.root or not os.path.isdir(self.root)):
+            self._state, self.root = latest, latest.root
+        else:
+            self._state = latest if latest and latest.is_of(self.root) else find_state(self.root, self.home)
+        if self._state and is_same_directory(self._state.root, self.root):  # by another mount, or in another case
+            self.root = os.path.realpath(self._state.root)
+        return self._state
 
     def create(self) -> None:
-        """Make the state directory, private and ignored by git, unless it is there."""
-        os.makedirs(self.state, mode=0o700, exist_ok=True)
-        if not os.path.exists(ignore := self.path(".gitignore")):
-            os.chmod(self.state, 0o700)
-            with open(ignore, "w") as file:
-                file.write("*\n")
+        """Make its state and its marker unless they are there, and record where it is now."""
+        if self.look_again() is None:
+            with adding_to(self.home):
+                self._state = self.look_again() or make_state(self.root, self.home)
+        if not self.record.is_in_marker and self.record.is_of(self.root):
+            make_marker(self.marker, self.state)
+            self.move_to(self.root)
 
-    def socket_directory(self) -> str | None:
-        """Return the private directory of this workspace's sockets, if one was made and is still ours.
+    def move_to(self, root: str) -> None:
+        """Record that it is at this root."""
+        latest = _state_at(self.state) or self.record
+        self.root, self._state = root, latest.at(root)
+        if self._state != latest:
+            self._state.write()
 
-        Its record names the workspace, so that a copy of a workspace never reaches the original's daemon.
-        """
-        try:
-            with open(self.path("sockets"), "rb") as file:
-                directory, _, root = os.fsdecode(file.read()).partition("\n")
-            status = os.lstat(directory)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        private = status.st_uid == os.getuid() and not status.st_mode & 0o077
-        return directory if private and root == self.root else None
 
-    def make_socket_directory(self) -> str:
-        """Return the directory of sockets, made if need be. Only the holder of the workspace's lock calls this."""
-        import tempfile
-
-        if (directory := self.socket_directory()) is None:
-            short = len(os.fsencode(tempfile.gettempdir())) < 64  # a socket's path holds about 100 bytes
-            directory = tempfile.mkdtemp(prefix="foxflow-", dir=None if short else "/tmp")
-            with open(self.path("sockets"), "wb") as file:
-                file.write(os.fsencode(f"{directory}\n{self.root}"))
-        return directory
+def _state_at(directory: str) -> State | None:
+    """Return the state that this directory is. A marker links to the same record, and is not one."""
+    return None if os.path.basename(directory) == MARKER else State.read(directory)

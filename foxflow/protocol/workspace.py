@@ -1,7 +1,7 @@
 """Parameters and results of the methods on the workspace as a whole: its daemon, its skills, and removing old runs."""
 
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pydantic import NonNegativeInt
 
@@ -41,6 +41,8 @@ class DaemonStatus(TypedDict):
     pid: int
     keeper_pid: int | None
     socket: str
+    state: NotRequired[str]
+    """The workspace's state directory. foxflow 0.1 does not give it."""
     version: str
     open_runs: int
 

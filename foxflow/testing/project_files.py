@@ -6,9 +6,9 @@ from pathlib import Path
 
 from foxflow.git.command import git
 from foxflow.model.errors import FoxflowError
-from foxflow.model.workspace import STATE_DIRECTORY
+from foxflow.model.marker import MARKER
 
-_EXCLUDED = {".git", STATE_DIRECTORY}
+_EXCLUDED = {".git", MARKER}
 
 
 def checkout_of(directory: Path) -> Path | None:

@@ -42,7 +42,7 @@ def run_case(case: Case, root: Path, checkpoint: Callable[[], None]) -> list[Pro
         with scratch_copy(root, [flow, *root.glob(config.FILE_NAME)], checkpoint) as scratch:
             for name, text in case.files.items():
                 scratch.write(root / name, text)
-            workspace = Workspace(str(scratch.path_in_copy(root)))
+            workspace = Workspace(str(scratch.path_in_copy(root)), str(scratch.top.parent / ".state"))
             workspace.create()
             with serve_in_process(workspace):
                 client = RpcClient(workspace)

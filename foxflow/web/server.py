@@ -32,6 +32,7 @@ class _Server(uvicorn.Server):
 
 def serve(workspace: Workspace, port: int, announce: Callable[[str], None], *, open_browser: bool) -> None:
     """Serve the page, and call `announce` with its URL once it is listening. Bugs are logged in `daemon.log`."""
+    workspace.create()
     log_file = WatchedFileHandler(workspace.path("daemon.log"), encoding="utf-8", errors="backslashreplace")
     logging.basicConfig(format=LOG_FORMAT, handlers=[log_file])
     try:

@@ -19,7 +19,7 @@ orders_for = partial(shuffled, per_step=3, at_random=16)
 
 
 def try_seed(base, calm, seed):
-    tally = trial(base / str(seed), orders_for(seed), calm)
+    tally = trial(base / str(seed), orders_for(seed), calm, seed)
     print(f"seed {seed}: {summary([tally])}", *tally.violations, sep="\n  ", flush=True)
     return tally
 
@@ -27,6 +27,7 @@ def try_seed(base, calm, seed):
 def summary(tallies):
     figures = {
         "kills": sum(tally.kills.total() for tally in tallies),
+        "accidents": sum(tally.accidents.total() for tally in tallies),
         "runs": sum(tally.runs for tally in tallies),
         "attempts": sum(tally.attempts for tally in tallies),
         "violations": sum(len(tally.violations) for tally in tallies),
@@ -47,6 +48,8 @@ def main():
         tallies = list(pool.map(partial(try_seed, base, undisturbed(base / "calm")), seeds))
     for point, kills in sorted(sum((tally.kills for tally in tallies), Counter()).items()):
         print(f"{kills:6,} at {point}")
+    for accident, count in sorted(sum((tally.accidents for tally in tallies), Counter()).items()):
+        print(f"{count:6,} of {accident}")
     print(f"{summary(tallies)}, in {time.monotonic() - began:.0f} s")
     if any(tally.violations for tally in tallies):
         sys.exit(f"The workspaces are kept in {base}")

@@ -25,7 +25,9 @@ nodes:
   approve: {kind: gate, needs: [fan]}
   outside: {kind: agent, needs: [approve], agent: external, repeat: {max: 2}}
   last: {kind: exec, needs: [outside, verified], run: sh work.sh command, for_each: [1, 2, 3]}
+  timed: {kind: exec, needs: [last], run: sh work.sh held, timeout: 20s}
 output:
+  - "{{ nodes.timed.data }}"
   - "{{ nodes.first.data }}"
   - "{{ nodes.approve.data }}"
   - "{{ nodes.loop.data }}"

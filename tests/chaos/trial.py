@@ -2,15 +2,17 @@
 
 import json
 import shutil
+import tempfile
 import threading
 import traceback
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.chaos.accidents import TIMED, Accidents
 from tests.chaos.orders import Orders
-from tests.workbench import PATIENCE, Workbench
+from tests.workbench import PATIENCE, Workbench, eventually
 
 _MOST_IDLE_RUNS = 3
 """Every point comes at least once in a run, and an order skips at most two."""
@@ -27,17 +29,20 @@ class Witnessed:
     acknowledged: list[dict]
     followed: list[dict]
     journal: list[dict]
+    is_rebooted: bool
+    """Its timed node lost its process, and has to start once more."""
 
     def events(self, kind):
         return [entry["data"] for entry in self.journal if entry["data"]["event"] == kind]
 
     def violations(self, calm):
         pushed = [event["envelope"]["data"] for event in self.events("node.pushed")]
+        lost = [TIMED] * self.is_rebooted
         faults = {
             "its output differs": self.ending != calm.ending and self.ending,
-            "processes started again": self._starts() - calm._starts(),
+            "processes started again": self._starts() - calm._starts() - Counter((each, "held") for each in lost),
             "processes never started": calm._starts() - self._starts(),
-            "nodes started again": self._nodes("node.started") - calm._nodes("node.started"),
+            "nodes started again": self._nodes("node.started") - calm._nodes("node.started") - Counter(lost),
             "acknowledged pushes not kept once": [push for push in self.acknowledged if pushed.count(push) != 1],
             "pushes not acknowledged": [push for push in calm.acknowledged if push not in self.acknowledged],
             "its follower differs from its journal": self.followed != self.journal and len(self.followed),
@@ -54,36 +59,37 @@ class Witnessed:
 @dataclass
 class Tally:
     kills: Counter = field(default_factory=Counter)
+    accidents: Counter = field(default_factory=Counter)
     runs: int = 0
     attempts: int = 0
     violations: list[str] = field(default_factory=list)
 
 
 def undisturbed(base):
-    with closing(_furnished(base)) as fox:
-        calm = _witness(fox)
+    with _furnished(base) as fox:
+        calm = _witness(fox, Accidents(fox))
     assert calm.ending["error"] is None, calm.ending
     assert calm.violations(calm) == []
     return calm
 
 
-def trial(base, orders, calm):
+def trial(base, orders, calm, seed):
     """A command that fails or hangs is a violation too, and so is whatever the workbench finds as it closes."""
-    fox, tally = _furnished(base), Tally()
-    given = Orders(fox, orders)
+    tally = Tally()
     try:
-        with closing(fox):
-            _spend(fox, given, calm, tally)
+        with _furnished(base) as fox:
+            given, accidents = Orders(fox, orders), Accidents(fox, seed)
+            _spend(fox, given, accidents, calm, tally)
     except Exception:
         tally.violations.append(traceback.format_exc())
-    tally.kills = given.fired()
+    tally.kills, tally.accidents = given.fired(), accidents.done
     return tally
 
 
-def _spend(fox, given, calm, tally):
+def _spend(fox, given, accidents, calm, tally):
     idle_runs = 0
     while (pending := given.pending()) and idle_runs < _MOST_IDLE_RUNS:
-        run = _witness(fox)
+        run = _witness(fox, accidents)
         idle_runs = idle_runs + 1 if given.pending() == pending else 0
         tally.runs += 1
         tally.attempts += len({attempt for *_, attempt in run.starts})
@@ -93,17 +99,19 @@ def _spend(fox, given, calm, tally):
         tally.violations.append(f"{tally.runs} starts made {runs} runs")
 
 
+@contextmanager
 def _furnished(base):
     base.mkdir()
-    fox = Workbench(base)
-    for name in ("flow.yaml", "work.sh"):
-        shutil.copy(Path(__file__).with_name(name), fox.root)
-    return fox
+    with tempfile.TemporaryDirectory() as temporary, closing(Workbench(base)) as fox:  # short enough for sockets
+        fox.env["TMPDIR"] = temporary
+        for name in ("flow.yaml", "work.sh"):
+            shutil.copy(Path(__file__).with_name(name), fox.root)
+        yield fox
 
 
-def _witness(fox):
-    run_id = fox.ok("run", "flow.yaml", "--detach")["run_id"]
-    followed, acknowledged = _follow_and_answer(fox, run_id)
+def _witness(fox, accidents):
+    run_id, reboots = fox.ok("run", "flow.yaml", "--detach")["run_id"], accidents.done["reboot"]
+    followed, acknowledged = _follow_and_answer(fox, run_id, accidents)
     ending = json.loads(fox.cli("flow", "result", run_id).stdout)
     return Witnessed(
         run_id,
@@ -112,10 +120,11 @@ def _witness(fox):
         acknowledged + [json.loads(line) for line in _lines(fox.root / f"{run_id}.acknowledged")],
         followed,
         fox.ok("flow", "logs", run_id)["logs"],
+        accidents.done["reboot"] > reboots,
     )
 
 
-def _follow_and_answer(fox, run_id):
+def _follow_and_answer(fox, run_id, accidents):
     """Play the person at the gate, and the external agent. That names no round, so a repeat could hit the next one."""
     followed, acknowledged = [], []
     with fox.spawn("flow", "logs", run_id, "--follow") as follower:
@@ -124,7 +133,14 @@ def _follow_and_answer(fox, run_id):
         try:
             for line in follower.stdout:
                 followed.append(entry := json.loads(line))
+                accidents.after_an_entry()
                 match entry["data"]:
+                    case {"event": "node.started", "node": "timed"}:
+                        eventually(lambda: TIMED in (fox.root / f"{run_id}.starts").read_text())
+                        if not accidents.while_timed_runs(follower):
+                            fox.write(f"{run_id}.released", "")
+                    case {"event": "run.paused"}:
+                        fox.ok("flow", "resume", run_id)
                     case {"event": "node.waiting", "node": "approve"}:
                         fox.ok("flow", "answer", run_id, "--node", "approve", "--approve")
                     case {"event": "node.waiting", "node": address}:

@@ -13,6 +13,10 @@ fails-once)
   [ "$starts" -gt 1 ]
   echo "$result"
   ;;
+held)
+  until [ -e "$FOXFLOW_RUN_ID.released" ]; do sleep 0.05; done
+  echo released
+  ;;
 agent)
   echo "working on $FOXFLOW_NODE_ID"
   foxflow flow output "$FOXFLOW_RUN_ID" --node "$FOXFLOW_NODE_ID" --data "$result"

@@ -73,7 +73,7 @@ def test_faulty_state(fox):
     fox.run({"nodes": {"a": command([sys.executable, "-V"])}})
     assert said(fox, "fault") == ""
     fox.ok("daemon", "stop")
-    state = fox.root / ".foxflow"
+    state = fox.state
     before = set(state.iterdir())
     assert (said(fox, "fault"), set(state.iterdir())) == ("", before)
     with closing(sqlite3.connect(state / "flow.db")) as database:

@@ -15,8 +15,8 @@ def test_a_run_is_hosted_in_the_foreground_and_pushes_arrive(fox, asked):
     fox.fails("EALREADY", "flow", "start", "f", "--no-daemon")
     fox.ok("daemon", "stop")
     if not asked:
-        (fox.root / ".foxflow/daemon.log").unlink()
-        (fox.root / ".foxflow/daemon.log").mkdir()
+        (fox.state / "daemon.log").unlink()
+        (fox.state / "daemon.log").mkdir()
     done = fox.cli("flow", "start", "f", *["--no-daemon"] * asked)
     assert json.loads(done.stdout)["data"]["output"] == 1
     assert "in this process" in done.stderr

@@ -38,9 +38,10 @@ def test_first_commands_that_come_at_once_each_take_effect_once(fox):
 
 
 def test_a_client_gets_a_daemon_when_the_last_one_is_deaf_but_not_yet_gone(fox):
-    """Its socket is removed, as on its way out, while the keeper still counts it as present."""
+    """Its socket and its FIFO are removed, as on its way out, while the keeper still counts it as present."""
     old = fox.ok("daemon", "start")
     os.unlink(old["socket"])
+    (fox.state / "daemon.fifo").unlink()
     keeper = psutil.Process(old["keeper_pid"])
     with fox.spawn("daemon", "start") as client:
         eventually(lambda: keeper.children() or client.poll() is not None)

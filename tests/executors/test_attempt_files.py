@@ -13,12 +13,13 @@ from foxflow.executors.attempt_files import remove_recordings_in_background, rem
 from foxflow.executors.command import CommandResult
 from foxflow.executors.process import Process
 from foxflow.model.config import Config
+from foxflow.model.state_directory import State
 from foxflow.model.workspace import Workspace
 
 
 @pytest.fixture
 def workspace(tmp_path):
-    return Workspace(str(tmp_path))
+    return Workspace.of(State(str(tmp_path), "/project"))
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,9 @@ from dataclasses import MISSING, fields
 
 import pytest
 
-from foxflow.client.sockets import connect
-from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from foxflow.protocol.methods import METHODS
+from foxflow.sockets.connecting import connect
 
 TEXTS = ["", " ", "a", "f", "a.0", "a/b", "a.²", "a." + "9" * 5000, "a\0b", "\ud800", "é\n", "x" * 5000, "1e999s", "1s"]
 TEXTS += ["{{", "{{ data.x }}", "{{.a}}", "(", "'", "data", "f.yaml", "~nobody"]
@@ -152,7 +151,7 @@ def ask(fox):
     pid, bugs = fox.ok("daemon", "start")["pid"], {}
 
     def call(method, params, about=None):
-        connection = connect(Workspace(fox.root), SOCKET)
+        connection = connect(fox.workspace, SOCKET)
         with connection, connection.makefile("rb") as lines:
             connection.sendall(
                 json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"

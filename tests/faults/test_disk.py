@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.workbench import command, eventually, held_until
+from tests.workbench import Workbench, command, eventually, held_until
 
 EXTERNAL = {"nodes": {"a": {"kind": "agent", "agent": "external"}}}
 
@@ -29,17 +29,19 @@ class Disk:
 
 
 @pytest.fixture
-def disk(fox):
+def disk(fox, monkeypatch):
     if not shutil.which("unshare"):
         pytest.skip("util-linux is not installed")
     argv = ["unshare", "--map-root-user", "--mount", "sh", "-c", "echo; exec cat"]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if not holder.stdout.readline():
             pytest.skip("user namespaces are not permitted")
-        (state := fox.root / ".foxflow").mkdir()
-        disk = Disk(holder.pid, state)
+        (state_home := fox.home / "disk").mkdir()
+        disk = Disk(holder.pid, state_home)
         disk.mount("size=4m")
-        fox.mount_namespace = f"/proc/{holder.pid}/root"
+        fox.env["FOXFLOW_STATE_HOME"] = str(state_home)
+        seen_from_outside = Path(f"/proc/{holder.pid}/root{state_home}")
+        monkeypatch.setattr(Workbench, "state_home", seen_from_outside)
         fox.program = (*disk.enter, "env", f"--chdir={fox.root}", *fox.program)
         yield disk
         fox.close()
@@ -66,7 +68,7 @@ def test_output_that_the_disk_has_no_room_for_is_no_result(fox, disk):
     assert "No space left" in fox.fails("EIO", "flow", "wait", "f")["message"]
 
 
-def test_a_read_only_workspace_is_named_as_the_cause(fox, disk):
+def test_a_read_only_disk_is_named_as_the_cause(fox, disk):
     flow = {"nodes": {"a": command("echo done")}}
     fox.run(flow)
     fox.ok("daemon", "stop")

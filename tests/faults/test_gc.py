@@ -37,7 +37,7 @@ def test_old_runs_go_with_their_recordings_and_open_ones_stay(fox):
 
 def test_the_database_shrinks_at_once(fox):
     def size():
-        return sum(path.stat().st_size for path in fox.root.glob(".foxflow/flow.db*"))
+        return sum(path.stat().st_size for path in fox.state.glob("flow.db*"))
 
     finish(fox, {"nodes": {"a": command("printf %03000000d 0")}, "output": "done"})
     assert size() > 3_000_000

@@ -1,7 +1,6 @@
 import json
 
 from foxflow.client.blocking import RpcClient
-from foxflow.model.workspace import Workspace
 from tests.workbench import command, held_until, is_alive, script_agent
 
 
@@ -101,7 +100,7 @@ def chain(length, size):
 def test_a_large_value_is_stored_once_and_its_log_comes_in_pages(fox):
     fox.write("go", "")
     fox.run(chain(20, 1_000_000))
-    first = RpcClient(Workspace(fox.root)).call("flow.logs", run="f")
+    first = RpcClient(fox.workspace).call("flow.logs", run="f")
     entries = fox.ok("flow", "logs", "f")["logs"]
     assert first["more"]
     assert len(first["logs"]) < len(entries)

@@ -14,7 +14,7 @@ def files_with_secret(fox, secret=SECRET):
     """The files of the workspace's state that hold any six characters of a secret in a row."""
     fox.ok("daemon", "stop")
     parts = [secret[at : at + 6].encode() for at in range(len(secret) - 5)]
-    files = (path for path in (fox.root / ".foxflow").rglob("*") if path.is_file())
+    files = (path for path in fox.state.rglob("*") if path.is_file())
     return [path.name for path in files if any(map(path.read_bytes().__contains__, parts))]
 
 

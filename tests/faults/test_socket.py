@@ -36,7 +36,7 @@ def exchange(connection, line):
 def test_the_state_and_the_sockets_are_for_their_owner_alone(fox):
     fox.run({"nodes": {"a": command("true")}}, umask=0)
     path = Path(fox.ok("daemon", "status")["socket"])
-    private = [path, path.parent, fox.root / ".foxflow", *fox.root.glob(".foxflow/flow.db*")]
+    private = [path, path.parent, fox.state, *fox.state.glob("flow.db*")]
     assert [each for each in private if each.stat().st_mode & 0o077] == []
 
 

@@ -9,7 +9,7 @@ from tests.real_agents.rig import KEY
 def test_a_command_has_its_directory_and_no_network_or_secrets(agent):
     agent.write(".git/config", "")
     os.environ["DATABASE"] = "made-up-address"
-    steps = ("touch inside", f"touch {agent.home}/outside", "touch .git/hook", "touch .foxflow/state")
+    steps = ("touch inside", f"touch {agent.home}/outside .foxflow/flow.db", "touch .git/hook", "touch .foxflow/state")
     connect = f"true > /dev/tcp/127.0.0.1/{agent.model.server_port}"
     show = "env; cat /proc/1/environ"
     *returns, variables = agent.calls(*steps, connect, show, permissions="full", sandbox=True, secrets=["DATABASE"])

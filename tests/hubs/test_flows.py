@@ -50,7 +50,7 @@ def test_a_wait_outlasts_its_server_and_its_daemon(server, fox):
     eventually(lambda: not is_alive(pid))
     fox.ok("event", "emit", "go", "--data", "2")
     assert fox.ok("flow", "wait", "f")["output"] == [2, 1]
-    assert not any(PASSWORD.encode() in path.read_bytes() for path in fox.root.glob(".foxflow/*.*"))
+    assert not any(PASSWORD.encode() in path.read_bytes() for path in fox.state.glob("*.*") if path.is_file())
 
 
 def test_a_stopped_daemon_comes_back_for_a_wait(fox):

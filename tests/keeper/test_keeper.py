@@ -11,14 +11,14 @@ import pytest
 
 from foxflow.keeper import messages
 from foxflow.keeper.client import KeeperClient
-from foxflow.model.workspace import Workspace
+from foxflow.sockets.directory import socket_directory
 from tests.workbench import PATIENCE, command, eventually, is_alive
 
 
 @pytest.fixture
 def with_keeper(fox, monkeypatch):
     monkeypatch.setenv("WORKBENCH", fox.mark)
-    workspace = Workspace(str(fox.root))
+    workspace = fox.workspace
     workspace.create()
 
     async def connected(scenario):
@@ -35,7 +35,7 @@ def with_keeper(fox, monkeypatch):
             await client.leave(None)
 
     yield lambda scenario: asyncio.run(connected(scenario))
-    shutil.rmtree(workspace.socket_directory())
+    shutil.rmtree(socket_directory(workspace))
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def tracker(fox):
 
 def test_the_manuals_flow_uses_both_transports_and_stores_no_token(fox, tracker):
     assert fox.run(*samples("yaml"), "-i", "title=Mend the roof") == {"ticket": "Mend the roof, for ada"}
-    assert not any(TOKEN.encode() in path.read_bytes() for path in fox.root.glob(".foxflow/**/*") if path.is_file())
+    assert not any(TOKEN.encode() in path.read_bytes() for path in fox.state.rglob("*") if path.is_file())
 
 
 def test_what_a_tool_answers_becomes_a_result_or_an_error(fox, tracker):

@@ -6,11 +6,10 @@ from collections import defaultdict
 
 import pytest
 
-from foxflow.client.sockets import connect
-from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
 from foxflow.protocol.methods import METHODS, StreamingMethod
 from foxflow.protocol.workspace import GcReport
+from foxflow.sockets.connecting import connect
 from tests.protocol.conformance import mismatches
 from tests.workbench import PATIENCE, command, eventually, script_agent
 
@@ -25,7 +24,7 @@ class CheckedCalls:
 
     def __call__(self, name, /, on_notification=lambda params: None, **params):
         method = METHODS[name]
-        with connect(Workspace(str(self._fox.root)), SOCKET) as connection, connection.makefile("rb") as lines:
+        with connect(self._fox.workspace, SOCKET) as connection, connection.makefile("rb") as lines:
             connection.settimeout(PATIENCE)
             request = {"jsonrpc": "2.0", "id": 1, "method": name, "params": params}
             connection.sendall(json.dumps(request).encode() + b"\n")

@@ -1,9 +1,13 @@
 """An upgrade in place from the last release, with its keeper and its processes still running."""
 
 import compileall
+import json
 import shutil
+import signal
 import subprocess
+import sys
 import sysconfig
+import tempfile
 import venv
 from pathlib import Path
 
@@ -16,6 +20,26 @@ from tests.workbench import command, eventually, held_until, script_agent
 
 RELEASE = "89cbd8a"
 """The commit of 0.1.0."""
+
+KILLED_MIGRATION = """
+import asyncio, os, sys
+from foxflow.engine.location.claim import claimed
+from foxflow.model.workspace import Workspace
+
+allowed = int(sys.argv[2])
+
+def count(event, arguments):
+    global allowed
+    if event == "os.rename" and ".new/" not in str(arguments[0]) and (allowed := allowed - 1) < 0:
+        os.kill(os.getpid(), 9)
+
+async def claim():
+    async with claimed(Workspace(sys.argv[1])):
+        pass
+
+sys.addaudithook(count)
+asyncio.run(claim())
+"""
 
 
 class Installation:
@@ -80,7 +104,9 @@ def test_what_the_release_started_finishes_under_the_new_daemon(fox, installatio
 
     old, new = upgrade_and_restart(fox, installation)
     assert new["keeper_pid"] == old["keeper_pid"]
+    then = json.loads(json.dumps(then).replace(f"{fox.root}/.foxflow/worktrees", f"{new['state']}/worktrees"))
     assert common_part(then, views(fox)) == then
+    assert (fox.root / ".foxflow/flow.db").readlink().is_relative_to(fox.state_home)
     go.touch()
     fox.reach(**dict.fromkeys(started, "completed"), gate="waiting")
 
@@ -138,3 +164,68 @@ def test_a_run_has_its_callers_umask_under_the_releases_keeper(fox, installation
     old, new = upgrade_and_restart(fox, installation)
     assert fox.run({"nodes": {"a": command("umask")}}, umask=0o077) == "0077"
     assert new["keeper_pid"] == old["keeper_pid"]
+
+
+def start_at_a_gate_in_a_worktree(fox):
+    inner = {"write": command("echo work >> new"), "gate": {"kind": "gate", "needs": "write"}}
+    fox.start({"nodes": {"tree": {"kind": "flow", "nodes": inner, "worktree": True}}})
+    eventually(lambda: fox.ok("flow", "status", "f")["gates"])
+
+
+def finish_at_the_gate(fox, git):
+    if fox.status()["run_state"] == "paused":
+        fox.ok("flow", "resume", "f")
+    fox.ok("flow", "answer", "f", "--node", "tree/gate", "--approve")
+    fox.ok("flow", "wait", "f")
+    assert git("show", f"{fox.nodes()['tree']['worktree']['branch']}:new") == "work"
+
+
+def test_a_copy_of_a_released_workspace_goes_on_by_itself(fox, installation):
+    git = repository(fox)
+    start_at_a_gate_in_a_worktree(fox)
+    original, copy = fox.root, fox.root.with_name("copy")
+    subprocess.run(["cp", "-r", original, copy], check=True)
+    installation.upgrade()
+    fox.root = copy
+    fox.ok("daemon", "start")
+    finish_at_the_gate(fox, git)
+    fox.ok("daemon", "stop")
+    fox.root = original
+    assert git("log", "--all", "--format=%s") == "Begin"
+    fox.ok("daemon", "restart")
+    finish_at_the_gate(fox, git)
+
+
+def test_a_migration_that_is_killed_at_any_step_loses_nothing(fox, installation, faults):
+    """Each daemon dies before one more of its renames, and the first that is left alone finds the run whole."""
+    git = repository(fox)
+    start_at_a_gate_in_a_worktree(fox)
+    faults.reboot()
+    installation.upgrade()
+    kills = 0
+    for allowed in (0, 1, 2, 1, 1, 2, 3):
+        done = subprocess.run([sys.executable, "-c", KILLED_MIGRATION, fox.root, str(allowed)], env=fox.env)
+        kills += done.returncode == -signal.SIGKILL
+    assert kills >= 4
+    fox.ok("daemon", "start")
+    finish_at_the_gate(fox, git)
+    assert (fox.state.parent, git("status", "--porcelain")) == (fox.state_home, "?? f.yaml")
+
+
+def test_the_state_moves_to_another_disk_once_no_process_is_at_work(fox, installation, tmp_path):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other_disk:
+        if Path(other_disk).stat().st_dev == tmp_path.stat().st_dev:
+            pytest.skip("/dev/shm is not another disk")
+        git = repository(fox)
+        fox.env["FOXFLOW_STATE_HOME"] = other_disk
+        start_at_a_gate_in_a_worktree(fox)
+        busy = fox.flow_file({"nodes": {"a": command(f"echo > began; {held_until('go', 'echo ok')['run']}")}}, "g.yaml")
+        fox.ok("run", busy, "--detach")
+        fox.line("began")
+        assert upgrade_and_restart(fox, installation)[1]["state"] == str(fox.root / ".foxflow")
+        assert "is still in" in fox.cli("doctor").stdout
+        fox.write("go", "")
+        assert fox.ok("flow", "wait", "g")["output"] == "ok"
+        assert Path(fox.ok("daemon", "restart")["state"]).parent == Path(other_disk)
+        finish_at_the_gate(fox, git)
+        fox.close()

@@ -3,7 +3,6 @@
 import psutil
 
 from foxflow.client.blocking import RpcClient
-from foxflow.model.workspace import Workspace
 from tests.workbench import command, eventually, is_alive
 
 UNLESS_BROKEN = 'test ! -e "$HOME/broken/$(echo "$FOXFLOW_NODE_ID" | tr / :)" && cat'
@@ -38,7 +37,7 @@ def broken(fox, *addresses):
 
 def call(fox, method, **params):
     """A method of the daemon that the workbench has already started, without the cost of a command."""
-    return RpcClient(Workspace(fox.root)).call(method, **params)
+    return RpcClient(fox.workspace).call(method, **params)
 
 
 def fork(fox, *flags, run="f"):

@@ -18,9 +18,9 @@ from pydantic import BaseModel
 import foxflow
 from foxflow import Flow, FoxflowError, RunError
 from foxflow.client.blocking import RpcClient as Rpc
-from foxflow.client.sockets import connect
-from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
+from foxflow.sockets.connecting import connect
+from foxflow.sockets.directory import socket_directory
 from tests.workbench import PATIENCE
 
 
@@ -126,20 +126,20 @@ def test_a_log_is_whole_across_a_crash_and_across_pages(fox, either):
     run = either.start(flow)
     following = either.logs("f", follow=True)
     seen = until_waiting(following, "ask")
-    os.kill(Rpc(Workspace(str(fox.root))).call("daemon.status")["pid"], signal.SIGKILL)
+    os.kill(Rpc(fox.workspace).call("daemon.status")["pid"], signal.SIGKILL)
     either.approve(run, "ask")
     seen += following
     assert [entry.seq for entry in seen] == list(range(1, len(seen) + 1))
     assert (seen[-1].event, len(seen[-1].data)) == ("run.finished", 9_000_000)
-    assert Rpc(Workspace(str(fox.root))).call("flow.logs", run=run)["more"]
+    assert Rpc(fox.workspace).call("flow.logs", run=run)["more"]
     assert list(either.logs(run)) == seen
     assert {entry.node for entry in either.logs(run, node="ask", since=2)} == {"ask"}
 
 
 def test_a_start_whose_reply_is_lost_starts_one_run(fox, either):
     either.apply(gated())
-    workspace = Workspace(str(fox.root))
-    path = Path(workspace.socket_directory(), SOCKET)
+    workspace = fox.workspace
+    path = Path(socket_directory(workspace), SOCKET)
     daemon, aside, lost = connect(workspace, SOCKET), path.rename(path.with_name("aside")), []
 
     def lose_a_reply():
@@ -179,7 +179,7 @@ def test_a_document_is_read_as_a_file_is(fox, client):
     flow.add("a", "agent", agent="external", prompt_file=Path("prompt.md"), schema=list[Finding])
     flow.add("b", "exec", needs="a", run=["sleep", 0])
     fox.write("prompt.md", "Look.")
-    flow_id, rpc = client.apply(flow), Rpc(Workspace(str(fox.root)))
+    flow_id, rpc = client.apply(flow), Rpc(fox.workspace)
     assert rpc.call("flow.apply", file=fox.flow_file(flow.document()))["changed"] is False
     assert client.apply(Path("f.yaml")) == flow_id
 
@@ -200,7 +200,7 @@ def test_a_document_is_read_as_a_file_is(fox, client):
 
 def test_embedded_hosts_the_engine_and_hands_open_runs_over(fox, client):
     with foxflow.embedded(fox.root) as inside:
-        assert Rpc(Workspace(str(fox.root))).call("daemon.status")["pid"] == os.getpid()
+        assert Rpc(fox.workspace).call("daemon.status")["pid"] == os.getpid()
         refused("EALREADY", foxflow.embedded(fox.root).__enter__)
         run = inside.start(gated(), input=5)
         until_waiting(inside.logs(run, follow=True), "ask")

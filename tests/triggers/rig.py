@@ -6,9 +6,8 @@ from contextlib import closing
 import httpx2
 
 from foxflow.client.blocking import RpcClient
-from foxflow.client.sockets import connect
-from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET
+from foxflow.sockets.connecting import connect
 from tests.workbench import PATIENCE, eventually
 
 TOKEN = "a-made-up-token"
@@ -18,7 +17,7 @@ ECHO = {"echo": {"kind": "transform", "transform": "passthrough"}}
 class Rig:
     def __init__(self, fox):
         self.fox = fox
-        self.workspace = Workspace(str(fox.root))
+        self.workspace = fox.workspace
         fox.env["HOOK_SECRET"] = TOKEN
 
     def is_up(self):

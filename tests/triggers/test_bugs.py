@@ -31,7 +31,7 @@ def plant_bug(rig, owner, method):
 def assert_logged(rig, doing):
     heading = f"ERROR unexpected error while {doing} trigger 1 of the flow 'f'\n"
     assert re.search(f"{heading}Traceback .*in planted_bug\n.*ZeroDivisionError: planted", rig.daemon_log(), re.DOTALL)
-    (rig.fox.root / ".foxflow/daemon.log").unlink()  # or the workbench fails the test for this traceback
+    (rig.fox.state / "daemon.log").unlink()  # or the workbench fails the test for this traceback
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,13 @@ import re
 import subprocess
 
 from foxflow.daemon.service_files import systemd_unit
+from foxflow.model.state_directory import State
 from foxflow.model.workspace import Workspace
 from tests.workbench import PATIENCE, eventually, held_until, is_alive
 
 
 def test_a_systemd_unit_holds_any_path():
-    unit = systemd_unit(Workspace(os.fsdecode(b'/a b/"$X"\\%h\n\xff')), "/50%/$bin")
+    unit = systemd_unit(Workspace.of(State(os.fsdecode(b'/a b/"$X"\\%h\n\xff'), "/project")), "/50%/$bin")
     assert r' "/a b/\x22$$X\x22\x5c%%h\x0a\xff" "--supervised"' + "\n" in unit
     assert re.findall("^(?:Environment|KillMode).*", unit, re.M) == [
         'Environment="PATH=/50%%/$bin"',

@@ -8,8 +8,8 @@ from foxflow.cli.render.logs import local_time
 from foxflow.terminal.console import brief, error, say, table, text
 
 if TYPE_CHECKING:
-    from foxflow.cli.workspace import StoppedDaemon
-    from foxflow.protocol.workspace import DaemonStatus, GcReport, SkillList
+    from foxflow.cli.workspace import Collected, StoppedDaemon
+    from foxflow.protocol.workspace import DaemonStatus, SkillList
 
 
 def daemon_status(daemon: DaemonStatus | StoppedDaemon) -> None:
@@ -19,6 +19,8 @@ def daemon_status(daemon: DaemonStatus | StoppedDaemon) -> None:
         say("The daemon is not running. Its keeper holds open runs' processes and triggers' environments for the next.")
     else:
         say("The daemon is not running.")
+    if state := daemon.get("state"):
+        say(f"The state is in {state}")
 
 
 def skill_list(data: SkillList) -> None:
@@ -28,7 +30,7 @@ def skill_list(data: SkillList) -> None:
         error(broken)
 
 
-def gc_report(data: GcReport) -> None:
+def gc_report(data: Collected) -> None:
     if data["dry_run"] and data["runs"]:
         table(("RUN", "FLOW", "STARTED"), ((r["run_id"], r["name"], local_time(r["started_at"])) for r in data["runs"]))
     counts = {"run": len(data["runs"]), "worktree": sum(each["removed"] for each in data["worktrees"])}
@@ -37,3 +39,9 @@ def gc_report(data: GcReport) -> None:
     for each in data["worktrees"]:
         if not each["removed"]:
             say(text("Kept ", "yellow"), f"{each['path']}: {each['reason']}")
+    for gone in data["workspaces"]:
+        what = f"the state of {gone['root']}, which is gone, in {gone['state']}"
+        if gone["removed"]:
+            say(f"{'Would remove' if data['dry_run'] else 'Removed'} {what}.")
+        else:
+            say(text("Kept ", "yellow"), f"{what}: {gone['reason']}")

@@ -1,9 +1,7 @@
 """The socket at which a worker's agents push. It stands where a daemon's would, so `flow output` is the same."""
 
 import asyncio
-import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import socket
 
 from foxflow.cluster.worker.context import WorkerContext
 from foxflow.keeper.process_tag import attempt_of
@@ -11,7 +9,6 @@ from foxflow.model.config import Limits
 from foxflow.model.errors import FoxflowError
 from foxflow.model.settings import load
 from foxflow.model.values import Json
-from foxflow.protocol import SOCKET
 from foxflow.protocol.methods import FLOW_OUTPUT
 from foxflow.protocol.server import Caller, RpcConnection, longest_line
 
@@ -22,17 +19,12 @@ class PushServer:
     def __init__(self, worker: WorkerContext) -> None:
         self._worker = worker
 
-    @asynccontextmanager
-    async def listening(self, directory: str) -> AsyncIterator[None]:
-        server = await asyncio.start_unix_server(
+    async def serve(self, listener: socket.socket) -> asyncio.AbstractServer:
+        return await asyncio.start_unix_server(
             lambda reader, writer: RpcConnection(self, reader, writer).serve(),
-            os.path.join(directory, SOCKET),
+            sock=listener,
             limit=longest_line(Limits()),
         )
-        try:
-            yield
-        finally:
-            server.close()
 
     async def call(self, name: str, params: Json, caller: Caller) -> Json:
         if name != FLOW_OUTPUT.name or not isinstance(params, dict):

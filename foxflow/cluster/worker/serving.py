@@ -14,19 +14,21 @@ from temporalio.client import Client
 from temporalio.common import RawValue
 from temporalio.worker import Worker
 
-from foxflow.client.lock import locked
-from foxflow.client.sockets import connect as connect_socket
 from foxflow.cluster.connection import connect
 from foxflow.cluster.worker.activity import HEARTBEAT, run_activity
 from foxflow.cluster.worker.context import WorkerContext
 from foxflow.cluster.worker.push_server import PushServer
 from foxflow.cluster.workflow import ATTEMPT, AttemptWorkflow
+from foxflow.engine.location.claim import claimed
 from foxflow.keeper import SOCKET as KEEPER_SOCKET
 from foxflow.keeper.client import KeeperClient
 from foxflow.model.concurrency import background_tasks
 from foxflow.model.errors import FoxflowError, failure
 from foxflow.model.workspace import Workspace
 from foxflow.protocol import SOCKET as DAEMON_SOCKET
+from foxflow.sockets.connecting import connect as connect_socket
+from foxflow.sockets.directory import socket_directory
+from foxflow.sockets.listening import listening
 from foxflow.transforms.pool import EvaluatorPool
 
 _TO_STOP = (signal.SIGINT, signal.SIGTERM)
@@ -117,16 +119,16 @@ def _require_unused(workspace: Workspace) -> None:
 async def _open_worker(
     workspace: Workspace, client: Client, name: str, say: Callable[[str], None]
 ) -> AsyncIterator[WorkerContext]:
-    workspace.create()
-    async with locked(workspace), EvaluatorPool() as pool:
+    async with claimed(workspace), EvaluatorPool() as pool:
         keeper = KeeperClient(workspace, restarts_daemon=False)
         await keeper.open()
-        directory, worker = (
-            workspace.make_socket_directory(),
-            WorkerContext(name, workspace, client, keeper, pool, say),
-        )
-        async with background_tasks(keeper.serve(lambda: None)), PushServer(worker).listening(directory):
+        worker = WorkerContext(name, workspace, client, keeper, pool, say)
+        async with (
+            background_tasks(keeper.serve(lambda: None)),
+            listening(workspace, DAEMON_SOCKET, PushServer(worker).serve),
+        ):
             await worker.clear_leftovers()
             yield worker
         await keeper.leave(None)
-        shutil.rmtree(directory)
+        if directory := socket_directory(workspace):
+            shutil.rmtree(directory)

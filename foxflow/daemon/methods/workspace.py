@@ -14,6 +14,7 @@ from foxflow.protocol import SOCKET, methods
 from foxflow.protocol.fields import NoParams
 from foxflow.protocol.runs import StartedRun, WaitParams
 from foxflow.protocol.workspace import DaemonStatus, GcParams, GcReport, SkillList, SkillListParams, SkillRunParams
+from foxflow.sockets.directory import socket_directory
 
 
 @handles(methods.DAEMON_STATUS)
@@ -22,7 +23,8 @@ async def daemon_status(call: Call, params: NoParams) -> DaemonStatus:
         "running": True,
         "pid": os.getpid(),
         "keeper_pid": call.engine.keeper.pid,
-        "socket": os.path.join(call.engine.workspace.socket_directory() or "", SOCKET),
+        "socket": os.path.join(socket_directory(call.engine.workspace) or "", SOCKET),
+        "state": call.engine.workspace.state,
         "version": __version__,
         "open_runs": len(call.engine.runs.runners),
     }

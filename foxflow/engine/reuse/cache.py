@@ -18,8 +18,8 @@ from foxflow.executors.context import RunContext
 from foxflow.executors.registry import KINDS
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Snippet, has_template
+from foxflow.model.marker import MARKER
 from foxflow.model.values import Json, as_text
-from foxflow.model.workspace import STATE_DIRECTORY
 from foxflow.transforms.evaluator import render_settings
 
 _hashing = ThreadPoolExecutor(2, "hashing")
@@ -73,9 +73,7 @@ def _file_digests(patterns: list[str], root: str) -> dict[str, str]:
         if os.path.exists(path := os.path.join(root, pattern)):
             pattern = os.path.join(glob.escape(pattern), "**") if os.path.isdir(path) else glob.escape(pattern)
         for name in glob.iglob(pattern, root_dir=root, recursive=True, include_hidden=True):
-            if os.path.isfile(path := os.path.join(root, name)) and {".git", STATE_DIRECTORY}.isdisjoint(
-                name.split(os.sep)
-            ):
+            if os.path.isfile(path := os.path.join(root, name)) and {".git", MARKER}.isdisjoint(name.split(os.sep)):
                 with open(path, "rb") as file:
                     digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return digests

@@ -51,7 +51,7 @@ class Database:
         self, path: str, writer: Writer, in_thread: aiosqlite.Connection, reader: aiosqlite.Connection
     ) -> None:
         self._path = path
-        self._inode = os.stat(path).st_ino
+        self._inodes = {each: os.stat(each).st_ino for each in (path, f"{path}-wal") if os.path.exists(each)}
         self._writer = writer
         self._in_thread = in_thread
         self._reader = reader
@@ -65,6 +65,8 @@ class Database:
         self._committed = asyncio.Event()
         self.commits = 0
         self.failure: Failure | None = None
+        self.on_commit: Callable[[], None] = lambda: None
+        """Called after each commit, before anything that waits for it."""
 
     @classmethod
     @asynccontextmanager
@@ -90,9 +92,14 @@ class Database:
             self._queue.append((statement, [row]))
 
     def flush(self) -> None:
-        """Commit now, even with nothing to write. That fails if the file is no longer where it was."""
+        """Commit now, even with nothing to write."""
         self._begin()
         self._awaited.set()
+
+    def verify(self) -> None:
+        """Fail now, and not at the next commit, if a file of the database is no longer where it was."""
+        if self._lost_file():
+            self.flush()
 
     def shrink(self) -> None:
         """Give the space of deleted rows back to the disk, after the next commit."""
@@ -154,18 +161,18 @@ class Database:
             for callback in callbacks:  # after those who wait, since one of them may be about to start a process
                 asyncio.get_running_loop().call_soon(callback)
 
-    def _check_in_place(self) -> None:
-        """Raise if the file has been deleted or moved, since SQLite would go on writing to it."""
-        with suppress(FileNotFoundError, NotADirectoryError):
-            if os.stat(self._path).st_ino == self._inode:
-                return
-        cause = "was deleted or moved while in use (by `git clean -x`, perhaps)"
-        raise FoxflowError("EIO", f"{os.path.dirname(self._path)} {cause}, so its runs cannot go on")
+    def _lost_file(self) -> str | None:
+        """Return a file that has been deleted or moved, and to which SQLite would go on writing."""
+        for path, inode in self._inodes.items():
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if os.stat(path).st_ino == inode:
+                    continue
+            return path
+        return None
 
     async def _commit(self, queue: Writes) -> None:
         shrinking, self._shrinking = self._shrinking, False
         with _translated(self._path):
-            self._check_in_place()
             self._writer.pending = queue
             if self._writer.will_be_brief:
                 self._writer.commit()
@@ -173,7 +180,9 @@ class Database:
                 await self._in_thread.commit()
             if shrinking:
                 await self._in_thread.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
-            self._check_in_place()
+            if lost := self._lost_file():
+                raise FoxflowError("EIO", f"{lost} was deleted or moved while in use, so nothing more can be stored")
+        self.on_commit()
         self.commits += 1
         self._committed.set()
 
@@ -185,7 +194,7 @@ def _translated(path: str) -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         is_damaged = type(error) is sqlite3.DatabaseError  # its subclasses are the other failures
-        remedy = "; restore it from a backup, or move it aside to start afresh" if is_damaged else ""
+        remedy = "; restore it from a backup, or put an empty file in its place to start afresh" if is_damaged else ""
         raise FoxflowError("EIO", f"{path}: {error}{remedy}") from error
     except OSError as error:
         raise FoxflowError("EIO", f"{path}: {error.strerror}") from error

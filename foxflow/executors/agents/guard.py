@@ -12,12 +12,12 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from foxflow.model.marker import MARKER
 from foxflow.model.values import Object
-from foxflow.model.workspace import STATE_DIRECTORY
 
 REFUSAL = "foxflow does not permit this"
 REFUSED_STATUS = 2
-_PROTECTED = {"..", ".git", STATE_DIRECTORY}
+_PROTECTED = {"..", ".git", MARKER}
 """The last two hold programs that a permitted command runs: git's hooks, and the `foxflow` that pushes."""
 
 # Only text that a shell takes literally. `#` is out, because a quote inside a comment opens nothing.
@@ -58,7 +58,7 @@ class ToolGuard(NamedTuple):
         paths = [arguments[tools.path]] if tool in tools.writing else _patched_files(arguments["input"])
         if paths and all(_is_inside(path, self.writable) for path in paths):
             return None
-        return f"only files in {self.writable} may be changed, and none under .git or {STATE_DIRECTORY}"
+        return f"only files in {self.writable} may be changed, and none under .git or {MARKER}"
 
     def _command_denial(self, line: str) -> str | None:
         commands = _commands(line.strip())

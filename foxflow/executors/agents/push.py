@@ -19,6 +19,7 @@ from foxflow.keeper.launch import module_command
 from foxflow.model.errors import FoxflowError, as_failure
 from foxflow.model.values import Json, encode, parse
 from foxflow.model.workspace import WAKE_FIFO
+from foxflow.sockets.directory import make_socket_directory
 
 PUSH_COMMAND = "foxflow flow output"
 
@@ -44,10 +45,11 @@ def push_instructions(context: AttemptContext) -> str:
 
 def install_push_command(processes: Processes) -> str:
     """Write a `foxflow` script that runs this very installation, and return its directory, for the agent's PATH."""
-    directory = os.path.join(processes.directory, "bin")
+    workspace, directory = processes.context.run.workspace, os.path.join(processes.directory, "bin")
     if os.pathsep in directory:  # PATH cannot quote its separator
-        directory = os.path.join(processes.context.run.workspace.make_socket_directory(), "bin")
-    script = f'#!/bin/sh\nexec {shlex.join(module_command("foxflow"))} "$@"\n'
+        directory = os.path.join(make_socket_directory(workspace), "bin")
+    state = shlex.quote(workspace.state)  # some CLIs keep variables from their commands
+    script = f'#!/bin/sh\nFOXFLOW_STATE={state} exec {shlex.join(module_command("foxflow"))} "$@"\n'
     os.chmod(processes.write_small_file(os.path.join(directory, "foxflow"), script), 0o700)
     return directory
 

@@ -10,9 +10,9 @@ from foxflow.executors.skills.builtin.files import read_file, walk
 from foxflow.fox.context import AgentContext
 from foxflow.fox.programs import run_program
 from foxflow.model.errors import FoxflowError
-from foxflow.model.workspace import STATE_DIRECTORY
+from foxflow.model.marker import MARKER
 
-_UNSEARCHED = (".git", STATE_DIRECTORY, ".venv", "node_modules", "__pycache__")
+_UNSEARCHED = (".git", MARKER, ".venv", "node_modules", "__pycache__")
 _SEARCH_SECONDS = 60
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from foxflow.client.blocking import RpcClient
 from foxflow.model.errors import FoxflowError
-from foxflow.model.workspace import Workspace
 from tests.recovery.faults import Faults
 from tests.workbench import eventually
 
@@ -45,7 +44,7 @@ exec(sys.stdin.read().splitlines()[0])
 
 class Person:
     def __init__(self, fox):
-        self.call = RpcClient(Workspace(str(fox.root))).call
+        self.call = RpcClient(fox.workspace).call
 
     def asked(self, prompt):
         """Wait for a question, and give it."""

@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from foxflow.model.globs import matches_glob
+from foxflow.model.marker import MARKER
 from foxflow.model.triggers import WatchTrigger
-from foxflow.model.workspace import STATE_DIRECTORY, Workspace
+from foxflow.model.workspace import Workspace
 
-_IGNORED_DIRECTORIES = {".git", STATE_DIRECTORY}
+_IGNORED_DIRECTORIES = {".git", MARKER}
 _UNREACHABLE = (FileNotFoundError, NotADirectoryError, PermissionError)
 """The errors of a path that has gone, or that is not ours to read."""
 
