@@ -292,7 +292,7 @@ class Workbench:
 
     def _log_files(self):
         logs = (*self.root.glob(".foxflow/*.log"), *self.state_home.glob("*/*.log"))
-        return sorted({log.resolve() for log in logs if log.is_file()})
+        return [log for log in logs if log.is_file() and not log.is_symlink()]
 
     def _open_runs(self):
         with suppress(FoxflowError):

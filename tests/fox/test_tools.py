@@ -18,7 +18,7 @@ def test_files_are_written_edited_found_and_read(agent):
     )
     assert (agent.root / "src/a.py").read_bytes() == "\ufeff1\r\né\r\n2\r\n2\r\n".encode()
     outputs = [each.output for each in returns[3:]]
-    assert outputs == ["src/", "src/a.py", "./src/a.py:2:é\r\n", "2\r\n\n[Lines 3 to 3 of 4.]"]
+    assert outputs == [".foxflow/\nsrc/", "src/a.py", "./src/a.py:2:é\r\n", "2\r\n\n[Lines 3 to 3 of 4.]"]
 
 
 def test_a_mistake_goes_back_to_the_model(agent):
