@@ -106,15 +106,15 @@ class Keeper:
             self._supervisor.on_needed()
 
     async def _supervise(self) -> None:
-        """Start a daemon whenever one is due. With none running, only this process sees the workspace being renamed."""
+        """Start a daemon whenever one is due. With none running, only this process sees the workspace go."""
         sockets = socket_directory(self._workspace)
         while True:
-            await self._supervisor.wait_until_due()
+            is_due = await self._supervisor.wait_until_due()
             if not self._follow_workspace():
                 log.error("the workspace is gone")
                 shutil.rmtree(str(sockets), ignore_errors=True)  # nothing else knows of it now
                 self._done.set()
-            elif self._processes.groups:
+            elif is_due and self._processes.groups:
                 await self._supervisor.restart()
 
     async def _summon(self, command: list[str]) -> Failure | None:

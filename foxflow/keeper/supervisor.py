@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
 
 from foxflow.keeper.launch import launch, start_failure
 from foxflow.model.errors import Failure, as_failure
@@ -13,6 +12,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.02, 30.0
 _HEALTHY_UPTIME = 2.0
+_LONGEST_WAIT = 5.0
 
 
 class DaemonSupervisor:
@@ -60,12 +60,19 @@ class DaemonSupervisor:
             except OSError as error:
                 return as_failure(error)
 
-    async def wait_until_due(self) -> None:
+    async def wait_until_due(self) -> bool:
+        """Return True once a daemon is due. While none is connected, return False now and then."""
         while self._due is None or self._due > time.time():
             self._changed.clear()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), self._due and self._due - time.time())
+            longest = None if self._is_connected else _LONGEST_WAIT
+            try:
+                async with asyncio.timeout(min(self._due - time.time(), _LONGEST_WAIT) if self._due else longest):
+                    await self._changed.wait()
+            except TimeoutError:
+                if self._due is None or self._due > time.time():
+                    return False
         self._due = None
+        return True
 
     async def restart(self) -> None:
         if not self._is_connected and (error := await self.start_daemon(self.command)):

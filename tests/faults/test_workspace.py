@@ -242,6 +242,13 @@ def test_deleting_a_workspace_ends_its_processes_and_gc_removes_its_state(fox):
     assert (gone("--gone"), state.exists()) == ([(str(fox.root), True)], False)
 
 
+def test_a_keeper_without_a_daemon_ends_with_its_workspace(fox):
+    fox.start({"nodes": {"gate": GATE}})
+    assert fox.ok("daemon", "stop")["keeper_pid"]
+    shutil.rmtree(fox.root)
+    eventually(lambda: not fox.processes())
+
+
 def test_gc_does_not_count_a_renamed_or_cleaned_workspace_as_gone(fox, faults):
     fox.ok("flow", "create", "--name", "f")
     stop_everything(fox, faults)
