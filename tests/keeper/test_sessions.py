@@ -13,8 +13,11 @@ from tests.workbench import is_alive
 
 
 def test_a_session_whose_members_all_began_after_the_childs_end_is_not_the_attempts(tmp_path):
+    workspace = Workspace(str(tmp_path), home=str(tmp_path / "state"))
+    workspace.create()
+
     async def kill(session):
-        killer = ProcessKiller(Workspace(str(tmp_path)))
+        killer = ProcessKiller(workspace)
         serving = asyncio.create_task(killer.serve())
         await killer.kill([], [session], [], lambda attempt: False, 0)
         serving.cancel()

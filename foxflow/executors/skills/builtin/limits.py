@@ -10,14 +10,18 @@ _DEFAULT_SIZE = 64 * 2**20
 
 
 def checked_path(written: str) -> Path:
-    """Return the path, after checking that it exists and that, with symlinks resolved, it is inside the workspace."""
+    """Return the path, after checking that it exists and that, with symlinks resolved, it is in the workspace.
+
+    The workspace's worktrees count as part of it.
+    """
     if not written or "\0" in written:
         raise FoxflowError("EARG", f"{written!r} is not a path")
     path = Path(written)
     workspace = Path(os.environ.get("FOXFLOW_WORKSPACE", ".")).resolve()
+    worktrees = [Path(state, "worktrees").resolve()] if (state := os.environ.get("FOXFLOW_STATE")) else []
 
     def is_inside(other: Path) -> bool:
-        return Path(os.path.realpath(other)).is_relative_to(workspace)
+        return any(map(Path(os.path.realpath(other)).is_relative_to, [workspace, *worktrees]))
 
     if not is_inside(path):
         raise FoxflowError("EPOLICY", f"{written!r} leads outside the workspace {workspace}")
