@@ -22,6 +22,9 @@ _SECRET_NAME = re.compile(
     r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL)(?:$|_)|(?:^|_)PASS$", re.IGNORECASE
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:]*:([^\s/]+)@")
+_URL_PARAMETER = re.compile(r"[?&;]([\w.-]+)=([^\s&;#]+)")
+_URL_TOKEN = re.compile(r"https?://([\w-]{20,})(?::|:x-oauth-basic)?@")
+"""Git hosts take a token in the place of the user's name."""
 _PLAIN_WORD = re.compile(r"[a-z]{,10}")
 """A password such as `postgres` turns up in any text, and is masked only where it stands in a URL."""
 SHORTEST_SECRET = 6
@@ -43,6 +46,15 @@ _LONGEST_GAPS = 2048
 def is_secret_name(name: str) -> bool:
     """Say whether a variable's name suggests that its value is a secret."""
     return _SECRET_NAME.search(name) is not None
+
+
+def _passwords_in_urls(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each password in the URLs of a text: by itself, and with what shows that it stands in a URL."""
+    for password in (*_URL_PASSWORD.findall(text), *_URL_TOKEN.findall(text)):
+        yield password, f":{password}@"
+    for name, password in _URL_PARAMETER.findall(text.partition("://")[2]):
+        if is_secret_name(name):
+            yield password, f"{name}={password}"
 
 
 class _Forms(NamedTuple):
@@ -74,9 +86,9 @@ class Mask:
         for name, value in env.items():
             if name in self.declared or (len(value) >= SHORTEST_SECRET and is_secret_name(name)):
                 self.add(_spellings(value))
-            for password in _URL_PASSWORD.findall(value):
+            for password, in_url in _passwords_in_urls(value):
                 is_common = len(password) < SHORTEST_SECRET or _PLAIN_WORD.fullmatch(password)
-                self.add([f":{password}@"] if is_common else [*_spellings(password), *_spellings(unquote(password))])
+                self.add([in_url] if is_common else [*_spellings(password), *_spellings(unquote(password))])
 
     def add(self, spellings: Iterable[str]) -> None:
         for each in spellings:

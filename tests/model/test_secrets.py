@@ -47,6 +47,10 @@ def test_what_a_cut_leaves_of_a_secret_is_masked():
         ("https://ada:p@ssword@host/a@b", "https://ada:p@ssword@host/a@b", "https://ada:***@host/a@b"),
         ("pg://ada:pw@db", "pwd gave pg://ada:pw@db", "pwd gave pg://ada***db"),
         ("pg://postgres:postgres@db", "FROM postgres at pg://a:postgres@db", "FROM postgres at pg://a***db"),
+        ("pg://db/main?user=ada123&password=hunter%2D2&a=b", "ada123 hunter-2", "ada123 ***"),
+        ("jdbc:sqlserver://db;Password=postgres;a=b", "postgres://db;Password=postgres;a=b", "postgres://db;***;a=b"),
+        ("https://ghp_0123456789abcdefghij@github.com/a", "as ghp_0123456789abcdefghij", "as ***"),
+        ("https://ada-lovelace@host/a?max_tokens=123456", "ada-lovelace 123456", "ada-lovelace 123456"),
         ("http://localhost:808080/a@b ssh://ada@host:222222", "808080 222222", "808080 222222"),
     ],
 )
