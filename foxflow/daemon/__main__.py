@@ -53,7 +53,16 @@ async def run(workspace: Workspace, *, supervised: bool) -> int:
         log.error("%s", error)
         report_start(None if error.code == "EALREADY" else error.failure)
         return 1
+    if not stopping.is_set():
+        _start_again(workspace.present_path(sys.executable))
     return 0
+
+
+def _start_again(python: str) -> None:
+    """Replace this process with the same daemon on another Python. Nobody waits to hear how that start goes."""
+    log.info("starting again, on %s", python)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    os.execv(python, [python, *sys.orig_argv[1:]])
 
 
 async def _take_over(workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None]) -> None:

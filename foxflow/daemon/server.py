@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import shutil
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -39,17 +40,25 @@ _ROLES: dict[Role, str] = {"embedded": "part of another program", "daemon": "a d
 async def serve(
     workspace: Workspace, stopping: asyncio.Event, on_listening: Callable[[], None], role: Role = "embedded"
 ) -> None:
-    """Serve a workspace until `stopping` is set. Raises `FoxflowError` if the daemon cannot start, or cannot go on."""
+    """Serve a workspace until `stopping` is set. Raises `FoxflowError` if the daemon cannot start, or cannot go on.
+
+    Unless it is embedded, it also returns when a rename has moved the Python that it runs on.
+    """
     try:
         async with claimed(workspace):
             log.info("foxflow %s is starting as %s, with the pid %d", __version__, _ROLES[role], os.getpid())
             with closing(HeldDirectory(workspace.root)) as root:
                 await _serve_at_root(workspace, root, stopping, on_listening, role)
-                while not stopping.is_set():
+                while not stopping.is_set() and (role == "embedded" or not _has_python_moved(workspace)):
                     await relink(workspace)
                     await _serve_at_root(workspace, root, stopping, lambda: None, role)
     except Exception as error:
         raise FoxflowError.of(logged_failure(error, "serving the workspace")) from error
+
+
+def _has_python_moved(workspace: Workspace) -> bool:
+    """Say whether this program was installed in the workspace, which has since been renamed."""
+    return workspace.present_path(sys.executable) != sys.executable
 
 
 async def _serve_at_root(

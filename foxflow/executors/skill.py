@@ -75,7 +75,8 @@ class SkillKind(NodeKind[SkillCall | FunctionCall]):
     async def execute(self, settings: SkillCall | FunctionCall, context: AttemptContext) -> Json:
         limits, root = context.run.config.limits, Path(context.run.project)
         if isinstance(settings, FunctionCall):
-            skill = function_skill(settings.function, root)
+            file, _, name = settings.function.rpartition(":")
+            skill = function_skill(f"{context.run.workspace.present_path(file)}:{name}", root)
         else:
             skill = await asyncio.to_thread(find_skill, settings.skill, root, home_of(context.run.env))
         if skill.command is None:

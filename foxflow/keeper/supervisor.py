@@ -80,7 +80,8 @@ class DaemonSupervisor:
             self._back_off()
 
     async def _start(self, command: list[str]) -> bytes:
-        daemon = launch(command, self._workspace.path("daemon.log"))
+        python, *arguments = command
+        daemon = launch([self._workspace.present_path(python), *arguments], self._workspace.path("daemon.log"))
         daemon.returncode = 0  # the keeper reaps all of its children in one place
         report = asyncio.StreamReader()
         await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(report), daemon.stdout)

@@ -39,6 +39,13 @@ def is_same_directory(one: str, other: str) -> bool:
         return False
 
 
+def disk_of(path: str) -> int:
+    """Return the device on which a path is, or would be if it were there."""
+    while not os.path.exists(path):
+        path = os.path.dirname(path) or os.sep
+    return os.stat(path).st_dev
+
+
 class HeldDirectory:
     """An open directory, whose path the system can tell after any rename."""
 

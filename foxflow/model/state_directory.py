@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, Self
 
-from foxflow.model.directories import Identity, has_identity, identity_of, is_same_directory
+from foxflow.model.directories import Identity, disk_of, has_identity, identity_of, is_same_directory
 from foxflow.model.errors import FoxflowError
 from foxflow.model.marker import (
     DATABASE,
@@ -41,8 +41,12 @@ class State(NamedTuple):
         try:
             with open(os.path.join(path, RECORD), "rb") as file:
                 record = json.load(file)
-            known = record["worktrees_know"]
-            return cls(path, record["root"], (*record["former_roots"],), (*record["identity"],), known and (*known,))
+            (inode, birth), known = record["identity"], record["worktrees_know"]
+            root, *former_roots = map(os.fspath, (record["root"], *record["former_roots"]))
+            if known is not None:
+                known_path, known_root = map(os.fspath, known)
+                known = known_path, known_root
+            return cls(path, root, (*former_roots,), (int(inode), int(birth)), known)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, KeyError, TypeError):
@@ -73,8 +77,18 @@ class State(NamedTuple):
             return is_linked or has_identity(root, self.identity)
         if not is_linked:
             return bool(self.identity[1]) and has_identity(root, self.identity) and not self.is_of(self.root)
+        if has_identity(root, self.identity):
+            return not self.is_of(self.root)
         # A move to another disk looks like a copy, but for the original being nowhere.
-        return not self.is_of(self.root) and (has_identity(root, self.identity) or not self.renamed_root(beside=root))
+        return disk_of(root) != disk_of(self.root) and self.has_lost_root(beside=root)
+
+    def has_lost_root(self, beside: str) -> bool:
+        """Say whether its root is neither where it was, nor among the neighbors of that or of one more directory."""
+        return not (self.is_of(self.root) or self.renamed_root(beside))
+
+    def original(self) -> Self:
+        """Return the state of which it is a backup, if that is still there, or else itself."""
+        return (self.worktrees_know and self.read(self.worktrees_know[0])) or self
 
     def renamed_root(self, beside: str = "") -> str | None:
         """Look for its root among the neighbors of where that was, and those of one more directory."""
@@ -124,6 +138,12 @@ def find_state(root: str, home: str) -> State | None:
             "EIO",
             f"the state of {root} should be in {linked}, and is not. Put it back, or set FOXFLOW_STATE_HOME to the "
             f"directory that holds it now. To start with no flows or runs, remove {marker}",
+        )
+    if marked and marked.has_lost_root(beside=root):
+        raise FoxflowError(
+            "ESTATE",
+            f"{root} is a copy of {marked.root}, which has been moved or deleted. To start with no flows or runs, "
+            f"remove {marker}. To take over the original's, put the copy in its place, and run `foxflow daemon start`",
         )
     return State(marker, root) if may_hold_state and holds_itself(root, *LINKED_DIRECTORIES) else None
 

@@ -50,7 +50,7 @@ class Workspace:
         known = None
         while not os.path.isdir(os.path.join(directory, MARKER)):
             if state := _state_at(directory):  # this is a worktree
-                return cls.of(state)
+                return cls.of(state.original())
             known = states_in(state_home()) if known is None else known
             inode = os.stat(directory).st_ino
             if any(state.identity[0] == inode and state.is_of(directory) for state in known):  # it has lost its marker
@@ -107,6 +107,13 @@ class Workspace:
     def path(self, *parts: str) -> str:
         """Return a path under the state directory."""
         return os.path.join(self.state, *parts)
+
+    def present_path(self, path: str) -> str:
+        """Return where a file is now, if a rename of the workspace has taken it from this path."""
+        for former in () if os.path.exists(path) else self.record.former_roots:
+            if path.startswith(former + os.sep):
+                return self.root + path.removeprefix(former)
+        return path
 
     def mailbox(self, attempt_id: str) -> str:
         """Return the directory in which a sandboxed attempt leaves its pushes."""

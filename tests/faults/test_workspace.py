@@ -3,6 +3,9 @@
 import json
 import shutil
 import subprocess
+import sysconfig
+import tempfile
+import venv
 from pathlib import Path
 
 import psutil
@@ -116,6 +119,25 @@ def test_an_agent_pushes_to_a_workspace_that_was_renamed_under_it(fox, is_stoppe
     assert (fox.results()["agent"], starts(fox)) == ("pushed", ["agent"])
 
 
+@pytest.mark.parametrize("is_stopped", [False, True], ids=["running", "stopped"])
+def test_a_run_goes_on_when_a_rename_moves_foxflows_python_and_a_functions_file(fox, is_stopped):
+    venv.create(fox.root / ".venv", symlinks=True)
+    (packages,) = fox.root.glob(".venv/lib/*/site-packages")
+    (packages / "outer.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    start = [fox.root / ".venv/bin/python", "-m", "foxflow", "daemon", "start"]
+    subprocess.run(start, cwd=fox.root, env=fox.env, check=True, capture_output=True)
+    file = fox.write("tools.py", "import foxflow\n@foxflow.skill\ndef note(path): open(path, 'w').write('done\\n')")
+    go, done = fox.home / "go", fox.home / "done"
+    first = command(counted(fox, held_until(go, f"printf {done}")["run"]))
+    fox.start({"nodes": {"first": first, "note": {"kind": "skill", "function": f"{file}:note", "needs": "first"}}})
+    eventually((fox.home / "starts").exists)
+    if is_stopped:
+        fox.ok("daemon", "stop")
+    rename(fox)
+    go.touch()
+    assert (fox.line(done), starts(fox)) == ("done", ["first"])
+
+
 def test_a_command_that_waits_follows_a_rename(fox):
     go = fox.home / "go"
     with fox.spawn(
@@ -169,13 +191,56 @@ def test_a_copy_does_not_take_the_state_of_an_original_that_was_renamed(fox, fau
     assert len(fox.ok("flow", "list")["flows"]) == 1
 
 
-def test_a_move_to_another_disk_keeps_the_runs(fox, faults):
+def test_a_copy_does_not_take_the_state_of_an_original_that_was_moved_out_of_sight(fox, faults):
     fox.ok("flow", "create", "--name", "f")
     stop_everything(fox, faults)
-    shutil.copytree(fox.root, moved := fox.home / "moved", symlinks=True)
-    shutil.rmtree(fox.root)
-    fox.root = moved
+    shutil.copytree(fox.root, copy := fox.root.with_name("copy"), symlinks=True)
+    (archive := fox.home / "archive").mkdir()
+    fox.root = fox.root.rename(archive / "moved")
+    assert "is a copy of" in fox.fails("ESTATE", "flow", "list", cwd=copy)["message"]
     assert len(fox.ok("flow", "list")["flows"]) == 1
+    assert fox.ok("daemon", "status", cwd=copy)["state"] is None
+
+
+def test_a_copy_in_the_place_of_its_original_has_the_runs(fox, faults):
+    fox.ok("flow", "create", "--name", "f")
+    stop_everything(fox, faults)
+    shutil.copytree(fox.root, copy := fox.root.with_name("copy"), symlinks=True)
+    shutil.rmtree(fox.root)
+    copy.rename(fox.root)
+    assert len(fox.ok("flow", "list")["flows"]) == 1
+
+
+def test_a_move_to_another_disk_keeps_the_runs(fox, faults):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as other_disk:
+        if Path(other_disk).stat().st_dev == fox.root.stat().st_dev:
+            pytest.skip("/dev/shm is not another disk")
+        fox.ok("flow", "create", "--name", "f")
+        stop_everything(fox, faults)
+        moved = shutil.move(fox.root, other_disk)
+        fox.root.mkdir()
+        assert len(fox.ok("flow", "list", cwd=moved)["flows"]) == 1
+        fox.ok("daemon", "stop", cwd=moved)
+
+
+def test_a_command_in_a_backup_of_the_state_does_not_make_that_the_state(fox, faults):
+    fox.ok("flow", "create", "--name", "f")
+    stop_everything(fox, faults)
+    state = fox.state
+    subprocess.run(["cp", "-a", state, backup := fox.home / "backup"], check=True)
+    assert fox.ok("daemon", "start", cwd=backup)["state"] == str(state)
+    assert (fox.root / ".foxflow/flow.db").samefile(state / "flow.db")
+
+
+@pytest.mark.parametrize("damage", [{"root": 5}, {"identity": []}, {"former_roots": [None]}, {"worktrees_know": []}])
+def test_a_damaged_record_is_named_and_troubles_no_other_workspace(fox, faults, damage):
+    fox.ok("daemon", "start")
+    stop_everything(fox, faults)
+    whole = (record := fox.state / "foxflow-workspace.json").read_text()
+    record.write_text(json.dumps(json.loads(whole) | damage))
+    assert "is damaged" in fox.fails("EIO", "flow", "list")["message"]
+    assert fox.ok("gc", "--gone", cwd=fox.home)["workspaces"] == []
+    record.write_text(whole)
 
 
 def test_a_new_project_in_the_place_of_a_deleted_one_starts_afresh(fox, faults):
