@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import operator
 import os
 import re
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ class State(NamedTuple):
             if known is not None:
                 known_path, known_root = map(os.fspath, known)
                 known = known_path, known_root
-            return cls(path, root, (*former_roots,), (int(inode), int(birth)), known)
+            return cls(path, root, (*former_roots,), (operator.index(inode), operator.index(birth)), known)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, KeyError, TypeError):

@@ -232,7 +232,9 @@ def test_a_command_in_a_backup_of_the_state_does_not_make_that_the_state(fox, fa
     assert (fox.root / ".foxflow/flow.db").samefile(state / "flow.db")
 
 
-@pytest.mark.parametrize("damage", [{"root": 5}, {"identity": []}, {"former_roots": [None]}, {"worktrees_know": []}])
+@pytest.mark.parametrize(
+    "damage", [{"root": 5}, {"identity": [1e999, 0]}, {"former_roots": [None]}, {"worktrees_know": []}]
+)
 def test_a_damaged_record_is_named_and_troubles_no_other_workspace(fox, faults, damage):
     fox.ok("daemon", "start")
     stop_everything(fox, faults)
