@@ -14,7 +14,7 @@ from foxflow.model.workspace import Workspace
 
 async def directory_for(workspace: Workspace, cwd: str | None) -> str | None:
     """Return the `directory` of a run whose caller is in `cwd`: the workspace's own folder in that worktree, if any."""
-    if not cwd or "\0" in cwd:
+    if not cwd or "\0" in cwd or not workspace.has_state:
         return None
     parts = os.path.relpath(os.path.realpath(cwd), os.path.realpath(workspace.path("worktrees"))).split(os.sep)
     if len(parts) < 2 or parts[0] == os.pardir:

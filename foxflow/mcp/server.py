@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -28,8 +29,11 @@ A gate is a question for a person: pass it on, and never answer it or work round
 
 def serve(workspace: Workspace) -> None:
     """Serve the tools until stdin closes. Runs belong to the daemon, and go on."""
+    started_in = os.getcwd()
     # A model knows where its workspace or worktree is, but not where its client started this process.
-    os.chdir(root_of(workspace, anyio.run(directory_for, workspace, os.getcwd())))
+    os.chdir(workspace.root)
+    with suppress(FoxflowError):  # its state is missing, as each tool will say
+        os.chdir(root_of(workspace, anyio.run(directory_for, workspace, started_in)))
     anyio.run(_serve, RpcClient(workspace))
 
 

@@ -11,6 +11,7 @@ import pytest
 from foxflow.daemon.triggers.watch.notifiers import RecursiveNotifier
 from foxflow.daemon.triggers.watch.own_changes import MAX_RUNS_IN_A_ROW, change_time, removal_time
 from foxflow.daemon.triggers.watch.tree import WatchedTree, is_watched
+from foxflow.model.state_directory import State
 from foxflow.model.triggers import WatchTrigger
 from foxflow.model.workspace import Workspace
 from tests.fakes import repository
@@ -57,8 +58,7 @@ def test_a_change_is_dated_by_its_file_and_by_the_kernel_s_report():
 def test_only_directories_that_can_hold_a_match_are_entered(tmp_path, glob, directories):
     for name in ("d/e", "d/out/deep", "x/state/worktrees", ".git/refs", ".foxflow/logs"):
         (tmp_path / name).mkdir(parents=True)
-    workspace, entered = Workspace(str(tmp_path)), []
-    workspace.state = str(tmp_path / "x/state")
+    workspace, entered = Workspace.of(State(str(tmp_path / "x/state"), str(tmp_path))), []
     (tmp_path / "link").symlink_to("d/e")
     (tmp_path / "own").symlink_to(workspace.state)
     WatchedTree(WatchTrigger(watch=[glob], ignore=["**/out/**"]), workspace).scan([""], entered.append)

@@ -36,7 +36,7 @@ def test_a_bug_in_a_page_a_stream_or_a_form_is_logged(tmp_path):
             assert browser.get(f"{origin}/runs/absent").status_code == 404
         logged = log.read_text()
     finally:
-        log.unlink(missing_ok=True)  # or the workbench fails the test for these tracebacks
+        log.resolve().unlink(missing_ok=True)  # or the workbench fails the test for these tracebacks
         fox.close()
 
     assert (page.status_code, f"<b>EINTERNAL</b> {MESSAGE}" in page.text) == (500, True)
