@@ -130,7 +130,7 @@ def start(client: CommandClient, flow: str, wait: bool, no_daemon: bool, **optio
         if hosted:
             return _see_through(client, lambda: client.call(methods.FLOW_START, flow=flow, **params))
         started = client.call(methods.FLOW_START, flow=flow, **params)
-        return _wait(client, started["run_id"]) if wait else started
+        return _with_notice(_wait(client, started["run_id"]), started) if wait else started
 
 
 @command("retry", "foxflow flow retry review --wait", view=lambda: render.runs.started)
@@ -155,6 +155,9 @@ def retry(
 )
 @click.argument("run")
 @click.option("--from", "again", multiple=True, metavar="NODE", help="Run this node again. May be repeated.")
+@click.option(
+    "--keep", multiple=True, metavar="NODE", help="Keep this node's results, whatever changed. May be repeated."
+)
 @click.option("--set", "results", multiple=True, metavar="NODE=JSON", help=f"Give a node this result: {JSON_HELP}")
 @click.option("--dry-run", is_flag=True, help="List what would run and what would be reused, and why.")
 @_start_options
@@ -163,6 +166,7 @@ def fork(
     client: CommandClient,
     run: str,
     again: tuple[str, ...],
+    keep: tuple[str, ...],
     results: tuple[str, ...],
     dry_run: bool,
     wait: bool,
@@ -172,8 +176,10 @@ def fork(
     typed = read_assignments(results, "--set takes NODE=JSON")
     given = {node: read_json(f"--set {node}", text, client.workspace) for node, text in typed.items()}
     params = _read_start_options(client, **options)
-    started = client.call(methods.FLOW_FORK, run=run, from_=list(again), set=given, dry_run=dry_run, **params)
-    return _wait(client, started["run_id"]) if wait and "run_id" in started else started
+    started = client.call(
+        methods.FLOW_FORK, run=run, from_=list(again), keep=list(keep), set=given, dry_run=dry_run, **params
+    )
+    return _with_notice(_wait(client, started["run_id"]), started) if wait and "run_id" in started else started
 
 
 @command("pause", "foxflow flow pause review", view=lambda: render.runs.paused)
@@ -286,11 +292,11 @@ def _see_through(
 ) -> RunResult:
     """Start a run, and wait for its end. Ctrl-C or SIGTERM stops it, unless the machine is shutting down."""
     interrupts = Interrupts()
-    run_id = start()["run_id"]
+    run_id = (started := start())["run_id"]
     try:
         interrupts.release()
         if not shows_tree:
-            return _wait(client, run_id)
+            return _with_notice(_wait(client, run_id), started)
         from foxflow.cli.live.watch import watch
 
         watch(client, run_id)
@@ -307,7 +313,11 @@ def _see_through(
                 raise
     if shows_tree:
         render.tree.final(client.call(methods.FLOW_STATUS, run=run_id))
-    return client.call(methods.FLOW_WAIT, run=run_id)
+    return _with_notice(client.call(methods.FLOW_WAIT, run=run_id), started)
+
+
+def _with_notice(result: RunResult, started: StartedRun | RunResult) -> RunResult:
+    return {**result, "notice": started["notice"]} if "notice" in started else result
 
 
 def _wait(client: CommandClient, run: str, timeout: DurationText = None) -> RunResult:

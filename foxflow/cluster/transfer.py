@@ -98,7 +98,7 @@ class JobTransfer:
             return JobCode(str(self._plan.commit), folder=folder)
         processes = Processes(self._context, ProcessSettings())
         async with self._committing:
-            commit = (await commit_all(processes, self._worktree, self._message))["commit"]
+            commit = await commit_all(processes, self._worktree, self._message)
         if commit != self._plan.commit:
             await run_remote_operation(processes, "push", commit=commit, ref=self._out)
             self._spare_refs.append(self._out)

@@ -11,8 +11,9 @@ from collections import Counter
 
 from foxflow.engine.engine import Engine
 from foxflow.engine.store.journal import RunSummary
+from foxflow.engine.store.once import forget_families
 from foxflow.executors.attempt_files import recorded_runs, remove_recordings
-from foxflow.git.worktrees import list_worktrees, remove_if_clean
+from foxflow.git.removal import list_worktrees, remove_if_clean
 from foxflow.model.envelope import timestamp
 from foxflow.protocol.workspace import GcParams, GcReport
 
@@ -27,6 +28,7 @@ async def delete_old_runs(engine: Engine, params: GcParams) -> GcReport:
     if not params.dry_run:
         for run in old:
             engine.journal.delete(run.id)
+        forget_families(engine.database)
         engine.database.shrink()
     return {
         "dry_run": params.dry_run,

@@ -3,6 +3,7 @@
 As in `engine.py`, each use case holds its flow's lock, and writes only after its last `await`.
 """
 
+import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -90,7 +91,9 @@ class FlowEditor:
             yield StagedFlow(file.path, flow, definition, plan, changed)
 
     def store(self, staged: StagedFlow) -> Flow:
-        return self._flows.put(staged.flow, staged.definition) if staged.changed else staged.flow
+        flow = self._flows.put(staged.flow, staged.definition) if staged.changed else staged.flow
+        self._flows.add_file(flow, os.path.relpath(os.path.realpath(staged.path), self._workspace.root))
+        return flow
 
     async def delete(self, name: str) -> flows.FlowDeleted:
         """Delete a flow and its runs. Their recordings go once that is on disk."""

@@ -21,7 +21,8 @@ from foxflow.engine.plan import Plan, Reuse
 from foxflow.engine.planning.cache import PlanCache
 from foxflow.engine.planning.planner import make_plan
 from foxflow.engine.push import take_push
-from foxflow.engine.run_directory import directory_for, existing_root
+from foxflow.engine.reuse.surroundings import notice_for, with_surroundings
+from foxflow.engine.run_directory import directory_for, existing_root, root_of
 from foxflow.engine.runtime.open_runs import OpenRuns
 from foxflow.engine.runtime.remote import Cluster
 from foxflow.engine.runtime.runner import Runner
@@ -186,7 +187,11 @@ class Engine:
                 flow, await self.flows.settings(flow), directory, concurrent=params.concurrent or params.dry_run
             )
             reuse = replace(
-                await self._requested_reuse(params), origin=earlier.id, again=params.from_, given=params.set
+                await self._requested_reuse(params),
+                origin=earlier.id,
+                again=params.from_,
+                kept=params.keep,
+                given=params.set,
             )
             if not reuse.is_mocked:
                 reuse = reuse.with_mocks_of(before.reuse)
@@ -195,8 +200,9 @@ class Engine:
             await self._cluster.check(plan, context, None)
             plan, inputs = await apply_start_options(plan, reuse, params, earlier.root.data, self.pool)
             if params.dry_run:
-                nodes = await dry_run(replace(plan, directory=directory), inputs, context.env, self.runs, self._cluster)
-                return {"id": flow.id, "origin": earlier.id, "dry_run": True, "nodes": nodes}
+                plan = await self._for_reuse(replace(plan, directory=directory), context)
+                nodes = await dry_run(plan, inputs, context.env, self.runs, self._cluster)
+                return {"id": flow.id, "origin": earlier.id, "dry_run": True, "nodes": nodes, **notice_for(plan)}
             launch = await self._prepare(plan, inputs, context, params.umask, directory)
             return launch()
 
@@ -274,8 +280,12 @@ class Engine:
         existing_root(self.workspace, directory)
         # A node that waits for a slot has not begun, so its `timeout` does not run, as it would in the keeper's queue.
         plan = replace(plan, umask=umask, directory=directory, max_parallel=min(plan.max_parallel, process_capacity()))
+        plan = await self._for_reuse(plan, context)
         launch = await self.runs.prepare(str(ULID()), plan, inputs, context.env)
-        return lambda: _started(launch())
+        return lambda: {**_started(launch()), **notice_for(plan)}
+
+    async def _for_reuse(self, plan: Plan, context: PlanContext) -> Plan:
+        return await with_surroundings(plan, root_of(self.workspace, plan.directory), context.env, self.database)
 
     async def _resume(
         self, runners: list[Runner], name: str, params: runs.StartParams | runs.ResumeParams

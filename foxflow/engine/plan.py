@@ -3,7 +3,9 @@
 A plan is stored with its run. A field that is added here needs a default, so that older runs still open.
 """
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -11,10 +13,13 @@ from typing import TypeAlias
 from foxflow.model.budget import Budget
 from foxflow.model.config import Config
 from foxflow.model.flow import Edge, Hooks
+from foxflow.model.graph import Links, predecessors
 from foxflow.model.language import KeyPath
 from foxflow.model.policy import DEFAULT_POLICY, Policy
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
+
+_SHELL_VARIABLE = re.compile(r"\$\{?[#!]?(?!FOXFLOW_|(?:OLD)?PWD\b)([A-Za-z_]\w*)")
 
 Reads: TypeAlias = dict[str, list[KeyPath]]
 """For each setting, the names that it refers to. Only these are sent to an evaluator."""
@@ -34,6 +39,23 @@ class Step:
     reads: Reads = field(default_factory=dict)
     subflow: int | None = None
     """For a `flow` node, where its graph is in `Plan.subflows`."""
+    depends: dict[str, str] = field(default_factory=dict)
+    """A digest of each thing outside its definition that it is made of, such as a role, by what a person calls it."""
+
+    @cached_property
+    def variables(self) -> list[str]:
+        """The environment variables that its templates or its line of shell read. An empty name stands for all."""
+        paths = (path for key in self.settings for path in self.reads.get(key, ()) if path[0] == "env")
+        verify = self.settings.get("verify")
+        lines = (self.settings.get("run"), verify.get("run") if isinstance(verify, dict) else verify)
+        in_shell = (name for line in lines if isinstance(line, str) for name in _SHELL_VARIABLE.findall(line))
+        return sorted({*(str(path[1]) if path[1:] else "" for path in paths), *in_shell})
+
+    @property
+    def uses_files(self) -> bool:
+        """Whether its own work may read or write the files of its directory."""
+        is_external = self.traits.pushes == "anytime"
+        return self.traits.lane == "process" or is_external or (self.kind == "transform" and not self.traits.pure)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +81,18 @@ class Graph:
         return dict(edges)
 
     @cached_property
+    def variables(self) -> frozenset[str]:
+        return frozenset(name for step in self.steps for name in step.variables)
+
+    @cached_property
+    def uses_files(self) -> bool:
+        return any(step.uses_files for step in self.steps)
+
+    @cached_property
+    def predecessors(self) -> Links:
+        return predecessors(self.edges)
+
+    @cached_property
     def outgoing(self) -> dict[str, list[Edge]]:
         edges = defaultdict(list)
         for edge in self.edges:
@@ -76,6 +110,10 @@ class Reuse:
     """The run that it is a fork of."""
     again: list[str] = field(default_factory=list)
     """The nodes that `--from` names."""
+    kept: list[str] = field(default_factory=list)
+    """The nodes that `--keep` names."""
+    family: str | None = None
+    """The first run of those that it comes from, by any number of retries and forks."""
     given: Object = field(default_factory=dict)
     """The results that `--set` gives, by node."""
     mocks: Object = field(default_factory=dict)
@@ -128,3 +166,21 @@ class Plan:
     """Its caller's."""
     directory: str | None = None
     """Where it works, if it was started in a worktree: a path from the workspace's folder of worktrees."""
+    prefix: str | None = None
+    """Its directory's path from the root of the repository. None outside git, or if no node works on files."""
+    own_files: list[str] = field(default_factory=list)
+    """The files and folders that the flow is made of, from the workspace's root."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """A digest of each variable that some node reads."""
+
+    @property
+    def variable_names(self) -> set[str]:
+        return set[str]().union(*(graph.variables for graph in (self.graph, *self.subflows)))
+
+    def steps(self, within: Step | None = None) -> Iterator[Step]:
+        """Yield every node, or a node and all that are inside it, once."""
+        yield from (first := self.graph.steps if within is None else [within])
+        places = list({step.subflow for step in first if step.subflow is not None})
+        for place in places:
+            yield from (steps := self.subflows[place].steps)
+            places += {step.subflow for step in steps if step.subflow is not None}.difference(places)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar, Final, Generic, Self, TypeVar
 
 from foxflow.executors.context import AttemptContext
+from foxflow.executors.parts import Part
 from foxflow.model.config import Config, read_config
 from foxflow.model.policy import Policy
 from foxflow.model.settings import Problem
@@ -77,6 +78,10 @@ class NodeSpec(ABC, Generic[S]):
     def resolve(self, config: Object, context: PlanContext) -> Object:
         """Add to the config what is fixed when a run starts, such as a file's text. Raises `InvalidSettingError`."""
         return config
+
+    def parts(self, config: Object, context: PlanContext) -> Iterable[Part]:
+        """Return what a valid node is made of beyond its keys. `config` has those as written and as resolved."""
+        return ()
 
     def review(self, config: Object, context: PlanContext) -> Iterable[Problem]:
         """Find the problems beyond the types of the settings, which have passed by now."""

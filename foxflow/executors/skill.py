@@ -13,6 +13,7 @@ from foxflow.executors.agents.settings import Agent
 from foxflow.executors.command import CommandResult, run_command
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
+from foxflow.executors.parts import Part, digest_of, digest_of_files, skill_parts
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.skills.catalog import Skill, find_skill, function_skill, home_of
 from foxflow.executors.skills.reply import read_reply, reported_error
@@ -71,6 +72,17 @@ class SkillKind(NodeKind[SkillCall | FunctionCall]):
                 yield from AgentKind().review({"agent": agent, "prompt": _PROMPT}, context)
         except FoxflowError as error:
             yield Problem(("function" if "function" in config else "skill",), error.message, error.code)
+
+    def parts(self, config: Object, context: PlanContext) -> Iterator[Part]:
+        if "function" in config:
+            file = str(config["function"]).rpartition(":")[0]
+            yield Part(f"the file {file!r}", digest_of_files(context.workspace / file))
+            return
+        yield from skill_parts(config["skill"], context.workspace, home_of(context.env))
+        if context.starting and not has_template(config["skill"]) and _find(config, context).command is None:
+            agent = default_agent(context.config, context.env, str(context.workspace))
+            yield Part("its agent", digest_of(agent))
+            yield from AgentKind().parts({"agent": agent}, context)
 
     async def execute(self, settings: SkillCall | FunctionCall, context: AttemptContext) -> Json:
         limits, root = context.run.config.limits, Path(context.run.project)

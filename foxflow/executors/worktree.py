@@ -1,91 +1,99 @@
-"""Making an instance's worktree, and committing it. Each is an attempt, so a crash never does either twice."""
+"""Making a worktree's checkout, and committing it. Each is done in an attempt, so a crash never does either twice."""
 
+import asyncio
 import json
-import re
+import os
 
 from foxflow.executors.command import as_argv, run_command
-from foxflow.executors.context import AttemptContext
-from foxflow.executors.process import Processes, ProcessSettings
+from foxflow.executors.context import AttemptContext, RunContext
+from foxflow.executors.process import Processes, ProcessSettings, stop_attempt
+from foxflow.git import checkpoints
+from foxflow.git.branches import RUN_TRAILER, free_branch
+from foxflow.git.repository import prefix_of
+from foxflow.git.staging import note_setup
+from foxflow.git.worktrees import discard_worktree
 from foxflow.keeper.launch import module_command
 from foxflow.model.errors import FoxflowError
 from foxflow.model.policy import WorktreeSettings
-from foxflow.model.values import Json, Object
-from foxflow.model.worktree import Worktree, WorktreeCommit
-
-_LONGEST_NAME = 60
+from foxflow.model.values import Json
+from foxflow.model.worktree import FileChange, Files, Worktree, WorktreeCommit
 
 
-async def open_worktree(
-    settings: WorktreeSettings, default_base: str, resumed: str | None, context: AttemptContext, *, is_rerun: bool
+def plan_worktree(
+    context: RunContext, source: str, settings: WorktreeSettings, base: str, owner: str, name: str, *, is_rerun: bool
 ) -> Worktree:
-    """Make and set up a node's worktree, perhaps from an earlier run's commit. A rerun may need another branch name."""
-    processes, base = Processes(context, ProcessSettings()), settings.base or default_base
-    worktree = await make_worktree(
-        processes, settings, base, owner=context.run.run_id, resumed=resumed, is_rerun=is_rerun
-    )
-    if not context.policy.runs_on:  # else the worker sets up its own
-        await run_setup(processes, settings, worktree)
-    return worktree
+    """Return a worktree in the folder of `owner`, which is a run's id or on a worker an attempt's. Nothing is made.
 
-
-async def commit_worktree(worktree: Worktree, flow_name: str, context: AttemptContext) -> WorktreeCommit:
-    """Commit a node's worktree. An error says where the work is."""
-    processes = Processes(context, ProcessSettings(cwd=context.run.workspace.root))
+    In a rerun, a branch that is taken gets the end of that id added. It blocks, so it is for a thread.
+    """
+    short, top = owner[-8:].lower(), context.workspace.path("worktrees", owner, name)
     try:
-        return await commit_all(processes, worktree, commit_message(flow_name, context))
+        files = checkpoints.files_at(source, base, context.env)
     except FoxflowError as error:
-        message = f"could not commit the work in {worktree['path']}: {error.message}"
-        raise FoxflowError(error.code, message, _location(worktree)) from None
+        raise FoxflowError(error.code, f"the base {base!r} is not a commit ({error})") from None
+    wanted = settings.branch or f"foxflow/{short}/{name}"
+    branch = free_branch(source, wanted, f"-{short}" if is_rerun else None, top, context.env)
+    path = os.path.normpath(os.path.join(top, prefix_of(source, context.env)))
+    return {"path": path, "branch": branch, "top": top, "base": files["base"], "copied": [], "files": files}
 
 
-async def make_worktree(
-    processes: Processes,
-    settings: WorktreeSettings,
-    base: str,
-    *,
-    owner: str,
-    is_rerun: bool,
-    resumed: str | None = None,
+async def check_out(
+    worktree: Worktree, files: Files, settings: WorktreeSettings, context: AttemptContext, *, keeps_branch: bool = False
 ) -> Worktree:
-    """Make a worktree in the folder of `owner`, which is a run's id, or on a worker an attempt's."""
-    context, short = processes.context, owner[-8:].lower()
-    name = re.sub(r"[^A-Za-z0-9_]+", "-", context.address).strip("-")[-_LONGEST_NAME:].lstrip("-") or "node"
-    worktree: Worktree = await run_git_operation(
-        processes,
-        "open",
-        source=context.root,
-        directory=context.run.workspace.path("worktrees", owner),
-        name=name,
-        fallback_name=f"{name}-{context.attempt_id.rpartition('-')[2]}",
-        base=base,
-        branch=settings.branch,
-        copy=settings.copy,
-        resumed=resumed,
-        branch_prefix=f"foxflow/{short}/",
-        branch_suffix=f"-{short}" if is_rerun else None,
-    )
-    return worktree
+    """Make and set up a checkout that holds these files. If that fails, nothing is left of it."""
+    processes, run_context = Processes(context, ProcessSettings()), context.run
+    try:
+        arguments = {"source": context.root, "worktree": {**worktree, "files": files}, "copy": settings.copy}
+        made: Worktree = await run_git_operation(processes, "check_out", **arguments)
+        if settings.setup and not context.policy.runs_on:  # else the worker sets up its own
+            await _run_setup(processes, settings.setup, made)
+        if made["copied"] or settings.setup:
+            await asyncio.to_thread(_after_setup, made, run_context)
+    except FoxflowError as error:
+        if error.code != "ELOST":  # then it is made again
+            await stop_attempt(run_context, context.attempt_id)
+            top, branch = worktree["top"], None if keeps_branch else worktree["branch"]
+            await asyncio.to_thread(
+                discard_worktree, source=run_context.root, top=top, branch=branch, env=run_context.env
+            )
+        raise
+    context.turns_taken = processes.turns
+    return made
 
 
-async def run_setup(processes: Processes, settings: WorktreeSettings, worktree: Worktree) -> None:
-    """Run a worktree's `setup` command, if it has one."""
-    if settings.setup:
-        processes.cwd = processes.env["PWD"] = worktree["path"]
-        finished = await run_command(processes, as_argv(settings.setup), "")
-        if finished.exit.code != 0:
-            error = finished.error("the worktree's setup")
-            raise FoxflowError(error.code, error.message, error.details | _location(worktree))
+async def take_over(worktree: Worktree, change: FileChange, context: AttemptContext) -> None:
+    """Make the checkout that an earlier run has left hold the files that this one has come to."""
+    processes = Processes(context, ProcessSettings())
+    await run_git_operation(processes, "take_over", top=worktree["top"], change=change)
+    context.turns_taken = processes.turns
 
 
-async def commit_all(processes: Processes, worktree: Worktree, message: str) -> WorktreeCommit:
-    """Commit everything in a worktree."""
-    arguments = {key: value for key, value in worktree.items() if key != "resumed"}
-    commit: WorktreeCommit = await run_git_operation(processes, "commit", **arguments, message=message)
-    return commit
+async def commit(
+    worktree: Worktree, base: str, message: str, context: AttemptContext, *, keeps_checkout: bool
+) -> WorktreeCommit:
+    """Commit a node's worktree, and give its checkout up unless that is to be kept. An error says where the work is."""
+    processes = Processes(context, ProcessSettings(cwd=context.run.root))
+    arguments = {"worktree": worktree, "base": base, "message": message, "run_id": context.run.run_id}
+    try:
+        committed: WorktreeCommit = await run_git_operation(processes, "commit", **arguments)
+    except FoxflowError as error:
+        where = {"path": worktree["path"], "branch": worktree["branch"]}
+        message = f"could not commit the work in {worktree['path']}: {error.message}"
+        raise FoxflowError(error.code, message, error.details | where) from None
+    if not keeps_checkout:
+        await run_git_operation(processes, "release", source=context.run.root, top=worktree["top"])
+    return {**committed, "has_checkout": keeps_checkout}
+
+
+async def commit_all(processes: Processes, worktree: Worktree, message: str) -> str:
+    """Commit everything in a worktree that is still at work, and return the commit."""
+    arguments = {"worktree": worktree, "base": worktree["base"], "message": message, "run_id": None}
+    committed: WorktreeCommit = await run_git_operation(processes, "commit", **arguments)
+    return committed["commit"]
 
 
 def commit_message(flow_name: str, context: AttemptContext) -> str:
-    return f"{flow_name}: {context.address}\n\nFoxflow-Run: {context.run.run_id}"
+    return f"{flow_name}: {context.address}\n\n{RUN_TRAILER}: {context.run.run_id}"
 
 
 async def run_git_operation(processes: Processes, operation: str, **arguments: Json) -> Json:
@@ -99,5 +107,16 @@ async def run_git_operation(processes: Processes, operation: str, **arguments: J
     return reply["result"]
 
 
-def _location(worktree: Worktree) -> Object:
-    return {"path": worktree["path"], "branch": worktree["branch"]}
+async def _run_setup(processes: Processes, setup: list[str] | str, worktree: Worktree) -> None:
+    processes.cwd = processes.env["PWD"] = worktree["path"]
+    finished = await run_command(processes, as_argv(setup), "")
+    if finished.exit.code != 0:
+        raise finished.error("the worktree's setup")
+
+
+def _after_setup(worktree: Worktree, context: RunContext) -> None:
+    """Put back the work of reused nodes, which in their own run came after `setup`, and note what that has made."""
+    top, files = worktree["top"], worktree["files"]
+    start: Files = {**files, "tree": files["base"]}
+    checkpoints.put_files(top, {"before": start, "after": files}, context.env, context.umask)
+    note_setup(top, files["tree"], files["ignored"], context.env)

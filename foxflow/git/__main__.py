@@ -4,12 +4,14 @@ import json
 import sys
 from collections.abc import Callable
 
-from foxflow.git import remotes, worktrees
+from foxflow.git import commits, remotes, worktrees
 from foxflow.model.errors import FoxflowError, as_failure
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
-    "open": worktrees.open_worktree,
-    "commit": worktrees.commit_worktree,
+    "check_out": worktrees.check_out,
+    "take_over": worktrees.take_over,
+    "commit": commits.commit_worktree,
+    "release": worktrees.release_checkout,
     "discard": worktrees.discard_worktree,
     "push": remotes.push,
     "fetch": remotes.fetch,

@@ -2,9 +2,11 @@
 
 import os
 import re
+import shutil
 import subprocess
-from collections.abc import Mapping
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from foxflow.model.errors import FoxflowError
 
@@ -12,16 +14,30 @@ CHECKOUT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"
 """What points git at a checkout. Git sets these for its hooks, from which foxflow may well be started."""
 _CAUSE = re.compile(r"^(?:fatal|error): (.*)", re.MULTILINE)
 """The line that says what went wrong. Lines of advice often follow it."""
-_UNATTENDED = {"core.hooksPath": "/dev/null", "commit.gpgSign": "false"}
-_IDENTITY = {"user.name": "foxflow", "user.email": "foxflow@localhost"}
+FOXFLOW_IDENTITY = ("-c", "user.name=foxflow", "-c", "user.email=foxflow@localhost")
+_UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
 
 
-def git(directory: str, *arguments: str, env: Mapping[str, str] = os.environ) -> str:
-    """Run git in a directory, and return what it prints. Raises EEXEC with git's own message."""
+def git(
+    directory: str,
+    *arguments: str,
+    env: Mapping[str, str] = os.environ,
+    index: str | None = None,
+    stdin: str = "",
+    umask: int | None = None,
+) -> str:
+    """Run git in a directory, and return what it prints. Raises EEXEC with git's own message.
+
+    `index` is a file to use in place of the checkout's own index.
+    """
     own = {name: value for name, value in env.items() if name not in CHECKOUT_VARIABLES}
     try:
         done = subprocess.run(
-            ["git", "-C", directory, *arguments], env=own, stdin=subprocess.DEVNULL, capture_output=True
+            ["git", "-C", directory, *arguments],
+            env=own | ({"GIT_INDEX_FILE": index} if index else {}),
+            input=os.fsencode(stdin),
+            capture_output=True,
+            umask=-1 if umask is None else umask,
         )
     except FileNotFoundError:
         raise FoxflowError("ENOTFOUND", "git is not installed, or is not on PATH") from None
@@ -32,15 +48,36 @@ def git(directory: str, *arguments: str, env: Mapping[str, str] = os.environ) ->
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
+def git_paths(
+    directory: str, *arguments: str, env: Mapping[str, str] = os.environ, index: str | None = None
+) -> list[str]:
+    """Run a git command that was given `-z`, and return what it lists."""
+    return git(directory, *arguments, env=env, index=index).split("\0")[:-1]
+
+
+def nul_terminated(lines: Iterable[str]) -> str:
+    """Return the input for a git command that was given `-z`."""
+    return "".join(f"{line}\0" for line in lines)
+
+
+@contextmanager
+def scratch_index(copy_of: str | None = None) -> Iterator[str]:
+    """Yield the path of an index that nobody else uses. A copy keeps its time, by which git knows what to read anew."""
+    with tempfile.TemporaryDirectory(prefix="foxflow-index-") as directory:
+        path = os.path.join(directory, "index")
+        if copy_of and os.path.exists(copy_of):
+            shutil.copy2(copy_of, path)
+        yield path
+
+
 def commit_of(directory: str, revision: str, env: Mapping[str, str] = os.environ) -> str:
     """Return the id of the commit that a revision names."""
     return git(directory, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", env=env)
 
 
-def unattended_options(directory: str) -> list[str]:
+def unattended_options(directory: str, env: Mapping[str, str] = os.environ) -> tuple[str, ...]:
     """Return the options for a commit that asks nothing, runs no hook, and has an author."""
-    settings = _UNATTENDED | _IDENTITY
     with suppress(FoxflowError):
-        git(directory, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
-        settings = _UNATTENDED
-    return [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
+        git(directory, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT", env=env)
+        return _UNATTENDED
+    return (*_UNATTENDED, *FOXFLOW_IDENTITY)

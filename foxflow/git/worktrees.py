@@ -1,93 +1,76 @@
-"""Making worktrees, committing them, and removing them."""
+"""Making the checkout of a worktree, and undoing that."""
 
 import fcntl
 import glob
 import os
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import TypedDict
 
-from foxflow.git.command import commit_of, git, unattended_options
-from foxflow.git.repository import is_on_a_ref, prefix_of
+from foxflow.git.branches import find_branch
+from foxflow.git.checkpoints import files_at, put_files
+from foxflow.git.command import git
+from foxflow.git.staging import git_directory
 from foxflow.model.errors import FoxflowError
 from foxflow.model.marker import MARKER
-from foxflow.model.worktree import Worktree, WorktreeCommit
+from foxflow.model.worktree import FileChange, Worktree
 
 
-class Removal(TypedDict):
-    """What `remove_if_clean` did with one worktree."""
+def check_out(*, source: str, worktree: Worktree, copy: list[str]) -> Worktree:
+    """Give a worktree its branch, and a new checkout that holds its `files`. Return it with what `copy` brought.
 
-    path: str
-    removed: bool
-    reason: str | None
-    """Why it stays."""
-
-
-def open_worktree(
-    *,
-    source: str,
-    directory: str,
-    name: str,
-    fallback_name: str,
-    base: str,
-    branch: str | None,
-    branch_prefix: str,
-    branch_suffix: str | None,
-    copy: list[str],
-    resumed: str | None,
-) -> Worktree:
-    """Make a worktree at `directory/name`, or under `fallback_name` if that is taken, on a new branch.
-
-    The branch is by default `branch_prefix` and the name. If it exists, `branch_suffix` is added to it; without one,
-    that is an error. It starts at the commit `resumed`, else at `base`. `source` may be a folder within its
-    repository, and the result's `path` is then the same folder of the new checkout.
+    `source` is a checkout of the same repository, or the workspace's folder within one.
     """
-    try:
-        commit = commit_of(source, base)
-    except FoxflowError as error:
-        raise FoxflowError(error.code, f"the base {base!r} is not a commit ({error})") from None
-    commit = git(source, "merge-base", commit, resumed) if resumed else commit
-    os.makedirs(directory, exist_ok=True)
-    with _locked(directory):
-        name = fallback_name if os.path.lexists(os.path.join(directory, name)) else name
-        top = os.path.join(directory, name)
-        branch = git(source, "check-ref-format", "--branch", branch or branch_prefix + name)
-        if branch_suffix and git(source, "for-each-ref", f"refs/heads/{branch}"):
-            branch += branch_suffix
-        git(source, "worktree", "add", "--quiet", "--no-checkout", "-b", branch, top, resumed or commit)
+    top, branch, files = worktree["top"], worktree["branch"], worktree["files"]
+    os.makedirs(os.path.dirname(directory := os.path.dirname(top)), exist_ok=True)
+    with locked(directory):
+        os.makedirs(directory, exist_ok=True)
+        _remove_checkout(source, top)  # an attempt that was lost has left it
+        if (found := find_branch(source, branch, os.environ)) and found.checkout not in ("", top):
+            raise FoxflowError("EEXEC", f"git: a branch named '{branch}' already exists")
+        at = [branch] if found else ["-b", branch, files["head"]]
+        git(source, "worktree", "add", "--quiet", "--no-checkout", "--force", *at[:-1], top, at[-1])
     git(top, "reset", "--quiet", "--hard")
-    path = os.path.normpath(os.path.join(top, prefix_of(source)))
-    os.makedirs(path, exist_ok=True)
+    put_files(top, {"before": files_at(top, "HEAD", os.environ), "after": files}, os.environ)
+    os.makedirs(path := worktree["path"], exist_ok=True)
     copied = [os.path.relpath(each, top) for name in _matches(copy, source) for each in _copy(source, path, name)]
-    return {"path": path, "branch": branch, "top": top, "base": commit, "copied": copied, "resumed": resumed}
+    return {**worktree, "copied": copied}
 
 
-def commit_worktree(*, path: str, branch: str, top: str, base: str, copied: list[str], message: str) -> WorktreeCommit:
-    """Commit all that has changed. What `copy` brought stays out, whether git ignores it or not."""
-    if not os.path.isfile(os.path.join(top, ".git")):  # git would look further up, and commit the user's checkout
-        raise FoxflowError("EIO", "it is no longer a worktree")
-    git(top, "add", "--all")
-    if copied:
-        git(top, "--literal-pathspecs", "reset", "--quiet", "--", *copied)
-    if git(top, "diff", "--cached", "--name-only"):
-        git(top, *unattended_options(top), "commit", "--quiet", "--message", message)
-    changed = git(top, "diff", "--name-only", "--no-renames", "-z", base, "HEAD").split("\0")[:-1]
-    now_on = git(top, "branch", "--show-current") or branch
-    return {"path": path, "branch": now_on, "commit": commit_of(top, "HEAD"), "changed_files": changed}
+def take_over(*, top: str, change: FileChange) -> None:
+    """Make an earlier run's checkout hold other files. That run has ended, so a lock on the index is a stale one."""
+    with suppress(FileNotFoundError):
+        os.unlink(os.path.join(git_directory(top), "index.lock"))
+    put_files(top, change, os.environ)
 
 
-def discard_worktree(*, source: str, top: str, branch: str) -> None:
-    """Remove a worktree and its branch, whatever they hold, and its parent directory, which holds no other."""
-    with _locked(directory := os.path.dirname(top)):
-        git(source, "worktree", "remove", "--force", "--force", top)
-        git(source, "update-ref", "-d", f"refs/heads/{branch}")
-    os.rmdir(directory)
+def release_checkout(*, source: str, top: str) -> None:
+    """Remove a checkout whose work is committed. Its branch stays."""
+    with locked(os.path.dirname(top)):
+        _remove_checkout(source, top)
+
+
+def discard_worktree(*, source: str, top: str, branch: str | None, env: Mapping[str, str] = os.environ) -> None:
+    """Remove a checkout whatever it holds, with its branch if that is given, and its folder if it was the last."""
+    if os.path.isdir(directory := os.path.dirname(top)):
+        with locked(directory):
+            made = branch and find_branch(source, branch, env)
+            _remove_checkout(source, top, env)
+            if made and made.checkout in ("", top):
+                git(source, "update-ref", "-d", f"refs/heads/{branch}", env=env)
+            with suppress(OSError):  # it holds others
+                os.rmdir(directory)
+
+
+def _remove_checkout(source: str, top: str, env: Mapping[str, str] = os.environ) -> None:
+    if os.path.lexists(top):
+        with suppress(FoxflowError):  # git had not yet heard of it
+            git(source, "worktree", "remove", "--force", "--force", top, env=env)
+        shutil.rmtree(top, ignore_errors=True)
 
 
 @contextmanager
-def _locked(directory: str) -> Iterator[None]:
+def locked(directory: str) -> Iterator[None]:
     """Hold the lock that `directory` shares with its siblings. Git fails, and does not wait, on its own locks."""
     with open(os.path.join(os.path.dirname(directory), "lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -115,37 +98,3 @@ def _copy(source: str, target: str, name: str) -> Iterator[str]:
     elif os.path.isdir(origin) and not os.path.islink(destination) and os.path.isdir(destination):
         for child in os.listdir(origin):
             yield from _copy(source, target, os.path.join(name, child))
-
-
-def list_worktrees(root: str) -> dict[str, list[Path]]:
-    """Return the worktrees in each directory under `root`, by that directory's name."""
-    return {each.name: sorted(each.iterdir()) for each in Path(root).glob("*/") if each.is_dir()}
-
-
-def remove_if_clean(
-    repository: str, worktrees: Collection[Path], env: Mapping[str, str], *, dry_run: bool
-) -> list[Removal]:
-    """Remove the worktrees that hold no work of their own. Their branches stay."""
-    removals: list[Removal] = []
-    for path in worktrees:
-        try:
-            reason = _reason_to_keep(str(path), env)
-            if reason is None and not dry_run:
-                with _locked(str(path.parent)):
-                    git(repository, "worktree", "remove", str(path), env=env)
-                with suppress(OSError):  # it holds others
-                    path.parent.rmdir()
-        except FoxflowError as error:
-            reason = error.message
-        removals.append({"path": str(path), "removed": reason is None, "reason": reason})
-    return removals
-
-
-def _reason_to_keep(path: str, env: Mapping[str, str]) -> str | None:
-    if not os.path.isfile(os.path.join(path, ".git")):
-        return "it is not a git worktree"
-    if git(path, "status", "--porcelain", "--untracked-files=normal", env=env):
-        return "it has uncommitted work"
-    if not is_on_a_ref(path, "HEAD", env):
-        return "it has commits that are on no branch"
-    return None

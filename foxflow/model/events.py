@@ -14,7 +14,7 @@ from foxflow.model.flow import HookName
 from foxflow.model.usage import Usage, UsageReport
 from foxflow.model.values import Json
 from foxflow.model.waits import Answer, Question, Wait
-from foxflow.model.worktree import Worktree, WorktreeCommit
+from foxflow.model.worktree import FileChange, Files, Worktree, WorktreeCommit
 
 FinalState: TypeAlias = Literal["completed", "failed", "canceled"]
 
@@ -45,6 +45,10 @@ class Reused:
     """To a fork, it is as if the node had run again."""
     saved: Usage | None = None
     answer: Answer | None = None
+    files: FileChange | None = None
+    """What it brings to its worktree."""
+    is_checked: bool = False
+    """All that it depends on was found to be the same, so a later fork can go by this run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +170,19 @@ class HookEnded:
 
 
 @dataclass(frozen=True, slots=True)
+class FilesNoted:
+    """The workspace held these files as an instance began, or as the run's work there began or ended."""
+
+    name: ClassVar = "files.noted"
+    place: Place | None
+    tree: str | None
+    """None if git failed."""
+    head: str | None
+    is_writing: bool
+    """What changes from here to the next of these is taken for the run's own work."""
+
+
+@dataclass(frozen=True, slots=True)
 class PushKept:
     """A push came for an `external` agent that the run has not reached."""
 
@@ -199,6 +216,12 @@ class NodeFresh(OfInstance):
     name: ClassVar = "node.fresh"
     reason: str | None = None
     cache_key: str | None = None
+    files: FileChange | None = None
+    """What an agent had done to its worktree when an earlier run interrupted it."""
+    session: Session | None = None
+    """The conversation that it was in."""
+    needs: list[str] | None = None
+    """The addresses of the worktrees whose paths it is given, and which have no checkout."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -327,7 +350,7 @@ NodeResult: TypeAlias = NodeCompleted | NodeErrored | NodeCanceled
 
 @dataclass(frozen=True, slots=True)
 class NodeEnding(OfInstance):
-    """The instance's work is over, and it ends with `result` once its worktree is committed."""
+    """The instance's work is over, and it ends with `result` once its files are in a checkpoint or a commit."""
 
     name: ClassVar = "node.ending"
     result: NodeResult
@@ -335,9 +358,19 @@ class NodeEnding(OfInstance):
 
 @dataclass(frozen=True, slots=True)
 class WorktreeOpening(OfInstance):
-    """The attempt that makes the instance's worktree began."""
+    """The attempt began that makes the instance's worktree or, with `of`, the checkout of one that it needs."""
 
     name: ClassVar = "worktree.opening"
+    of: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FilesCheckpointed(OfInstance):
+    """The instance left these files in the worktree around it. If they could not be recorded, `reason` says why."""
+
+    name: ClassVar = "worktree.checkpointed"
+    value: Files | None
+    reason: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -512,6 +545,7 @@ RunEvent: TypeAlias = (
     | RunEnding
     | RunFinished
     | HookEnded
+    | FilesNoted
     | PushKept
 )
 InstanceEvent: TypeAlias = (
@@ -530,6 +564,7 @@ InstanceEvent: TypeAlias = (
     | NodeSkipped
     | NodeEnding
     | WorktreeOpening
+    | FilesCheckpointed
     | WorktreeCommitting
     | EdgeDelivered
     | EdgeDead

@@ -9,6 +9,7 @@ from foxflow.model.events import NO_NOTES, AttemptNotes, ResultSource
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json
 from foxflow.model.waits import Answer
+from foxflow.model.worktree import FileChange
 
 T = TypeVar("T")
 
@@ -44,14 +45,19 @@ class Found:
     saved: Usage | None = None
     answer: Answer | None = None
     session: Session | None = None
+    files: FileChange | None = None
+    is_checked: bool = False
 
 
 @dataclass(frozen=True)
 class NotFound:
-    """Why an instance has to work, and the key under which its result is to be cached."""
+    """Why an instance has to work, and what it starts with. The fields are those of `NodeFresh`."""
 
     reason: str | None = None
     cache_key: str | None = None
+    files: FileChange | None = None
+    session: Session | None = None
+    needs: list[str] | None = None
 
 
 class Verdict(NamedTuple):

@@ -83,14 +83,16 @@ class WorktreeSettings(Settings):
         Language.LITERAL,
     ] = field(default_factory=list)
     setup: Annotated[list[str] | str | None, Language.LITERAL] = None
+    keep: Annotated[Literal["always", "failed", "never"], Language.LITERAL] = "always"
 
 
 @dataclass(frozen=True)
 class CacheSettings(Settings):
     ttl: Annotated[Duration | None, Language.LITERAL] = None
-    files: Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str), Language.TEXT] = (
-        field(default_factory=list)
-    )
+    files: Annotated[
+        list[str] | None, BeforeValidator(_listed, json_schema_input_type=list[str] | str | None), Language.TEXT
+    ] = None
+    """The files that the result depends on. None stands for all."""
 
 
 def _switched(written: Json) -> Json:

@@ -5,10 +5,11 @@ process and no slot, and outlasts any restart.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias, TypedDict
+from typing import NamedTuple, NotRequired, TypeAlias, TypedDict
 
 from foxflow.model.secrets import Mask
 from foxflow.model.values import Json
+from foxflow.model.worktree import Changes
 
 
 class Question(TypedDict):
@@ -19,6 +20,8 @@ class Question(TypedDict):
     """The JSON Schema of the answer's value. None if a yes or a no will do."""
     preview: str | None
     """The node's data, if the prompt does not show it."""
+    changes: NotRequired[Changes | list[Changes]]
+    """The code that a gate approves: that of the worktree which it is in or follows. An array for several."""
 
 
 class Answer(NamedTuple):

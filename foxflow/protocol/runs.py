@@ -80,6 +80,8 @@ class ForkParams(NewRunParams):
     run: str
     from_: Annotated[list[str], Field(alias="from")] = field(default_factory=list)
     """The nodes to run again."""
+    keep: list[str] = field(default_factory=list)
+    """The nodes whose completed results are kept, whatever has changed."""
     set: Object = field(default_factory=dict)
     """Results to give, by node."""
     dry_run: bool = False
@@ -115,8 +117,15 @@ class AnswerParams(RunParams):
     """Which of an agent's questions it is for. Without this, the one that is open."""
 
 
+class Notice(TypedDict, total=False):
+    """Part of the reply to a start."""
+
+    notice: str
+    """That results may be reused though their files cannot be compared."""
+
+
 @final
-class StartedRun(TypedDict):
+class StartedRun(Notice):
     """A run that has just been started or resumed."""
 
     id: str
@@ -126,7 +135,7 @@ class StartedRun(TypedDict):
 
 
 @final
-class RunResult(TypedDict):
+class RunResult(Notice):
     """How a run ended. It is also the `data` in the error of a run that did not complete."""
 
     run_id: str
@@ -148,7 +157,7 @@ class DryRunNode(TypedDict):
 
 
 @final
-class DryRun(TypedDict):
+class DryRun(Notice):
     """What a fork would run, and what it would reuse."""
 
     id: str

@@ -9,7 +9,7 @@ from foxflow.terminal.console import say, spending, state, table, text, value
 if TYPE_CHECKING:
     from foxflow.cli.attached.viewer import Detached
     from foxflow.model.attempt import PushReceipt
-    from foxflow.protocol.runs import AffectedRuns, AnswerReceipt, DryRun, RunResult, StartedRun
+    from foxflow.protocol.runs import AffectedRuns, AnswerReceipt, DryRun, Notice, RunResult, StartedRun
 
 _ACTION_STYLES = {"run": "cyan", "reuse": "green", "set": "yellow", "skip": "dim"}
 
@@ -19,10 +19,12 @@ def started(run: StartedRun | RunResult) -> None:
         ended(run)
     else:
         say(f"Running as {run['run_id']}. Follow it with `foxflow flow logs {run['run_id']} --follow`.")
+        _notice(run)
 
 
 def ended(run: RunResult) -> None:
     say(f"Run {run['run_id']} ", state(run["run_state"]), "  ", text(spending(run["usage"]), "dim"))
+    _notice(run)
     if run["output"] is not None:
         value(run["output"])
 
@@ -36,6 +38,12 @@ def forked(fork: StartedRun | RunResult | DryRun) -> None:
         for n in fork["nodes"]
     )
     table(("NODE", "KIND", "WOULD", "BECAUSE"), rows)
+    _notice(fork)
+
+
+def _notice(reply: Notice) -> None:
+    if "notice" in reply:
+        say(text("Note: ", "yellow"), reply["notice"])
 
 
 def paused(flow: AffectedRuns) -> None:

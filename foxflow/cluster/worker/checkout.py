@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -9,11 +10,13 @@ from foxflow.cluster.messages import JobCode
 from foxflow.cluster.refs import ref_for, run_detached, run_remote_operation
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes, ProcessSettings
-from foxflow.executors.worktree import commit_all, make_worktree, run_git_operation, run_setup
+from foxflow.executors.worktree import check_out, commit_all, plan_worktree, run_git_operation
 from foxflow.git.repository import top_of
 from foxflow.model.errors import FoxflowError
 from foxflow.model.policy import WorktreeSettings
 from foxflow.model.worktree import Worktree
+
+_LONGEST_NAME = 60
 
 
 class Checkout:
@@ -36,14 +39,17 @@ class Checkout:
         except FoxflowError as error:
             message = f"could not get the commit {code.commit[:10]} into {context.root}: {error.message}"
             raise FoxflowError(error.code, message) from None
-        self._worktree = await make_worktree(processes, settings, code.commit, owner=context.attempt_id, is_rerun=True)
-        await run_setup(processes, settings, self._worktree)
+        making = replace(processes.context, turns_taken=processes.turns)
+        name = re.sub(r"\W+", "-", context.address, flags=re.ASCII)[-_LONGEST_NAME:].strip("-") or "node"
+        where = (context.run, making.root, settings, code.commit, context.attempt_id, name)
+        planned = await asyncio.to_thread(plan_worktree, *where, is_rerun=True)
+        self._worktree = await check_out(planned, planned["files"], settings, making)
         path, names = self._worktree["path"], context.names
         if code.worktree:
             self._is_worked_in = True
             names = names | {"worktree": {"path": path, "branch": self._worktree["branch"]}}
         return replace(
-            context, run=replace(context.run, project=path), root=path, names=names, turns_taken=processes.turns
+            context, run=replace(context.run, project=path), root=path, names=names, turns_taken=making.turns_taken
         )
 
     async def push_changes(self) -> str | None:
@@ -75,7 +81,7 @@ class Checkout:
         return source
 
     async def _push(self, worktree: Worktree, processes: Processes) -> str | None:
-        commit: str = (await commit_all(processes, worktree, self._code.message))["commit"]
+        commit = await commit_all(processes, worktree, self._code.message)
         if commit == self._code.commit:
             return None
         await run_remote_operation(processes, "push", commit=commit, ref=ref_for(self._context.attempt_id, "back"))

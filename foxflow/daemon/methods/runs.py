@@ -26,22 +26,22 @@ from foxflow.protocol.runs import (
 
 @handles_after(methods.RUN, lambda call, params: call.engine.run_file(params))
 async def run_file(call: Call, params: RunFileParams, started: StartedRun) -> StartedRun | RunResult:
-    return started if params.detach else await wait(call, WaitParams(started["run_id"]))
+    return started if params.detach else await _result_of(call, started)
 
 
 @handles_after(methods.FLOW_START, lambda call, params: call.engine.start(params))
 async def start(call: Call, params: StartParams, started: StartedRun) -> StartedRun | RunResult:
-    return await wait(call, WaitParams(started["run_id"])) if params.wait else started
+    return await _result_of(call, started) if params.wait else started
 
 
 @handles_after(methods.FLOW_RETRY, lambda call, params: call.engine.retry(params))
 async def retry(call: Call, params: RetryParams, started: StartedRun) -> StartedRun | RunResult:
-    return await wait(call, WaitParams(started["run_id"])) if params.wait else started
+    return await _result_of(call, started) if params.wait else started
 
 
 @handles_after(methods.FLOW_FORK, lambda call, params: call.engine.fork(params))
 async def fork(call: Call, params: ForkParams, forked: StartedRun | DryRun) -> StartedRun | RunResult | DryRun:
-    return await wait(call, WaitParams(forked["run_id"])) if params.wait and "run_id" in forked else forked
+    return await _result_of(call, forked) if params.wait and "run_id" in forked else forked
 
 
 @handles(methods.FLOW_OUTPUT)
@@ -89,6 +89,11 @@ async def wait(call: Call, params: WaitParams) -> RunResult:
     if end.error:
         raise _run_error(end.error, result)
     return result
+
+
+async def _result_of(call: Call, started: StartedRun) -> RunResult:
+    result = await wait(call, WaitParams(started["run_id"]))
+    return {**result, "notice": started["notice"]} if "notice" in started else result
 
 
 async def _notify_of_pauses(call: Call, runner: Runner) -> None:

@@ -7,7 +7,7 @@ from collections import Counter
 from foxflow.daemon.triggers.environments import TriggerEnvironments
 from foxflow.engine.engine import Engine
 from foxflow.engine.store.triggers import TriggerStore
-from foxflow.git.worktrees import list_worktrees, remove_if_clean
+from foxflow.git.removal import list_worktrees, remove_if_clean
 from foxflow.model.errors import logged_failure
 
 log = logging.getLogger(__name__)

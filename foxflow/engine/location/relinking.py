@@ -6,7 +6,7 @@ import os
 
 from foxflow.engine.store.database import Database
 from foxflow.git.links import relink_worktrees
-from foxflow.git.worktrees import list_worktrees
+from foxflow.git.removal import list_worktrees
 from foxflow.model.concurrency import background_tasks
 from foxflow.model.events import WorktreeOpened
 from foxflow.model.marker import DATABASE
@@ -38,7 +38,7 @@ async def _correct_journals(path: str, directory: str) -> None:
     async with Database.open(path) as database, background_tasks(database.serve()):
         for run_id, seq, stored in await database.read(_OPEN_WORKTREES, WorktreeOpened.name):
             worktree: Worktree = json.loads(stored)
-            top = os.path.join(directory, run_id, os.path.basename(worktree["top"]))
+            top = os.path.join(directory, *worktree["top"].split(os.sep)[-2:])
             moved = {**worktree, "top": top, "path": top + worktree["path"].removeprefix(worktree["top"])}
             row = (encode(moved), run_id, seq)
             database.write("UPDATE events SET value = ?, digest = NULL WHERE run_id = ? AND seq = ?", row)

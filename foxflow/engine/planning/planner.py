@@ -32,6 +32,7 @@ async def make_plan(
         raise FoxflowError("ESTATE", f"the flow {flow.name!r} has no nodes; add one with `foxflow flow add-node`")
     planner = Planner(context, evaluator)
     source = _Source(chain=(os.path.realpath(file.path),) if file else ())
+    planner.own_files.update(source.chain)
     graph = await planner.flow(definition, source)
     if problems := file.locate([*file.problems, *source.problems]) if file else source.problems:
         raise validation_error(problems, "" if file else f"the flow {flow.name!r} cannot start")
@@ -50,6 +51,7 @@ async def make_plan(
         subflows=planner.subflows,
         commit=commit,
         secrets=planner.secrets,
+        own_files=sorted(os.path.relpath(path, context.workspace) for path in planner.own_files),
         is_self_contained=planner.is_self_contained,
     )
 
@@ -78,6 +80,7 @@ class Planner:
     def __init__(self, context: PlanContext, evaluator: Evaluator) -> None:
         self.subflows: list[Graph] = []
         self.secrets: list[str] = []
+        self.own_files: set[str] = set()
         self.is_self_contained = True
         self._context = context
         self._evaluator = evaluator
@@ -144,6 +147,7 @@ class Planner:
         if source.connected:
             resolve(checked, scope)
         source.problems += (_locate(problem, node, source, at) for problem in checked.problems)
+        self.own_files.update(checked.own_files)
         if step := checked.step:
             depends_on_more = step.policy.worktree or step.policy.runs_on
             self.is_self_contained &= SPECS[step.kind].is_self_contained(step.settings) and not depends_on_more
@@ -195,6 +199,7 @@ class Planner:
             )
             source.problems.append(Problem((*at, "path"), f"a sub-flow includes itself: {cycle}", "ECYCLE"))
             return step
+        self.own_files.add(real)
         if real not in self._files:
             try:
                 file = await asyncio.to_thread(read_flow_file, path, root, self._context.config.limits)

@@ -1,5 +1,6 @@
 """Checking one node or edge by itself."""
 
+import os
 from dataclasses import asdict, dataclass, field, replace
 
 from foxflow.engine.plan import Reads, Step
@@ -30,6 +31,7 @@ class Checked:
     reads: Reads = field(default_factory=dict)
     policy: Policy = DEFAULT_POLICY
     step: Step | None = None
+    own_files: list[str] = field(default_factory=list)
     is_continued: bool = False
     """Some node goes on with its conversation."""
 
@@ -127,6 +129,7 @@ def _check_kind(checked: Checked, node: Node, kind: NodeSpec[object], config: Ob
     )  # what is installed here does not matter then
     problems = check(*kind.read(config), others=[*languages(Policy), "kind", "needs"])
     checked.problems += problems
+    written = config
     if not problems:
         config = kind.resolve(config, context)
     checked.snippets += snippets(*kind.read(config))
@@ -135,4 +138,7 @@ def _check_kind(checked: Checked, node: Node, kind: NodeSpec[object], config: Ob
         traits = kind.traits(config, policy, context)
         unsupported = unsupported_keys(kind, config).items()
         checked.problems += (Problem((key,), reason) for key, reason in unsupported if getattr(policy, key))
-        checked.step = Step(node.id, node.label, node.kind, config, policy, traits, checked.reads)
+        parts = [] if checked.problems else list(kind.parts(written | config, context))
+        checked.own_files = [os.path.realpath(part.path) for part in parts if part.path]
+        depends = {part.name: part.digest for part in parts if part.digest}
+        checked.step = Step(node.id, node.label, node.kind, config, policy, traits, checked.reads, depends=depends)

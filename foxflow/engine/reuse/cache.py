@@ -1,33 +1,119 @@
-"""What a cached result is keyed on."""
+"""The cache: what a result is keyed on, and whether one that is found holds for the files as they are."""
 
 import asyncio
 import glob
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from foxflow.engine.plan import Plan, Step
-from foxflow.engine.reuse.fingerprint import compared_keys, deep_fingerprint
-from foxflow.engine.scheduler.state import Instance, Layer
+from foxflow.engine.reuse.fingerprint import compared_keys, deep_fingerprint, parts_of
+from foxflow.engine.reuse.lineage import Lineage
+from foxflow.engine.reuse.prior_runs import describe_changed
+from foxflow.engine.reuse.workspace_files import WorkspaceFiles
+from foxflow.engine.reuse.worktree_files import WorktreeFiles, lacks_change
+from foxflow.engine.scheduler import sessions
+from foxflow.engine.scheduler.state import Instance, Layer, Run, WorktreeState
+from foxflow.engine.store.journal import CachedResult, Journal
 from foxflow.engine.template_context import template_context
+from foxflow.engine.worktree_names import anonymous
 from foxflow.executors.context import RunContext
 from foxflow.executors.registry import KINDS
+from foxflow.git.checkpoints import lost_ignored
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, Language, Snippet, has_template
 from foxflow.model.marker import MARKER
+from foxflow.model.outcome import Found, NotFound
 from foxflow.model.values import Json, as_text
 from foxflow.transforms.evaluator import render_settings
 
 _hashing = ThreadPoolExecutor(2, "hashing")
 """Large trees would otherwise take all the threads that agents' files need."""
 
+_CANDIDATES = 4
 
-async def key_of(instance: Instance, run_context: RunContext) -> str:
-    """Return an instance's cache key. Its rounds are part of it, or a loop would meet its own first result."""
+
+class ResultCache:
+    """Finds one run's cached results. A key ends with the tree of all files, unless `cache.files` names some."""
+
+    def __init__(
+        self, lineage: Lineage, journal: Journal, workspace: WorkspaceFiles, trees: WorktreeFiles, context: RunContext
+    ) -> None:
+        self._lineage = lineage
+        self._journal = journal
+        self._workspace = workspace
+        self._trees = trees
+        self._context = context
+
+    async def key_of(self, instance: Instance) -> str | None:
+        """Return an instance's key. None if its files are not known."""
+        key, worktree = await _key_without_tree(instance, self._context), instance.active_worktree
+        if not self._compares_all_files(instance):
+            return key
+        if worktree:
+            return worktree.files and f"{key}:{worktree.files['tree']}"
+        await self._workspace.note(instance)
+        tree = instance.scope.run.noted_files[-1].tree
+        return tree and f"{key}:{tree}"
+
+    async def find(self, instance: Instance, key: str) -> Found | NotFound:
+        """Return the result under a key, or one that was worked out on files which differ in nothing that counts."""
+        assert instance.step.policy.cache
+        ttl, reason = instance.step.policy.cache.ttl, None
+        for hit in await self._journal.cached(key, 0.0 if ttl is None else time.time() - ttl, _CANDIDATES):
+            try:
+                if isinstance(found := await self._result(instance, hit), Found):
+                    return found
+                reason = reason or found
+            except FoxflowError as error:
+                reason = reason or lacks_change(error)
+        return NotFound(reason)
+
+    async def _result(self, instance: Instance, hit: CachedResult) -> Found | str | None:
+        found = Found({"by": "cache", "run_id": hit.run_id, "node": hit.node}, hit.value, saved=hit.usage)
+        if not _uses_files(instance):
+            return replace(found, is_checked=True)
+        past = await self._lineage.matcher(hit.run_id)
+        earlier = past and past.run.instances.get(hit.node)
+        if not earlier or earlier.reuse.cache_key != hit.key or _names_a_worktree(hit.value, earlier.scope.run):
+            return None
+        found, compares = (
+            replace(found, session=earlier.work.session, is_checked=True),
+            self._compares_all_files(instance),
+        )
+        if not instance.active_worktree:
+            return (compares and describe_changed(await self._workspace.changed_for_cache(earlier))) or found
+        change = await self._trees.change_of(earlier)
+        if not self._trees.is_separate(earlier) or lost_ignored(change):
+            return "the changes that it made are no longer to be had by themselves"
+        changed = await self._trees.changed(instance, earlier, [], exactly=True) if compares else ()
+        return describe_changed(changed) or replace(found, files=await self._trees.to_bring(instance, earlier))
+
+    def _compares_all_files(self, instance: Instance) -> bool:
+        assert instance.step.policy.cache
+        is_in_git = instance.active_worktree or self._workspace.are_compared
+        return bool(is_in_git) and instance.step.policy.cache.files is None and _uses_files(instance)
+
+
+def _uses_files(instance: Instance) -> bool:
+    return any(step.uses_files for step in instance.scope.run.plan.steps(instance.step))
+
+
+def _names_a_worktree(value: Json, run: Run) -> bool:
+    return bool(run.worktrees) and anonymous(value, run, lambda _: "") is not value
+
+
+def _contents(worktree: WorktreeState) -> str:
+    return (worktree.final_files or {"tree": worktree.branch})["tree"]
+
+
+async def _key_without_tree(instance: Instance, run_context: RunContext) -> str:
+    """Return the digest of what an instance is asked. With its rounds, or a loop would meet its own first result."""
     step, plan = instance.step, instance.scope.run.plan
     assert step.policy.cache
     names = template_context(_reads(plan, step), instance.scope, instance, instance.data, run_context.env)
@@ -37,14 +123,27 @@ async def key_of(instance: Instance, run_context: RunContext) -> str:
         rendered = [type(settings).__name__, asdict(settings) | others, step.policy.schema]
     else:
         rendered = [deep_fingerprint(plan, step), names]
-    patterns = step.policy.cache.files
+    patterns = step.policy.cache.files or []
     if has_template(patterns):
         [patterns] = await run_context.evaluator.render([Snippet(("cache", "files"), Language.TEXT, patterns)], names)
     root = instance.active_worktree.path if instance.active_worktree else run_context.root
     loop = asyncio.get_running_loop()
     files = await loop.run_in_executor(_hashing, _file_digests, list(map(as_text, patterns)), root) if patterns else {}
-    parts: list[Json] = [rendered, instance.data, files, list(_rounds(instance))]
+    asked = anonymous([rendered, instance.data], instance.scope.run, _contents)
+    parts: list[Json] = [*asked, files, list(_rounds(instance)), *_surroundings(instance)]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _surroundings(instance: Instance) -> Iterator[Json]:
+    """Yield what else a result depends on. Most have nothing here, and so keep the keys that they always had."""
+    run = instance.scope.run
+    for step in run.plan.steps(instance.step):
+        if parts := parts_of(step, run.plan):
+            yield parts
+    if instance.active_worktree:
+        yield "in a worktree"
+    if slot := sessions.slot_for(instance):
+        yield slot.session.attempt
 
 
 def _reads(plan: Plan, step: Step) -> Iterator[KeyPath]:

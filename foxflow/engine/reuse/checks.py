@@ -1,4 +1,4 @@
-"""What can be found wrong with `--from`, `--set` and mocks before a run starts."""
+"""What can be found wrong with `--from`, `--keep`, `--set` and mocks before a run starts."""
 
 from collections.abc import AsyncIterator
 
@@ -16,14 +16,19 @@ async def check_reuse(plan: Plan, evaluator: Evaluator) -> None:
     """Raise one error for all that is wrong with a plan's `Reuse`."""
     problems: list[Problem] = []
     reuse = plan.reuse
-    for option, names in (("--from", reuse.again), ("--set", reuse.given), ("mocks", reuse.mocks)):
+    for option, names in (
+        ("--from", reuse.again),
+        ("--keep", reuse.kept),
+        ("--set", reuse.given),
+        ("mocks", reuse.mocks),
+    ):
         for name in names:
             try:
                 steps = steps_named(plan, name)
             except FoxflowError as error:
                 problems.append(Problem((option,), error.message, error.code))
                 continue
-            for step in steps if option != "--from" else ():
+            for step in steps if option in ("--set", "mocks") else ():
                 find = _set_problems if option == "--set" else _mock_problems
                 problems += [problem async for problem in find(plan, name, step, evaluator)]
     if problems:

@@ -1,11 +1,14 @@
 """Whether two instances, in different runs, were asked the same."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, is_dataclass
+from types import MappingProxyType
 
 from foxflow.engine.plan import Plan, Step
 from foxflow.engine.scheduler.state import Instance
 from foxflow.engine.template_context import template_context
+from foxflow.engine.worktree_names import renamed
+from foxflow.executors.parts import digest_of
 from foxflow.model.language import KeyPath, dotted
 from foxflow.model.policy import DEFAULT_POLICY, POLICY_KEYS, Policy
 from foxflow.model.values import Json, Object, same
@@ -15,7 +18,8 @@ _ALWAYS_HASHED = frozenset(
 ).union({"repeat", "cache", "retry", "timeout", "schema", "runs_on", "once"})
 """Stored cache keys cover these even where they are not set. A later key counts only once it is set."""
 _NOT_COMPARED = ("data", "env", "run", "node", "flow", "now", "worktree")
-"""Besides `data`, which is compared whole, these differ in every run or are not kept."""
+"""Besides `data`, which is compared whole, these differ in every run or are compared by a digest."""
+_NO_NAMES: Mapping[str, str] = MappingProxyType({})
 
 
 def fingerprint(step: Step) -> Object:
@@ -28,7 +32,10 @@ def compared_keys(policy: Policy) -> Object:
     values = {
         name: getattr(policy, name) for name, key in POLICY_KEYS.items() if key.compared and _counts(policy, name)
     }
-    return {name: asdict(value) if is_dataclass(value) else value for name, value in values.items()}  # type: ignore[arg-type]
+    keys = {name: asdict(value) if is_dataclass(value) else value for name, value in values.items()}  # type: ignore[arg-type]
+    if keys["worktree"]:
+        del keys["worktree"]["keep"]
+    return keys
 
 
 def _all_keys(policy: Policy) -> Object:
@@ -49,22 +56,45 @@ def deep_fingerprint(plan: Plan, step: Step) -> Json:
     return [fingerprint(step), nodes, edges, graph.output, graph.inputs, graph.fail_fast]
 
 
-def difference(now: Instance, then: Instance) -> str | None:
-    """Return why an earlier instance's result cannot stand for this one's, or None if it can."""
+def parts_of(step: Step, plan: Plan) -> dict[str, str]:
+    """Return a digest of each thing beyond its definition that a node depends on, by what a person calls it."""
+    variables = {f"${name}" if name else "the environment": plan.variables.get(name, "") for name in step.variables}
+    sent = {"the commit": plan.commit} if step.policy.runs_on and plan.commit and not step.policy.worktree else {}
+    return step.depends | variables | sent
+
+
+def variable_digests(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
+    """Return a digest of each variable that a plan's nodes read. No value is ever stored."""
+    return {name: digest_of(name, env.get(name) if name else sorted(env.items())) for name in plan.variable_names}
+
+
+def changed_part(now: Instance, then: Instance) -> str | None:
+    """Say which role, skill, function, model or variable of an instance is not as it was, if any."""
+    new, old = parts_of(now.step, now.scope.run.plan), parts_of(then.step, then.scope.run.plan)
+    return next((f"{name} changed" for name in new | old if new.get(name) != old.get(name)), None)
+
+
+def difference(now: Instance, then: Instance, names: Mapping[str, str] = _NO_NAMES) -> str | None:
+    """Say how an earlier instance was asked something else, if it was. `names` renames its worktrees."""
     new, old = fingerprint(now.step), fingerprint(then.step)
     if changed := [key for key in new | old if not same(new.get(key), old.get(key))]:
         return f"its definition changed ({', '.join(changed)})"
-    if not same(now.data, then.data):
+    if not is_alike(now.data, then.data, names):
         return "its data changed"
-    return next((f"{dotted(path)} changed" for path in changed_reads(now, then)), None)
+    return next((f"{dotted(path)} changed" for path in changed_reads(now, then, names)), None)
 
 
-def changed_reads(now: Instance, then: Instance) -> Iterator[KeyPath]:
+def is_alike(now: Json, then: Json, names: Mapping[str, str]) -> bool:
+    """Say whether two values are the same, but for the names of worktrees."""
+    return same(now, then) or (bool(names) and same(now, renamed(then, names)))
+
+
+def changed_reads(now: Instance, then: Instance, names: Mapping[str, str] = _NO_NAMES) -> Iterator[KeyPath]:
     """Yield the names that an instance's templates read, and that had another value then."""
     keys = (key for key in now.step.reads if key not in POLICY_KEYS or POLICY_KEYS[key].compared)
     reads = (path for key in keys for path in now.step.reads[key])
     for path in dict.fromkeys(path for path in reads if path[0] not in _NOT_COMPARED):
-        if not same(_comparable_value(now, path), _comparable_value(then, path)):
+        if not is_alike(_comparable_value(now, path), _comparable_value(then, path), names):
             yield path
 
 

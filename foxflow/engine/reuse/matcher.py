@@ -2,17 +2,42 @@
 
 import json
 from collections import defaultdict, deque
+from collections.abc import Mapping
 
+from foxflow.engine.reuse.fingerprint import is_alike
 from foxflow.engine.scheduler.state import Instance, Layer, Run
+from foxflow.engine.worktree_names import generated, new_names, renamed
 from foxflow.model.values import Json
 
 
 class InstanceMatcher:
     """Matches instances with an earlier run's: nodes by label, rounds by number, and items by value."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, present: Run) -> None:
         self.run = run
+        self._present = present
         self._pairings: dict[Instance, list[int | None]] = {}
+        self._names: dict[str, str] = {}
+        self._named = 0
+        """How many of the present run's worktrees are in `_names`."""
+
+    @property
+    def names(self) -> Mapping[str, str]:
+        """What the paths and branches of the earlier run's worktrees are called in the present one."""
+        while self._named < len(self._present.worktrees):
+            owner = self._present.worktrees[self._named]
+            self._named += 1
+            if (earlier := self.of(owner)) and earlier.worktree and owner.worktree:
+                self._names |= new_names([(earlier.worktree, owner.worktree)])
+        return self._names
+
+    def is_alike(self, now: Json, then: Json) -> bool:
+        return is_alike(now, then, self.names)
+
+    def has_same_items(self, instance: Instance) -> bool:
+        """Say whether each item that an instance is, or is in, has its equal there, and not only one in its place."""
+        items = (each for each in instance.lineage() if each.parent and each.parent.layer is Layer.ITEMS)
+        return all((earlier := self.of(item)) and self.is_alike(item.data, earlier.data) for item in items)
 
     def of(self, instance: Instance) -> Instance | None:
         if instance.above is None:
@@ -31,7 +56,7 @@ class InstanceMatcher:
         if now not in self._pairings:
             assert now.repetition
             assert then.repetition
-            self._pairings[now] = _paired(now.repetition.values, then.repetition.values)
+            self._pairings[now] = _paired(now.repetition.values, renamed(then.repetition.values, generated(self.names)))
         return self._pairings[now]
 
 

@@ -1,164 +1,251 @@
-"""Results from earlier runs: those that a run retries, and the one that it is a fork of."""
+"""Results from earlier runs: those that a run retries, the one that it is a fork of, and theirs in turn."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Collection
 from dataclasses import replace
 
-from foxflow.engine.addresses import node_matcher, subtree_matcher
-from foxflow.engine.plan import Plan, Step
-from foxflow.engine.reuse.fingerprint import changed_reads, difference, fingerprint
-from foxflow.engine.reuse.matcher import InstanceMatcher
-from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Run
-from foxflow.model.events import ResultSource
+from foxflow.engine.reuse import approvals
+from foxflow.engine.reuse.fingerprint import changed_part, difference
+from foxflow.engine.reuse.lineage import Lineage, Match
+from foxflow.engine.reuse.workspace_files import WorkspaceFiles
+from foxflow.engine.reuse.worktree_files import WorktreeFiles, lacks_change
+from foxflow.engine.scheduler.order import upstream
+from foxflow.engine.scheduler.state import Instance, Layer, NodeState
+from foxflow.engine.scheduler.workspace_writes import works_in_workspace
+from foxflow.engine.worktree_names import generated, renamed
+from foxflow.executors.context import RunContext
+from foxflow.model.errors import FoxflowError
+from foxflow.model.events import NodeCompleted, ResultSource
 from foxflow.model.outcome import Found, NotFound
 from foxflow.model.values import Json, same
 
-Loader = Callable[[str], Awaitable[Run | None]]
+_MOST_NAMED = 5
+_INTERRUPTIONS = ("ECANCELED", "ETIMEOUT", "ELOST", "ELIMIT")
 
 
 class PriorRuns:
     """Finds what earlier runs did in the place of an instance, and whether that still holds."""
 
-    def __init__(self, plan: Plan, load: Loader) -> None:
-        self._plan = plan
-        self._load = load
-        self._runs: dict[str, InstanceMatcher | None] = {}
-        self._loading = asyncio.Lock()
-        self._named = [(subtree_matcher(plan, name), node_matcher(plan, name)) for name in plan.reuse.again]
+    def __init__(self, lineage: Lineage, workspace: WorkspaceFiles, trees: WorktreeFiles, context: RunContext) -> None:
+        self._lineage = lineage
+        self._workspace = workspace
+        self._trees = trees
+        self._context = context
 
-    async def matcher(self, run_id: str) -> InstanceMatcher | None:
-        """Return the matcher of an earlier run, or None if that has been removed."""
-        async with self._loading:
-            if run_id not in self._runs:
-                run = await self._load(run_id)
-                self._runs[run_id] = InstanceMatcher(run) if run else None
-        return self._runs[run_id]
-
-    def is_named(self, address: str, *, itself: bool = False) -> bool:
-        """Say whether `--from` names an address. It takes in all that is inside a `flow` node, unless `itself`."""
-        return any(within(address) and (exactly(address) or not itself) for within, exactly in self._named)
-
-    async def find(self, instance: Instance) -> Found | NotFound:
-        """Return an earlier result that still holds, or else why there is none."""
-        if instance.step.policy.once and (done := await self.once_result(instance)):
-            return done
+    async def find(self, instance: Instance, cache_key: str | None) -> Found | NotFound:
+        """Return an earlier result that still holds. Else say why there is none, and what the work can go on from."""
         reason = None
-        async for earlier, is_retried in self._matches(instance):
-            if (why_not := self._why_not_reusable(instance, earlier, is_retried)) is None:
-                assert earlier
-                return _reuse(earlier, is_retried)
-            reason = reason or why_not
+        async for match in self._lineage.matches(instance):
+            earlier, is_same_item = match.earlier, match.matcher.has_same_items(instance)
+            if not match.is_retried and self._lineage.is_named(instance.address):
+                return NotFound("it is named by --from")
+            if earlier is None or earlier.layer is not Layer.WORK or earlier.inner:
+                why_not, is_last = "it is new", _followed_other_work(instance, match)
+            elif not _has_result(earlier):
+                why_not = f"it was {earlier.state}" if earlier.state is not NodeState.ERRORED else "it failed"
+                if is_same_item and (earlier.work.tries or earlier.work.checkpoint):
+                    return await self._going_on(instance, match, reason or why_not)
+                is_last = _followed_other_work(instance, match)
+            elif self._says_nothing(instance, match):
+                why_not, is_last = "the run that worked it out has been removed", False
+            elif isinstance(found := await self._result(instance, match, cache_key), Found):
+                return found
+            else:
+                why_not, is_last = found, is_same_item or _followed_other_work(instance, match)
+            reason = why_not if reason is None or (is_last and earlier and _has_result(earlier)) else reason
+            if is_last:
+                break
         return NotFound(reason)
 
     async def is_fresh(self, instance: Instance, value: Json) -> bool:
         """Say whether this value, from a mock or the cache, is a reason to run again what follows it."""
-        async for earlier, is_retried in self._matches(instance):
-            if earlier and earlier.state is NodeState.COMPLETED:
-                if is_retried:
+        async for match in self._lineage.matches(instance):
+            if (earlier := match.earlier) and earlier.state is NodeState.COMPLETED:
+                if match.is_retried:
                     return earlier.reuse.fresh or not same(value, earlier.result)
-                is_changed = self.is_named(instance.address) or difference(instance, earlier) is not None
-                return is_changed or not same(value, earlier.result)
+                is_changed = self._lineage.is_named(instance.address) or difference(
+                    instance, earlier, match.matcher.names
+                )
+                return bool(is_changed) or not same(value, earlier.result)
         return True
 
-    async def commit_to_resume(self, instance: Instance, *, is_given: bool) -> str | None:
-        """Return the commit that a worktree goes on from, if any of the work that was done in it is to be reused."""
-        if instance.active_worktree and not instance.active_worktree.opened["resumed"]:
-            return None
-        async for earlier, is_retried in self._matches(instance):
-            if earlier and earlier.worktree and (is_given or await self._begins_alike(instance, earlier, is_retried)):
-                return earlier.worktree.commit
-        return None
+    def _says_nothing(self, instance: Instance, match: Match) -> bool:
+        """Say whether a fork has to look further back, since that run took the result without comparing all."""
+        assert match.earlier
+        source, step = match.earlier.reuse.source, instance.step
+        if not source or source["by"] in ("set", "mock") or match.is_retried or self._lineage.is_kept(instance.address):
+            return False
+        if step.policy.cache and step.policy.cache.files and step.uses_files:
+            return True  # only the run that did the work has the key
+        return not match.earlier.reuse.is_checked and bool(step.uses_files or step.variables or step.depends)
 
-    async def once_result(self, instance: Instance) -> Found | None:
-        """Return how a `once` node came out the last time that it began, however many runs back that was."""
-        reuse, is_named = self._plan.reuse, self.is_named(instance.address, itself=True)
-        lineage = [*reuse.retried, *([reuse.origin] if reuse.origin and not is_named else [])]
-        for run_id in lineage:
-            if (past := await self.matcher(run_id)) is None:
-                continue
-            earlier = past.of(instance)
-            if earlier and (earlier.work.tries or (earlier.reuse.source and not _was_mocked(earlier))):
-                return _reuse_once(instance, earlier, run_id in reuse.retried)
-            if run_id not in reuse.retried:
-                before = past.run.plan.reuse
-                lineage += (each for each in (*before.retried, before.origin) if each and each not in lineage)
-        return None
-
-    async def _matches(self, instance: Instance) -> AsyncIterator[tuple[Instance | None, bool]]:
-        """Yield what stood here in each earlier run, nearest first, with whether this run retries that one."""
-        reuse = self._plan.reuse
-        origin = await self.matcher(reuse.origin) if reuse.origin else None
-        for run_id in (*reuse.retried, *([origin.run.id, *origin.run.plan.reuse.retried] if origin else ())):
-            if past := await self.matcher(run_id):
-                yield past.of(instance), run_id in reuse.retried
-
-    def _why_not_reusable(self, instance: Instance, earlier: Instance | None, is_retried: bool) -> str | None:
-        if not is_retried and self.is_named(instance.address):
-            return "it is named by --from"
-        if earlier is None or earlier.layer is not Layer.WORK or earlier.inner:
-            return "it is new"
-        if earlier.state is not NodeState.COMPLETED:
-            return f"it was {earlier.state}" if earlier.state is not NodeState.ERRORED else "it failed"
-        if _was_mocked(earlier):
+    async def _result(self, instance: Instance, match: Match, cache_key: str | None) -> Found | str:
+        """Return an earlier instance's result with its changes, or else why that does not hold."""
+        earlier = match.earlier
+        assert earlier
+        if was_mocked(earlier):
             return "its result was a mock"
-        if changed := difference(instance, earlier):
+        is_kept = self._lineage.is_kept(instance.address) and match.matcher.has_same_items(instance)
+        try:
+            if not is_kept and (reason := await self._why_not(instance, match, cache_key)):
+                return reason
+            is_checked = not (is_kept or match.is_retried) and self._trees.is_separate(earlier)
+            return await self._with_files(instance, match, replace(reused(earlier, match), is_checked=is_checked))
+        except FoxflowError as error:
+            if is_kept:
+                raise FoxflowError(error.code, f"--keep cannot bring its result: {error.message}") from None
+            return lacks_change(error)
+
+    async def _why_not(self, instance: Instance, match: Match, cache_key: str | None) -> str | None:
+        earlier, step = match.earlier, instance.step
+        assert earlier
+        if changed := difference(instance, earlier, match.matcher.names):
             return changed
-        if instance.reuse.stale and not is_retried and not instance.step.traits.asks:
+        if in_later_attempt(instance):
+            return "its sub-flow is being tried again"
+        if step.traits.asks:
+            is_other = await approvals.has_other_code(instance, earlier, self._context)
+            writer = await self._writer_before(instance) if self._workspace.are_compared and not is_other else None
+            return "the code that it approved has changed" if is_other or writer else None
+        if match.is_retried:
+            return await self._why_not_in_retry(instance, match)
+        if instance.reuse.stale:
             return f"{instance.reuse.stale!r}, upstream, ran again or was set"
-        if instance.active_worktree and not instance.active_worktree.opened["resumed"]:
-            return "its worktree starts afresh"
-        return "its sub-flow is being tried again" if _in_later_attempt(instance) else None
+        if earlier.reuse.source and earlier.reuse.source["by"] == "set":
+            return None
+        return changed_part(instance, earlier) or await self._why_not_by_files(instance, match, cache_key)
 
-    async def _begins_alike(self, instance: Instance, earlier: Instance, is_retried: bool) -> bool:
-        if instance.layer is Layer.WORK and instance.step.subflow is None:
-            is_held = instance.step.policy.once and await self.once_result(instance) is not None
-            return is_held or self._why_not_reusable(instance, earlier, is_retried) is None
-        given_alike = same([instance.data, instance.scope.inputs], [earlier.data, earlier.scope.inputs])
-        if not given_alike or any(changed_reads(instance, earlier)) or _in_later_attempt(instance):
-            return False
-        is_stale = instance.reuse.stale and not is_retried
-        return not is_stale and self._first_work_holds(instance.step, instance.address, earlier, is_retried)
+    async def _why_not_in_retry(self, instance: Instance, match: Match) -> str | None:
+        assert match.earlier
+        if not instance.step.uses_files:
+            return None
+        if changer := await self._changer_before(instance, match):
+            return f"{changer.address!r}, upstream, ran again and changed files"
+        if (worktree := instance.active_worktree) is None:
+            return None
+        if (before := worktree.opened.get("earlier")) and before["is_continued"]:
+            return self._trees.why_incomplete(match.earlier)
+        return await self._why_not_by_files(instance, match, None)
 
-    def _first_work_holds(self, step: Step, address: str, earlier: Instance, is_retried: bool) -> bool:
-        if (not is_retried and self.is_named(address)) or not same(fingerprint(step), fingerprint(earlier.step)):
-            return False
-        members = earlier.members if earlier.layer is Layer.ITEMS else earlier.members[:1]
-        firsts = [(step, f"{address}.{member.number}", member) for member in members]
-        if earlier.inner and step.subflow is not None:
-            graph, before = self._plan.subflows[step.subflow], earlier.inner.nodes
-            entries = (each for each in graph.steps if each.label not in graph.incoming and each.label in before)
-            firsts = [(each, f"{address}/{each.label}", before[each.label]) for each in entries]
-        if firsts:
-            return any(self._first_work_holds(*first, is_retried) for first in firsts)
-        return earlier.state is NodeState.COMPLETED and (self._plan.reuse.is_mocked or not _was_mocked(earlier))
+    async def _why_not_by_files(self, instance: Instance, match: Match, cache_key: str | None) -> str | None:
+        earlier, step = match.earlier, instance.step
+        assert earlier
+        if not step.uses_files:
+            return None
+        if instance.active_worktree and (
+            reason := self._trees.why_inseparable(earlier) or self._trees.why_incomplete(earlier)
+        ):
+            return reason
+        patterns, then = (each.policy.cache and each.policy.cache.files for each in (step, earlier.step))
+        if patterns == [] or (step.traits.pushes == "anytime" and not instance.active_worktree):
+            return None
+        if patterns and patterns == then and cache_key and earlier.reuse.cache_key:
+            return None if cache_key == earlier.reuse.cache_key else "a file that `cache.files` names has changed"
+        if instance.active_worktree:
+            return describe_changed(await self._trees.changed(instance, earlier, match.runs))
+        if not self._workspace.are_compared:
+            return None
+        return describe_changed(await self._workspace.changed_for_fork(earlier, match.runs))
+
+    async def _changer_before(self, instance: Instance, match: Match) -> Instance | None:
+        """Return something upstream that has worked in this run, and left other files than it did before."""
+        for each in _worked_before(instance):
+            if each.active_worktree:
+                now, then = each.files.after, (earlier := match.matcher.of(each)) and earlier.files.after
+                if not now or now["tree"] != (then or each.files.before or now)["tree"]:
+                    return each
+        return None if instance.active_worktree else await self._writer_before(instance)
+
+    async def _writer_before(self, instance: Instance) -> Instance | None:
+        """Return something upstream that has worked in this run, and may have changed the workspace."""
+        for each in _worked_before(instance):
+            if works_in_workspace(each) and await self._workspace.were_changed_by(each):
+                return each
+        return None
+
+    async def _with_files(self, instance: Instance, match: Match, found: Found) -> Found:
+        worktree, earlier = instance.active_worktree, match.earlier
+        assert earlier
+        if not worktree or not (instance.step.uses_files or instance.step.traits.asks):
+            return found
+        before = worktree.opened.get("earlier")
+        if match.is_retried and before and before["is_continued"] and not earlier.files.change:
+            return found  # its changes come with a later checkpoint, or with the earlier worktree as a whole
+        change = await self._trees.to_bring(instance, earlier, match.runs)
+        return replace(found, files=change, is_checked=found.is_checked and not worktree.has_earlier_files)
+
+    async def _going_on(self, instance: Instance, match: Match, reason: str) -> NotFound:
+        """Return what a retry starts with: an agent's files, and the conversation in which it was interrupted."""
+        earlier, worktree = match.earlier, instance.active_worktree
+        assert earlier
+        if not match.is_retried or in_later_attempt(instance) or difference(instance, earlier, match.matcher.names):
+            return NotFound(reason)
+        before, change = worktree and worktree.opened.get("earlier"), None
+        if worktree and not (before and before["is_continued"]):
+            return NotFound(reason)
+        keeps_files = earlier.step.traits.converses or not self._trees.is_separate(earlier)
+        if before and keeps_files and earlier.files.change and not before["has_extra_work"]:
+            try:
+                change = await self._trees.to_bring(instance, earlier)
+            except FoxflowError as error:
+                return NotFound(f"{reason}, and starts afresh, since {lacks_change(error)}")
+        was_cut_short = earlier.error and earlier.error["code"] in _INTERRUPTIONS
+        checkpoint = earlier.work.checkpoint if was_cut_short else None
+        return NotFound(reason, files=change, session=checkpoint and checkpoint.session)
 
 
-def _was_mocked(earlier: Instance) -> bool:
+def describe_changed(paths: Collection[str]) -> str | None:
+    """Return the reason for running a node whose files have changed, which names them."""
+    named, more = sorted(paths)[:_MOST_NAMED], len(paths) - _MOST_NAMED
+    return f"{', '.join(named)}{f' and {more:,} more' if more > 0 else ''} changed" if paths else None
+
+
+def was_mocked(earlier: Instance) -> bool:
     return earlier.reuse.source is not None and earlier.reuse.source["by"] == "mock"
 
 
-def _reuse(earlier: Instance, is_retried: bool) -> Found:
+def reused(earlier: Instance, match: Match) -> Found:
     """Return an earlier instance's result, with where the work was really done."""
+    by_retry = match.is_retried
     source: ResultSource = {
-        "by": "retry" if is_retried else "fork",
+        "by": "retry" if by_retry else "fork",
         "run_id": earlier.scope.run.id,
         "node": earlier.address,
     }
     if was := earlier.reuse.source:
         source = {**source, **was, "by": "set" if was["by"] == "set" else source["by"]}
-    fresh, saved = is_retried and earlier.reuse.fresh, earlier.usage or earlier.reuse.saved
-    return Found(source, earlier.result, earlier.error, fresh, saved, earlier.work.answer, earlier.work.session)
+    value, error = earlier.result, earlier.error
+    if _only_lacks_commit(earlier):
+        assert isinstance(earlier.held_result, NodeCompleted)
+        value, error = earlier.held_result.value, None
+    fresh, saved = by_retry and earlier.reuse.fresh, earlier.usage or earlier.reuse.saved
+    value = renamed(value, generated(match.matcher.names))
+    return Found(source, value, error, fresh, saved, earlier.work.answer, earlier.work.session)
 
 
-def _reuse_once(instance: Instance, earlier: Instance, is_retried: bool) -> Found:
-    found = _reuse(earlier, is_retried)
-    if found.error is None or earlier.reuse.source:
-        return found
-    remedy = f"it is a `once` node, so it runs again only with `foxflow flow fork --from {instance.address}`"
-    return replace(found, error=found.error | {"message": f"{found.error['message']}; {remedy}"})
-
-
-def _in_later_attempt(instance: Instance) -> bool:
+def in_later_attempt(instance: Instance) -> bool:
     """Say whether a sub-flow around it is being tried again, which would be pointless with the same results."""
-    above = instance.above
-    return above is not None and (above.work.tries > 1 or _in_later_attempt(above))
+    return any(above.work.tries > 1 for above in instance.lineage() if above is not instance)
+
+
+def _has_result(earlier: Instance) -> bool:
+    return earlier.state is NodeState.COMPLETED or _only_lacks_commit(earlier)
+
+
+def _only_lacks_commit(earlier: Instance) -> bool:
+    """Say whether an instance did its work, and then git failed for a reason that lies in none of its files."""
+    is_held = earlier.worktree and isinstance(earlier.held_result, NodeCompleted)
+    return bool(is_held and earlier.error and earlier.error["code"] != "ESTATE")
+
+
+def _followed_other_work(instance: Instance, match: Match) -> bool:
+    """Say whether, in a run that has no result for an instance, something before it ran. Older results predate that."""
+    nearest = next(filter(None, map(match.matcher.of, instance.lineage())), None)
+    if nearest is None or not instance.step.uses_files:
+        return False
+    is_around = nearest is not match.earlier and nearest.layer is not Layer.ITEMS
+    return bool(nearest.reuse.stale or (is_around and nearest.reuse.fresh))
+
+
+def _worked_before(instance: Instance) -> list[Instance]:
+    before = upstream(instance) if instance.reuse.stale else ()
+    return [each for each in before if each.work.tries and each.step.uses_files and each.layer is Layer.WORK]

@@ -1,63 +1,146 @@
 """Asking each source for an instance's result, in order of precedence."""
 
 import asyncio
-import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
 from foxflow.engine.addresses import node_matcher
-from foxflow.engine.plan import Plan
-from foxflow.engine.reuse import cache
+from foxflow.engine.reuse.cache import ResultCache
+from foxflow.engine.reuse.lineage import Lineage, Loader
 from foxflow.engine.reuse.mocks import Mocks, needs_mock, replayed
-from foxflow.engine.reuse.prior_runs import Loader, PriorRuns
+from foxflow.engine.reuse.once import OnceResults
+from foxflow.engine.reuse.prior_runs import PriorRuns
+from foxflow.engine.reuse.workspace_files import UnknownFilesError, WorkspaceFiles
+from foxflow.engine.reuse.worktree_files import WorktreeFiles
+from foxflow.engine.scheduler.files import keeps_checkout
 from foxflow.engine.scheduler.state import Instance, Layer, Run
+from foxflow.engine.store.database import Database
 from foxflow.engine.store.journal import Journal
+from foxflow.engine.template_context import template_context
+from foxflow.engine.worktree_names import mentioned, path_name
 from foxflow.executors.context import RunContext
+from foxflow.model.concurrency import KeyedLock
 from foxflow.model.errors import FoxflowError
+from foxflow.model.events import Event
 from foxflow.model.outcome import Found, NotFound
 
 _AT_ONCE = 64
+_deciding_once = KeyedLock()
+"""By a `once` node's key, so that of two runs that reach it together, the second finds what the first has decided."""
 
 
 class ResultResolver:
-    """Finds the results that one run can reuse."""
+    """Finds the results that one run can reuse. For a dry run it changes no file, and waits for no other run."""
 
-    def __init__(self, plan: Plan, run_context: RunContext, journal: Journal, load: Loader) -> None:
-        self._reuse = plan.reuse
-        self._context = run_context
-        self._journal = journal
-        self._given = [(node_matcher(plan, name), value) for name, value in plan.reuse.given.items()]
-        self._mocks = Mocks(plan)
-        self._prior_runs = PriorRuns(plan, partial(self._load_with_secrets, load))
-        self._exchanged: set[str] = set()
+    def __init__(
+        self,
+        run: Run,
+        context: RunContext,
+        database: Database,
+        load: Loader,
+        record: Callable[[Event], None],
+        *,
+        is_dry: bool = False,
+    ) -> None:
+        self._reuse = run.plan.reuse
+        self._context = context
+        self._journal = Journal(database)
+        self._is_dry = is_dry
+        self.lineage = lineage = Lineage(run, partial(self._load_with_secrets, load))
+        self.workspace_files = WorkspaceFiles(run, context, record)
+        self.worktree_files = WorktreeFiles(lineage, self.workspace_files, context)
+        self._given = [(node_matcher(run.plan, name), value) for name, value in self._reuse.given.items()]
+        self._mocks = Mocks(run.plan)
+        self._once = OnceResults(lineage, database)
+        self._prior_runs = PriorRuns(lineage, self.workspace_files, self.worktree_files, context)
+        self._cache = ResultCache(lineage, self._journal, self.workspace_files, self.worktree_files, context)
+        self._exchanged = {run.id}
         self._exchanging = asyncio.Lock()
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def look_up(self, instance: Instance) -> Found | NotFound:
-        """Return an instance's result from the first source that has one, or else why it has to work."""
-        if found := self._set(instance):
-            return found
-        if instance.layer is not Layer.WORK:
+        """Return an instance's result from the first source that has one, or else why it has to work.
+
+        The changes that come with it are in its worktree by then. The caller records the answer before any `await`.
+        """
+        given = self._set(instance)
+        if not given and instance.layer is not Layer.WORK:
             return NotFound()
-        async with self._slots:
-            if found := await self._mocked(instance):
-                return await self._with_freshness(instance, found)
-            earlier = await self._prior_runs.find(instance) if instance.step.subflow is None else NotFound()
-            return earlier if isinstance(earlier, Found) else await self._cached(instance, earlier)
+        is_once, ledger = instance.step.policy.once and not given and self._reuse.family, self._once.ledger
+        async with _deciding_once[f"{ledger.family} {ledger.key_of(instance)}"] if is_once else nullcontext():
+            mocked = None if given else await self._mocked(instance)
+            done = await self._once.find(instance, waits=not self._is_dry) if is_once and not mocked else None
+            async with self._holding_worktree(instance), self._slots:
+                if given:
+                    answer: Found | NotFound = await self._with_set_files(instance, given)
+                elif mocked:
+                    answer = await self._with_freshness(instance, mocked)
+                else:
+                    answer = await (self._with_files(instance, *done) if done else self._worked_out(instance))
+                if answer.files and instance.active_worktree and not self._is_dry:
+                    await self.worktree_files.put(instance.active_worktree, answer.files)
+                return answer
 
     async def look_up_without_data(self, instance: Instance) -> Found | None:
         """Return what an instance would be given whatever its data, for a dry run that does not reach it."""
         if found := self._set(instance) or self._mocks.find(instance):
             return found
-        return await self._prior_runs.once_result(instance) if instance.step.policy.once else None
+        done = await self._once.find(instance, waits=False) if instance.step.policy.once else None
+        return done and done[0]
 
-    def is_named(self, instance: Instance) -> bool:
-        """Say whether `--from` names an instance, or something around it."""
-        return self._prior_runs.is_named(instance.address)
+    def _holding_worktree(self, instance: Instance) -> AbstractAsyncContextManager[object]:
+        worktree = instance.active_worktree
+        return self.worktree_files.locks[worktree.opened["top"]] if worktree else nullcontext()
 
-    async def commit_to_resume(self, instance: Instance) -> str | None:
-        """Return the earlier run's commit that an instance's worktree goes on from, if any."""
-        return await self._prior_runs.commit_to_resume(instance, is_given=self._set(instance) is not None)
+    async def _worked_out(self, instance: Instance) -> Found | NotFound:
+        key = await self._cache.key_of(instance) if instance.step.policy.cache else None
+        answer = await self._prior_runs.find(instance, key) if instance.step.subflow is None else NotFound()
+        if isinstance(answer, Found):
+            return answer
+        if key and self._may_read_cache(instance):
+            if isinstance(hit := await self._cache.find(instance, key), Found):
+                await self._exchange_secrets(hit.source["run_id"])
+                return await self._with_freshness(instance, hit)
+            answer = replace(answer, reason=answer.reason or hit.reason)
+        return replace(answer, cache_key=key, needs=self._needed_checkouts(instance) or None)
+
+    async def _with_files(self, instance: Instance, found: Found, earlier: Instance | None) -> Found:
+        """Return a result that has to stand, with whatever is known of the changes that went with it."""
+        if earlier and instance.active_worktree:
+            with suppress(UnknownFilesError):
+                return replace(found, files=await self.worktree_files.to_bring(instance, earlier))
+        return found
+
+    async def _with_set_files(self, instance: Instance, found: Found) -> Found:
+        """Return a result that a person has set, with the files as the earlier run, or that person since, left them."""
+        if not ((worktree := instance.active_worktree) and worktree.files):
+            return found
+        before = worktree.opened.get("earlier")
+        if before and before["has_extra_work"] and not (worktree.has_checkout or worktree.has_earlier_files):
+            return replace(found, files={"before": worktree.files, "after": before["files"]})
+        async for match in self.lineage.matches(instance):
+            if match.earlier and match.earlier.active_worktree and match.matcher.has_same_items(instance):
+                return await self._with_files(instance, found, match.earlier)
+        return found
+
+    def _needed_checkouts(self, instance: Instance) -> list[str]:
+        """Return the addresses of the worktrees that have no checkout yet, and whose paths an instance is given."""
+        step, scope = instance.step, instance.scope
+        if not (scope.run.worktrees and (step.uses_files or step.traits.asks)):
+            return []
+        reads = (path for paths in step.reads.values() for path in paths if path[0] != "env")
+        named = mentioned([instance.data, template_context(reads, scope, instance, instance.data, {})])
+        return [
+            owner.address
+            for owner in (scope.run.worktrees if named else ())
+            if (worktree := owner.worktree) and path_name(worktree) in named and not worktree.has_checkout
+            if owner.ended
+            and worktree.committed
+            and keeps_checkout(owner)
+            and scope.run.instances.get(owner.address) is owner
+        ]
 
     async def _load_with_secrets(self, load: Loader, run_id: str) -> Run | None:
         await self._exchange_secrets(run_id)
@@ -77,30 +160,21 @@ class ResultResolver:
     async def _mocked(self, instance: Instance) -> Found | None:
         found, step = self._mocks.find(instance), instance.step
         if found is None and needs_mock(step) and self._reuse.replay:
-            found = replayed(instance, await self._prior_runs.matcher(self._reuse.replay))
+            found = replayed(instance, await self.lineage.matcher(self._reuse.replay))
         if found is None and needs_mock(step) and self._reuse.mocks_only:
             raise FoxflowError("EPOLICY", f"the {step.kind} {instance.address!r} has no mock", {"unmocked": True})
         if found and not found.error and step.policy.schema is not None:
-            await self._context.evaluator.check(step.policy.schema, found.value, "the mock")
+            async with self._slots:
+                await self._context.evaluator.check(step.policy.schema, found.value, "the mock")
         return found
-
-    async def _cached(self, instance: Instance, miss: NotFound) -> Found | NotFound:
-        if (policy := instance.step.policy.cache) is None:
-            return miss
-        key = await cache.key_of(instance, self._context)
-        if self._may_read_cache(instance):
-            since = 0.0 if policy.ttl is None else time.time() - policy.ttl
-            if hit := await self._journal.cached(key, since):
-                await self._exchange_secrets(hit.run_id)
-                found = Found({"by": "cache", "run_id": hit.run_id, "node": hit.node}, hit.value, saved=hit.usage)
-                return await self._with_freshness(instance, found)
-        return replace(miss, cache_key=key)
 
     def _may_read_cache(self, instance: Instance) -> bool:
         """Say whether a hit may be taken. One for a `flow` node would pass over what was asked of the nodes inside."""
         reuse = self._reuse
         may_hide = instance.step.subflow is not None and (reuse.again or reuse.given or reuse.is_mocked)
-        return not (reuse.no_cache or may_hide or self.is_named(instance))
+        return not (reuse.no_cache or may_hide or self.lineage.is_named(instance.address))
 
     async def _with_freshness(self, instance: Instance, found: Found) -> Found:
-        return replace(found, fresh=found.error is not None or await self._prior_runs.is_fresh(instance, found.value))
+        is_other_code = found.files is not None and found.files["before"]["tree"] != found.files["after"]["tree"]
+        is_fresh = found.error is not None or is_other_code or await self._prior_runs.is_fresh(instance, found.value)
+        return replace(found, fresh=is_fresh)

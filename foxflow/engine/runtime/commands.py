@@ -4,17 +4,19 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable
 from contextlib import aclosing
-from dataclasses import asdict
 from typing import Any, assert_never
 
 from foxflow.bus.output_bus import OutputBus
 from foxflow.engine.planning.inputs import complete_inputs
+from foxflow.engine.reuse import approvals
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.attempt_log import JournalAttemptLog
+from foxflow.engine.runtime.file_notes import FileNotes
 from foxflow.engine.runtime.hooks import HookRunner
 from foxflow.engine.runtime.prefetch import TransformPrefetcher
 from foxflow.engine.runtime.remote import Dispatcher
 from foxflow.engine.runtime.timers import sleep_unless_suspended, sleep_until
+from foxflow.engine.runtime.worktrees import WorktreeRunner
 from foxflow.engine.scheduler import commands, edges, listening
 from foxflow.engine.scheduler.scopes import default_output
 from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope
@@ -22,18 +24,15 @@ from foxflow.engine.template_context import template_context
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.process import stop_attempt
 from foxflow.executors.registry import execute_node
-from foxflow.executors.worktree import commit_worktree, open_worktree
 from foxflow.keeper import messages
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, logged_failure
 from foxflow.model.events import NO_NOTES, AttemptNotes
 from foxflow.model.language import Language, Snippet
 from foxflow.model.outcome import DEAD, Err, Ok, Outcome, Verdict
-from foxflow.model.policy import POLICY_KEYS, WorktreeSettings
+from foxflow.model.policy import POLICY_KEYS
 from foxflow.model.values import Json, Object
-from foxflow.model.waits import Wait
-from foxflow.model.worktree import Worktree, WorktreeCommit
-from foxflow.transforms.evaluator import render_settings
+from foxflow.model.waits import Wait, WaitForAnswer
 
 
 class CommandExecutor:
@@ -44,11 +43,14 @@ class CommandExecutor:
         run_context: RunContext,
         attempt_log: Callable[[Attempt], JournalAttemptLog],
         resolver: ResultResolver,
+        worktrees: WorktreeRunner,
         dispatcher: Dispatcher,
     ) -> None:
         self._context = run_context
         self._attempt_log = attempt_log
         self._resolver = resolver
+        self._worktrees = worktrees
+        self._notes = FileNotes(resolver.lineage.run, resolver.workspace_files)
         self._dispatcher = dispatcher
         self._secrets_kept = len(run_context.mask.spellings)
         self._hooks = HookRunner(run_context)
@@ -72,10 +74,14 @@ class CommandExecutor:
                 outcome = await self._attempt(command)
                 await self._keep_secrets()
                 return outcome
-            case commands.OpenWorktree():
-                return command.ok(await self._open_worktree(command.subject))
-            case commands.CommitWorktree():
-                return command.ok(await self._commit_worktree(command.subject))
+            case commands.OpenWorktree(subject=attempt):
+                return command.ok(await self._worktrees.open(attempt, self._attempt_context(attempt)))
+            case commands.TakeCheckpoint():
+                return command.ok(await self._worktrees.take_checkpoint(command.subject))
+            case commands.CommitWorktree(subject=attempt):
+                return command.ok(await self._worktrees.commit(attempt, self._attempt_context(attempt)))
+            case commands.NoteFiles():
+                await self._notes.after_work(is_last=command.is_last)
             case commands.Prepare():
                 return command.ok(await self._prepare(command.subject))
             case commands.LookUpResult():
@@ -102,6 +108,7 @@ class CommandExecutor:
             case commands.Finish():
                 return command.ok(await self._finish(command.subject, failed=command.failed))
             case commands.RunHook():
+                await self._notes.before_hook()
                 await self._hooks.run(command.subject)
             case commands.Interrupt():
                 await self._interrupt(command.subject)
@@ -130,6 +137,7 @@ class CommandExecutor:
         context = self._attempt_context(attempt)
         try:
             if not attempt.sent:
+                await self._notes.before_work(attempt)
                 await self._hooks.before_node(attempt, context)
             result = await self._work(attempt, context)
         except Exception as error:
@@ -167,26 +175,11 @@ class CommandExecutor:
         else:
             timeout = step.policy.timeout if step.traits.timeout is None else None
             result = await execute_node(step.kind, step.settings, context, timeout)
+        if isinstance(result, WaitForAnswer) and (changes := await approvals.changes_at(instance, self._context)):
+            return WaitForAnswer({**result.question, "changes": changes})
         if step.policy.schema is not None and not instance.work.push and not isinstance(result, Wait):
             await self._context.evaluator.check(step.policy.schema, result, "the result")
         return result
-
-    async def _open_worktree(self, attempt: Attempt) -> Worktree:
-        instance, plan = attempt.instance, attempt.instance.scope.run.plan
-        assert instance.step.policy.worktree
-        written, names = asdict(instance.step.policy.worktree), self._names(instance, ["worktree"], instance.data)
-        return await open_worktree(
-            await render_settings(self._context.evaluator, WorktreeSettings, written, names),
-            "HEAD" if instance.active_worktree else str(plan.commit),
-            await self._resolver.commit_to_resume(instance),
-            self._attempt_context(attempt),
-            is_rerun=bool(plan.reuse.retried or plan.reuse.origin),
-        )
-
-    async def _commit_worktree(self, attempt: Attempt) -> WorktreeCommit:
-        worktree, plan = attempt.instance.worktree, attempt.instance.scope.run.plan
-        assert worktree
-        return await commit_worktree(worktree.opened, plan.flow_name, self._attempt_context(attempt))
 
     async def _prepare(self, instance: Instance) -> Verdict:
         policy = instance.step.policy

@@ -15,6 +15,7 @@ from foxflow.engine.runtime.hubs import HubPool
 from foxflow.engine.runtime.remote import Cluster
 from foxflow.engine.runtime.run_secrets import KnownSecrets, learn_node_secrets
 from foxflow.engine.runtime.runner import Runner
+from foxflow.engine.runtime.worktrees import WorktreeRunner
 from foxflow.engine.scheduler.state import Run
 from foxflow.engine.store.database import DamagedError, Database
 from foxflow.engine.store.ended_runs import EndedRuns
@@ -125,8 +126,21 @@ class OpenRuns:
             umask=plan.umask,
         )
 
-    def resolver(self, plan: Plan, run_context: RunContext) -> ResultResolver:
-        return ResultResolver(plan, run_context, self._journal, self._state_if_kept)
+    def resolver(
+        self, run: Run, context: RunContext, dry_record: Callable[[Event], None] | None = None
+    ) -> ResultResolver:
+        """Return a run's resolver. A dry run gives what takes its events."""
+        record = dry_record or partial(self.record, run)
+        return ResultResolver(run, context, self._database, self._state_if_kept, record, is_dry=bool(dry_record))
+
+    def worktree_runner(self, run: Run, context: RunContext, resolver: ResultResolver) -> WorktreeRunner:
+        def is_in_use(top: str) -> bool:
+            others = (runner.run for runner in self.runners.values() if runner.run is not run)
+            return any(
+                owner.worktree and owner.worktree.opened["top"] == top for each in others for owner in each.worktrees
+            )
+
+        return WorktreeRunner(context, resolver, is_in_use)
 
     async def prepare(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Callable[[], Runner]:
         """Do all that a start has to wait for, and return the function that stores and launches the run at once."""
@@ -241,8 +255,9 @@ class OpenRuns:
         held = self.keeper.groups[run.id]
         context = self.run_context(run, inputs, held["env"])
         run.mask.add(held.get("secrets", ()))
-        resolver, dispatcher = self.resolver(run.plan, context), self._cluster.dispatcher(context)
-        runner = self.runners[run.id] = Runner(run, values, context, self._database, resolver, dispatcher)
+        resolver, dispatcher = self.resolver(run, context), self._cluster.dispatcher(context)
+        worktrees = self.worktree_runner(run, context, resolver)
+        runner = self.runners[run.id] = Runner(run, values, context, self._database, resolver, worktrees, dispatcher)
         runner.on_finished = partial(self._remove, runner)
         self._tasks[run.id] = self._group.create_task(runner.serve())
         return runner

@@ -12,6 +12,7 @@ from foxflow.engine.runtime.attempt_log import JournalAttemptLog
 from foxflow.engine.runtime.commands import CommandExecutor
 from foxflow.engine.runtime.remote import Dispatcher
 from foxflow.engine.runtime.timers import SuspendDetector
+from foxflow.engine.runtime.worktrees import WorktreeRunner
 from foxflow.engine.scheduler.commands import (
     CollectOutput,
     Command,
@@ -55,6 +56,7 @@ class Runner:
         run_context: RunContext,
         database: Database,
         resolver: ResultResolver,
+        worktrees: WorktreeRunner,
         dispatcher: Dispatcher,
     ) -> None:
         self.run = run
@@ -69,7 +71,7 @@ class Runner:
         self._database = database
         self._journal = JournalWriter(database, run, values)
         self._scheduler = Scheduler(run, partial(redact_event, run_context.mask))
-        self._executor = CommandExecutor(run_context, self._attempt_log, resolver, dispatcher)
+        self._executor = CommandExecutor(run_context, self._attempt_log, resolver, worktrees, dispatcher)
         self._group: asyncio.TaskGroup | None = None
         self._outstanding: dict[Command, asyncio.Task[None] | None] = {}
         """A command has no task before `serve` has begun, or after `suspend`."""

@@ -13,7 +13,7 @@ from foxflow.model.events import NO_NOTES, AttemptNotes, Event
 from foxflow.model.outcome import Found, NotFound, Ok, Outcome, Verdict
 from foxflow.model.values import Json
 from foxflow.model.waits import Wait
-from foxflow.model.worktree import Worktree, WorktreeCommit
+from foxflow.model.worktree import Files, Worktree, WorktreeCommit
 
 S = TypeVar("S", bound=Subject)
 T = TypeVar("T")
@@ -78,7 +78,19 @@ class Execute(BaseCommand[Attempt, Json | Wait]):
 
 @dataclass(frozen=True, slots=True)
 class OpenWorktree(BaseCommand[Attempt, Worktree]):
-    """Make an instance's worktree, or join the attempt that is making it."""
+    """Make an instance's worktree or a checkout that it needs, or join the attempt that is making it."""
+
+
+@dataclass(frozen=True, slots=True)
+class TakeCheckpoint(BaseCommand[Instance, Files]):
+    """Record the files that an instance has left in the worktree around it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NoteFiles(BaseCommand[Run, None]):
+    """Record the files that the run has left in the workspace. Unless it is the `last` time, more work may be near."""
+
+    is_last: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +156,8 @@ Command: TypeAlias = (
     | CollectOutput
     | Execute
     | OpenWorktree
+    | TakeCheckpoint
+    | NoteFiles
     | CommitWorktree
     | Listen
     | Interrupt

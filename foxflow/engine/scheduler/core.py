@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, assert_never
 
-from foxflow.engine.scheduler import attempts, budgets, hooks, instances, scopes, worktrees
+from foxflow.engine.scheduler import attempts, budgets, hooks, instances, lookups, scopes, worktrees
 from foxflow.engine.scheduler.commands import NOTHING, BaseCommand, Command, Next, Ready, Record, Want
 from foxflow.engine.scheduler.fold import apply
-from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope, Subject
+from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Phase, Run, Scope, Subject
 from foxflow.model.events import Entry, Event
 from foxflow.model.outcome import Outcome
 from foxflow.model.traits import Lane
@@ -116,11 +116,16 @@ class Scheduler:
         for lane, queue in self._queues.items():
             while queue and self.run.busy[lane] < self._slots[lane]:
                 instance = queue.take()
-                if not instance.is_past_work:
-                    if pause := budgets.pause_if_spent(self.run):
-                        queue.add(instance)
-                    self._record([pause or instances.start(instance)], now, decision)
-                    return True
+                if instance.phase is not Phase.QUEUED or lookups.awaits_checkout(instance):
+                    continue
+                if instance.lane != lane or lookups.is_due(instance):  # another has made the checkout that it needed
+                    self.run.touch(instance)
+                elif pause := budgets.pause_if_spent(self.run):
+                    queue.add(instance)
+                    self._record([pause], now, decision)
+                else:
+                    self._record([instances.start(instance)], now, decision)
+                return True
         return False
 
 

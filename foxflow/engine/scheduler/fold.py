@@ -9,6 +9,7 @@ from typing import assert_never
 from foxflow.engine.plan import Plan
 from foxflow.engine.scheduler import (
     budgets,
+    files,
     hooks,
     interruptions,
     listening,
@@ -19,7 +20,7 @@ from foxflow.engine.scheduler import (
     working_time,
     workspace_writes,
 )
-from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Push, Run, Scope, WorktreeState
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Push, Run, Scope
 from foxflow.model import events
 from foxflow.model.attempt import Checkpoint, make_attempt_id
 from foxflow.model.errors import Failure
@@ -69,6 +70,7 @@ def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, 
         case events.EnvironmentLost():
             run.state, run.pause_reason, run.env_lost = "paused", event.reason, True
             _lose_local_attempts(run, event.lost)
+            files.lose_track(run)
             working_time.add_break(run, run.changed_at, at)  # nothing tells how much later the machine went off
         case events.RunBlocking():
             run.is_blocking, run.pause_reason = True, event.error["message"]
@@ -76,7 +78,7 @@ def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, 
             working_time.add_break(run, event.since, at)
         case events.RunResumed():
             run.state, run.pause_reason, run.env_lost, run.is_blocking = "running", None, False, False
-            run.budget = event.budget or run.budget
+            run.budget, run.activity = event.budget or run.budget, run.activity + 1
         case events.RunAdopted():
             run.keeper = event.keeper
         case events.RunStopping():
@@ -89,6 +91,9 @@ def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, 
                 _abandon_work(run, event.error, at)
         case events.HookEnded():
             hooks.end(run, event)
+            run.activity += 1
+        case events.FilesNoted():
+            files.take_note(run, event)
         case events.PushKept():
             run.early_pushes[event.place.address] = Push(event.value, at)
         case _:
@@ -116,6 +121,8 @@ def _apply_to_instance(instance: Instance, event: InstanceEvent, at: float) -> N
             instance.data = instance.data if instance.step.policy.input is None else event.value
         case events.NodeFresh():
             instance.reason, instance.reuse.looked_up, instance.reuse.cache_key = event.reason, True, event.cache_key
+            instance.work.checkpoint = event.session and Checkpoint(event.session)
+            files.take_fresh(instance, event)
         case events.ItemsExpanded():
             tree.open_items(instance, event.value)
         case events.RoundsExpanded():
@@ -135,11 +142,13 @@ def _apply_to_instance(instance: Instance, event: InstanceEvent, at: float) -> N
         case events.WorktreeOpening():
             instance.move_to(Phase.OPENING)
             instance.state, instance.started_at = NodeState.RUNNING, instance.started_at or at
-            _begin_attempt(instance, "process", at).task = "open"
+            (attempt := _begin_attempt(instance, "process", at)).task = "open"
+            files.begin_opening(attempt, event.of)
+        case events.FilesCheckpointed():
+            files.take_checkpoint(instance, event.value)
         case events.NodeEnding():
-            assert instance.worktree
             instance.move_to(Phase.ENDING)
-            instance.worktree.held_result = event.result
+            instance.held_result = event.result
             _take_result(instance, event.result)
         case events.WorktreeCommitting():
             instance.move_to(Phase.COMMITTING)
@@ -169,13 +178,12 @@ def _apply_to_attempt(attempt: Attempt, event: AttemptEvent, at: float) -> None:
         case events.QuestionWithdrawn():
             questions.close_question(attempt, at)
         case events.WorktreeOpened():
-            instance.move_to(Phase.REPEATING if instance.layer is Layer.ROUNDS else Phase.QUEUED)
-            instance.worktree = WorktreeState(event.value)
+            files.take_opened(attempt, event.value)
             _end_attempt(attempt)
         case events.WorktreeCommitted():
             assert instance.worktree
             instance.move_to(Phase.ENDING)
-            instance.worktree.committed = event.value
+            files.take_committed(instance.worktree, event.value)
             _end_attempt(attempt)
         case events.AttemptSent():
             attempt.sent = True
@@ -222,10 +230,11 @@ def _start(instance: Instance, at: float) -> None:
     instance.state, instance.started_at = NodeState.RUNNING, instance.started_at or at
     work = instance.work
     work.not_before = None
+    files.begin(instance)
     if instance.layer is Layer.WORK:
         tree.forget_children(instance)
         work.tries += 1
-        attempt = _begin_attempt(instance, instance.lane, at)
+        attempt = _begin_attempt(instance, instance.step.traits.lane, at)
         work.attempt_id, work.worker = attempt.id, None
         sessions.assign(attempt)
         if workspace_writes.works_in_workspace(instance):
@@ -258,6 +267,9 @@ def _take_result(instance: Instance, result: events.NodeResult) -> None:
     """Keep what comes with a result, and end the attempt that gave it unless its agent is still running."""
     if not isinstance(result, events.NodeCanceled) and result.reused:
         lookups.take_reused(instance, result.reused, result.notes.session)
+        files.take_reused(instance, result.reused)
+    if (attempt := instance.work.attempt) and not isinstance(result, events.NodeCompleted):
+        instance.work.checkpoint = interruptions.checkpoint(attempt)
     if instance.work.attempt and not (isinstance(result, events.NodeCompleted) and result.lingers):
         _end_attempt(instance.work.attempt, result.notes)
 
@@ -265,6 +277,7 @@ def _take_result(instance: Instance, result: events.NodeResult) -> None:
 def _end(instance: Instance, state: NodeState, at: float) -> None:
     instance.move_to(Phase.ENDED)
     instance.state, instance.ended_at = state, at
+    files.end(instance)
     if instance.parent:
         tree.member_ended(instance.parent, instance)
     else:
@@ -288,6 +301,7 @@ def _end_attempt(attempt: Attempt, notes: AttemptNotes = NO_NOTES) -> None:
     run.workspace_attempts.discard(attempt.id)
     _free_slot(attempt)
     run.touch(instance)
+    files.end_attempt(attempt)
     if notes.position is not None:
         listening.mark_taken(attempt, notes.position)
     if notes.session:

@@ -47,6 +47,8 @@ def advance(instance: Instance, now: float) -> Next:
         case Phase.BLOCKED | Phase.BYPASSED | Phase.PREPARING | Phase.QUEUED:
             return _before_work(instance, now)
         case Phase.REPEATING:
+            if lookups.awaits_checkout(instance) and instance.repetition is None:
+                return NOTHING
             return fanouts.advance(instance) if instance.layer is Layer.ITEMS else loops.advance(instance)
         case Phase.ENDING:
             return worktrees.advance_ending(instance)
@@ -58,6 +60,8 @@ def start(instance: Instance) -> Event:
     """Return the event that starts an instance which has been given a slot."""
     if instance.lacks_worktree:
         return WorktreeOpening(instance.place)
+    if missing := instance.missing_checkout:
+        return WorktreeOpening(instance.place, of=missing.owner.address)
     number = instance.work.tries + 1 if instance.layer is Layer.WORK else None
     return NodeStarted(Place(instance.address, instance.step.id, number))
 
@@ -71,6 +75,8 @@ def _before_work(instance: Instance, now: float) -> Next:
         return Record(_bypassed(instance, joined))
     if instance.phase is Phase.PREPARING:
         return Want(Prepare(instance, _prepared))
+    if lookups.awaits_checkout(instance):
+        return NOTHING
     if (not_before := instance.work.not_before) is not None and now < not_before:
         return Want(Timer(instance, no_events, at=not_before))
     return READY

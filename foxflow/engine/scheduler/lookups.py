@@ -12,7 +12,16 @@ def is_due(instance: Instance) -> bool:
     """Say whether to look now, once it has its worktree. Only `--set` can stand for all of a node's items or rounds."""
     reuse = instance.scope.run.plan.reuse
     wanted = (reuse.has_sources or instance.step.policy.cache) if instance.layer is Layer.WORK else reuse.given
-    return bool(wanted) and not (instance.reuse.looked_up or instance.stop_reason or instance.lacks_worktree)
+    if not wanted or instance.reuse.looked_up or instance.stop_reason or instance.lacks_worktree:
+        return False
+    return not instance.missing_checkout and not awaits_checkout(instance)
+
+
+def awaits_checkout(instance: Instance) -> bool:
+    """Say whether another instance is making the checkout of a worktree that this one is in, or needs."""
+    if not instance.scope.run.worktrees:
+        return False
+    return any(worktree and worktree.opener for worktree in (instance.active_worktree, instance.missing_checkout))
 
 
 def conclude(instance: Instance, outcome: Outcome[Found | NotFound]) -> list[Event]:
@@ -20,9 +29,9 @@ def conclude(instance: Instance, outcome: Outcome[Found | NotFound]) -> list[Eve
     if isinstance(outcome, Err):
         return [NodeErrored(instance.place, outcome.error)]
     if isinstance(found := outcome.value, NotFound):
-        return [NodeFresh(instance.place, found.reason, found.cache_key)]
+        return [NodeFresh(instance.place, found.reason, found.cache_key, found.files, found.session, found.needs)]
     answer = found.answer and Answer(found.answer.approved, found.answer.comment)
-    reused = Reused(found.source, found.fresh, found.saved, answer)
+    reused = Reused(found.source, found.fresh, found.saved, answer, found.files, found.is_checked)
     notes = AttemptNotes(found.session and found.session._replace(id=None))  # the CLI's own has gone on since
     if found.error:
         return [NodeErrored(instance.place, found.error, notes, reused)]
@@ -33,6 +42,7 @@ def take_reused(instance: Instance, reused: Reused, session: Session | None) -> 
     """Keep what came with a result from elsewhere."""
     run = instance.scope.run
     instance.reuse.source, instance.reuse.saved, instance.work.answer = reused.source, reused.saved, reused.answer
+    instance.reuse.is_checked = reused.is_checked
     if reused.saved:
         run.saved = run.saved.plus(reused.saved)
     if session:

@@ -1,7 +1,7 @@
 """The rules for a scope and for the run: failing fast, the run's deadline, and how it ends."""
 
-from foxflow.engine.scheduler import edges, working_time
-from foxflow.engine.scheduler.commands import NOTHING, Finish, Next, Record, Timeout, Want
+from foxflow.engine.scheduler import edges, files, working_time
+from foxflow.engine.scheduler.commands import NOTHING, Finish, Next, NoteFiles, Record, Timeout, Want, no_events
 from foxflow.engine.scheduler.failures import cancel_all, scope_error
 from foxflow.engine.scheduler.state import NodeState, Run, Scope
 from foxflow.model import graph
@@ -26,14 +26,20 @@ def advance_run(run: Run) -> Next:
     """Say what comes next for the run itself."""
     if run.ended_at is not None:
         return NOTHING
+    # A paused run stays open with nothing left to do, or the `start` meant to resume it would begin a new one.
+    is_over = not (run.root.unsettled or run.attempts or run.hook_runs or run.is_resumable)
+    has_written = files.is_writing(run) and not files.has_writers(run)
+    noting = (NoteFiles(run, no_events, is_last=is_over),) if has_written else ()
+    if is_over and noting:
+        return Want(*noting)
     if end := run.ending:
         return NOTHING if run.hook_runs else Record(RunFinished(end.state, end.usage, end.value, end.error))
-    # A paused run stays open with nothing left to do, or the `start` meant to resume it would begin a new one.
-    if not (run.root.unsettled or run.attempts or run.hook_runs or run.is_resumable):
+    if is_over:
         return Want(Finish(run, _finished, failed=scope_error(run.root) is not None))
     if run.stop_reason or run.plan.timeout is None or run.at_rest_since is not None:
-        return NOTHING
-    return Want(Timeout(run, _timed_out, at=working_time.deadline(run.started_at, run.plan.timeout, run.breaks)))
+        return Want(*noting) if noting else NOTHING
+    deadline = working_time.deadline(run.started_at, run.plan.timeout, run.breaks)
+    return Want(Timeout(run, _timed_out, at=deadline), *noting)
 
 
 def default_output(scope: Scope) -> Json:

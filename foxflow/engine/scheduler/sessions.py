@@ -9,14 +9,24 @@ def assign(attempt: Attempt) -> None:
 
     Two agents in one session would hear each other, so the second, and each item of a fan-out, gets a copy.
     """
-    instance, label = attempt.instance, attempt.instance.step.traits.continues
-    source = instance if label == "self" else instance.scope.nearest(label) if label else None
-    if source is None or (slot := instance.scope.run.sessions.get(_key(source))) is None:
+    source = _source(instance := attempt.instance)
+    if source is None or (slot := slot_for(instance)) is None:
         return
     if source.rank == instance.rank and (slot.holder is None or slot.holder.ended):
         slot.holder, attempt.session_slot, attempt.session = attempt, slot, slot.session
     else:
         attempt.session = slot.session._replace(id=None)
+
+
+def slot_for(instance: Instance) -> SessionSlot | None:
+    """Return the conversation that an instance would continue."""
+    source = _source(instance)
+    return instance.scope.run.sessions.get(_key(source)) if source else None
+
+
+def _source(instance: Instance) -> Instance | None:
+    label = instance.step.traits.continues
+    return instance if label == "self" else instance.scope.nearest(label) if label else None
 
 
 def save(instance: Instance, resumed: SessionSlot | None, session: Session) -> None:

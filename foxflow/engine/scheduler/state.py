@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, OrderedDict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Literal, NamedTuple, TypeAlias
@@ -20,7 +20,7 @@ from foxflow.model.traits import Lane
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json
 from foxflow.model.waits import Answer, Question, Wait, WaitForAnswer
-from foxflow.model.worktree import Worktree, WorktreeCommit
+from foxflow.model.worktree import FileChange, Files, Worktree, WorktreeCommit
 
 RunState: TypeAlias = Literal["running", "paused"] | FinalState
 
@@ -49,13 +49,13 @@ class Phase(StrEnum):
     QUEUED = auto()
     """It has its data, and may wait for a result to reuse, for a delay, or for a slot."""
     OPENING = auto()
-    """Its worktree is being made."""
+    """Its worktree is being made, or a checkout that it needs."""
     WORKING = auto()
     """It has an attempt, which may be waiting."""
     REPEATING = auto()
     """Its items or its rounds are under way."""
     ENDING = auto()
-    """Its work is over, and its result is held back while it has a worktree to commit."""
+    """Its work is over, and its result is held back while it has a checkpoint to take or a worktree to commit."""
     COMMITTING = auto()
     """Its worktree is being committed."""
     ENDED = auto()
@@ -66,7 +66,7 @@ TRANSITIONS: Mapping[Phase, Collection[Phase]] = {
     Phase.BYPASSED: (Phase.ENDED,),
     Phase.PREPARING: (Phase.QUEUED, Phase.ENDED),
     Phase.QUEUED: (Phase.OPENING, Phase.WORKING, Phase.REPEATING, Phase.ENDING, Phase.ENDED),
-    Phase.OPENING: (Phase.QUEUED, Phase.REPEATING, Phase.ENDED),
+    Phase.OPENING: (Phase.QUEUED, Phase.REPEATING, Phase.ENDING, Phase.ENDED),
     Phase.WORKING: (Phase.QUEUED, Phase.ENDING, Phase.ENDED),
     Phase.REPEATING: (Phase.ENDING, Phase.ENDED),
     Phase.ENDING: (Phase.COMMITTING, Phase.ENDED),
@@ -100,6 +100,15 @@ class Interval(NamedTuple):
 
     begin: float
     end: float
+
+
+class NotedFiles(NamedTuple):
+    """The files of the workspace at one point of a run. The fields are those of `FilesNoted`."""
+
+    seq: int
+    tree: str | None
+    head: str | None
+    is_writing: bool
 
 
 class SpendingKey(NamedTuple):
@@ -167,6 +176,12 @@ class Run:
     """The times in which such an attempt or a hook was under way. One that has not ended lasts until infinity."""
     process_times: list[Interval] = field(default_factory=list)
     """Likewise, the times in which an attempt had processes, wherever they worked."""
+    noted_files: list[NotedFiles] = field(default_factory=list)
+    activity: int = 0
+    """Grows whenever files may have changed: work has ended, or a wait or a pause has."""
+    worktrees: list[Instance] = field(default_factory=list)
+    """The instances that have had a worktree of their own."""
+    worktree_names: set[str] = field(default_factory=set)
     awaits_before_run: bool = False
     """Its `before_run` hook has not yet let it begin."""
     ending: RunEnding | None = None
@@ -246,7 +261,7 @@ class WorkState:
     lost_keepers: int = 0
     """How many of those were lost with the keeper alone."""
     checkpoint: Checkpoint | None = None
-    """Where a lost attempt had got to, for the one that follows it."""
+    """Where an attempt that was cut short had got to, for the one that follows it, in this run or in a retry."""
     not_before: float | None = None
     """The time before which the next attempt does not start."""
     worker: str | None = None
@@ -267,6 +282,8 @@ class ReuseState:
     cache_key: str | None = None
     source: ResultSource | None = None
     saved: Usage | None = None
+    is_checked: bool = False
+    """It was reused, and all that it depends on was found to be the same."""
     fresh: bool = False
     """It, or something inside it, was worked out or set in this run."""
     stale: str | None = None
@@ -274,13 +291,52 @@ class ReuseState:
 
 
 @dataclass(eq=False, repr=False, slots=True)
+class FileState:
+    """The part of an instance that says which files it worked on, and which it left."""
+
+    began: int = 0
+    """With `ended`: the numbers of the events between which it may have changed files."""
+    ended: int = 0
+    noted: int | None = None
+    """In the workspace: which of the run's `noted_files` it worked on."""
+    before: Files | None = None
+    """In a worktree: the files that its change starts from."""
+    seen: Files | None = None
+    """Those that it started on. They have more if it goes on with an earlier run's work."""
+    after: Files | None = None
+    is_settled: bool = False
+    """`after` is final, even if it is not known."""
+    worktree_name: str | None = None
+    needs: Sequence[WorktreeState] = ()
+    """The worktrees, other than those around it, whose checkouts it needs."""
+
+    @property
+    def change(self) -> FileChange | None:
+        return {"before": self.before, "after": self.after} if self.before and self.after else None
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class WorktreeState:
     """The part of an instance that has a worktree of its own, once that is made."""
 
+    owner: Instance
     opened: Worktree
-    held_result: NodeResult | None = None
-    """How the instance will end, once the worktree is committed."""
+    files: Files | None
+    """Its latest checkpoint. One that foxflow 0.1 made has none."""
+    has_checkout: bool
+    has_earlier_files: bool = False
+    """It has been given all that the earlier run's worktree holds, so a reused node brings nothing more."""
+    opener: Attempt | None = None
+    """The attempt that is making its checkout."""
+    needed_by: list[Instance] = field(default_factory=list)
+    steps: list[Instance] = field(default_factory=list)
+    """The instances that have worked on its files, or have brought an earlier run's work."""
     committed: WorktreeCommit | None = None
+
+    @property
+    def final_files(self) -> Files | None:
+        """What its commit has or, until there is one, its latest checkpoint."""
+        return self.committed.get("files") if self.committed else self.files
 
     @property
     def path(self) -> str:
@@ -336,10 +392,13 @@ class Instance:
     reason: str | None = None
     """Why it was skipped, or why it was not reused."""
     usage: Usage | None = None
+    held_result: NodeResult | None = None
+    """How it will end, once its files are in a checkpoint or a commit."""
 
     edges: EdgeState = field(default_factory=EdgeState)
     work: WorkState = field(default_factory=WorkState)
     reuse: ReuseState = field(default_factory=ReuseState)
+    files: FileState = field(default_factory=FileState)
     worktree: WorktreeState | None = None
     repetition: Repetition | None = None
     inner: Scope | None = None
@@ -366,7 +425,7 @@ class Instance:
     @property
     def lane(self) -> Lane:
         """The lane in which its next attempt needs a slot."""
-        if self.lacks_worktree:
+        if self.lacks_worktree or self.missing_checkout:
             return "process"
         return self.step.traits.lane if self.layer is Layer.WORK else "free"
 
@@ -383,6 +442,26 @@ class Instance:
         return self.worktree or (self.above.active_worktree if self.above else None)
 
     @property
+    def missing_checkout(self) -> WorktreeState | None:
+        """The next worktree that has to get its checkout before this can work, or be looked up by its `cache.files`."""
+        step = self.step
+        if not self.scope.run.worktrees or self.layer is not Layer.WORK or self.lacks_worktree:
+            return None
+        names_files = bool(step.policy.cache and step.policy.cache.files)
+        works_on_files = self.reuse.looked_up and (step.uses_files or step.traits.asks)
+        own = self.active_worktree if names_files or works_on_files else None
+        missing = next((each for each in (own, *self.files.needs) if each and not each.has_checkout), None)
+        while missing and (source := missing.owner.copies_from) and not source.has_checkout:
+            missing = source
+        return missing
+
+    @property
+    def copies_from(self) -> WorktreeState | None:
+        """The worktree from which its own takes what `copy` names."""
+        copies = self.step.policy.worktree and self.step.policy.worktree.copy
+        return self.above.active_worktree if copies and self.above else None
+
+    @property
     def members(self) -> list[Instance]:
         """Its items or its rounds."""
         return self.repetition.members if self.repetition else []
@@ -396,6 +475,12 @@ class Instance:
     def children(self) -> Collection[Instance]:
         """Its items, its rounds, or the nodes of its sub-flow."""
         return self.inner.nodes.values() if self.inner else self.members
+
+    def subtree(self) -> Iterator[Instance]:
+        """Yield it, and all that is inside it."""
+        yield self
+        for child in self.children:
+            yield from child.subtree()
 
     @property
     def path(self) -> str:
@@ -447,6 +532,8 @@ class Attempt:
     """The lane whose slot it holds."""
     task: Literal["work", "open", "commit"] = "work"
     """The instance's own work, or the making or the committing of its worktree."""
+    checks_out: WorktreeState | None = None
+    """The worktree that it gives a checkout, if that is all that it opens."""
     stop_reason: Failure | None = None
     is_free: bool = False
     """It was lost with the machine, so the next attempt does not count against `retry`."""

@@ -9,8 +9,7 @@ from foxflow.engine.scheduler.state import Instance, Interval, Run
 def works_in_workspace(instance: Instance) -> bool:
     """Say whether an instance's work may write files, and does so on this machine and outside of a worktree."""
     step, cwd = instance.step, str(instance.step.settings.get("cwd"))
-    is_external = step.traits.pushes == "anytime"
-    if not (step.traits.lane == "process" or is_external or (step.kind == "transform" and not step.traits.pure)):
+    if not step.uses_files:
         return False
     may_leave_worktree = os.path.isabs(cwd) or cwd.startswith(("~", "..", "{"))
     return not step.policy.runs_on and (may_leave_worktree or not instance.active_worktree)

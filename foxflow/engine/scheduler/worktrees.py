@@ -1,11 +1,21 @@
 """The rules for a `worktree`. Making it and committing it are attempts, before and after the instance's own work."""
 
-from foxflow.engine.scheduler.commands import CommitWorktree, Interrupt, Next, OpenWorktree, Record, Want
+from foxflow.engine.scheduler import files
+from foxflow.engine.scheduler.commands import (
+    CommitWorktree,
+    Interrupt,
+    Next,
+    OpenWorktree,
+    Record,
+    TakeCheckpoint,
+    Want,
+)
 from foxflow.engine.scheduler.state import Attempt, Instance, Run
 from foxflow.model.errors import Failure
 from foxflow.model.events import (
     AttemptSettled,
     Event,
+    FilesCheckpointed,
     NodeCanceled,
     NodeCompleted,
     NodeEnding,
@@ -16,21 +26,23 @@ from foxflow.model.events import (
     WorktreeOpened,
 )
 from foxflow.model.outcome import Ok, Outcome
-from foxflow.model.worktree import Worktree, WorktreeCommit
+from foxflow.model.worktree import Files, Worktree, WorktreeCommit
 
 
 def hold_result(run: Run, event: Event) -> Event:
-    """Hold back the end of an instance that has a worktree, until that is committed."""
+    """Hold back the end of an instance that has worked in a worktree, until its files are on record."""
     if not isinstance(event, NodeResult):
         return event
-    worktree = run.instances[event.place.address].worktree
-    return NodeEnding(event.place, event) if worktree and not worktree.held_result else event
+    instance = run.instances[event.place.address]
+    is_held = (instance.worktree or files.awaits_checkpoint(instance)) and not instance.held_result
+    return NodeEnding(event.place, event) if is_held else event
 
 
 def advance_ending(instance: Instance) -> Next:
-    """Commit, and then end with the held result. No pause or stop holds the commit back, since it keeps the work."""
-    assert instance.worktree
-    if not instance.worktree.committed:
+    """Record the files, and then end with the held result. That keeps the work, so no pause or stop delays it."""
+    if files.awaits_checkpoint(instance):
+        return Want(TakeCheckpoint(instance, _checkpointed))
+    if instance.worktree and not instance.worktree.committed:
         return Record(WorktreeCommitting(instance.place))
     held = _held_result(instance)  # what came with it was folded when it was held
     if isinstance(held, NodeCompleted):
@@ -48,9 +60,15 @@ def advance_attempt(attempt: Attempt) -> Next:
 
 
 def _held_result(instance: Instance) -> NodeResult:
-    assert instance.worktree
-    assert instance.worktree.held_result
-    return instance.worktree.held_result
+    assert instance.held_result
+    return instance.held_result
+
+
+def _checkpointed(instance: Instance, outcome: Outcome[Files]) -> list[Event]:
+    """A failure here fails nothing: a later node may finish a merge that this one began, and the commit will tell."""
+    if isinstance(outcome, Ok):
+        return [FilesCheckpointed(instance.place, outcome.value)]
+    return [FilesCheckpointed(instance.place, None, outcome.error["message"])]
 
 
 def _opened(attempt: Attempt, outcome: Outcome[Worktree]) -> list[Event]:
@@ -59,8 +77,7 @@ def _opened(attempt: Attempt, outcome: Outcome[Worktree]) -> list[Event]:
         return [WorktreeOpened(attempt.place, attempt.id, outcome.value)]
     if instance.stop_reason:
         return [NodeCanceled(instance.place, instance.stop_reason)]
-    assert instance.step.policy.worktree
-    if outcome.error["code"] == "ELOST" and not instance.step.policy.worktree.branch:  # a given name may be taken now
+    if outcome.error["code"] == "ELOST":
         return [AttemptSettled(attempt.place, attempt.id)]
     return [NodeErrored(instance.place, outcome.error)]
 

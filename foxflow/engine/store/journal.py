@@ -10,6 +10,7 @@ from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.lookups import is_genuine
 from foxflow.engine.scheduler.state import Run, RunState
 from foxflow.engine.store.database import Database, decoding
+from foxflow.engine.store.once import OnceLedger
 from foxflow.engine.store.secrets import SecretFinder, search_for_secrets, stored_secrets
 from foxflow.model.errors import Failure, logged_failure
 from foxflow.model.event_records import EventRecord, from_record, to_record
@@ -40,6 +41,7 @@ class RunSummary(NamedTuple):
 class CachedResult(NamedTuple):
     """A result in the cache: where it was worked out, and what it cost."""
 
+    key: str
     run_id: str
     node: str
     value: Json
@@ -73,6 +75,7 @@ class JournalWriter:
         self._run = run
         self._values = values
         self._secrets = SecretFinder(database, run.id, run.mask, is_new=not run.seq)
+        self._once = OnceLedger(database, run)
 
     def append(self, entries: Sequence[Entry]) -> None:
         run = self._run
@@ -93,7 +96,10 @@ class JournalWriter:
                     "UPDATE runs SET state = ?, started_at = ?, ended_at = ? WHERE id = ?",
                     (run.state, run.started_at, run.ended_at, run.id),
                 )
-            elif isinstance(entry.event, NodeCompleted):
+                continue
+            if (instance := run.instances.get(place.address)) and instance.step.policy.once:
+                self._once.follow(instance, entry.event)
+            if isinstance(entry.event, NodeCompleted):
                 self._cache_result(place, entry)
             elif isinstance(entry.event, AttemptSettled):
                 self._update_cached_usage(place)
@@ -209,16 +215,21 @@ class Journal:
         with decoding(f"the run {run_id}"):
             return [await self._record(run_id, _without_large_value(row)) for row in reversed(rows)]
 
-    async def cached(self, key: str, since: float) -> CachedResult | None:
-        """Return the result under a cache key, if it is no older than `since`."""
-        query = "SELECT run_id, seq, usage FROM cache WHERE key = ? AND at >= ?"
-        for run_id, seq, usage in await self._db.read(query, key, since):
+    async def cached(self, key: str, since: float, limit: int) -> list[CachedResult]:
+        """Return the results that are no older than `since`: that under a key, then the newest with another tree."""
+        stem, has_tree, _ = key.partition(":")
+        query = (
+            "SELECT key, run_id, seq, usage FROM cache WHERE key BETWEEN ? AND ? AND at >= ?"
+            " ORDER BY key = ? DESC, at DESC LIMIT ?"
+        )
+        keys, results = (f"{stem}:", f"{stem};") if has_tree else (key, key), []
+        for found, run_id, seq, usage in await self._db.read(query, *keys, since, key, limit):
             for row in await self._db.read(f"{_EVENTS} AND seq = ?", run_id, seq):
                 with decoding(f"the run {run_id}"):
                     record, spent = await self._record(run_id, row), json.loads(usage)
                 assert record.place
-                return CachedResult(run_id, record.place.address, record.value, spent and Usage(*spent))
-        return None
+                results.append(CachedResult(found, run_id, record.place.address, record.value, spent and Usage(*spent)))
+        return results
 
     async def secrets(self, run_id: str) -> list[str]:
         """Return the spellings of secrets that a run's rows are known to hold."""

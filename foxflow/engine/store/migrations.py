@@ -134,6 +134,24 @@ MIGRATIONS = [
     ) WITHOUT ROWID;
     CREATE INDEX firings_of_run ON firings (run_id) WHERE run_id IS NOT NULL;
     """,
+    # 4: the outcomes of `once` nodes, and the files that flows were read from
+    """
+    CREATE TABLE once (
+        family    TEXT NOT NULL,
+        key       TEXT NOT NULL,
+        flow_id   TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
+        run_id    TEXT NOT NULL,
+        address   TEXT NOT NULL,
+        has_begun INTEGER NOT NULL,
+        ending    TEXT,
+        PRIMARY KEY (family, key)
+    );
+    CREATE TABLE flow_files (
+        flow_id TEXT NOT NULL REFERENCES flows ON DELETE CASCADE,
+        path    TEXT NOT NULL,
+        PRIMARY KEY (flow_id, path)
+    ) WITHOUT ROWID;
+    """,
 ]
 
 

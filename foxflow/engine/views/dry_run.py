@@ -8,30 +8,35 @@ from typing import Any, NoReturn
 
 from ulid import ULID
 
+from foxflow.engine.addresses import subtree_matcher
 from foxflow.engine.plan import Plan
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.runtime.commands import CommandExecutor
 from foxflow.engine.runtime.open_runs import OpenRuns
 from foxflow.engine.runtime.remote import Cluster
+from foxflow.engine.runtime.worktrees import WorktreeRunner
 from foxflow.engine.scheduler.commands import (
     Command,
     CommitWorktree,
     Execute,
     Finish,
     Interrupt,
+    NoteFiles,
     OpenWorktree,
     Timeout,
     Timer,
 )
 from foxflow.engine.scheduler.core import Scheduler
-from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Run
+from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Run
+from foxflow.model.errors import FoxflowError
 from foxflow.model.events import ResultSource, RunStarted
-from foxflow.model.outcome import Ok, Outcome
+from foxflow.model.outcome import Err, Ok, Outcome
 from foxflow.model.values import Json
 from foxflow.protocol.runs import DryRunAction, DryRunNode
 
 _PAST_ANY_DELAY = 1e9
 _MOST_ITEMS = 20
+_KEPT = "it is named by --keep"
 _UNCHANGED = "nothing that it depends on changed"
 
 
@@ -42,12 +47,14 @@ async def dry_run(
     plan = replace(plan, max_parallel=sys.maxsize, budget=None, hooks=None)  # work left undone never frees its slot
     run, clock = Run(str(ULID()), plan), itertools.count(_PAST_ANY_DELAY, _PAST_ANY_DELAY)
     context = runs.run_context(run, inputs, env)
-    scheduler, resolver = Scheduler(run), runs.resolver(plan, context)
-    executor = CommandExecutor(context, _no_attempt_log, resolver, cluster.dispatcher(context))
+    scheduler = Scheduler(run)
     pending = list(scheduler.record([RunStarted(inputs, keeper=None)], next(clock)).issued)
+    resolver = runs.resolver(run, context, lambda event: pending.extend(scheduler.record([event], next(clock)).issued))
+    worktrees = runs.worktree_runner(run, context, resolver)
+    executor = CommandExecutor(context, _no_attempt_log, resolver, worktrees, cluster.dispatcher(context))
     while pending:
         command = pending.pop()
-        if outcome := await _simulate(command, executor, resolver, context.root):
+        if outcome := await _simulate(command, executor, worktrees):
             pending += scheduler.resolve(command, outcome, next(clock)).issued
     return [await _row(instance, resolver) for node in run.root.nodes.values() for instance in _shown(node)]
 
@@ -56,22 +63,20 @@ def _no_attempt_log(attempt: Attempt) -> NoReturn:
     raise AssertionError("a dry run executes no attempt")
 
 
-async def _simulate(
-    command: Command, executor: CommandExecutor, resolver: ResultResolver, root: str
-) -> Outcome[Any] | None:
-    """Return a command's outcome, or None if it would have an effect. A worktree is only pretended."""
+async def _simulate(command: Command, executor: CommandExecutor, worktrees: WorktreeRunner) -> Outcome[Any] | None:
+    """Return a command's outcome, or None if it would have an effect. A worktree gets no checkout and no branch."""
     match command:
         case Timer(subject=Instance()):
             return Ok(None)
-        case Execute() | Timer() | Timeout() | Finish() | Interrupt():
+        case Execute() | Timer() | Timeout() | Finish() | Interrupt() | NoteFiles():
             return None
         case OpenWorktree(subject=attempt):
-            resumed = await resolver.commit_to_resume(attempt.instance)
-            return command.ok({"path": root, "branch": "", "top": root, "base": "", "copied": [], "resumed": resumed})
+            try:
+                return None if attempt.checks_out else command.ok(await worktrees.plan(attempt.instance))
+            except FoxflowError as error:
+                return Err(error.failure)
         case CommitWorktree(subject=attempt):
-            assert attempt.instance.worktree
-            commit = attempt.instance.worktree.opened["resumed"] or ""
-            return command.ok({"path": root, "branch": "", "commit": commit, "changed_files": []})
+            return command.ok(await worktrees.without_checkout(attempt.instance))
     return await executor.execute(command)
 
 
@@ -98,6 +103,8 @@ def _explain_source(instance: Instance, source: ResultSource) -> tuple[DryRunAct
     if source["by"] == "set":
         return "set", "it is set by --set"
     unchanged = "it is a `once` node" if instance.step.policy.once else _UNCHANGED
+    plan = instance.scope.run.plan
+    unchanged = _KEPT if any(subtree_matcher(plan, name)(instance.address) for name in plan.reuse.kept) else unchanged
     return "reuse", {"mock": "it is mocked", "cache": "it is in the cache"}.get(source["by"], unchanged)
 
 
@@ -125,6 +132,8 @@ def _reason(instance: Instance) -> str:
     if instance.reason or instance.error:
         return instance.reason or (instance.error["message"] if instance.error else "")
     running = next((child for child in instance.children if _action(child) == "run" and child.edges.joined), None)
+    if running is None and instance.phase is Phase.OPENING:
+        return "it runs unless the files that `cache.files` names are the same, which only a checkout can tell"
     return f"{running.address}: {_reason(running)}" if running else _UNCHANGED
 
 
@@ -133,7 +142,9 @@ async def _explain_unreached(instance: Instance, resolver: ResultResolver) -> tu
     upstream = next(edge.source for edge in edges if edge.source not in instance.edges.inbox)
     if found := await resolver.look_up_without_data(instance):
         return _explain_source(instance, found.source)
-    if resolver.is_named(instance):
+    if resolver.lineage.is_named(instance.address):
         return "run", "it is named by --from"
-    caveat = ", so it asks again if its data changes" if instance.step.traits.asks else ""
+    if resolver.lineage.is_kept(instance.address):
+        return "reuse", _KEPT
+    caveat = ", so it asks again if its data or its code changes" if instance.step.traits.asks else ""
     return "run", f"{upstream!r}, upstream, runs again{caveat}"

@@ -126,12 +126,13 @@ def _open_question(attempt: Attempt, question: Question) -> OpenQuestion:
     question = masked_question(attempt.instance.scope.run.mask, question)
     if attempt.open_question:
         return {"node": attempt.instance.address, **question, "question": attempt.open_question.number}
-    return {
+    asked: OpenQuestion = {
         "node": attempt.instance.address,
         "prompt": question["prompt"],
         "schema": question["schema"],
         "preview": question["preview"],
     }
+    return {**asked, "changes": question["changes"]} if "changes" in question else asked
 
 
 def _edge_row(edge: Edge, verdict: Verdict) -> EdgeRow:

@@ -7,11 +7,13 @@ from pathlib import Path
 from foxflow.executors.agents import registry
 from foxflow.executors.agents.attempt import run_agent
 from foxflow.executors.agents.controls import controls_set_in
-from foxflow.executors.agents.prompt import role_text, skill_text
+from foxflow.executors.agents.prompt import role_files, role_text, skill_text
 from foxflow.executors.agents.settings import EXTERNAL, Agent, ShellVerified
 from foxflow.executors.command import template_in_shell
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
+from foxflow.executors.parts import Part, digest_of, digest_of_files, skill_parts
+from foxflow.executors.skills.catalog import home_of
 from foxflow.model.decoding import decode_text
 from foxflow.model.errors import FoxflowError
 from foxflow.model.language import KeyPath, has_template
@@ -75,6 +77,25 @@ class AgentKind(NodeKind[Agent]):
             yield Problem(("agent",), error.message, error.code)
         else:
             yield from _cli_problems(clis, config, context)
+
+    def parts(self, config: Object, context: PlanContext) -> Iterator[Part]:
+        if config.get("prompt_file"):
+            yield Part("its prompt", None, context.workspace / str(config["prompt_file"]))
+        if config.get("agent") == EXTERNAL:
+            return
+        for name, file in role_files(context.workspace, context.env).items() if config.get("role") else ():
+            if name == config["role"] or has_template(config["role"]):
+                yield Part(f"the role {name!r}", digest_of_files(file), file)
+        skills = config.get("skills") or []
+        for skill in skills if isinstance(skills, list) else [skills]:
+            yield from skill_parts(skill, context.workspace, home_of(context.env))
+        named = config.get("agent") or []
+        for name, entry in context.config.agents.items():
+            if has_template(named) or name in (named if isinstance(named, list) else [named]):
+                if entry.model and not (config.get("model") and named == name):
+                    yield Part(f"the model of {name}", digest_of(entry.model))
+                if entry.command or entry.like:
+                    yield Part(f"the command of {name}", digest_of(entry.command, entry.like))
 
     async def execute(self, settings: Agent, context: AttemptContext) -> Json | Wait:
         if settings.agent == EXTERNAL:

@@ -8,6 +8,7 @@ from typing import Annotated
 from foxflow.executors.command import CommandResult, run_command
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
+from foxflow.executors.parts import Part, digest_of
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.skills.reply import read_reply, reported_error
 from foxflow.keeper.launch import module_command
@@ -51,6 +52,11 @@ class McpKind(NodeKind[McpCall]):
                 server.ensure_set(name, {**context.env, **own_env})
         except FoxflowError as error:
             yield Problem(("server",), error.message, error.code)
+
+    def parts(self, config: Object, context: PlanContext) -> Iterator[Part]:
+        for name, server in context.config.mcp.items():
+            if name == config["server"] or has_template(config["server"]):
+                yield Part(f"the MCP server {name!r}", digest_of(server.command, server.url))
 
     async def execute(self, settings: McpCall, context: AttemptContext) -> Json:
         config = context.run.config

@@ -1,0 +1,64 @@
+"""The code that a gate approves: that of the worktree which it is in, and of those that it follows."""
+
+import asyncio
+from typing import NamedTuple
+
+from foxflow.engine.scheduler.order import upstream
+from foxflow.engine.scheduler.state import Instance
+from foxflow.executors.context import RunContext
+from foxflow.git.diffs import change_identity, changed_files
+from foxflow.model.errors import FoxflowError
+from foxflow.model.worktree import Changes, Files
+
+_MOST_WORKTREES, _MOST_FILES = 100, 1000
+
+
+class Code(NamedTuple):
+    """One worktree's changes, as two commits."""
+
+    node: str
+    base: str
+    commit: str
+
+
+async def changes_at(gate: Instance, context: RunContext) -> Changes | list[Changes] | None:
+    """Return what a gate shows. Of a loop that is the present round, and of several worktrees those with changes."""
+    code = _code(gate, gate.files.seen, earlier_rounds=False)
+    if len(code) > 1:
+        code = [each for each in code if each.base != each.commit] or code[:1]
+    shown = await asyncio.to_thread(lambda: [_described(each, context) for each in code[:_MOST_WORKTREES]])
+    return shown[0] if len(shown) == 1 else shown or None
+
+
+async def has_other_code(gate: Instance, earlier: Instance, context: RunContext) -> bool:
+    """Say whether a gate would be about other code than an earlier one was. If that cannot be told, it is."""
+    worktree = gate.active_worktree
+    if worktree and earlier.files.seen is None:
+        return True
+    files, before = (worktree.files, worktree.opened.get("earlier")) if worktree else (None, None)
+    if worktree and before and before["is_continued"] and before["has_extra_work"] and not worktree.has_checkout:
+        files = before["files"]
+    now, then = _code(gate, files), _code(earlier, earlier.files.seen)
+    try:
+        return now != then and await asyncio.to_thread(lambda: _identity(now, context) != _identity(then, context))
+    except FoxflowError:
+        return True
+
+
+def _code(gate: Instance, files: Files | None, *, earlier_rounds: bool = True) -> list[Code]:
+    own = gate.active_worktree
+    code = [Code(own.owner.address, files["base"], files["commit"])] if own and files else []
+    for each in upstream(gate, earlier_rounds=earlier_rounds):
+        if (worktree := each.worktree) and worktree.commit:
+            code.append(Code(each.address, (worktree.final_files or worktree.opened)["base"], worktree.commit))
+    return code
+
+
+def _identity(code: list[Code], context: RunContext) -> list[str]:
+    return sorted(filter(None, (change_identity(context.root, each.base, each.commit, context.env) for each in code)))
+
+
+def _described(code: Code, context: RunContext) -> Changes:
+    files = changed_files(context.root, code.base, code.commit, context.env)
+    listed = files[:_MOST_FILES]
+    return Changes(node=code.node, base=code.base, commit=code.commit, files=listed, unlisted=len(files) - len(listed))

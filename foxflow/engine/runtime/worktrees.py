@@ -1,0 +1,146 @@
+"""Carrying out the commands on worktrees: making one, giving it a checkout, taking its checkpoints, and committing it.
+
+In a retry or a fork a worktree is at first only its latest checkpoint. It gets a checkout when something has to work
+in it, and if nothing does, its branch is made without one.
+"""
+
+import asyncio
+import os
+from collections.abc import Callable
+from dataclasses import asdict
+
+from foxflow.engine.reuse.resolver import ResultResolver
+from foxflow.engine.reuse.worktree_start import start_of
+from foxflow.engine.scheduler.files import keeps_checkout
+from foxflow.engine.scheduler.state import Attempt, Instance, NodeState, WorktreeState
+from foxflow.engine.template_context import template_context
+from foxflow.executors import worktree as operations
+from foxflow.executors.context import AttemptContext, RunContext
+from foxflow.git import checkpoints, commits
+from foxflow.model.events import NodeCompleted
+from foxflow.model.policy import WorktreeSettings
+from foxflow.model.values import encode
+from foxflow.model.worktree import Files, Worktree, WorktreeCommit
+from foxflow.transforms.evaluator import render_settings
+
+
+class WorktreeRunner:
+    """Does that for one run. `is_in_use` says whether another open run has the checkout at a path."""
+
+    def __init__(self, context: RunContext, resolver: ResultResolver, is_in_use: Callable[[str], bool]) -> None:
+        self._context = context
+        self._resolver = resolver
+        self._locks = resolver.worktree_files.locks
+        self._is_in_use = is_in_use
+
+    async def plan(self, instance: Instance) -> Worktree:
+        """Return an instance's worktree, with nothing made yet."""
+        reads = instance.step.reads.get("worktree", ())
+        names = template_context(reads, instance.scope, instance, instance.data, self._context.env)
+        settings = await render_settings(self._context.evaluator, WorktreeSettings, asdict(_settings(instance)), names)
+        return await start_of(instance, settings, self._resolver.lineage, self._context, self._is_in_use)
+
+    async def open(self, attempt: Attempt, context: AttemptContext) -> Worktree:
+        if worktree := attempt.checks_out:
+            async with self._locks[worktree.opened["top"]]:
+                return await self._check_out(worktree, await self._first_files(attempt), context)
+        planned = await self.plan(attempt.instance)
+        if planned.get("is_deferred"):
+            return planned
+        return await operations.check_out(planned, planned["files"], _settings(attempt.instance), context)
+
+    async def _first_files(self, attempt: Attempt) -> Files:
+        """Return what a checkout is to hold. Work by hand is kept, unless a fork goes back to before it."""
+        worktree, instance = attempt.checks_out, attempt.instance
+        assert worktree
+        assert worktree.final_files
+        earlier = worktree.opened.get("earlier")
+        if worktree.committed or not (earlier and earlier["has_extra_work"]):
+            return worktree.final_files
+        match = await anext(self._resolver.lineage.matches(instance), None)
+        goes_back = match and (
+            not match.earlier or match.earlier.state is NodeState.COMPLETED or not match.earlier.work.tries
+        )
+        return worktree.final_files if goes_back and not earlier["is_continued"] else earlier["files"]
+
+    async def take_checkpoint(self, instance: Instance) -> Files:
+        worktree = instance.active_worktree
+        assert worktree
+        async with self._locks[worktree.opened["top"]]:
+            return await asyncio.to_thread(self._take_checkpoint, worktree)
+
+    async def commit(self, attempt: Attempt, context: AttemptContext) -> WorktreeCommit:
+        instance, worktree = attempt.instance, attempt.instance.worktree
+        assert worktree
+        message = operations.commit_message(instance.scope.run.plan.flow_name, context)
+        opened, base = worktree.opened, (worktree.files or worktree.opened)["base"]
+        if not worktree.has_checkout:
+            files = _final_files(worktree)
+            if not _needs_checkout(worktree, files):
+                await self._context.committed()
+                return await asyncio.to_thread(self._commit_without_checkout, worktree, files, message)
+            opened, base = await self._check_out(worktree, files, context), files["base"]
+        return await operations.commit(opened, base, message, context, keeps_checkout=keeps_checkout(instance))
+
+    async def without_checkout(self, instance: Instance) -> WorktreeCommit:
+        """Return what a worktree in which nothing has worked would be committed as. No branch moves."""
+        assert instance.worktree
+        root, opened, files = self._context.root, instance.worktree.opened, _final_files(instance.worktree)
+        return await asyncio.to_thread(commits.described, root, opened, files, self._context.env, has_checkout=False)
+
+    async def _check_out(self, worktree: WorktreeState, files: Files, context: AttemptContext) -> Worktree:
+        source = worktree.owner.copies_from
+        context.root = source.path if source and source.has_checkout else self._context.root
+        context.policy = worktree.owner.step.policy
+        opened, earlier = worktree.opened, worktree.opened.get("earlier")
+        if earlier and earlier["is_shared"] and os.path.isdir(opened["top"]):
+            await operations.take_over(opened, {"before": earlier["files"], "after": files}, context)
+            return {**opened, "files": files}
+        has_branch = bool(worktree.committed or (earlier and earlier["is_shared"]))
+        return await operations.check_out(opened, files, _settings(worktree.owner), context, keeps_branch=has_branch)
+
+    def _take_checkpoint(self, worktree: WorktreeState) -> Files:
+        assert worktree.files
+        top, env = worktree.opened["top"], self._context.env
+        files = checkpoints.take_checkpoint(top, worktree.opened["copied"], worktree.files, env)
+        if files["commit"] != worktree.files["commit"]:
+            checkpoints.keep(top, self._context.run_id, files, env)
+        return files
+
+    def _commit_without_checkout(self, worktree: WorktreeState, files: Files, message: str) -> WorktreeCommit:
+        root, env, earlier = self._context.root, self._context.env, worktree.opened.get("earlier")
+        if earlier and earlier["is_shared"] and files["commit"] != earlier["files"]["commit"]:
+            files = {**files, "head": earlier["files"]["head"]}  # a branch that is shared only ever moves forward
+        files = commits.commit_checkpoint(root, files, message, env)
+        checkpoints.keep(root, self._context.run_id, files, env)
+        if files["commit"] != files["base"] or isinstance(worktree.owner.held_result, NodeCompleted):
+            commits.set_branch(root, worktree.branch, files["commit"], env)
+        return commits.described(root, worktree.opened, files, env, has_checkout=os.path.isdir(worktree.opened["top"]))
+
+
+def _final_files(worktree: WorktreeState) -> Files:
+    """Return what a worktree in which nothing has worked ends with: the earlier commit, if that is the same."""
+    files, earlier = worktree.files, worktree.opened.get("earlier")
+    assert files
+    if earlier and earlier["has_extra_work"] and earlier["is_continued"]:
+        return earlier["files"]
+    is_same = earlier and all(files[key] == earlier["files"][key] for key in ("base", "tree"))
+    return earlier["files"] if earlier and is_same else files
+
+
+def _needs_checkout(worktree: WorktreeState, files: Files) -> bool:
+    """Say whether a worktree in which nothing has worked needs a checkout to be committed, or to be looked at."""
+    owner, earlier = worktree.owner, worktree.opened.get("earlier")
+    if earlier and earlier["is_shared"] and os.path.isdir(worktree.opened["top"]):
+        return not (earlier["is_committed"] and files == earlier["files"] and keeps_checkout(owner))
+    graph = owner.scope.graph
+    reads = [path for path in graph.reads.get("output", ()) if path[:3] == ("nodes", owner.step.label, "worktree")]
+    is_shown = any(len(path) == 3 and not owner.step.policy.for_each for path in reads) or "path" in encode(
+        graph.output
+    )
+    return bool(reads) and is_shown and keeps_checkout(owner) and isinstance(owner.held_result, NodeCompleted)
+
+
+def _settings(instance: Instance) -> WorktreeSettings:
+    assert instance.step.policy.worktree
+    return instance.step.policy.worktree
