@@ -44,6 +44,7 @@ async def remove_orphaned_files(engine: Engine, params: GcParams, report: GcRepo
         await asyncio.to_thread(remove_recordings, engine.workspace, recorded - await _run_ids(engine))
     worktrees = await asyncio.to_thread(list_worktrees, engine.workspace.path("worktrees"))
     kept = await _run_ids(engine) - {run["run_id"] for run in report["runs"]}
+    kept |= await engine.journal.retried_by(kept)  # a retry goes on in the checkouts of the run that it retries
     orphans = [path for run_id, paths in worktrees.items() if run_id not in kept for path in paths]
     env = os.environ if params.env is None else params.env
     removed = await asyncio.to_thread(remove_if_clean, engine.workspace.root, orphans, env, dry_run=params.dry_run)

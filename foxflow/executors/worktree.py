@@ -32,19 +32,31 @@ def plan_worktree(
     except FoxflowError as error:
         raise FoxflowError(error.code, f"the base {base!r} is not a commit ({error})") from None
     wanted = settings.branch or f"foxflow/{short}/{name}"
-    branch = free_branch(source, wanted, f"-{short}" if is_rerun else None, top, context.env)
+    branch = free_branch(source, wanted, branch_suffix(top) if is_rerun else None, top, context.env)
     path = os.path.normpath(os.path.join(top, prefix_of(source, context.env)))
     return {"path": path, "branch": branch, "top": top, "base": files["base"], "copied": [], "files": files}
 
 
+def branch_suffix(top: str) -> str:
+    """Return what a rerun adds to the name of a branch that is taken."""
+    return f"-{os.path.dirname(top)[-8:].lower()}"
+
+
 async def check_out(
-    worktree: Worktree, files: Files, settings: WorktreeSettings, context: AttemptContext, *, keeps_branch: bool = False
+    worktree: Worktree,
+    files: Files,
+    settings: WorktreeSettings,
+    context: AttemptContext,
+    *,
+    is_rerun: bool,
+    has_branch: bool = False,
 ) -> Worktree:
     """Make and set up a checkout that holds these files. If that fails, nothing is left of it."""
-    processes, run_context = Processes(context, ProcessSettings()), context.run
+    processes, run_context, made = Processes(context, ProcessSettings()), context.run, worktree
     try:
         arguments = {"source": context.root, "worktree": {**worktree, "files": files}, "copy": settings.copy}
-        made: Worktree = await run_git_operation(processes, "check_out", **arguments)
+        arguments |= {"has_branch": has_branch, "suffix": branch_suffix(worktree["top"]) if is_rerun else None}
+        made = await run_git_operation(processes, "check_out", **arguments)
         if settings.setup and not context.policy.runs_on:  # else the worker sets up its own
             await _run_setup(processes, settings.setup, made)
         if made["copied"] or settings.setup:
@@ -52,7 +64,7 @@ async def check_out(
     except FoxflowError as error:
         if error.code != "ELOST":  # then it is made again
             await stop_attempt(run_context, context.attempt_id)
-            top, branch = worktree["top"], None if keeps_branch else worktree["branch"]
+            top, branch = worktree["top"], None if has_branch else made["branch"]
             await asyncio.to_thread(
                 discard_worktree, source=run_context.root, top=top, branch=branch, env=run_context.env
             )

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from foxflow.git.branches import find_branch
+from foxflow.git.branches import find_branch, free_branch
 from foxflow.git.checkpoints import files_at, put_files
 from foxflow.git.command import git
 from foxflow.git.staging import git_directory
@@ -16,25 +16,25 @@ from foxflow.model.marker import MARKER
 from foxflow.model.worktree import FileChange, Worktree
 
 
-def check_out(*, source: str, worktree: Worktree, copy: list[str]) -> Worktree:
-    """Give a worktree its branch, and a new checkout that holds its `files`. Return it with what `copy` brought.
+def check_out(*, source: str, worktree: Worktree, copy: list[str], has_branch: bool, suffix: str | None) -> Worktree:
+    """Give a worktree a new checkout that holds its `files`, and return it with what `copy` brought.
 
-    `source` is a checkout of the same repository, or the workspace's folder within one.
+    `source` is a checkout of the same repository, or the workspace's folder within one. Unless the worktree
+    `has_branch` already, one of that name is another's, and it takes the name with `suffix`.
     """
     top, branch, files = worktree["top"], worktree["branch"], worktree["files"]
     os.makedirs(os.path.dirname(directory := os.path.dirname(top)), exist_ok=True)
     with locked(directory):
         os.makedirs(directory, exist_ok=True)
+        branch = branch if has_branch else free_branch(source, branch, suffix, top, os.environ)
         _remove_checkout(source, top)  # an attempt that was lost has left it
-        if (found := find_branch(source, branch, os.environ)) and found.checkout not in ("", top):
-            raise FoxflowError("EEXEC", f"git: a branch named '{branch}' already exists")
-        at = [branch] if found else ["-b", branch, files["head"]]
+        at = [branch] if find_branch(source, branch, os.environ) else ["-b", branch, files["head"]]
         git(source, "worktree", "add", "--quiet", "--no-checkout", "--force", *at[:-1], top, at[-1])
     git(top, "reset", "--quiet", "--hard")
     put_files(top, {"before": files_at(top, "HEAD", os.environ), "after": files}, os.environ)
     os.makedirs(path := worktree["path"], exist_ok=True)
     copied = [os.path.relpath(each, top) for name in _matches(copy, source) for each in _copy(source, path, name)]
-    return {**worktree, "copied": copied}
+    return {**worktree, "branch": branch, "copied": copied}
 
 
 def take_over(*, top: str, change: FileChange) -> None:
@@ -51,12 +51,12 @@ def release_checkout(*, source: str, top: str) -> None:
 
 
 def discard_worktree(*, source: str, top: str, branch: str | None, env: Mapping[str, str] = os.environ) -> None:
-    """Remove a checkout whatever it holds, with its branch if that is given, and its folder if it was the last."""
+    """Remove a checkout whatever it holds, with the given branch if it is on that, and its folder if it is the last."""
     if os.path.isdir(directory := os.path.dirname(top)):
         with locked(directory):
             made = branch and find_branch(source, branch, env)
             _remove_checkout(source, top, env)
-            if made and made.checkout in ("", top):
+            if made and made.checkout == top:
                 git(source, "update-ref", "-d", f"refs/heads/{branch}", env=env)
             with suppress(OSError):  # it holds others
                 os.rmdir(directory)

@@ -171,7 +171,7 @@ class HookEnded:
 
 @dataclass(frozen=True, slots=True)
 class FilesNoted:
-    """The workspace held these files as an instance began, or as the run's work there began or ended."""
+    """The workspace held these files as an instance began or ended, or as the run's work there began or ended."""
 
     name: ClassVar = "files.noted"
     place: Place | None
@@ -180,6 +180,8 @@ class FilesNoted:
     head: str | None
     is_writing: bool
     """What changes from here to the next of these is taken for the run's own work."""
+    is_after: bool = False
+    """It is of the files that the instance has left."""
 
 
 @dataclass(frozen=True, slots=True)

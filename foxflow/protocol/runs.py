@@ -1,7 +1,7 @@
 """Parameters, results and notifications of the methods that start a run, move it along, and wait for it."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, TypeAlias, TypedDict, final
+from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict, final
 
 from pydantic import Field
 
@@ -117,10 +117,10 @@ class AnswerParams(RunParams):
     """Which of an agent's questions it is for. Without this, the one that is open."""
 
 
-class Notice(TypedDict, total=False):
+class Notice(TypedDict):
     """Part of the reply to a start."""
 
-    notice: str
+    notice: NotRequired[str]
     """That results may be reused though their files cannot be compared."""
 
 

@@ -59,7 +59,7 @@ def test_base_branch_copy_and_setup(fox, git):
     }
     flow = {"nodes": nodes, "output": ["{{ nodes.a.data }}", "{{ nodes.a.worktree }}", "{{ nodes.idle.worktree }}"]}
     seen, made, idle = fox.run(flow, "-i", "base=v1")
-    assert (seen, made["branch"], made["changed_files"]) == ("mineminetracked", "fix/a", ["made", "näme two", "state"])
+    assert (seen, made["branch"], made["changed_files"]) == ("mineminetracked", "fix/a", ["näme two", "state"])
     assert git("log", "--format=%s", "fix/a").splitlines() == ["f: a", "Configure", "Begin"]
     assert (idle["commit"], idle["changed_files"]) == (start, [])
 
@@ -110,7 +110,7 @@ def test_a_workspace_below_the_root_with_no_identity_and_a_hostile_hook(fox, git
 
 
 def test_a_timeout_and_a_stop_keep_the_work(fox, git):
-    late = command("sleep 1000", worktree={"setup": "echo unfinished > work"}, timeout="200ms")
+    late = command("echo unfinished > work; sleep 1000", worktree=True, timeout="3s")
     fox.start({"nodes": {"late": late, "stopped": command(HANG, worktree=True)}})
     fox.line("stopped")
     fox.reach(late="errored")
@@ -142,7 +142,7 @@ def test_a_lost_keeper_loses_no_work(fox, git):
     fox.reach(working="errored")
     fox.write("go", "")
     fox.fails("ELOST", "flow", "wait", "f")
-    assert {label: error["code"] for label, error in fox.errors().items()} == {"named": "ELOST", "working": "ELOST"}
+    assert {label: error["code"] for label, error in fox.errors().items()} == {"working": "ELOST"}
     assert git("show", f"{branch_of(fox, 'working')}:work") == "unfinished"
 
 
@@ -164,7 +164,7 @@ def test_how_a_worktree_fails(fox, git):
         assert cause in errors[label]["message"]
     assert errors["locked"]["details"]["result"] == "42"
     assert Path(errors["locked"]["details"]["path"], "work").exists()
-    assert Path(errors["setup"]["details"]["path"], "state").exists()
+    assert "setup" not in git("worktree", "list") + git("branch")
     assert errors["both"]["details"]["exit_code"] == 7
     assert git("log", "--format=%s") == "Begin"
 

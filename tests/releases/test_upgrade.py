@@ -149,9 +149,9 @@ def test_the_releases_runs_open_whole_and_their_results_are_reused(fox, installa
         return {label: (node["source"]["by"], node["source"]["run_id"]) for label, node in nodes if node.get("source")}
 
     assert fox.run(flow, "-i", "word=hello") == "fixed"
-    assert sources() == dict.fromkeys(cached, ("cache", released_run))
+    assert sources() == dict.fromkeys(cached.keys() - {"headless"}, ("cache", released_run))
     assert {label: fox.results()[label] for label in cached} == {label: results[label] for label in cached}
-    assert len(turns(fox)["headless"]) == 1
+    assert len(turns(fox)["headless"]) == 2  # the release's key did not cover its agent's entry in foxflow.toml
 
     assert fox.ok("flow", "retry", released_run, "--wait")["output"] == "fixed"
     assert (

@@ -3,7 +3,7 @@
 import psutil
 
 from foxflow.client.blocking import RpcClient
-from tests.workbench import command, eventually, is_alive
+from tests.workbench import command, eventually, is_alive, script_agent
 
 UNLESS_BROKEN = 'test ! -e "$HOME/broken/$(echo "$FOXFLOW_NODE_ID" | tr / :)" && cat'
 
@@ -38,6 +38,24 @@ def broken(fox, *addresses):
 def call(fox, method, **params):
     """A method of the daemon that the workbench has already started, without the cost of a command."""
     return RpcClient(fox.workspace).call(method, **params)
+
+
+def play(source, **keys):
+    """A script agent that is counted too."""
+    return script_agent(f"os.system('echo $FOXFLOW_NODE_ID >> $HOME/ran')\n{source}", **keys)
+
+
+def in_worktree(worktree=True, **nodes):
+    """A `flow` node with a worktree, whose nodes follow one another."""
+    labels = list(nodes)
+    chain = {label: {"needs": labels[:place][-1:], **nodes[label]} for place, label in enumerate(labels)}
+    return {"kind": "flow", "worktree": worktree, "nodes": chain}
+
+
+def reasons(fox, *flags):
+    """What a dry run of a fork says of each node that would run."""
+    nodes = fox.ok("flow", "fork", "f", "--dry-run", *flags)["nodes"]
+    return {node["node"]: node["reason"] for node in nodes if node["action"] == "run"}
 
 
 def fork(fox, *flags, run="f"):

@@ -1,5 +1,6 @@
 """`flow retry`, by what really runs."""
 
+from tests.fakes import repository
 from tests.reuse.counting import broken, counted, kill_daemon, ran, sources
 
 
@@ -38,6 +39,7 @@ def test_a_handled_failure_runs_again_with_whatever_then_gets_other_data(fox):
         "reader": counted(needs="same", env={"WAS": "{{ nodes.flaky.status }}"}),
         "send": counted(once=True, allow_failure=True),
     }
+    repository(fox)  # which tells that no file changes
     broken(fox, "flaky", "send")
     fox.run({"nodes": nodes})
     assert ran(fox) == sorted(nodes)
@@ -70,5 +72,5 @@ def test_neither_a_stop_nor_a_crash_loses_a_result(fox):
     kill_daemon(fox)
     fox.write("go", "")
     assert fox.ok("flow", "wait", "f")["output"] == "1"
-    assert ran(fox) == ["slow"]
-    assert sources(fox) == {"first": "retry", "after": "retry"}
+    assert ran(fox) == ["after", "slow"]  # outside git, nothing tells that `slow` has changed no file
+    assert sources(fox) == {"first": "retry"}

@@ -43,7 +43,7 @@ class Checkout:
         name = re.sub(r"\W+", "-", context.address, flags=re.ASCII)[-_LONGEST_NAME:].strip("-") or "node"
         where = (context.run, making.root, settings, code.commit, context.attempt_id, name)
         planned = await asyncio.to_thread(plan_worktree, *where, is_rerun=True)
-        self._worktree = await check_out(planned, planned["files"], settings, making)
+        self._worktree = await check_out(planned, planned["files"], settings, making, is_rerun=True)
         path, names = self._worktree["path"], context.names
         if code.worktree:
             self._is_worked_in = True

@@ -109,7 +109,7 @@ def _names_a_worktree(value: Json, run: Run) -> bool:
 
 
 def _contents(worktree: WorktreeState) -> str:
-    return (worktree.final_files or {"tree": worktree.branch})["tree"]
+    return files["tree"] if (files := worktree.final_files) else worktree.branch
 
 
 async def _key_without_tree(instance: Instance, run_context: RunContext) -> str:

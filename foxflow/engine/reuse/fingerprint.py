@@ -10,7 +10,7 @@ from foxflow.engine.template_context import template_context
 from foxflow.engine.worktree_names import renamed
 from foxflow.executors.parts import digest_of
 from foxflow.model.language import KeyPath, dotted
-from foxflow.model.policy import DEFAULT_POLICY, POLICY_KEYS, Policy
+from foxflow.model.policy import DEFAULT_POLICY, POLICY_KEYS, Policy, WorktreeSettings
 from foxflow.model.values import Json, Object, same
 
 _ALWAYS_HASHED = frozenset(
@@ -33,7 +33,7 @@ def compared_keys(policy: Policy) -> Object:
         name: getattr(policy, name) for name, key in POLICY_KEYS.items() if key.compared and _counts(policy, name)
     }
     keys = {name: asdict(value) if is_dataclass(value) else value for name, value in values.items()}  # type: ignore[arg-type]
-    if keys["worktree"]:
+    if isinstance(policy.worktree, WorktreeSettings):
         del keys["worktree"]["keep"]
     return keys
 

@@ -8,18 +8,16 @@ from functools import partial
 
 from foxflow.engine.addresses import node_matcher
 from foxflow.engine.reuse.cache import ResultCache
+from foxflow.engine.reuse.checkouts import needed_checkouts
 from foxflow.engine.reuse.lineage import Lineage, Loader
 from foxflow.engine.reuse.mocks import Mocks, needs_mock, replayed
 from foxflow.engine.reuse.once import OnceResults
 from foxflow.engine.reuse.prior_runs import PriorRuns
 from foxflow.engine.reuse.workspace_files import UnknownFilesError, WorkspaceFiles
 from foxflow.engine.reuse.worktree_files import WorktreeFiles
-from foxflow.engine.scheduler.files import keeps_checkout
 from foxflow.engine.scheduler.state import Instance, Layer, Run
 from foxflow.engine.store.database import Database
 from foxflow.engine.store.journal import Journal
-from foxflow.engine.template_context import template_context
-from foxflow.engine.worktree_names import mentioned, path_name
 from foxflow.executors.context import RunContext
 from foxflow.model.concurrency import KeyedLock
 from foxflow.model.errors import FoxflowError
@@ -104,7 +102,7 @@ class ResultResolver:
                 await self._exchange_secrets(hit.source["run_id"])
                 return await self._with_freshness(instance, hit)
             answer = replace(answer, reason=answer.reason or hit.reason)
-        return replace(answer, cache_key=key, needs=self._needed_checkouts(instance) or None)
+        return replace(answer, cache_key=key, needs=await needed_checkouts(instance, self._context) or None)
 
     async def _with_files(self, instance: Instance, found: Found, earlier: Instance | None) -> Found:
         """Return a result that has to stand, with whatever is known of the changes that went with it."""
@@ -124,23 +122,6 @@ class ResultResolver:
             if match.earlier and match.earlier.active_worktree and match.matcher.has_same_items(instance):
                 return await self._with_files(instance, found, match.earlier)
         return found
-
-    def _needed_checkouts(self, instance: Instance) -> list[str]:
-        """Return the addresses of the worktrees that have no checkout yet, and whose paths an instance is given."""
-        step, scope = instance.step, instance.scope
-        if not (scope.run.worktrees and (step.uses_files or step.traits.asks)):
-            return []
-        reads = (path for paths in step.reads.values() for path in paths if path[0] != "env")
-        named = mentioned([instance.data, template_context(reads, scope, instance, instance.data, {})])
-        return [
-            owner.address
-            for owner in (scope.run.worktrees if named else ())
-            if (worktree := owner.worktree) and path_name(worktree) in named and not worktree.has_checkout
-            if owner.ended
-            and worktree.committed
-            and keeps_checkout(owner)
-            and scope.run.instances.get(owner.address) is owner
-        ]
 
     async def _load_with_secrets(self, load: Loader, run_id: str) -> Run | None:
         await self._exchange_secrets(run_id)

@@ -48,20 +48,20 @@ class WorkspaceFiles:
     def are_compared(self) -> bool:
         return self._run.plan.prefix is not None
 
-    async def note(self, instance: Instance | None = None, *, lingering: bool = True) -> None:
+    async def note(self, instance: Instance | None = None, *, lingering: bool = True, is_after: bool = False) -> None:
         """Journal the files as they are now, for an instance or if that says anything new."""
         if not self.are_compared:
             return
         async with self._noting:
             run = self._run
-            if self._latest_at != (activity := run.activity):
+            if self._latest_at != (activity := run.activity) or is_after:
                 self._latest, self._latest_at = await asyncio.to_thread(self._take), activity
             tree, head = self._latest or (None, None)
             is_writing = files.has_writers(run, lingering=lingering)
             if files.is_writing(run) and not is_writing:
                 self._latest_at = None  # nothing will tell of a person's edits
             if instance or not run.noted_files or run.noted_files[-1][1:] != (tree, head, is_writing):
-                self._record(FilesNoted(instance.place if instance else None, tree, head, is_writing))
+                self._record(FilesNoted(instance.place if instance else None, tree, head, is_writing, is_after))
 
     async def changed_for_fork(self, earlier: Instance, runs: Sequence[Run]) -> set[str]:
         """Return the files changed since an instance of the first of these runs began, by none of them or this one."""
@@ -78,17 +78,15 @@ class WorkspaceFiles:
 
     async def changed_for_cache(self, earlier: Instance) -> set[str]:
         """Return the files that differ from those which an instance worked on, but for what it or its run added."""
-        run, now = earlier.scope.run, self._run.noted_files[-1]
-        before, after = _notes_around(earlier)
-        own = await self._differing(before, after or now) if earlier.step.uses_files or earlier.inner else set()
-        changed = set(await self._differing(before, now) | own)
-        if changed:
-            is_this_run = run is self._run
-            added = await self._new_paths(before, (after or now) if is_this_run else run.noted_files[-1])
-            if not is_this_run:
+        run, now, before = earlier.scope.run, self._run.noted_files[-1], _notes_around(earlier)[0]
+        after = before if earlier.files.noted_after is None else run.noted_files[earlier.files.noted_after]
+        own, left = await self._differing(before, after), after if run is self._run else run.noted_files[-1]
+        if changed := set(await self._differing(before, now) | own):
+            added = await self._new_paths(before, left)
+            if run is not self._run:  # what this run has written before the node is its input
                 added -= await self._differing(self._run.noted_files[0], now) - own
             changed -= added & await self._new_paths(before, now)
-            changed -= own - await self._differing((after or now) if is_this_run else run.noted_files[-1], now)
+            changed -= own - await self._differing(left, now)
         return self.without_own(changed, [run])
 
     async def were_changed_by(self, instance: Instance) -> bool:
@@ -144,6 +142,8 @@ def _notes_around(instance: Instance) -> tuple[NotedFiles, NotedFiles | None]:
     notes = instance.scope.run.noted_files
     if instance.reuse.source or not files.may_write(instance):
         return notes[first], notes[first]
+    if instance.files.noted_after is not None:
+        return notes[first], notes[instance.files.noted_after]
     later = (note for note in notes[first:] if note.seq > instance.files.ended)
     return notes[first], next(later, None if notes[-1].is_writing else notes[-1])
 

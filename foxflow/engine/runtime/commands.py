@@ -81,7 +81,7 @@ class CommandExecutor:
             case commands.CommitWorktree(subject=attempt):
                 return command.ok(await self._worktrees.commit(attempt, self._attempt_context(attempt)))
             case commands.NoteFiles():
-                await self._notes.after_work(is_last=command.is_last)
+                await self._notes.at_rest(is_last=command.is_last)
             case commands.Prepare():
                 return command.ok(await self._prepare(command.subject))
             case commands.LookUpResult():
@@ -140,6 +140,7 @@ class CommandExecutor:
                 await self._notes.before_work(attempt)
                 await self._hooks.before_node(attempt, context)
             result = await self._work(attempt, context)
+            await self._notes.after_attempt(attempt)
         except Exception as error:
             return await self._failed(command, error, AttemptNotes(context.session))
         return command.ok(result, AttemptNotes(context.session) if context.session else NO_NOTES)

@@ -30,11 +30,18 @@ class FileNotes:
         if files.is_writing(run) != files.has_writers(run, lingering=not step.traits.asks):
             await self._workspace.note(lingering=not step.traits.asks)  # a gate invites a person's edits
 
+    async def after_attempt(self, attempt: Attempt) -> None:
+        """Note what a cached node has left, so that its own changes are told from those of the nodes after it."""
+        instance = attempt.instance
+        is_current = self._run.instances.get(instance.address) is instance
+        if instance.reuse.cache_key and instance.files.noted is not None and is_current:
+            await self._workspace.note(instance, is_after=True)
+
     async def before_hook(self) -> None:
         if not files.is_writing(self._run):
             await self._workspace.note()
 
-    async def after_work(self, *, is_last: bool) -> None:
+    async def at_rest(self, *, is_last: bool) -> None:
         await asyncio.sleep(0 if is_last else _REST)
         if not files.has_writers(self._run):
             await self._workspace.note()

@@ -17,6 +17,7 @@ from foxflow.engine.template_context import template_context
 from foxflow.executors import worktree as operations
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.git import checkpoints, commits
+from foxflow.git.branches import find_branch
 from foxflow.model.events import NodeCompleted
 from foxflow.model.policy import WorktreeSettings
 from foxflow.model.values import encode
@@ -47,7 +48,9 @@ class WorktreeRunner:
         planned = await self.plan(attempt.instance)
         if planned.get("is_deferred"):
             return planned
-        return await operations.check_out(planned, planned["files"], _settings(attempt.instance), context)
+        return await operations.check_out(
+            planned, planned["files"], _settings(attempt.instance), context, is_rerun=False
+        )
 
     async def _first_files(self, attempt: Attempt) -> Files:
         """Return what a checkout is to hold. Work by hand is kept, unless a fork goes back to before it."""
@@ -97,7 +100,9 @@ class WorktreeRunner:
             await operations.take_over(opened, {"before": earlier["files"], "after": files}, context)
             return {**opened, "files": files}
         has_branch = bool(worktree.committed or (earlier and earlier["is_shared"]))
-        return await operations.check_out(opened, files, _settings(worktree.owner), context, keeps_branch=has_branch)
+        return await operations.check_out(
+            opened, files, _settings(worktree.owner), context, is_rerun=True, has_branch=has_branch
+        )
 
     def _take_checkpoint(self, worktree: WorktreeState) -> Files:
         assert worktree.files
@@ -113,9 +118,20 @@ class WorktreeRunner:
             files = {**files, "head": earlier["files"]["head"]}  # a branch that is shared only ever moves forward
         files = commits.commit_checkpoint(root, files, message, env)
         checkpoints.keep(root, self._context.run_id, files, env)
-        if files["commit"] != files["base"] or isinstance(worktree.owner.held_result, NodeCompleted):
-            commits.set_branch(root, worktree.branch, files["commit"], env)
-        return commits.described(root, worktree.opened, files, env, has_checkout=os.path.isdir(worktree.opened["top"]))
+        opened, found = worktree.opened, find_branch(root, worktree.branch, env)
+        is_shared, has_moved = earlier and earlier["is_shared"], not earlier or files != earlier["files"]
+        if found and not is_shared and checkpoints.files_at(root, found.commit, env)["tree"] != files["tree"]:
+            opened = {**opened, "branch": worktree.branch + operations.branch_suffix(opened["top"])}  # taken meanwhile
+            found = None
+        if found and not is_shared:  # an earlier daemon has made it
+            files = {**files, "head": found.commit, "commit": found.commit}
+        elif (has_moved or not found) and (files["commit"] != files["base"] or _has_succeeded(worktree)):
+            commits.set_branch(root, opened["branch"], files["commit"], env)
+        return commits.described(root, opened, files, env, has_checkout=os.path.isdir(opened["top"]))
+
+
+def _has_succeeded(worktree: WorktreeState) -> bool:
+    return isinstance(worktree.owner.held_result, NodeCompleted)
 
 
 def _final_files(worktree: WorktreeState) -> Files:
@@ -138,7 +154,7 @@ def _needs_checkout(worktree: WorktreeState, files: Files) -> bool:
     is_shown = any(len(path) == 3 and not owner.step.policy.for_each for path in reads) or "path" in encode(
         graph.output
     )
-    return bool(reads) and is_shown and keeps_checkout(owner) and isinstance(owner.held_result, NodeCompleted)
+    return bool(reads) and is_shown and keeps_checkout(owner) and _has_succeeded(worktree)
 
 
 def _settings(instance: Instance) -> WorktreeSettings:

@@ -37,7 +37,11 @@ def keeps_checkout(owner: Instance) -> bool:
 def take_note(run: Run, event: FilesNoted) -> None:
     run.noted_files.append(NotedFiles(run.seq, event.tree, event.head, event.is_writing))
     if event.place:
-        run.instances[event.place.address].files.noted = len(run.noted_files) - 1
+        files = run.instances[event.place.address].files
+        if event.is_after:
+            files.noted_after = len(run.noted_files) - 1
+        else:
+            files.noted = len(run.noted_files) - 1
 
 
 def lose_track(run: Run) -> None:
@@ -103,6 +107,7 @@ def end(instance: Instance) -> None:
     """Note what an instance leaves, if no checkpoint of its own says so."""
     files, worktree = instance.files, instance.active_worktree
     files.ended = instance.scope.run.seq
+    instance.scope.run.activity += instance.work.attempt is not None  # its agent has pushed, and is still there
     if worktree and files.before and not files.is_settled and (worktree.committed or not instance.worktree):
         files.after = worktree.final_files
 
@@ -126,7 +131,8 @@ def begin_opening(attempt: Attempt, of: str | None) -> None:
 def take_opened(attempt: Attempt, opened: Worktree) -> None:
     instance, files = attempt.instance, opened.get("files")
     if worktree := attempt.checks_out:
-        worktree.opened, worktree.has_checkout = {**worktree.opened, "copied": opened["copied"]}, True
+        worktree.opened = {**worktree.opened, "branch": opened["branch"], "copied": opened["copied"]}
+        worktree.has_checkout = True
         if files and not worktree.committed:
             _set_files(worktree, files)
         instance.move_to(Phase.QUEUED)

@@ -299,6 +299,8 @@ class FileState:
     ended: int = 0
     noted: int | None = None
     """In the workspace: which of the run's `noted_files` it worked on."""
+    noted_after: int | None = None
+    """Which of them it left, if it is cached."""
     before: Files | None = None
     """In a worktree: the files that its change starts from."""
     seen: Files | None = None

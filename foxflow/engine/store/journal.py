@@ -259,6 +259,11 @@ class Journal:
         )
         return next((run_id for (run_id,) in rows), None)
 
+    async def retried_by(self, run_ids: Collection[str]) -> set[str]:
+        """Return the runs that any of these is a retry of."""
+        query = "SELECT run_id, value FROM plans, json_each(plan, '$.reuse.retried')"
+        return {retried for run_id, retried in await self._db.read(query) if run_id in run_ids}
+
     async def open_run_ids(self) -> list[str]:
         rows = await self._db.read("SELECT id FROM runs INDEXED BY open_runs WHERE ended_at IS NULL ORDER BY rowid")
         return [run_id for (run_id,) in rows]
