@@ -54,9 +54,7 @@ async def check_out(
     """Make and set up a checkout that holds these files. If that fails, nothing is left of it."""
     processes, run_context, made = Processes(context, ProcessSettings()), context.run, worktree
     try:
-        arguments = {"source": context.root, "worktree": {**worktree, "files": files}, "copy": settings.copy}
-        arguments |= {"has_branch": has_branch, "suffix": branch_suffix(worktree["top"]) if is_rerun else None}
-        made = await run_git_operation(processes, "check_out", **arguments)
+        made = await _make_checkout(processes, {**worktree, "files": files}, settings, is_rerun, has_branch)
         if settings.setup and not context.policy.runs_on:  # else the worker sets up its own
             await _run_setup(processes, settings.setup, made)
         if made["copied"] or settings.setup:
@@ -117,6 +115,21 @@ async def run_git_operation(processes: Processes, operation: str, **arguments: J
     if "error" in reply:
         raise FoxflowError.of(reply["error"])
     return reply["result"]
+
+
+async def _make_checkout(
+    processes: Processes, worktree: Worktree, settings: WorktreeSettings, is_rerun: bool, has_branch: bool
+) -> Worktree:
+    made: Worktree = await run_git_operation(
+        processes,
+        "check_out",
+        source=processes.context.root,
+        worktree=worktree,
+        copy=settings.copy,
+        has_branch=has_branch,
+        suffix=branch_suffix(worktree["top"]) if is_rerun else None,
+    )
+    return made
 
 
 async def _run_setup(processes: Processes, setup: list[str] | str, worktree: Worktree) -> None:
