@@ -34,7 +34,7 @@ def test_workers_get_the_runs_commit_and_branches_come_back(cluster, fox, git, t
     )
     assert (results["read"], results["function"]) == ("newer than the clones", 42)
     assert results["set"].strip() in ("a worker's on one", "a worker's on two")
-    assert git("diff", "--name-only", "HEAD", branches["set"]) == "made"
+    assert git("diff", "--name-only", "HEAD", branches["set"]) == ""
     assert git("show", f"{branches['failing']}:done") == "half"
     assert git("show", f"{branches['together']}:right", f"{branches['together']}:left") == "draft\ndraft\nhere\nleft"
     assert "foxflow" not in git("ls-remote", "origin")

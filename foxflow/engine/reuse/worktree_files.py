@@ -88,7 +88,12 @@ class WorktreeFiles:
         return f"it had made {lost[0]}, which git ignores, and its checkout is gone" if is_needed else None
 
     def is_separate(self, earlier: Instance) -> bool:
-        return not self._overlapping(earlier)
+        """Say whether nothing outside an instance can have had a part in its change."""
+        if not earlier.children or not earlier.active_worktree:
+            return not self._overlapping(earlier)
+        inside = set(earlier.subtree())
+        others = (each.files for each in earlier.active_worktree.steps if each not in inside)
+        return not any(each.began < earlier.files.ended and earlier.files.began < each.ended for each in others)
 
     async def to_bring(self, instance: Instance, earlier: Instance, runs: Sequence[Run] = ()) -> FileChange:
         """Return what an earlier instance's change makes of this one's worktree."""
