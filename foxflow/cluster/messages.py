@@ -19,6 +19,9 @@ from foxflow.model.waits import Question
 _AS_IT_IS = GetPydanticSchema(lambda _, schema_of: schema_of(Object | None))
 """Before Python 3.12, pydantic reads no `typing.TypedDict`."""
 
+KEPT_CHARACTERS = 100_000
+"""How much of the end of a prompt or a transcript travels."""
+
 
 @dataclass(frozen=True)
 class JobCode(Settings):

@@ -1,16 +1,14 @@
 """What an attempt takes with it to a worker, and what is done with the code that it brings back."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Self
 
-from foxflow.cluster.messages import Ended, Job, JobCode
+from foxflow.cluster.messages import KEPT_CHARACTERS, Ended, Job, JobCode
 from foxflow.cluster.refs import ref_for, run_detached, run_remote_operation
 from foxflow.engine.scheduler.state import Attempt, Instance
-from foxflow.executors.attempt_files import transcript_path
+from foxflow.executors.agents.transcripts import read_transcript
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.worktree import commit_all, commit_message, run_git_operation
@@ -22,7 +20,7 @@ from foxflow.model.attempt import (
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings
 from foxflow.model.policy import POLICY_KEYS, Policy, WorktreeSettings
-from foxflow.model.values import Json
+from foxflow.model.values import Json, tail
 
 
 class JobTransfer:
@@ -51,9 +49,9 @@ class JobTransfer:
         context, step, session = self._context, self._attempt.instance.step, self._attempt.session
         transcript = ""
         if session:
-            with suppress(FileNotFoundError):  # its run has been removed
-                path = Path(transcript_path(context.run.workspace, session.attempt))
-                transcript = await asyncio.to_thread(path.read_text, "utf-8")
+            transcript = await asyncio.to_thread(
+                read_transcript, context.run.workspace, session.attempt, KEPT_CHARACTERS
+            )
         return Job(
             run_id=context.run.run_id,
             attempt_id=context.attempt_id,
@@ -69,7 +67,7 @@ class JobTransfer:
             config=replace(self._plan.config, webhooks=None, events=HubSettings()),
             secrets=self._plan.secrets,
             session=session,
-            transcript=transcript,
+            transcript=tail(transcript, KEPT_CHARACTERS),
             code=await self._code() if self._plan.config.cluster.remote else None,
         )
 

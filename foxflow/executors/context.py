@@ -111,6 +111,8 @@ class AttemptContext:
     """How many processes the attempt has run before its own work."""
     session: Session | None = None
     """The conversation that it leaves, which is journalled however the attempt ends."""
+    sent_transcript: str | None = None
+    """On a worker: what was said in the conversation that it continues."""
 
     @property
     def prompt_has_data(self) -> bool:

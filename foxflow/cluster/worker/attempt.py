@@ -10,12 +10,12 @@ from typing import NoReturn
 
 from foxflow.cluster.channel import Channel
 from foxflow.cluster.connection import VARIABLES
-from foxflow.cluster.messages import Ended, Job, KeptFile, Taken, encode_message, ensure_fits
+from foxflow.cluster.messages import KEPT_CHARACTERS, Ended, Job, KeptFile, Taken, encode_message, ensure_fits
 from foxflow.cluster.worker.attempt_log import RemoteAttemptLog
 from foxflow.cluster.worker.checkout import Checkout
 from foxflow.cluster.worker.context import WorkerContext
 from foxflow.cluster.worker.reporter import RecordingTail, Reporter
-from foxflow.executors.attempt_files import KEPT_FILES, recording_path, transcript_path
+from foxflow.executors.attempt_files import KEPT_FILES, recording_path
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.process import release_attempt, stop_attempt
 from foxflow.executors.registry import execute_node
@@ -28,7 +28,6 @@ from foxflow.terminal.spool import Spool
 from foxflow.terminal.text import plain_text
 from foxflow.transforms.evaluator import Evaluator
 
-_KEPT_CHARACTERS = 100_000
 _SUMMARY_CHARACTERS = 200
 
 
@@ -47,6 +46,7 @@ class WorkerAttempt:
         names = job.names | {"env": run_context.env} if "env" in job.names else job.names
         place = (job.attempt_id, worker.keeper.instance, job.address, run_context.workspace.root)
         self._context = AttemptContext(run_context, self.log, *place, job.data, job.policy, names, job.reads)
+        self._context.sent_transcript = job.transcript
         self._checkout = job.code and Checkout(job.code, self._context)
         self._aborted: Failure | None = None
 
@@ -73,10 +73,6 @@ class WorkerAttempt:
     async def _outcome(self) -> Ended:
         job, context, value, error = self.job, self._context, None, None
         try:
-            if job.session:
-                path = Path(transcript_path(self._run_context.workspace, job.session.attempt))
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(job.transcript, "utf-8")
             context = await self._checkout.enter() if self._checkout else self._context
             value = await execute_node(job.kind, job.settings, context)
         except Exception as cause:
@@ -108,7 +104,7 @@ class WorkerAttempt:
         for file, path_of in KEPT_FILES.items():
             with suppress(FileNotFoundError):  # only an agent has them
                 text = Path(path_of(self._run_context.workspace, self.job.attempt_id)).read_text("utf-8")
-                yield KeptFile(file, tail(text, _KEPT_CHARACTERS))
+                yield KeptFile(file, tail(text, KEPT_CHARACTERS))
 
     async def _clean_up(self, *, is_reported: bool) -> None:
         attempt_id = self.job.attempt_id

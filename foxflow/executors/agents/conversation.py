@@ -6,17 +6,12 @@ prompt. That text is kept beside the run's recordings, for the nodes that contin
 Each session is journalled as it opens, in a checkpoint, so that the conversation outlasts a reboot in mid-turn.
 """
 
-import asyncio
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from foxflow.executors.agents.adapter import Denied
-from foxflow.executors.agents.push import push_instructions
 from foxflow.executors.agents.reply import AgentReply
+from foxflow.executors.agents.transcripts import Transcript
 from foxflow.executors.agents.turn import TurnRunner, record_usage
-from foxflow.executors.attempt_files import transcript_path
-from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes
 from foxflow.model.attempt import Checkpoint, Session
 from foxflow.model.errors import FoxflowError
@@ -35,8 +30,7 @@ class Conversation:
         self._notices: list[str] = []
         self._session: str | None = None
         self._spent = Usage()
-        self._transcript = ""
-        self._transcript_attempt = self._context.attempt_id
+        self._transcript = Transcript(self._context)
         self._checkpoint = Checkpoint()
 
     @property
@@ -55,10 +49,7 @@ class Conversation:
             self._checkpoint, self._context.session = checkpoint, checkpoint.session
         if (earlier := self._checkpoint.session or self._context.log.session) is None:
             return
-        self._transcript_attempt = earlier.attempt
-        path = Path(transcript_path(self._context.run.workspace, earlier.attempt))
-        with suppress(FileNotFoundError):  # its run has been removed
-            self._transcript = await asyncio.to_thread(path.read_text, "utf-8")
+        await self._transcript.go_on_from(earlier.attempt)
         if (earlier.agent, earlier.cwd) == (self.runner.cli.name, self._processes.cwd):
             self._session, self._spent = earlier.id, Usage(*earlier.spent)
 
@@ -87,9 +78,9 @@ class Conversation:
                 return await self._save(message, reply)
             cause = f"{name} could not resume this conversation ({reply.failure})"
         prompt, self._spent = message, Usage()
-        if self._transcript:
+        if transcript := await self._transcript.whole():
             self.add_notice(f"{cause}, so it starts afresh, with the earlier exchange in its prompt")
-            prompt = f"{self._transcript}## What is asked now\n\n{message}"
+            prompt = f"{transcript}## What is asked now\n\n{message}"
         elif if_resumed:
             self.add_notice(f"{cause}, so it starts afresh")
         return await self._save(message, await self._turn(prompt, None))
@@ -116,11 +107,8 @@ class Conversation:
 
     async def _save(self, message: str, reply: AgentReply) -> AgentReply:
         """Add the turn to the transcript, and leave the session for the attempts that continue it."""
-        context = self._context
-        self._transcript += f"## You were asked\n\n{message}\n\n## You answered\n\n{reply.text}\n\n"
-        await asyncio.to_thread(_write_transcript, self._transcript, context)
-        self._transcript_attempt = context.attempt_id
-        context.session = self._as_session(self._session)
+        await self._transcript.add_turn(message, reply.text)
+        self._context.session = self._as_session(self._session)
         return reply
 
     def _save_checkpoint(self, checkpoint: Checkpoint, session: str | None) -> None:
@@ -128,14 +116,4 @@ class Conversation:
         self._context.log.save_checkpoint(self._checkpoint)
 
     def _as_session(self, session: str | None) -> Session:
-        return Session(self.runner.cli.name, session, self._processes.cwd, self._transcript_attempt, self._spent)
-
-
-def _write_transcript(transcript: str, context: AttemptContext) -> None:
-    # The next agent has a push command of its own, and would be refused if it ran this one.
-    text = context.run.mask.text(transcript.replace(f"\n\n{push_instructions(context)}", ""))
-    path = transcript_path(context.run.workspace, context.attempt_id)
-    draft = Path(f"{path}.part")  # a canceled attempt may be continued while this thread is still writing
-    draft.parent.mkdir(parents=True, exist_ok=True)
-    draft.write_text(text, "utf-8")
-    draft.replace(path)
+        return Session(self.runner.cli.name, session, self._processes.cwd, self._transcript.attempt, self._spent)

@@ -123,3 +123,18 @@ def test_the_daemon_answers_while_it_reads_a_transcript(fox):
         assert fox.states()["second"] == "running"
         writer.write("the old exchange")
     assert fox.ok("flow", "wait", "f")["output"] is True
+
+
+def test_each_turn_is_stored_once_and_a_fork_outlives_the_run_that_it_continues(fox):
+    count = "push(Path(os.environ['FOXFLOW_PROMPT_FILE']).read_text().count('a long task'))"
+    nodes = {
+        "loop": script_agent(count, prompt="a long task", session="self", repeat={"max": 5}),
+        "next": script_agent(count, needs="loop", session="loop"),
+        "last": script_agent(count, needs="next", session="next"),
+    }
+    assert fox.run({"nodes": nodes}) == 5
+    assert sum(path.read_text().count("a long task") for path in fox.root.glob(".foxflow/runs/*/*.md")) == 5
+    fox.ok("flow", "fork", "f", "--from", "next", "--wait")
+    fox.ok("gc", "--keep", "1")
+    assert len(list(fox.root.glob(".foxflow/runs/*"))) == 1
+    assert fox.ok("flow", "fork", "f", "--from", "last", "--wait")["output"] == 5
