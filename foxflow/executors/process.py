@@ -10,10 +10,11 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from foxflow.executors.attempt_files import recording_path, remove_scratch, scratch_path
 from foxflow.executors.context import AttemptContext, RunContext
+from foxflow.executors.worktree_env import checkout_around, worktree_variables
 from foxflow.git.command import CHECKOUT_VARIABLES
 from foxflow.keeper import messages
 from foxflow.keeper.client import LOST
-from foxflow.keeper.launch import ATTEMPT_VARIABLES
+from foxflow.keeper.launch import ATTEMPT_VARIABLES, module_command
 from foxflow.keeper.messages import ProcessId, ProcessSpec, RecordingSpec
 from foxflow.model.attempt import AttemptId
 from foxflow.model.durations import format_duration
@@ -73,6 +74,7 @@ A CLI that inherits these takes itself to be nested: it may refuse to start, or 
 that a user may have set, such as keys, `AGENT` and git's, are not among them.
 """
 _NOT_INHERITED = frozenset({*CHECKOUT_VARIABLES, *ATTEMPT_VARIABLES, *_AGENT_VARIABLES})
+_GIT_OPERATION = module_command("foxflow.git")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,13 +185,16 @@ class Processes:
         run_context = self.context.run
         if text is not None and len(text) > _PIPED_CHARACTERS:  # a short text fits in a pipe, which saves a file
             stdin, text = await self.write_file(f"stdin-{self.turns}", text), None
+        env = {**self.env, **(env or {})}
+        if top := self._checkout_for(argv):
+            env |= await worktree_variables(run_context, top, env)
         await run_context.committed()
         process = self._latest = Process(self.context, self.turns, argv[0], wake_fifo)
         self.turns += 1
         spec: ProcessSpec = {
             "argv": argv,
             "cwd": self.cwd,
-            "env": {**self.env, **(env or {})},
+            "env": env,
             "stdin": stdin,
             "text": text,
             "spool": process.spool_path,
@@ -207,6 +212,13 @@ class Processes:
     async def dismiss_latest(self) -> None:
         if self._latest:
             await self._latest.dismiss()
+
+    def _checkout_for(self, argv: Sequence[str]) -> str | None:
+        """Return the root of the worktree that a program works in. Making or committing one is no work in it."""
+        if list(argv[: len(_GIT_OPERATION)]) == _GIT_OPERATION:
+            return None
+        workspace = self.context.run.workspace
+        return checkout_around(workspace, self.cwd) or checkout_around(workspace, self.context.root)
 
     def _recording(self) -> RecordingSpec:
         run_context = self.context.run

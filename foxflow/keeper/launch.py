@@ -12,8 +12,10 @@ from foxflow.model.workspace import Workspace
 
 ATTEMPT_VARIABLES = (
     "FOXFLOW_ATTEMPT",
+    "FOXFLOW_CHECKOUTS",
     "FOXFLOW_INPUT_FILE",
     "FOXFLOW_NODE_ID",
+    "FOXFLOW_PORT",
     "FOXFLOW_PROMPT_FILE",
     "FOXFLOW_RUN_ID",
     "FOXFLOW_STATE",

@@ -9,6 +9,7 @@ from functools import partial
 from foxflow.cluster.messages import JobCode
 from foxflow.cluster.refs import ref_for, run_detached, run_remote_operation
 from foxflow.executors.context import AttemptContext
+from foxflow.executors.ports import release_ports
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.worktree import check_out, commit_all, plan_worktree, run_git_operation
 from foxflow.git.repository import top_of
@@ -68,6 +69,8 @@ class Checkout:
         """Remove it, unless it holds work that has not reached the run. Then give its path."""
         if not (worktree := self._worktree):
             return None
+        run = self._context.run
+        await asyncio.to_thread(release_ports, run.workspace.home, run.run_id, worktree["top"])
         if self._is_worked_in and not (self._is_pushed and is_reported):
             return str(worktree["path"])
         which = {"source": self._context.root, "top": worktree["top"], "branch": worktree["branch"]}

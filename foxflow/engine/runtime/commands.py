@@ -22,6 +22,7 @@ from foxflow.engine.scheduler.scopes import default_output
 from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope
 from foxflow.engine.template_context import template_context
 from foxflow.executors.context import AttemptContext, RunContext
+from foxflow.executors.ports import release_ports
 from foxflow.executors.process import stop_attempt
 from foxflow.executors.registry import execute_node
 from foxflow.keeper import messages
@@ -33,6 +34,7 @@ from foxflow.model.outcome import DEAD, Err, Ok, Outcome, Verdict
 from foxflow.model.policy import POLICY_KEYS
 from foxflow.model.values import Json, Object
 from foxflow.model.waits import Wait, WaitForAnswer
+from foxflow.model.worktree import WorktreeCommit
 
 
 class CommandExecutor:
@@ -79,7 +81,7 @@ class CommandExecutor:
             case commands.TakeCheckpoint():
                 return command.ok(await self._worktrees.take_checkpoint(command.subject))
             case commands.CommitWorktree(subject=attempt):
-                return command.ok(await self._worktrees.commit(attempt, self._attempt_context(attempt)))
+                return command.ok(await self._commit(attempt))
             case commands.NoteFiles():
                 await self._notes.at_rest(is_last=command.is_last)
             case commands.Prepare():
@@ -144,6 +146,15 @@ class CommandExecutor:
         except Exception as error:
             return await self._failed(command, error, AttemptNotes(context.session))
         return command.ok(result, AttemptNotes(context.session) if context.session else NO_NOTES)
+
+    async def _commit(self, attempt: Attempt) -> WorktreeCommit:
+        assert attempt.instance.worktree
+        committed = await self._worktrees.commit(attempt, self._attempt_context(attempt))
+        await self._release_ports(attempt.instance.worktree.opened["top"])
+        return committed
+
+    async def _release_ports(self, top: str | None = None) -> None:
+        await asyncio.to_thread(release_ports, self._context.workspace.home, self._context.run_id, top)
 
     async def _keep_secrets(self) -> None:
         """Have the keeper hold the secrets that nodes have brought, since the next daemon starts no node again."""
@@ -254,6 +265,8 @@ class CommandExecutor:
             await self._context.committed()
             grace = self._context.config.limits.kill_grace
             await self._context.keeper.call_with_retry(messages.sweep, group=run.id, grace=grace)
+        if run.worktrees or self._context.worktree:
+            await self._release_ports()
         return None if failed else await self._output(run.root)
 
     async def _output(self, scope: Scope) -> Json:
