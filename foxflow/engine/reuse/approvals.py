@@ -21,11 +21,17 @@ class Code(NamedTuple):
     commit: str
 
 
-async def changes_at(gate: Instance, context: RunContext) -> Changes | list[Changes] | None:
+def code_shown_at(gate: Instance) -> list[Code]:
     """Return what a gate shows. Of a loop that is the present round, and of several worktrees those with changes."""
     code = _code(gate, gate.files.seen, earlier_rounds=False)
     if len(code) > 1:
         code = [each for each in code if each.base != each.commit] or code[:1]
+    return code
+
+
+async def changes_at(gate: Instance, context: RunContext) -> Changes | list[Changes] | None:
+    """Return the files of that code, with their counts."""
+    code = code_shown_at(gate)
     shown = await asyncio.to_thread(lambda: [_described(each, context) for each in code[:_MOST_WORKTREES]])
     return shown[0] if len(shown) == 1 else shown or None
 

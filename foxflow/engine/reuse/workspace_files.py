@@ -67,7 +67,7 @@ class WorkspaceFiles:
         """Return the files changed since an instance of the first of these runs began, by none of them or this one."""
         if not files.is_writing(self._run):
             await self.note()
-        before, after = _notes_around(earlier)
+        before, after = notes_around(earlier)
         later = (note for run in (*runs[1:], self._run) for note in run.noted_files)
         notes = [*runs[0].noted_files[earlier.files.noted :], *later]
         foreign = [(a, b) for a, b in pairwise(notes) if not a.is_writing or a is _last_of(runs, a)]
@@ -78,7 +78,7 @@ class WorkspaceFiles:
 
     async def changed_for_cache(self, earlier: Instance) -> set[str]:
         """Return the files that differ from those which an instance worked on, but for what it or its run added."""
-        run, now, before = earlier.scope.run, self._run.noted_files[-1], _notes_around(earlier)[0]
+        run, now, before = earlier.scope.run, self._run.noted_files[-1], notes_around(earlier)[0]
         after = before if earlier.files.noted_after is None else run.noted_files[earlier.files.noted_after]
         own, left = await self._differing(before, after), after if run is self._run else run.noted_files[-1]
         if changed := set(await self._differing(before, now) | own):
@@ -95,7 +95,7 @@ class WorkspaceFiles:
             return False
         await self.note()
         try:
-            return bool(await self._differing(_notes_around(instance)[0], self._run.noted_files[-1]))
+            return bool(await self._differing(notes_around(instance)[0], self._run.noted_files[-1]))
         except FoxflowError:
             return True
 
@@ -135,7 +135,7 @@ def heads_made_by(runs: Iterable[Run]) -> set[str]:
     return {b.head for a, b in pairs if a.is_writing and b.head and a.head != b.head}
 
 
-def _notes_around(instance: Instance) -> tuple[NotedFiles, NotedFiles | None]:
+def notes_around(instance: Instance) -> tuple[NotedFiles, NotedFiles | None]:
     """Return the note that an instance started on, and the first that has all that it wrote."""
     if (first := instance.files.noted) is None:
         raise UnknownFilesError
