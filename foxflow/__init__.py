@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 __all__ = [
     "AsyncClient",
+    "ChangedFile",
+    "Changes",
     "Client",
     "Flow",
     "FoxflowError",
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from foxflow.sdk.client import Client
     from foxflow.sdk.embedding import embedded
     from foxflow.sdk.flow import Flow
-    from foxflow.sdk.records import Gate, LogEntry, NodeStatus, Result, Status
+    from foxflow.sdk.records import ChangedFile, Changes, Gate, LogEntry, NodeStatus, Result, Status
 else:
     # Every command imports this package, so a name costs nothing until it is used.
     _MODULES = {
@@ -40,7 +42,9 @@ else:
         "embedded": "sdk.embedding",
         "skill": "executors.skills.function",
         **dict.fromkeys(("FoxflowError", "RunError"), "model.errors"),
-        **dict.fromkeys(("Gate", "LogEntry", "NodeStatus", "Result", "Status"), "sdk.records"),
+        **dict.fromkeys(
+            ("ChangedFile", "Changes", "Gate", "LogEntry", "NodeStatus", "Result", "Status"), "sdk.records"
+        ),
     }
 
     def __getattr__(name):

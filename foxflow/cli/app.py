@@ -48,6 +48,7 @@ flow = click.Group(
             "result": "inspection.result",
             "runs": "inspection.runs",
             "diff": "inspection.diff",
+            "changes": "inspection.changes",
             "cost": "inspection.cost",
             "logs": "inspection.logs",
             "attach": "terminals.attach",

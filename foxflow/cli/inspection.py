@@ -13,7 +13,7 @@ from foxflow.model.values import Json
 from foxflow.protocol import methods
 
 if TYPE_CHECKING:
-    from foxflow.protocol.inspection import FlowStatus, RunCost, RunDiff, RunList, RunLog
+    from foxflow.protocol.inspection import FlowStatus, NodeChanges, RunCost, RunDiff, RunList, RunLog
 
 
 @command("status", "foxflow flow status review", view=lambda: render.inspection.status)
@@ -47,6 +47,15 @@ def runs(client: CommandClient, flow: str | None, limit: int | None) -> RunList:
 def diff(client: CommandClient, a: str, b: str) -> RunDiff:
     """Compare two runs node by node, and say where they first part."""
     return client.call(methods.FLOW_DIFF, a=a, b=b)
+
+
+@command("changes", "foxflow flow changes review --node fix --stat", view=lambda: render.changes.node_changes)
+@click.argument("run")
+@click.option("--node", metavar="NODE", required=True, help="A node, an item or a round.")
+@click.option("--stat", is_flag=True, help="Only the files, with their counts of lines.")
+def changes(client: CommandClient, run: str, node: str, stat: bool) -> NodeChanges:
+    """Show the diff of the code that a node has changed, or that a gate approves."""
+    return client.call(methods.FLOW_CHANGES, run=run, node=node, stat=stat)
 
 
 @command("cost", "foxflow flow cost review", view=lambda: render.inspection.cost)

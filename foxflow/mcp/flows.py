@@ -92,4 +92,4 @@ def start_flow(client: RpcClient, arguments: StartArguments) -> Object:
             concurrent=concurrent,
             env=env,
         )
-    return {"run_id": started["run_id"]}
+    return {key: value for key, value in started.items() if key in ("run_id", "notice")}

@@ -55,6 +55,7 @@ TOOLS = {
         Tool(runs.wait_for_run),
         Tool(runs.get_logs),
         Tool(runs.get_result),
+        Tool(runs.get_changes),
         Tool(runs.push_output, read_only=False),
     )
 }

@@ -51,6 +51,12 @@ class ResultArguments(RunArguments):
 
 
 @dataclass(frozen=True)
+class ChangesArguments(RunArguments):
+    node: Annotated[str, _NODE]
+    stat: Annotated[bool, Field(description="Only the files, with their counts of lines.")] = False
+
+
+@dataclass(frozen=True)
 class PushArguments(RunArguments):
     node: Annotated[str, _NODE]
     data: Annotated[Json, Field(description="The result itself, as any JSON value. Do not encode it in a string.")]
@@ -121,6 +127,15 @@ def get_result(client: RpcClient, arguments: ResultArguments) -> Object:
         piece = piece[: len(piece) * 3 // 4]
     end = arguments.offset + len(piece)
     return {"text": piece, "next_offset": end if end < len(text) else None, "total_characters": len(text)}
+
+
+def get_changes(client: RpcClient, arguments: ChangesArguments) -> Object:
+    """Read the diff of the code that a node has changed, or that a gate is asked to approve.
+
+    `changes` has one entry for each worktree or item. If the reply is `truncated`, ask for one item, or with `stat`,
+    or run `git diff BASE COMMIT -- PATH`.
+    """
+    return dict(client.call(methods.FLOW_CHANGES, run=arguments.run, node=arguments.node, stat=arguments.stat))
 
 
 def push_output(client: RpcClient, arguments: PushArguments) -> PushReceipt:

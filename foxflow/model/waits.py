@@ -65,4 +65,6 @@ Wait: TypeAlias = WaitForTime | WaitForAnswer | WaitForPush | WaitForEvent
 
 def masked_question(mask: Mask, question: Question) -> Question:
     """Return a question with no secret in what it shows."""
+    if "changes" in question:
+        question = {**question, "changes": mask.value(question["changes"])}
     return {**question, "prompt": mask.text(question["prompt"]), "preview": mask.value(question["preview"])}

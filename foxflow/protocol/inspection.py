@@ -12,6 +12,7 @@ from foxflow.model.language import Settings
 from foxflow.model.settings import Duration
 from foxflow.model.usage import UsageReport
 from foxflow.model.waits import Question
+from foxflow.model.worktree import ChangedFile
 from foxflow.protocol.fields import (
     BudgetLimits,
     EpochSeconds,
@@ -59,6 +60,7 @@ class WorktreeInfo(TypedDict):
     """A node's worktree. It has a `commit` once its work is committed."""
 
     path: str | None
+    """Null while it has no checkout."""
     branch: str | None
     commit: str | None
 
@@ -486,3 +488,42 @@ class RunCost(TypedDict):
     budget: BudgetLimits | None
     nodes: list[NodeCost]
     models: list[ModelCost]
+
+
+# flow.changes
+
+
+@dataclass(frozen=True)
+class ChangesParams(NodeParams):
+    stat: bool = False
+    """Only the files and their counts, without patches."""
+
+
+class CodeDiff(TypedDict):
+    """What one node, item or round has changed."""
+
+    node: str
+    base: str | None
+    """With `commit`, the commits that are compared. Null if there are none, as for work in the workspace itself."""
+    commit: str | None
+    files: list[ChangedFile]
+    """The first 1,000."""
+    unlisted: int
+    is_final: bool
+    """False if its work is not on record yet, and this is what its files hold now."""
+    patch: str | None
+    """For `git apply`, unless secrets are masked in it. Null with `stat`, and if there are no commits."""
+    truncated: bool
+    """The patch is cut short. Those of one reply have about 4 MB in all."""
+    notice: str | None
+    """Why the patch is missing, cut or masked."""
+
+
+class NodeChanges(TypedDict):
+    """The code that a node has changed, or that a gate approves."""
+
+    run_id: str
+    node: str
+    changes: list[CodeDiff]
+    """The first 100: a fan-out has one for each item."""
+    unlisted: int

@@ -298,6 +298,12 @@ FLOW_OVERVIEW = Method(
 FLOW_DIFF = Method(
     "flow.diff", "Compare two runs node by node.", lambda: inspection.DiffParams, lambda: inspection.RunDiff
 )
+FLOW_CHANGES = Method(
+    "flow.changes",
+    "Return the diff of the code that a node has changed, or that a gate approves.",
+    lambda: inspection.ChangesParams,
+    lambda: inspection.NodeChanges,
+)
 FLOW_COST = Method(
     "flow.cost",
     "Return what a run has spent, by node and by model, and what reuse saved.",

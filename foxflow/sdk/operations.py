@@ -1,5 +1,6 @@
 """What both clients can do, each as one request."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -14,11 +15,13 @@ from foxflow.model.workspace import Workspace
 from foxflow.protocol import methods
 from foxflow.sdk.conversion import as_json
 from foxflow.sdk.flow import Flow
-from foxflow.sdk.records import Gate, Result, Status, gates_of, status_of
+from foxflow.sdk.records import Changes, Gate, Result, Status, changes_of, gates_of, status_of
 from foxflow.sdk.request import Request, operation, request, translated_errors
 
 if TYPE_CHECKING:
     from foxflow.protocol.runs import DryRun, RunResult, StartedRun
+
+log = logging.getLogger(__name__)
 
 _OMITTED: Any = object()
 
@@ -99,6 +102,11 @@ class Operations:
         return request(methods.FLOW_STATUS, gates_of, run=run)
 
     @operation
+    def changes(self, run: str, node: str, *, stat: bool = False) -> Request[list[Changes]]:
+        """Return the first hundred diffs of a node, or those that a gate approves. `stat` leaves the patches out."""
+        return request(methods.FLOW_CHANGES, changes_of, run=run, node=node, stat=stat)
+
+    @operation
     def approve(
         self, run: str, node: str, data: object = _OMITTED, *, comment: str | None = None, question: int | None = None
     ) -> Request[None]:
@@ -141,16 +149,24 @@ class Operations:
         run: str,
         *,
         again: Sequence[str] = (),
+        keep: Sequence[str] = (),
         results: Mapping[str, object] | None = None,
         **options: Unpack[StartOptions],
     ) -> Request[str]:
         """Start a run of the flow as it is stored now, which reuses what has not changed, and return its id.
 
-        The nodes in `again` run anew, and those in `results` are given theirs.
+        The nodes in `again` run anew, those in `keep` keep their results, and those in `results` are given theirs.
         """
         nodes, given = as_json(again, "`from`"), as_json(results or {}, "`set`")
         return request(
-            methods.FLOW_FORK, _run_id, run=run, from_=nodes, set=given, **_checked(options), env=self._run_env()
+            methods.FLOW_FORK,
+            _run_id,
+            run=run,
+            from_=nodes,
+            keep=as_json(keep, "`keep`"),
+            set=given,
+            **_checked(options),
+            env=self._run_env(),
         )
 
     def _run_env(self) -> dict[str, str]:
@@ -181,6 +197,8 @@ def _source(flow: Flow | os.PathLike[str]) -> _FlowSource:
 
 def _run_id(started: "StartedRun | RunResult | DryRun") -> str:
     assert "run_id" in started, "the SDK asks for no dry run"
+    if notice := started.get("notice"):
+        log.warning("run %s: %s", started["run_id"], notice)
     return started["run_id"]
 
 

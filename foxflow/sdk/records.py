@@ -1,6 +1,6 @@
 """What the client's methods return. Fields may be added, so only foxflow constructs these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -8,7 +8,8 @@ from foxflow.model.errors import Failure, FoxflowError
 from foxflow.sdk.conversion import read_as
 
 if TYPE_CHECKING:
-    from foxflow.protocol.inspection import FlowStatus, LogEnvelope
+    from foxflow.model import worktree
+    from foxflow.protocol.inspection import CodeDiff, FlowStatus, LogEnvelope, NodeChanges
 
 T = TypeVar("T")
 
@@ -46,6 +47,32 @@ class Status:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ChangedFile:
+    """A file that differs. Its counts of lines are None if it is binary, or if only its name is known."""
+
+    path: str
+    added: int | None
+    deleted: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """The code that one node, item or round has changed."""
+
+    node: str
+    base: str | None
+    commit: str | None
+    files: list[ChangedFile]
+    unlisted: int
+    """How many more files differ."""
+    is_final: bool = True
+    patch: str | None = None
+    truncated: bool = False
+    notice: str | None = None
+    """Why the patch is missing, cut or masked."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Gate:
     """A question that is waiting for its answer."""
 
@@ -55,6 +82,8 @@ class Gate:
     preview: str | None
     question: int | None = None
     """Its number, if it is a running agent's."""
+    changes: list[Changes] = field(default_factory=list)
+    """The code that it approves, by worktree, without patches."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,9 +118,34 @@ def gates_of(status: "FlowStatus") -> list[Gate]:
             schema=gate["schema"],
             preview=gate["preview"],
             question=gate.get("question"),
+            changes=_gate_changes(gate.get("changes", [])),
         )
         for gate in status["gates"]
     ]
+
+
+def changes_of(reply: "NodeChanges") -> list[Changes]:
+    return [
+        replace(
+            _changes(each),
+            is_final=each["is_final"],
+            patch=each["patch"],
+            truncated=each["truncated"],
+            notice=each["notice"],
+        )
+        for each in reply["changes"]
+    ]
+
+
+def _gate_changes(shown: "worktree.Changes | list[worktree.Changes]") -> list[Changes]:
+    return [_changes(each) for each in (shown if isinstance(shown, list) else [shown])]
+
+
+def _changes(changes: "worktree.Changes | CodeDiff") -> Changes:
+    files = [ChangedFile(path=each["path"], added=each["added"], deleted=each["deleted"]) for each in changes["files"]]
+    return Changes(
+        node=changes["node"], base=changes["base"], commit=changes["commit"], files=files, unlisted=changes["unlisted"]
+    )
 
 
 def entry_of(entry: "LogEnvelope") -> LogEntry:

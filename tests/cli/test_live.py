@@ -10,6 +10,7 @@ import pexpect
 import pytest
 
 from tests.cli.terminal import Terminal
+from tests.fakes import repository
 from tests.workbench import FOXFLOW, command, held_until
 
 GATE = {"kind": "gate", "prompt": "Ship it?"}
@@ -64,6 +65,20 @@ def test_a_gate_is_asked_in_place(fox, run, keys, verb, status):
     terminal.answer(("Approve?", keys), ("Comment", "olé\x1b[Dx\x7f"))
     assert terminal.end() == status
     assert re.search(rf"(?s)waiting for an answer: Ship it.*ask {verb} olé\n", shown(fox, "logs"))
+
+
+def test_a_gate_shows_the_code_that_it_approves(fox, run):
+    repository(fox)
+    write = command(r"printf 'hidden\r\033[2Jshown\n' > a; seq 300 > b", worktree=True)
+    terminal = run({"fix": write, "ask": GATE | {"needs": "fix"}})
+    terminal.shows("For the rest: foxflow flow changes")
+    status, log, diff = shown(fox, "status"), shown(fox, "logs"), shown(fox, "changes --node ask")
+    assert all("fix: 2 files changed" in each and "b  +300 -0" in each for each in (status, log, diff))
+    assert r"+hidden\r\x1b[2Jshown" in diff
+    assert "+300\n" in diff
+    assert "noted" not in log
+    terminal.answer(("Approve?", "y"), ("Comment", ""))
+    assert terminal.end() == 0
 
 
 def test_a_form_is_asked_again_until_it_meets_the_schema(fox, run):

@@ -169,3 +169,14 @@ def test_a_server_that_was_started_in_a_worktree_runs_its_files_there(fox):
     with connected(fox, worktree / "sub") as agent:
         agent.wait(run=agent.ok("start_flow", file="f.yaml")["run_id"])
     assert [(place / "made").exists() for place in (worktree, fox.root)] == [True, False]
+
+
+def test_a_gates_code_can_be_read(fox):
+    repository(fox)
+    ask = {"kind": "gate", "prompt": "Merge?", "needs": "fix"}
+    fox.start({"nodes": {"fix": command("seq 20000 > a", worktree=True), "ask": ask}})
+    with connected(fox) as agent:
+        assert agent.wait()["gates"][0]["changes"]["files"] == [{"path": "a", "added": 20000, "deleted": 0}]
+        reply = agent.ok("get_changes", run="f", node="ask")
+    assert reply["truncated"]
+    assert "+1\n+2\n" in reply["changes"][0]["patch"]

@@ -59,6 +59,7 @@ def inspect(call, run):
         call(name, run=run)
     for node in call("flow.outline", run=run)["nodes"]:
         call("flow.node", run=run, node=node["address"])
+        call("flow.changes", run=run, node=node["address"])
         if node["opens"]:
             call("flow.outline", run=run, inside=node["address"])
     call("flow.overview")

@@ -71,7 +71,7 @@ class GateForm:
 
     def _reminder(self) -> Text:
         prompt = f"{brief(self.gate['prompt'], 60).plain} (in full above)"
-        return nodes.gate_question({**self.gate, "prompt": prompt, "preview": None})
+        return nodes.gate_question({"node": self.gate["node"], "prompt": prompt, "schema": None, "preview": None})
 
 
 def _wrapped(text: Text, width: int) -> list[Text]:

@@ -13,7 +13,7 @@ from rich.text import Text
 from foxflow.cli.command import pause_notice
 from foxflow.cli.live.gate_form import GateForm
 from foxflow.cli.live.keyboard import Keyboard
-from foxflow.cli.render import nodes, runs, tree
+from foxflow.cli.render import changes, nodes, runs, tree
 from foxflow.client.blocking import RpcClient
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Object
@@ -104,8 +104,16 @@ class _Watcher:
             self._announced = waiting
         elif waiting and not self._form:
             self._form = GateForm(waiting[0])
+            if "changes" in waiting[0]:
+                self._show_diff(waiting[0]["node"])
             if not self._form.fits(*_room_for_question()):
                 say(nodes.gate_question(waiting[0]))  # whole, where it can be scrolled back to
+
+    def _show_diff(self, node: str) -> None:
+        try:
+            changes.gate_diff(self._client.call(methods.FLOW_CHANGES, run=self._run_id, node=node))
+        except FoxflowError as error:
+            say(text(f"The diff cannot be shown: {error.message}", "yellow"))
 
     def _send(self, form: GateForm, answer: Object) -> None:
         node, number = form.gate["node"], form.gate.get("question")

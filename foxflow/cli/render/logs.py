@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from foxflow.cli.render.changes import gate_summary
 from foxflow.cli.render.nodes import provenance
 from foxflow.model.durations import format_duration
 from foxflow.model.usage import Usage
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _BOOKKEEPING = ("worktree.opening", "worktree.committing", "node.ending", "run.ending", "attempt.checkpointed")
 """Events that are not shown, because the entry next to each says all that it does."""
+_SHOWN_WITH_REASON = ("node.fresh", "files.noted", "worktree.checkpointed")
+"""Events that are shown only if they give a reason."""
 
 
 def entries(data: RunLog) -> None:
@@ -29,7 +32,7 @@ def entries(data: RunLog) -> None:
 def entry(log: LogEnvelope) -> None:
     data = log["data"]
     inner = data["envelope"]
-    if data["event"] in _BOOKKEEPING or (data["event"] == "node.fresh" and not inner["meta"].get("reason")):
+    if data["event"] in _BOOKKEEPING or (data["event"] in _SHOWN_WITH_REASON and not inner["meta"].get("reason")):
         return
     prefix = (text(local_time(log["meta"]["ts"], "%H:%M:%S "), "dim"), text(data["node"] or "run", "bold"), " ")
     if data["event"] == "node.progress":
@@ -40,6 +43,9 @@ def entry(log: LogEnvelope) -> None:
     what, detail = _phrase(data["event"], inner["meta"], inner["data"]) or (what, None)
     shown = _detail(data, inner) if detail is None or inner["error"] else brief(detail, 200, "dim")
     say(*prefix, Text(what, STYLES.get(what, "cyan")), " ", shown)
+    if data["event"] == "node.waiting" and inner["meta"].get("on") == "answer":
+        for summary in gate_summary(inner["data"].get("changes")):
+            say(*prefix, Text("│ ", "dim"), summary)
 
 
 def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
@@ -79,6 +85,8 @@ def _surrounding_phrase(event: str, meta: Object, value: Json) -> tuple[str, str
             return "left", "its worktree unchanged"
         case "worktree.committed":
             return "committed", f"its worktree, at {value['commit'][:10]}"
+        case "worktree.checkpointed":
+            return "left", f"no checkpoint of its files: {meta['reason']}"
         case "node.fresh":
             return "runs", f"because {meta['reason']}"
     return _attempt_phrase(event, meta)

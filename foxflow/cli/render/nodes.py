@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
+from foxflow.cli.render import changes
 from foxflow.terminal.console import STYLES, brief, duration, say, text
 
 if TYPE_CHECKING:
@@ -107,10 +108,11 @@ def _latest_message(node: NodeRow) -> Text:
 
 
 def gate_question(gate: OpenQuestion) -> Text:
-    """Return what a gate asks, with the preview of its data."""
+    """Return what a gate asks, with the preview of its data and the files that it approves."""
     asked = Text.assemble(("? ", "bold yellow"), text(gate["node"], "bold"), ": ", text(gate["prompt"].rstrip()))
     preview = text(gate["preview"]).plain.splitlines()
-    return Text("\n").join([asked, *(Text.assemble(("  │ ", "dim"), line) for line in preview)])
+    files = (Text.assemble("  ", line) for line in changes.gate_summary(gate.get("changes")))
+    return Text("\n").join([asked, *(Text.assemble(("  │ ", "dim"), line) for line in preview), *files])
 
 
 def announce_gate(run_id: str, gate: OpenQuestion) -> None:
@@ -118,6 +120,8 @@ def announce_gate(run_id: str, gate: OpenQuestion) -> None:
     which = ["--question", str(gate["question"])] if "question" in gate else []
     command = shlex.join(["foxflow", "flow", "answer", run_id, "--node", gate["node"], *which])
     say(gate_question(gate))
+    if "changes" in gate:
+        say(f"  {changes.command(run_id, gate['node'])}", Text("  # shows the diff", "dim"))
     if gate["schema"] is None:
         say(f"  {command} --approve", Text("  # or --reject", "dim"))
     else:

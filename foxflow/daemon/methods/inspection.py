@@ -11,6 +11,7 @@ from foxflow.engine.addresses import find_instance, subtree_matcher
 from foxflow.engine.engine import Engine
 from foxflow.engine.scheduler.state import NodeState, Run
 from foxflow.engine.store.journal import RunSummary
+from foxflow.engine.views.changes import node_changes
 from foxflow.engine.views.cost import run_cost
 from foxflow.engine.views.diff import run_diff
 from foxflow.engine.views.logs import LogTail, log_page
@@ -137,6 +138,13 @@ async def overview(call: Call, params: inspection.OverviewParams) -> inspection.
 async def diff(call: Call, params: inspection.DiffParams) -> inspection.RunDiff:
     a, b = await call.engine.find_run(params.a), await call.engine.find_run(params.b)
     return run_diff(a, b, (await _output(call.engine, a), await _output(call.engine, b)), time.time())
+
+
+@handles(methods.FLOW_CHANGES)
+async def changes(call: Call, params: inspection.ChangesParams) -> inspection.NodeChanges:
+    engine = call.engine
+    instance = find_instance(await engine.find_run(params.run), params.node)
+    return await node_changes(instance, engine.workspace, engine.runs.state, with_patch=not params.stat)
 
 
 @handles(methods.FLOW_COST)

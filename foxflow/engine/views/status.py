@@ -87,7 +87,8 @@ def node_row(instance: Instance, now: float, most_items: int = _MOST_ITEMS) -> N
         "reason": instance.reason,
     }
     if worktree := instance.worktree:
-        row["worktree"] = {"path": worktree.path, "branch": worktree.branch, "commit": worktree.commit}
+        path = worktree.path if worktree.has_checkout else None
+        row["worktree"] = {"path": path, "branch": worktree.branch, "commit": worktree.commit}
     if queue := instance.step.policy.runs_on:
         row["runs_on"], row["worker"] = queue, _latest_round(instance).work.worker
     if instance.reuse.source:

@@ -1,0 +1,172 @@
+"""The code that a node has changed, as `flow changes` gives it."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+
+from foxflow.engine.reuse.approvals import Code, code_shown_at
+from foxflow.engine.reuse.workspace_files import TREES, notes_around
+from foxflow.engine.run_directory import root_of
+from foxflow.engine.scheduler.files import is_step
+from foxflow.engine.scheduler.state import Instance, Layer, Run, WorktreeState
+from foxflow.git.checkpoints import take_checkpoint
+from foxflow.git.command import commit_of
+from foxflow.git.diffs import changed_files
+from foxflow.git.patches import binary_contents, patch_between, without_binary_contents
+from foxflow.git.snapshots import Snapshots
+from foxflow.model.errors import FoxflowError
+from foxflow.model.secrets import SHORTEST_SECRET, Mask
+from foxflow.model.workspace import Workspace
+from foxflow.model.worktree import ChangedFile
+from foxflow.protocol.inspection import CodeDiff, NodeChanges
+
+_MOST_DIFFS, _MOST_FILES, _MOST_BYTES = 100, 1000, 4 * 2**20
+_ONLY_NAMES = (
+    "It worked in the workspace itself, where foxflow notes which files differ and keeps no contents, so there is no "
+    "diff. Files that other nodes or you changed around the same time may be listed too. `worktree: true` gives a diff."
+)
+
+
+async def node_changes(
+    instance: Instance, workspace: Workspace, run_state: Callable[[str], Awaitable[Run]], *, with_patch: bool
+) -> NodeChanges:
+    """Return the changes of an instance, or of those inside it. `run_state` finds a run whose results were reused."""
+    run = instance.scope.run
+    reader = _Reader(workspace, run.mask, run_state, with_patch=with_patch)
+    readings = list(reader.readings(instance))
+    diffs = [await read() for read in readings[:_MOST_DIFFS]]
+    return {"run_id": run.id, "node": instance.address, "changes": diffs, "unlisted": len(readings) - len(diffs)}
+
+
+class _Reader:
+    """Reads the diffs of one reply, whose patches share a bound."""
+
+    def __init__(
+        self, workspace: Workspace, mask: Mask, run_state: Callable[[str], Awaitable[Run]], *, with_patch: bool
+    ) -> None:
+        self._workspace = workspace
+        self._run_state = run_state
+        self._with_patch = with_patch
+        self._bytes_left = _MOST_BYTES
+        lines = (line.strip() for secret in mask.spellings for line in secret.splitlines())
+        self._mask = Mask(spellings=[*mask.spellings, *(line for line in lines if len(line) >= SHORTEST_SECRET)])
+        """A patch breaks up a secret of several lines, with a mark before each."""
+
+    def readings(self, instance: Instance) -> Iterator[Callable[[], Awaitable[CodeDiff]]]:
+        """Yield a function for each diff that an instance has."""
+        if instance.step.traits.asks and instance.layer is Layer.WORK:
+            yield from (partial(self._diff, code) for code in code_shown_at(instance))
+        elif worktree := instance.worktree:
+            yield partial(self._of_worktree, worktree)
+        elif instance.files.before and instance.layer is not Layer.ITEMS and not instance.step.traits.asks:
+            if instance.children or instance.reuse.source or is_step(instance):
+                yield partial(self._of_step, instance)
+            inner = (each.worktree for each in instance.subtree() if each.worktree)
+            yield from (partial(self._of_worktree, each) for each in inner)
+        elif instance.children:
+            for child in instance.children:
+                if instance.members or not child.step.traits.asks:  # a sub-flow's gate shows its nodes' code again
+                    yield from self.readings(child)
+        elif not instance.active_worktree and instance.step.uses_files and _has_worked(instance):
+            yield partial(self._of_workspace, instance)
+
+    async def _of_worktree(self, worktree: WorktreeState) -> CodeDiff:
+        base = (worktree.final_files or worktree.opened)["base"]
+        commit = worktree.commit or await _present_commit(worktree)
+        return await self._diff(Code(worktree.owner.address, base, commit), is_final=bool(worktree.commit))
+
+    async def _of_step(self, instance: Instance) -> CodeDiff:
+        before, after, worktree = instance.files.before, instance.files.after, instance.active_worktree
+        assert before
+        assert worktree
+        if instance.ended and not after:
+            return self._listed(instance.address, [], "Its files could not be recorded; `foxflow flow logs` says why.")
+        commit = after["commit"] if after else await _present_commit(worktree)
+        return await self._diff(Code(instance.address, before["commit"], commit), is_final=bool(after))
+
+    async def _of_workspace(self, instance: Instance) -> CodeDiff:
+        if instance.scope.run.plan.prefix is None:
+            return self._listed(instance.address, [], "It worked outside git, where foxflow keeps no record of files.")
+        try:
+            paths = await self._changed_paths(await self._original(instance))
+        except FoxflowError as error:
+            return self._listed(instance.address, [], f"Its changes are not known: {error.message}.")
+        files: list[ChangedFile] = [{"path": path, "added": None, "deleted": None} for path in paths]
+        return {**self._listed(instance.address, files, _ONLY_NAMES), "is_final": instance.ended}
+
+    async def _original(self, instance: Instance) -> Instance:
+        """Return the instance that did the work whose result this one has."""
+        source = instance.reuse.source
+        if not source or "run_id" not in source:
+            return instance
+        return (await self._run_state(source["run_id"])).instances.get(source["node"], instance)
+
+    async def _changed_paths(self, instance: Instance) -> list[str]:
+        before, after = notes_around(instance)
+        after = after if instance.ended else None
+        root = root_of(self._workspace, instance.scope.run.plan.directory)
+
+        def compare() -> list[str]:
+            snapshots = Snapshots(root, self._workspace.path(TREES), os.environ)
+            tree = after.tree if after else snapshots.take().tree
+            if before.tree is None or tree is None:
+                raise FoxflowError("ESTATE", "git could not list the files")
+            return snapshots.differing_paths(before.tree, tree)
+
+        return await asyncio.to_thread(compare)
+
+    async def _diff(self, code: Code, *, is_final: bool = True) -> CodeDiff:
+        return {**await asyncio.to_thread(self._read_diff, code), "is_final": is_final}
+
+    def _read_diff(self, code: Code) -> CodeDiff:
+        root = self._workspace.root
+        try:
+            files = changed_files(root, code.base, code.commit, os.environ)
+        except FoxflowError as error:
+            return self._listed(code.node, [], f"Its changes can no longer be read ({error.message}).")
+        diff: CodeDiff = {**self._listed(code.node, files), "base": code.base, "commit": code.commit}
+        if not self._with_patch:
+            return diff
+        parts, is_cut = patch_between(root, code.base, code.commit, os.environ, self._bytes_left)
+        self._bytes_left = max(self._bytes_left - sum(map(len, parts)), 0)
+        diff["patch"], diff["truncated"] = "".join(map(self._masked, parts)), is_cut
+        whole = f"`git diff {code.base[:12]} {code.commit[:12]}`"
+        if is_cut:
+            diff["notice"] = f"The diff is too large, and is cut short; {whole} prints all of it."
+        elif diff["patch"] != "".join(parts):
+            diff["notice"] = f"Secrets are masked in this diff; {whole} prints it as it is."
+        return diff
+
+    def _masked(self, part: str) -> str:
+        contents = (each.decode("utf-8", "replace") for each in binary_contents(part))
+        has_packed_secret = self._mask.spellings and any(self._mask.text(each) != each for each in contents)
+        return self._mask.text(without_binary_contents(part) if has_packed_secret else part)
+
+    def _listed(self, node: str, files: list[ChangedFile], notice: str | None = None) -> CodeDiff:
+        listed: list[ChangedFile] = [{**each, "path": self._mask.text(each["path"])} for each in files[:_MOST_FILES]]
+        return {
+            "node": node,
+            "base": None,
+            "commit": None,
+            "files": listed,
+            "unlisted": len(files) - len(listed),
+            "is_final": True,
+            "patch": None,
+            "truncated": False,
+            "notice": notice,
+        }
+
+
+def _has_worked(instance: Instance) -> bool:
+    return bool(instance.work.tries or instance.reuse.source)
+
+
+async def _present_commit(worktree: WorktreeState) -> str:
+    """Return a commit of what a worktree holds now. Its index and its branch are not touched."""
+    files, opened = worktree.files, worktree.opened
+    if not (worktree.has_checkout and os.path.isdir(opened["top"])):
+        return files["commit"] if files else opened["base"]
+    if files is None:  # foxflow 0.1 made it
+        return await asyncio.to_thread(commit_of, opened["top"], "HEAD")
+    return (await asyncio.to_thread(take_checkpoint, opened["top"], opened["copied"], files, os.environ))["commit"]
