@@ -35,6 +35,7 @@ class Collected(TypedDict):
     dry_run: bool
     runs: list[GcRun]
     worktrees: list[GcWorktree]
+    branches: list[str]
     workspaces: list[GoneWorkspace]
 
 
@@ -124,13 +125,18 @@ skill = click.Group(
 @command("gc", "foxflow gc --keep 10 --dry-run", view=lambda: render.workspace.gc_report)
 @click.option("--keep", type=int, metavar="N", help="Spare each flow's latest N runs.")
 @click.option("--older-than", metavar="DURATION", help="Spare runs that ended since.  [default: 30d, unless --keep]")
+@click.option("--branches", is_flag=True, help="Also delete foxflow's branches that are merged or empty.")
 @click.option("--gone", is_flag=True, help="Also remove the state of workspaces that are gone, worktrees included.")
 @click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
-def gc(client: CommandClient, keep: int | None, older_than: DurationText, gone: bool, dry_run: bool) -> Collected:
-    """Remove old runs, with their recordings and clean worktrees. Open runs and git branches stay."""
+def gc(
+    client: CommandClient, keep: int | None, older_than: DurationText, branches: bool, gone: bool, dry_run: bool
+) -> Collected:
+    """Remove old runs, with their recordings and clean worktrees. Open runs and unmerged branches stay."""
     from foxflow.client.gone_workspaces import collect_gone
 
-    report: GcReport = {"dry_run": dry_run, "runs": [], "worktrees": []}
+    report: GcReport = {"dry_run": dry_run, "runs": [], "worktrees": [], "branches": []}
     if client.workspace.exists:
-        report = client.call(methods.GC, keep=keep, older_than=older_than, dry_run=dry_run, env=dict(os.environ))
+        report = client.call(
+            methods.GC, keep=keep, older_than=older_than, branches=branches, dry_run=dry_run, env=dict(os.environ)
+        )
     return {**report, "workspaces": collect_gone(client.workspace.home, remove=gone, dry_run=dry_run)}

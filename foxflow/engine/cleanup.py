@@ -1,4 +1,4 @@
-"""Removing old runs, and the recordings and clean worktrees of runs that are gone.
+"""Removing old runs, and the recordings, clean worktrees and refs of runs that are gone.
 
 Files go only once their run has, so the same search also finds what a crash has left. Files are listed
 before runs are, since a run is stored before it has any.
@@ -8,16 +8,26 @@ import asyncio
 import os
 import time
 from collections import Counter
+from collections.abc import Mapping
+from os.path import realpath
 
 from foxflow.engine.engine import Engine
+from foxflow.engine.reuse.workspace_files import TREES
+from foxflow.engine.run_refs import RunRefs, forget_owner, note_owner, noted_owners
 from foxflow.engine.store.journal import RunSummary
 from foxflow.engine.store.once import forget_families
 from foxflow.executors.attempt_files import recorded_runs, remove_recordings
-from foxflow.git.removal import list_worktrees, remove_if_clean
+from foxflow.git.pruning import Ref, delete_refs, prune_objects
+from foxflow.git.removal import list_worktrees, remove_if_clean, remove_leftovers
+from foxflow.git.repository import top_of
 from foxflow.model.envelope import timestamp
+from foxflow.model.errors import FoxflowError
+from foxflow.model.workspace import Workspace
 from foxflow.protocol.workspace import GcParams, GcReport
 
 _DEFAULT_AGE = 30 * 86400.0
+_FILE_TIME_ERROR = 2.0
+"""The seconds by which a file system may round a time down."""
 
 
 async def delete_old_runs(engine: Engine, params: GcParams) -> GcReport:
@@ -34,21 +44,63 @@ async def delete_old_runs(engine: Engine, params: GcParams) -> GcReport:
         "dry_run": params.dry_run,
         "runs": [{"run_id": run.id, "name": run.flow_name, "started_at": timestamp(run.started_at)} for run in old],
         "worktrees": [],
+        "branches": [],
     }
 
 
 async def remove_orphaned_files(engine: Engine, params: GcParams, report: GcReport) -> GcReport:
-    """Remove the files of the runs that are gone, and add the worktrees to the report."""
+    """Remove the files and refs of the runs that are gone, and add the worktrees and branches to the report."""
+    workspace, env, began = engine.workspace, os.environ if params.env is None else params.env, time.time()
     if not params.dry_run:
-        recorded = set(await asyncio.to_thread(recorded_runs, engine.workspace))
-        await asyncio.to_thread(remove_recordings, engine.workspace, recorded - await _run_ids(engine))
-    worktrees = await asyncio.to_thread(list_worktrees, engine.workspace.path("worktrees"))
-    kept = await _run_ids(engine) - {run["run_id"] for run in report["runs"]}
+        recorded = set(await asyncio.to_thread(recorded_runs, workspace))
+        await asyncio.to_thread(remove_recordings, workspace, recorded - await _run_ids(engine))
+    worktrees = await asyncio.to_thread(list_worktrees, workspace.path("worktrees"))
+    owners = await asyncio.to_thread(noted_owners, workspace) | worktrees.keys()
+    summaries = await engine.journal.summaries()
+    stored = {run.id for run in summaries}
+    kept = stored - {run["run_id"] for run in report["runs"]}
     kept |= await engine.journal.retried_by(kept)  # a retry goes on in the checkouts of the run that it retries
+    in_use = {run.id for run in summaries if run.ended_at is None}
+    in_use |= await engine.journal.retried_by(in_use) | engine.runs.sources_in_use()
+    kept |= in_use
+
     orphans = [path for run_id, paths in worktrees.items() if run_id not in kept for path in paths]
-    env = os.environ if params.env is None else params.env
-    removed = await asyncio.to_thread(remove_if_clean, engine.workspace.root, orphans, env, dry_run=params.dry_run)
-    return {**report, "worktrees": removed}
+    refs = await asyncio.to_thread(_refs_of, workspace, owners, stored, env)
+    merged = await asyncio.to_thread(refs.merged_branches, in_use) if refs and params.branches else []
+    on_merged = {ref.checkout for ref in merged}
+    orphans += [path for run_id in kept - in_use for path in worktrees.get(run_id, ()) if realpath(path) in on_merged]
+    removals = await asyncio.to_thread(remove_if_clean, workspace.root, orphans, env, dry_run=params.dry_run)
+    removed = {realpath(each["path"]) for each in removals if each["removed"]}
+    branches = [ref for ref in merged if not ref.checkout or ref.checkout in removed]
+
+    if not params.dry_run:
+        if refs:
+            await asyncio.to_thread(_delete_refs, workspace, refs, branches, owners - kept, env)
+        for run_id in worktrees.keys() - in_use:
+            removals += await asyncio.to_thread(remove_leftovers, workspace.path("worktrees", run_id))
+        oldest = min([began, *(run.started_at for run in summaries)])
+        await asyncio.to_thread(prune_objects, workspace.path(TREES), oldest - _FILE_TIME_ERROR)
+    return {**report, "worktrees": removals, "branches": [ref.name.removeprefix("refs/heads/") for ref in branches]}
+
+
+def _refs_of(workspace: Workspace, owners: set[str], stored: set[str], env: Mapping[str, str]) -> RunRefs | None:
+    """Return the refs of these runs, or None if none has had a worktree or the workspace is not in a repository."""
+    try:
+        repository = owners and top_of(workspace.root, env)
+    except FoxflowError:
+        return None
+    return RunRefs(repository, owners | stored, env) if repository else None
+
+
+def _delete_refs(
+    workspace: Workspace, refs: RunRefs, branches: list[Ref], gone: set[str], env: Mapping[str, str]
+) -> None:
+    """Delete these branches and the checkpoints of the runs that are gone, and remember which still have a branch."""
+    checkpoints = [ref for ref, run_id in refs.checkpoints.items() if run_id in gone]
+    delete_refs(workspace.root, [*checkpoints, *branches], env)
+    with_branch = {refs.branches[ref] for ref in refs.branches.keys() - branches}
+    for run_id in gone:
+        (note_owner if run_id in with_branch else forget_owner)(workspace, run_id)
 
 
 async def _run_ids(engine: Engine) -> set[str]:

@@ -3,6 +3,9 @@
 import asyncio
 import json
 import os
+from contextlib import suppress
+
+import psutil
 
 from foxflow.executors.command import as_argv, run_command
 from foxflow.executors.context import AttemptContext, RunContext
@@ -15,7 +18,7 @@ from foxflow.git.worktrees import discard_worktree
 from foxflow.keeper.launch import module_command
 from foxflow.model.errors import FoxflowError
 from foxflow.model.policy import WorktreeSettings
-from foxflow.model.values import Json
+from foxflow.model.values import Json, Object
 from foxflow.model.worktree import FileChange, Files, Worktree, WorktreeCommit
 
 
@@ -26,15 +29,19 @@ def plan_worktree(
 
     In a rerun, a branch that is taken gets the end of that id added. It blocks, so it is for a thread.
     """
-    short, top = owner[-8:].lower(), context.workspace.path("worktrees", owner, name)
+    top = context.workspace.path("worktrees", owner, name)
     try:
         files = checkpoints.files_at(source, base, context.env)
     except FoxflowError as error:
         raise FoxflowError(error.code, f"the base {base!r} is not a commit ({error})") from None
-    wanted = settings.branch or f"foxflow/{short}/{name}"
+    wanted = settings.branch or default_branch(owner, name)
     branch = free_branch(source, wanted, branch_suffix(top) if is_rerun else None, top, context.env)
     path = os.path.normpath(os.path.join(top, prefix_of(source, context.env)))
     return {"path": path, "branch": branch, "top": top, "base": files["base"], "copied": [], "files": files}
+
+
+def default_branch(owner: str, name: str) -> str:
+    return f"foxflow/{owner[-8:].lower()}/{name}"
 
 
 def branch_suffix(top: str) -> str:
@@ -52,19 +59,24 @@ async def check_out(
     has_branch: bool = False,
 ) -> Worktree:
     """Make and set up a checkout that holds these files. If that fails, nothing is left of it."""
-    processes, run_context, made = Processes(context, ProcessSettings()), context.run, worktree
+    processes, run_context, made = Processes(context, ProcessSettings()), context.run, None
     try:
         made = await _make_checkout(processes, {**worktree, "files": files}, settings, is_rerun, has_branch)
         if settings.setup and not context.policy.runs_on:  # else the worker sets up its own
             await _run_setup(processes, settings.setup, made)
         if made["copied"] or settings.setup:
             await asyncio.to_thread(_after_setup, made, run_context)
-    except FoxflowError as error:
-        if error.code != "ELOST":  # then it is made again
+    except (FoxflowError, OSError) as error:
+        if isinstance(error, OSError) or error.code != "ELOST":  # else it is made again
             await stop_attempt(run_context, context.attempt_id)
-            top, branch = worktree["top"], None if has_branch else made["branch"]
             await asyncio.to_thread(
-                discard_worktree, source=run_context.root, top=top, branch=branch, env=run_context.env
+                discard_worktree,
+                source=run_context.root,
+                top=worktree["top"],
+                branch=None if has_branch else (made or worktree)["branch"],
+                suffix=None if made else branch_suffix(worktree["top"]),
+                is_own=made is not None,
+                env=run_context.env,
             )
         raise
     context.turns_taken = processes.turns
@@ -83,16 +95,19 @@ async def commit(
 ) -> WorktreeCommit:
     """Commit a node's worktree, and give its checkout up unless that is to be kept. An error says where the work is."""
     processes = Processes(context, ProcessSettings(cwd=context.run.root))
-    arguments = {"worktree": worktree, "base": base, "message": message, "run_id": context.run.run_id}
+    operation, run = "commit", context.run
+    arguments: Object = {"worktree": worktree, "base": base, "message": message, "run_id": run.run_id}
+    if not keeps_checkout:
+        operation, directory = "commit_and_release", run.workspace.path("worktrees", run.run_id)
+        is_reusable = not await asyncio.to_thread(_has_process, worktree["top"])
+        arguments |= {"source": run.root, "directory": directory, "is_reusable": is_reusable}
     try:
-        committed: WorktreeCommit = await run_git_operation(processes, "commit", **arguments)
+        committed: WorktreeCommit = await run_git_operation(processes, operation, **arguments)
     except FoxflowError as error:
         where = {"path": worktree["path"], "branch": worktree["branch"]}
         message = f"could not commit the work in {worktree['path']}: {error.message}"
         raise FoxflowError(error.code, message, error.details | where) from None
-    if not keeps_checkout:
-        await run_git_operation(processes, "release", source=context.run.root, top=worktree["top"])
-    return {**committed, "has_checkout": keeps_checkout}
+    return committed
 
 
 async def commit_all(processes: Processes, worktree: Worktree, message: str) -> str:
@@ -137,6 +152,16 @@ async def _run_setup(processes: Processes, setup: list[str] | str, worktree: Wor
     finished = await run_command(processes, as_argv(setup), "")
     if finished.exit.code != 0:
         raise finished.error("the worktree's setup")
+
+
+def _has_process(top: str) -> bool:
+    """Say whether any process has its directory in a checkout."""
+    inside = os.path.realpath(top) + os.sep
+    for pid in psutil.pids():
+        with suppress(psutil.Error):  # it has ended, or is another user's
+            if (psutil.Process(pid).cwd() + os.sep).startswith(inside):
+                return True
+    return False
 
 
 def _after_setup(worktree: Worktree, context: RunContext) -> None:

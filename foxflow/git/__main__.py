@@ -4,14 +4,14 @@ import json
 import sys
 from collections.abc import Callable
 
-from foxflow.git import commits, remotes, worktrees
+from foxflow.git import commits, release, remotes, worktrees
 from foxflow.model.errors import FoxflowError, as_failure
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
     "check_out": worktrees.check_out,
     "take_over": worktrees.take_over,
     "commit": commits.commit_worktree,
-    "release": worktrees.release_checkout,
+    "commit_and_release": release.commit_and_release,
     "discard": worktrees.discard_worktree,
     "push": remotes.push,
     "fetch": remotes.fetch,

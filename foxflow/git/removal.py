@@ -1,15 +1,22 @@
 """Removing the checkouts that hold no work of their own."""
 
+import json
 import os
 from collections.abc import Collection, Mapping
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypedDict
 
-from foxflow.git.command import git
-from foxflow.git.repository import is_on_a_ref
-from foxflow.git.worktrees import locked
-from foxflow.model.errors import FoxflowError
+from foxflow.git.checkpoints import files_at, take_checkpoint
+from foxflow.git.command import git, git_paths
+from foxflow.git.disposal import BEING_REMOVED, remove_checkout, remove_if_empty, remove_tree
+from foxflow.git.spares import spares_in
+from foxflow.git.staging import git_directory
+from foxflow.git.worktrees import COPIED_FILE
+from foxflow.model.errors import FoxflowError, as_failure
+
+_AT_ONCE = 8
+_STATUS = ("--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
 
 
 class Removal(TypedDict):
@@ -23,33 +30,80 @@ class Removal(TypedDict):
 
 def list_worktrees(root: str) -> dict[str, list[Path]]:
     """Return the worktrees in each directory under `root`, by that directory's name."""
-    return {each.name: sorted(each.iterdir()) for each in Path(root).glob("*/") if each.is_dir()}
+    return {each.name: sorted(each.glob("[!.]*")) for each in Path(root).glob("*/") if each.is_dir()}
 
 
 def remove_if_clean(
     repository: str, worktrees: Collection[Path], env: Mapping[str, str], *, dry_run: bool
 ) -> list[Removal]:
     """Remove the worktrees that hold no work of their own. Their branches stay."""
-    removals: list[Removal] = []
-    for path in worktrees:
+
+    def remove(path: Path) -> Removal:
         try:
-            reason = _reason_to_keep(str(path), env)
+            reason = _reason_to_keep(repository, str(path), env)
             if reason is None and not dry_run:
-                with locked(str(path.parent)):
-                    git(repository, "worktree", "remove", str(path), env=env)
-                with suppress(OSError):  # it holds others
-                    path.parent.rmdir()
-        except FoxflowError as error:
-            reason = error.message
-        removals.append({"path": str(path), "removed": reason is None, "reason": reason})
-    return removals
+                remove_checkout(repository, str(path), env)
+                remove_if_empty(str(path.parent))
+        except (FoxflowError, OSError) as error:
+            reason = as_failure(error)["message"]
+        return {"path": str(path), "removed": reason is None, "reason": reason}
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return list(pool.map(remove, worktrees))
 
 
-def _reason_to_keep(path: str, env: Mapping[str, str]) -> str | None:
-    if not os.path.isfile(os.path.join(path, ".git")):
-        return "it is not a git worktree"
-    if git(path, "status", "--porcelain", "--untracked-files=normal", env=env):
-        return "it has uncommitted work"
-    if not is_on_a_ref(path, "HEAD", env, under="refs/heads"):
-        return "it has commits that are on no branch"
+def remove_leftovers(directory: str) -> list[Removal]:
+    """Remove a folder's spares, and what a crash left half removed in it. Returns what had to stay."""
+
+    def remove(path: Path) -> Removal | None:
+        try:
+            remove_tree(str(path))
+        except OSError as error:
+            return {"path": str(path), "removed": False, "reason": as_failure(error)["message"]}
+        return None
+
+    spares = Path(spares_in(directory))
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        left = list(filter(None, pool.map(remove, [*spares.glob("*/"), *Path(directory).glob(f"{BEING_REMOVED}*")])))
+    if not left and spares.exists():
+        remove_tree(str(spares))
+    remove_if_empty(directory)
+    return left
+
+
+def work_in_submodules(top: str, env: Mapping[str, str]) -> str | None:
+    """Say which repository inside a checkout has work that would be lost with it, if any does."""
+    entries = git_paths(top, "ls-files", "-z", "--stage", env=env)
+    for name in (entry.partition("\t")[2] for entry in entries if entry.startswith("160000")):
+        if not os.path.lexists(os.path.join(path := os.path.join(top, name), ".git")):
+            continue
+        if git(path, *_STATUS, env=env):
+            return f"its submodule {name} has uncommitted work"
+        fetched = ("--remotes", "--tags", "FETCH_HEAD")
+        if git(path, "rev-list", "--max-count=1", "--ignore-missing", "--all", "--not", *fetched, "--", env=env):
+            return f"its submodule {name} has commits that are on no remote"
+        if work := work_in_submodules(path, env):
+            return work
     return None
+
+
+def _reason_to_keep(repository: str, top: str, env: Mapping[str, str]) -> str | None:
+    if not os.path.isfile(os.path.join(top, ".git")):
+        return "it is not a git worktree"
+    own = Path(git_directory(top)).resolve()
+    if own.parent != Path(repository, git(repository, "rev-parse", "--git-common-dir", env=env), "worktrees").resolve():
+        return "it belongs to another repository"
+    if (own / "locked").exists():
+        return "it is locked"
+    if git(top, *_STATUS, env=env) and _has_uncommitted_work(top, env):
+        return "it has uncommitted work"
+    if not git(top, "for-each-ref", "--count=1", "--contains=HEAD", "refs/heads", "refs/tags", "refs/remotes", env=env):
+        return "it has commits that are on no branch"
+    return work_in_submodules(top, env)
+
+
+def _has_uncommitted_work(top: str, env: Mapping[str, str]) -> bool:
+    """Say whether a commit would take anything, which it would not of what `copy` and `setup` made."""
+    copied = json.loads(record.read_text()) if (record := Path(git_directory(top), COPIED_FILE)).exists() else []
+    committed = files_at(top, "HEAD", env)
+    return take_checkpoint(top, copied, committed, env)["tree"] != committed["tree"]

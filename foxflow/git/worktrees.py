@@ -1,19 +1,24 @@
 """Making the checkout of a worktree, and undoing that."""
 
-import fcntl
 import glob
+import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from pathlib import Path
 
 from foxflow.git.branches import find_branch, free_branch
 from foxflow.git.checkpoints import files_at, put_files
 from foxflow.git.command import git
+from foxflow.git.disposal import locked, remove_checkout, remove_if_empty
+from foxflow.git.spares import fill
 from foxflow.git.staging import git_directory
-from foxflow.model.errors import FoxflowError
 from foxflow.model.marker import MARKER
 from foxflow.model.worktree import FileChange, Worktree
+
+COPIED_FILE = "foxflow-copied.json"
+"""Lists what `copy` brought, in the checkout's git directory, for when the run's journal is gone."""
 
 
 def check_out(*, source: str, worktree: Worktree, copy: list[str], has_branch: bool, suffix: str | None) -> Worktree:
@@ -24,16 +29,23 @@ def check_out(*, source: str, worktree: Worktree, copy: list[str], has_branch: b
     """
     top, branch, files = worktree["top"], worktree["branch"], worktree["files"]
     os.makedirs(os.path.dirname(directory := os.path.dirname(top)), exist_ok=True)
+    if os.path.lexists(top):  # an attempt that was lost has left it
+        discard_worktree(source=source, top=top, branch=None if has_branch else branch, suffix=suffix)
     with locked(directory):
         os.makedirs(directory, exist_ok=True)
         branch = branch if has_branch else free_branch(source, branch, suffix, top, os.environ)
-        _remove_checkout(source, top)  # an attempt that was lost has left it
-        at = [branch] if find_branch(source, branch, os.environ) else ["-b", branch, files["head"]]
-        git(source, "worktree", "add", "--quiet", "--no-checkout", "--force", *at[:-1], top, at[-1])
-    git(top, "reset", "--quiet", "--hard")
+        git(source, "worktree", "add", "--quiet", "--no-checkout", "--force", "--detach", top, files["head"])
+        is_new = not (has_branch and find_branch(source, branch, os.environ))
+        # The checkout is on a new branch before that exists, so it is known for this one's wherever a stop comes.
+        git(top, "symbolic-ref", "HEAD", ref := f"refs/heads/{branch}")
+        if is_new:
+            git(top, "update-ref", "-m", "foxflow", ref, files["head"], "")
+    fill(top)
     put_files(top, {"before": files_at(top, "HEAD", os.environ), "after": files}, os.environ)
     os.makedirs(path := worktree["path"], exist_ok=True)
     copied = [os.path.relpath(each, top) for name in _matches(copy, source) for each in _copy(source, path, name)]
+    if copied:
+        Path(git_directory(top), COPIED_FILE).write_text(json.dumps(copied))
     return {**worktree, "branch": branch, "copied": copied}
 
 
@@ -44,37 +56,27 @@ def take_over(*, top: str, change: FileChange) -> None:
     put_files(top, change, os.environ)
 
 
-def release_checkout(*, source: str, top: str) -> None:
-    """Remove a checkout whose work is committed. Its branch stays."""
-    with locked(os.path.dirname(top)):
-        _remove_checkout(source, top)
+def discard_worktree(
+    *,
+    source: str,
+    top: str,
+    branch: str | None,
+    suffix: str | None = None,
+    is_own: bool = False,
+    env: Mapping[str, str] = os.environ,
+) -> None:
+    """Remove a checkout whatever it holds, and its folder if it is the last.
 
-
-def discard_worktree(*, source: str, top: str, branch: str | None, env: Mapping[str, str] = os.environ) -> None:
-    """Remove a checkout whatever it holds, with the given branch if it is on that, and its folder if it is the last."""
-    if os.path.isdir(directory := os.path.dirname(top)):
-        with locked(directory):
-            made = branch and find_branch(source, branch, env)
-            _remove_checkout(source, top, env)
-            if made and made.checkout == top:
-                git(source, "update-ref", "-d", f"refs/heads/{branch}", env=env)
-            with suppress(OSError):  # it holds others
-                os.rmdir(directory)
-
-
-def _remove_checkout(source: str, top: str, env: Mapping[str, str] = os.environ) -> None:
-    if os.path.lexists(top):
-        with suppress(FoxflowError):  # git had not yet heard of it
-            git(source, "worktree", "remove", "--force", "--force", top, env=env)
-        shutil.rmtree(top, ignore_errors=True)
-
-
-@contextmanager
-def locked(directory: str) -> Iterator[None]:
-    """Hold the lock that `directory` shares with its siblings. Git fails, and does not wait, on its own locks."""
-    with open(os.path.join(os.path.dirname(directory), "lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    The branch, with or without `suffix`, goes too if the checkout is on it, or if it `is_own` in any case.
+    """
+    if not os.path.isdir(directory := os.path.dirname(top)):
+        return
+    with locked(directory):
+        for name in {branch, branch + (suffix or "")} if branch else ():
+            if (found := find_branch(source, name, env)) and (is_own or found.checkout == os.path.realpath(top)):
+                git(source, "update-ref", "-d", f"refs/heads/{name}", env=env)
+    remove_checkout(source, top, env)
+    remove_if_empty(directory)
 
 
 def _matches(patterns: list[str], source: str) -> Iterator[str]:

@@ -18,6 +18,8 @@ class GcParams(Settings):
     """Spare this many of each flow's latest runs."""
     older_than: Duration | None = None
     """Spare the runs that ended since. The default is 30 days, unless `keep` is given."""
+    branches: bool = False
+    """Also delete foxflow's branches that are merged or empty, with their clean worktrees."""
     dry_run: bool = False
     env: Env = None
 
@@ -56,7 +58,7 @@ class GcRun(TypedDict):
 
 
 class GcWorktree(TypedDict):
-    """A worktree whose run is gone."""
+    """A worktree whose run is gone, or whose branch is merged or empty."""
 
     path: str
     removed: bool
@@ -68,6 +70,8 @@ class GcReport(TypedDict):
     dry_run: bool
     runs: list[GcRun]
     worktrees: list[GcWorktree]
+    branches: list[str]
+    """Those that it deletes."""
 
 
 class SkillInfo(TypedDict):

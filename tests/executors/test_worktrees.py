@@ -20,6 +20,11 @@ def branch_of(fox, label):
     return fox.nodes()[label]["worktree"]["branch"]
 
 
+def assert_no_checkouts(fox, git):
+    assert len(git("worktree", "list").splitlines()) == 1
+    assert [path.name for path in fox.state.glob("worktrees/*")] == ["lock"]
+
+
 def test_eight_start_together_and_the_one_that_fails_keeps_its_work(fox, git):
     meet = """
         echo "$FOXFLOW_NODE_ID" > state; touch "$FOXFLOW_WORKSPACE/here/$FOXFLOW_NODE_ID"
@@ -167,6 +172,24 @@ def test_how_a_worktree_fails(fox, git):
     assert "setup" not in git("worktree", "list") + git("branch")
     assert errors["both"]["details"]["exit_code"] == 7
     assert git("log", "--format=%s") == "Begin"
+
+
+def test_a_worktree_that_cannot_be_made_leaves_nothing(fox, git):
+    os.mkfifo(fox.root / "pipe")
+    hang = 'echo > "$FOXFLOW_WORKSPACE/hanging"; sleep 1000'
+    worktrees = {
+        "base": {"base": "nowhere"},
+        "name": {"branch": "main/below"},
+        "copy": {"copy": "pipe"},
+        "setup": {"setup": "git checkout --detach; mkdir -p a/b; chmod 500 a; exit 1"},
+        "stopped": {"setup": hang},
+    }
+    fox.start({"nodes": {label: command("true", worktree=each) for label, each in worktrees.items()}})
+    fox.line("hanging")
+    fox.reach(base="errored", name="errored", copy="errored", setup="errored")
+    fox.ok("flow", "stop", "f")
+    assert_no_checkouts(fox, git)
+    assert git("branch") == "* main"
 
 
 def test_without_a_repository_nothing_runs(fox):

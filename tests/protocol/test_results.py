@@ -158,11 +158,16 @@ def test_every_method_answers_as_declared(fox):
 @pytest.mark.parametrize(
     ("report", "expected"),
     [
-        ({"dry_run": True, "runs": []}, "$.worktrees is missing"),
-        ({"dry_run": True, "runs": [], "worktrees": [], "more": 1}, "$.more is unknown"),
-        ({"dry_run": 1, "runs": [], "worktrees": []}, "$.dry_run is 1, not <class 'bool'>"),
+        ({"dry_run": True, "runs": [], "branches": []}, "$.worktrees is missing"),
+        ({"dry_run": True, "runs": [], "worktrees": [], "branches": [], "more": 1}, "$.more is unknown"),
+        ({"dry_run": 1, "runs": [], "worktrees": [], "branches": []}, "$.dry_run is 1, not <class 'bool'>"),
         (
-            {"dry_run": True, "runs": [{"run_id": "a", "name": "b", "started_at": 1.5}], "worktrees": []},
+            {
+                "dry_run": True,
+                "runs": [{"run_id": "a", "name": "b", "started_at": 1.5}],
+                "worktrees": [],
+                "branches": [],
+            },
             "$.runs[].started_at is 1.5, not <class 'str'>",
         ),
     ],

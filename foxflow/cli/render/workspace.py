@@ -36,6 +36,8 @@ def gc_report(data: Collected) -> None:
     counts = {"run": len(data["runs"]), "worktree": sum(each["removed"] for each in data["worktrees"])}
     counted = " and ".join(f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
     say(f"{'Would remove' if data['dry_run'] else 'Removed'} {counted}.")
+    for branch in data["branches"]:
+        say(f"{'Would delete' if data['dry_run'] else 'Deleted'} the branch {branch}.")
     for each in data["worktrees"]:
         if not each["removed"]:
             say(text("Kept ", "yellow"), f"{each['path']}: {each['reason']}")

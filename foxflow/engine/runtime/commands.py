@@ -267,6 +267,7 @@ class CommandExecutor:
             await self._context.keeper.call_with_retry(messages.sweep, group=run.id, grace=grace)
         if run.worktrees or self._context.worktree:
             await self._release_ports()
+        await self._worktrees.finish(run)
         return None if failed else await self._output(run.root)
 
     async def _output(self, scope: Scope) -> Json:

@@ -5,24 +5,32 @@ in it, and if nothing does, its branch is made without one.
 """
 
 import asyncio
+import logging
 import os
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.reuse.worktree_start import start_of
+from foxflow.engine.run_refs import note_owner
 from foxflow.engine.scheduler.files import keeps_checkout
-from foxflow.engine.scheduler.state import Attempt, Instance, NodeState, WorktreeState
+from foxflow.engine.scheduler.state import Attempt, Instance, NodeState, Run, WorktreeState
 from foxflow.engine.template_context import template_context
 from foxflow.executors import worktree as operations
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.git import checkpoints, commits
 from foxflow.git.branches import find_branch
+from foxflow.git.removal import remove_if_clean, remove_leftovers
+from foxflow.git.worktrees import discard_worktree
+from foxflow.model.errors import FoxflowError, as_failure
 from foxflow.model.events import NodeCompleted
 from foxflow.model.policy import WorktreeSettings
 from foxflow.model.values import encode
 from foxflow.model.worktree import Files, Worktree, WorktreeCommit
 from foxflow.transforms.evaluator import render_settings
+
+log = logging.getLogger(__name__)
 
 
 class WorktreeRunner:
@@ -45,6 +53,7 @@ class WorktreeRunner:
         if worktree := attempt.checks_out:
             async with self._locks[worktree.opened["top"]]:
                 return await self._check_out(worktree, await self._first_files(attempt), context)
+        await asyncio.to_thread(note_owner, self._context.workspace, self._context.run_id)
         planned = await self.plan(attempt.instance)
         if planned.get("is_deferred"):
             return planned
@@ -90,6 +99,27 @@ class WorktreeRunner:
         assert instance.worktree
         root, opened, files = self._context.root, instance.worktree.opened, _final_files(instance.worktree)
         return await asyncio.to_thread(commits.described, root, opened, files, self._context.env, has_checkout=False)
+
+    async def finish(self, run: Run) -> None:
+        """Remove the checkouts that a run which is over need not keep. What cannot be removed is left to `gc`."""
+        if run.worktree_names:
+            await self._context.committed()
+            try:
+                await asyncio.to_thread(self._remove_unkept, run)
+            except (FoxflowError, OSError) as error:
+                log.warning("left checkouts of the run %s: %s", run.id, as_failure(error)["message"])
+
+    def _remove_unkept(self, run: Run) -> None:
+        root, env, directory = self._context.root, self._context.env, self._context.workspace.path("worktrees", run.id)
+        worktrees = [owner.worktree for owner in run.worktrees if owner.worktree]
+        for name in run.worktree_names - {os.path.basename(each.opened["top"]) for each in worktrees}:
+            if os.path.lexists(top := os.path.join(directory, name)):  # it was lost half-made, and then stopped
+                discard_worktree(source=root, top=top, branch=operations.default_branch(run.id, name), env=env)
+        unkept = [Path(each.opened["top"]) for each in worktrees if each.committed and not keeps_checkout(each.owner)]
+        remade = [top for top in unkept if top.exists()]  # for a later node that needed one
+        for each in (*remove_if_clean(root, remade, env, dry_run=False), *remove_leftovers(directory)):
+            if not each["removed"]:
+                log.info("kept %s: %s", each["path"], each["reason"])
 
     async def _check_out(self, worktree: WorktreeState, files: Files, context: AttemptContext) -> Worktree:
         source = worktree.owner.copies_from
