@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import agents, cluster, latency, scale, throughput, web
+from bench import agents, cluster, latency, scale, throughput, web, worktrees
 from bench.measuring import Size
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "items": scale.items,
     "nodes": scale.nodes,
     "crowd": agents.many_agents,
+    "worktrees": worktrees.many_worktrees,
     "idle": scale.idle,
     "ended": scale.ended_runs,
     "output": scale.long_output,
