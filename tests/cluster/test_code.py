@@ -4,7 +4,7 @@ import pytest
 
 from tests.cluster.rig import publish
 from tests.real_agents.scripted_model import Call, Script, ScriptedModel
-from tests.workbench import command
+from tests.workbench import command, eventually, script_agent
 
 
 def test_workers_get_the_runs_commit_and_branches_come_back(cluster, fox, git, tmp_path):
@@ -85,3 +85,12 @@ def test_fox_takes_skills_roles_and_instructions_from_the_runs_commit(cluster, f
         agent = {"kind": "agent", "agent": "fox", "model": "scripted", "prompt": "Look.", "context": True}
         assert fox.run(cluster.flow({"it": agent})) == 1
     assert all(bird in model.requests[0].text for bird in ("a heron", "an egret", "a bittern"))
+
+
+def test_a_worker_gives_ports_and_a_conversation_goes_on_through_its_rounds(cluster, fox, git, tmp_path):
+    worker = cluster.add("one", clone=tmp_path / "origin.git")
+    said = "push([prompt.count('a long task'), os.environ['FOXFLOW_PORT'] == Path('port').read_text().strip()])"
+    keys = {"session": "self", "repeat": {"max": 3}, "worktree": {"setup": "echo $FOXFLOW_PORT > port"}}
+    assert fox.run(cluster.flow({"a": script_agent(said, prompt="a long task", **keys)})) == [3, True]
+    assert sum(path.read_text().count("a long task") for path in fox.root.glob(".foxflow/runs/*/*.md")) == 3
+    eventually(lambda: (worker.state_home / ".ports/claims.json").read_text() == "{}")
