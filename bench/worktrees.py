@@ -122,7 +122,7 @@ def _counting_checkouts(fox: BenchWorkspace, seen: list[int]) -> Iterator[None]:
 def _checkouts(fox: BenchWorkspace) -> int:
     """Count the checkouts on the disk, spares included."""
     root = Path(fox.workspace.path("worktrees"))
-    return len([*root.glob("*/[!.]*"), *root.glob("*/.*/*/files")])
+    return len([*root.glob("*/[!.]*"), *root.glob("*/.spares/ready-*")])
 
 
 def _git(fox: BenchWorkspace, *arguments: str) -> None:

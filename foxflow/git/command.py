@@ -15,7 +15,7 @@ CHECKOUT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"
 _CAUSE = re.compile(r"^(?:fatal|error): (.*)", re.MULTILINE)
 """The line that says what went wrong. Lines of advice often follow it."""
 FOXFLOW_IDENTITY = ("-c", "user.name=foxflow", "-c", "user.email=foxflow@localhost")
-_UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
+_UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false", "-c", "maintenance.auto=false")
 
 
 def git(
@@ -76,7 +76,7 @@ def commit_of(directory: str, revision: str, env: Mapping[str, str] = os.environ
 
 
 def unattended_options(directory: str, env: Mapping[str, str] = os.environ) -> tuple[str, ...]:
-    """Return the options for a commit that asks nothing, runs no hook, and has an author."""
+    """Return the options for a commit that asks nothing, runs no hook or maintenance, and has an author."""
     with suppress(FoxflowError):
         git(directory, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT", env=env)
         return _UNATTENDED

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TypedDict
 
 from foxflow.git.checkpoints import files_at, take_checkpoint
-from foxflow.git.command import git, git_paths
+from foxflow.git.command import git
 from foxflow.git.disposal import BEING_REMOVED, remove_checkout, remove_if_empty, remove_tree
 from foxflow.git.spares import spares_in
 from foxflow.git.staging import git_directory
+from foxflow.git.unsaved import differs_from_head, work_in_submodules
 from foxflow.git.worktrees import COPIED_FILE
 from foxflow.model.errors import FoxflowError, as_failure
 
 _AT_ONCE = 8
-_STATUS = ("--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
 
 
 class Removal(TypedDict):
@@ -71,22 +71,6 @@ def remove_leftovers(directory: str) -> list[Removal]:
     return left
 
 
-def work_in_submodules(top: str, env: Mapping[str, str]) -> str | None:
-    """Say which repository inside a checkout has work that would be lost with it, if any does."""
-    entries = git_paths(top, "ls-files", "-z", "--stage", env=env)
-    for name in (entry.partition("\t")[2] for entry in entries if entry.startswith("160000")):
-        if not os.path.lexists(os.path.join(path := os.path.join(top, name), ".git")):
-            continue
-        if git(path, *_STATUS, env=env):
-            return f"its submodule {name} has uncommitted work"
-        fetched = ("--remotes", "--tags", "FETCH_HEAD")
-        if git(path, "rev-list", "--max-count=1", "--ignore-missing", "--all", "--not", *fetched, "--", env=env):
-            return f"its submodule {name} has commits that are on no remote"
-        if work := work_in_submodules(path, env):
-            return work
-    return None
-
-
 def _reason_to_keep(repository: str, top: str, env: Mapping[str, str]) -> str | None:
     if not os.path.isfile(os.path.join(top, ".git")):
         return "it is not a git worktree"
@@ -95,7 +79,7 @@ def _reason_to_keep(repository: str, top: str, env: Mapping[str, str]) -> str | 
         return "it belongs to another repository"
     if (own / "locked").exists():
         return "it is locked"
-    if git(top, *_STATUS, env=env) and _has_uncommitted_work(top, env):
+    if differs_from_head(top, env) and _has_uncommitted_work(top, env):
         return "it has uncommitted work"
     if not git(top, "for-each-ref", "--count=1", "--contains=HEAD", "refs/heads", "refs/tags", "refs/remotes", env=env):
         return "it has commits that are on no branch"

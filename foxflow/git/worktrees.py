@@ -41,7 +41,9 @@ def check_out(*, source: str, worktree: Worktree, copy: list[str], has_branch: b
         if is_new:
             git(top, "update-ref", "-m", "foxflow", ref, files["head"], "")
     fill(top)
-    put_files(top, {"before": files_at(top, "HEAD", os.environ), "after": files}, os.environ)
+    is_there = is_new and files["commit"] == files["head"] and not files["ignored"]
+    if not is_there:
+        put_files(top, {"before": files_at(top, "HEAD", os.environ), "after": files}, os.environ)
     os.makedirs(path := worktree["path"], exist_ok=True)
     copied = [os.path.relpath(each, top) for name in _matches(copy, source) for each in _copy(source, path, name)]
     if copied:
