@@ -6,10 +6,11 @@ from functools import partial
 from typing import Self
 
 from foxflow.cluster.messages import KEPT_CHARACTERS, Ended, Job, JobCode
-from foxflow.cluster.refs import ref_for, run_detached, run_remote_operation
+from foxflow.cluster.refs import ref_for, run_remote_operation
 from foxflow.engine.scheduler.state import Attempt, Instance
 from foxflow.executors.agents.transcripts import read_transcript
 from foxflow.executors.context import AttemptContext
+from foxflow.executors.detached import run_detached
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.worktree import commit_all, commit_message, run_git_operation
 from foxflow.git.repository import prefix_of
@@ -32,7 +33,7 @@ class JobTransfer:
         self._committing = committing
         self._plan = attempt.instance.scope.run.plan
         self._worktree = worktree.opened if (worktree := attempt.instance.active_worktree) else None
-        self._message = commit_message(self._plan.flow_name, context)
+        self._message = commit_message(context)
         self._out = ref_for(attempt.id, "out")
         self._spare_refs = [self._out] if self._worktree and attempt.sent else []
         """The refs that hold nothing which is not here as well. An earlier daemon may have pushed one."""

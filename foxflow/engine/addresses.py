@@ -2,6 +2,7 @@
 
 An address has a label for each flow on the way down, with `/` between them. After each label come the numbers of its
 item and its round: `cycle.2/review.0`. A user may leave out numbers, and may name a nested node by its label alone.
+An item with a key has that in place of its number, and is found by either.
 """
 
 import re
@@ -11,14 +12,14 @@ from foxflow.engine.plan import Graph, Plan, Step
 from foxflow.engine.scheduler.state import Instance, Layer, Run
 from foxflow.model.errors import FoxflowError, suggest
 
-_NUMBERS = r"(?:\.\d+)*"
+_NUMBERS = r"(?:\.[^./]+)*"
 _COUNT = "[1-9][0-9]{0,17}"
 _LISTED = 8
 
 
 def find_instance(run: Run, name: str, *, exact: bool = False) -> Instance:
     """Return the one running or waiting instance that a name means, else the whole node. `exact` prefers an address."""
-    found = run.instances.get(name)
+    found = run.instances.get(name := canonical(run, name))
     if found and found.layer is Layer.WORK and (exact or found.work.attempt or not _is_label(name)):
         return found
     name = _label_of(run.plan, name)
@@ -53,7 +54,24 @@ def _ambiguous(name: str, instances: list[Instance]) -> FoxflowError:
     return FoxflowError("EARG", f"{name!r} has {len(instances):,} instances; name one of them: {listed}")
 
 
-def subtree_matcher(plan: Plan, name: str) -> Callable[[str], object]:
+def canonical(run: Run, name: str) -> str:
+    """Return a name in which each item that is given by its position, or by its key as it is written, has its name."""
+    for fanout in run.keyed if name not in run.instances else ():
+        assert fanout.repetition
+        assert fanout.repetition.keys
+        names, keys = fanout.repetition.names, fanout.repetition.keys
+        for head in (f"{fanout.address}.", f"{fanout.step.label}."):
+            if (rest := name.removeprefix(head)) != name:
+                positions = map(str, range(len(names)))
+                spellings = [pair for each in (names, keys, positions) for pair in zip(each, names, strict=True)]
+                given = (pair for pair in spellings if re.match(f"{re.escape(pair[0])}(?:[./]|$)", rest))
+                if pair := max(given, key=lambda pair: len(pair[0]), default=None):
+                    name = head + pair[1] + rest[len(pair[0]) :]
+                break
+    return name
+
+
+def address_matcher(plan: Plan, name: str) -> Callable[[str], object]:
     """Return a test for the addresses of a node's instances and of everything inside them, now or later."""
     name = _label_of(plan, name)
     _chains_to(plan, name)
@@ -61,9 +79,31 @@ def subtree_matcher(plan: Plan, name: str) -> Callable[[str], object]:
     return re.compile(f"{_pattern(name, anywhere=not at_top)}(?:/.*)?").fullmatch
 
 
-def node_matcher(plan: Plan, name: str) -> Callable[[str], object]:
-    """Return a test for the addresses of a node, its items and its rounds. A bare label may be at any depth."""
-    return re.compile(_pattern(_label_of(plan, name))).fullmatch
+def subtree_matcher(plan: Plan, name: str) -> Callable[[Instance], bool]:
+    """Return a test for a node's instances and for everything inside them."""
+    matches = address_matcher(plan, name)
+    return lambda instance: any(map(matches, _spellings(instance)))
+
+
+def node_matcher(plan: Plan, name: str) -> Callable[[Instance], bool]:
+    """Return a test for a node, its items and its rounds. A bare label may be at any depth."""
+    matches = re.compile(_pattern(_label_of(plan, name))).fullmatch
+    return lambda instance: any(map(matches, _spellings(instance)))
+
+
+def _spellings(instance: Instance) -> set[str]:
+    """Return an instance's address, and the same by positions. A number that is some item's key is no position."""
+    if not instance.scope.run.keyed:
+        return {instance.address}
+    parts = []
+    for each in instance.lineage():
+        if each.parent is None:
+            parts.append(f"/{each.step.label}")
+        elif each.parent.repetition and str(each.number) in each.parent.repetition.names:
+            parts.append(each.address.removeprefix(each.parent.address))
+        else:
+            parts.append(f".{each.number}")
+    return {instance.address, "".join(reversed(parts))[1:]}
 
 
 def steps_named(plan: Plan, name: str) -> list[Step]:
@@ -89,7 +129,8 @@ def unreached_address(run: Run, name: str) -> tuple[str, Step] | None:
 
 
 def _is_whole_address(part: str, step: Step) -> bool:
-    item = rf"\.(?:0|{_COUNT})" if step.policy.for_each else ""
+    for_each = step.policy.for_each
+    item = "" if not for_each else r"\.(?!\d+(?:\.|$))[\w-]+" if for_each.key else rf"\.(?:0|{_COUNT})"
     round_ = rf"\.{_COUNT}" if step.policy.repeat else ""
     return re.fullmatch(re.escape(step.label) + item + round_, part) is not None
 

@@ -269,7 +269,8 @@ class Engine:
 
     def _calling_agent(self, run: Run, pid: int | None) -> str | None:
         """Return the address of the run's agent that a process belongs to, if any."""
-        agents = (attempt.id for attempt in run.attempts.values() if attempt.instance.step.traits.converses)
+        attempts = run.attempts.values()
+        agents = (each.id for each in attempts if each.instance.step.traits.converses or each.instance.work.obstacle)
         found = attempt_of(pid, self.workspace.first_root, agents)
         return run.attempts[found].instance.address if found else None
 

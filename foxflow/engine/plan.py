@@ -89,6 +89,11 @@ class Graph:
         return any(step.uses_files for step in self.steps)
 
     @cached_property
+    def checked_fanouts(self) -> list[Step]:
+        """The nodes whose `for_each` may refuse a list."""
+        return [step for step in self.steps if (each := step.policy.for_each) and (each.key or each.max_items)]
+
+    @cached_property
     def predecessors(self) -> Links:
         return predecessors(self.edges)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from foxflow.engine.scheduler.dependencies import awaited
 from foxflow.engine.scheduler.state import Instance, Layer, NodeState, Scope
 from foxflow.model.envelope import timestamp
 from foxflow.model.language import KeyPath
@@ -12,7 +13,7 @@ _STATUS = {NodeState.COMPLETED: "ok", NodeState.ERRORED: "error"}
 
 _NAMES: dict[str, Callable[[Scope], Json]] = {
     "inputs": lambda scope: scope.inputs,
-    "run": lambda scope: {"id": scope.run.id},
+    "run": lambda scope: {"id": scope.run.id, "usage": scope.run.usage.report()},
     "flow": lambda scope: {"id": scope.run.plan.flow_id, "name": scope.run.plan.flow_name},
     "now": lambda scope: timestamp(time.time()),
 }
@@ -56,7 +57,10 @@ def _loop_names(member: Instance) -> Object:
         earlier = whole.members[member.number - 2] if member.number > 1 else None
         return {"iteration": member.number, "previous": earlier and earlier.result}
     assert whole.step.policy.for_each
-    return {"item": member.data, "index": member.number, whole.step.policy.for_each.as_ or "item": member.data}
+    names = {"item": member.data, "index": member.number}
+    if whole.step.policy.for_each.after:
+        names["after"] = {str(each.key): each.result for each in awaited(member)}
+    return names | {whole.step.policy.for_each.as_ or "item": member.data}
 
 
 def _results(scope: Scope, labels: list[str]) -> Object:

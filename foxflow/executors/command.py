@@ -13,8 +13,9 @@ from foxflow.terminal.text import plain_text
 T = TypeVar("T")
 
 _DETAIL_BYTES = 2**16
+_FED_BACK_CHARACTERS = 10_000
 _TEMPLATE_IN_SHELL = re.compile(
-    r"\{\{-?\s*((?:data|inputs|item|nodes|index|iteration|previous|worktree)\b[^{}]*?)\s*-?\}\}"
+    r"\{\{-?\s*((?:data|inputs|item|nodes|index|iteration|previous|after|worktree)\b[^{}]*?)\s*-?\}\}"
 )
 
 
@@ -34,6 +35,12 @@ class CommandResult(NamedTuple):
         last_line = plain_text(details["stderr"]).strip().rpartition("\n")[2][:300]
         message = f"{subject} {self.exit}{': ' if last_line else ''}{last_line}"
         return FoxflowError("EEXEC", message, {"exit_code": self.exit.code, **details})
+
+
+def printed_by(details: Object) -> str:
+    """Return the end of what a failed command printed, from its error's details, for an agent to read."""
+    printed = (plain_text(details[name])[-_FED_BACK_CHARACTERS:].strip() for name in ("stdout", "stderr"))
+    return "\n".join(filter(None, printed))
 
 
 def as_argv(run: list[str] | str) -> list[str]:

@@ -9,7 +9,7 @@ from foxflow.bus.hubs.hub import Hub
 from foxflow.keeper.client import KeeperClient
 from foxflow.model.attempt import AttemptId, Checkpoint, Cursor, Progress, PushReceipt, Session
 from foxflow.model.config import Config
-from foxflow.model.errors import FoxflowError
+from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.hub import HubSettings
 from foxflow.model.language import KeyPath
 from foxflow.model.policy import Policy
@@ -18,6 +18,7 @@ from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
 from foxflow.model.waits import Answer, Question
 from foxflow.model.workspace import Workspace
+from foxflow.model.worktree import Worktree
 from foxflow.transforms.evaluator import Evaluator
 
 
@@ -41,6 +42,7 @@ class RunContext:
     worktree: str | None = None
     """The path at which the run works, if it was started in a worktree."""
     umask: int | None = None
+    flow_name: str = ""
 
     @property
     def root(self) -> str:
@@ -79,6 +81,9 @@ class AttemptLog(Protocol):
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         """Record all that this turn has used so far."""
 
+    async def check_result(self, value: Json) -> None:
+        """Raise `ESCHEMA` if a later node would refuse this value as its list."""
+
     async def push(self, value: Json) -> PushReceipt:
         """Take a push. It is acknowledged only after `RunContext.committed`."""
 
@@ -109,6 +114,10 @@ class AttemptContext:
     reads: Mapping[str, list[KeyPath]]
     turns_taken: int = 0
     """How many processes the attempt has run before its own work."""
+    worktree: Worktree | None = None
+    """The worktree that it is in, on this machine."""
+    obstacle: Failure | None = None
+    """For a `land` node, what kept its work from landing, if an agent is to mend that first."""
     session: Session | None = None
     """The conversation that it leaves, which is journalled however the attempt ends."""
     sent_transcript: str | None = None
@@ -138,6 +147,9 @@ class NullAttemptLog:
         return
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
+        return
+
+    async def check_result(self, value: Json) -> None:
         return
 
     async def push(self, value: Json) -> PushReceipt:

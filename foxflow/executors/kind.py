@@ -10,8 +10,9 @@ from typing import ClassVar, Final, Generic, Self, TypeVar
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.parts import Part
 from foxflow.model.config import Config, read_config
+from foxflow.model.language import Snippet
 from foxflow.model.policy import Policy
-from foxflow.model.settings import Problem
+from foxflow.model.settings import Problem, snippets
 from foxflow.model.traits import Traits
 from foxflow.model.values import Json, Object
 from foxflow.model.waits import Wait
@@ -70,6 +71,10 @@ class NodeSpec(ABC, Generic[S]):
     @abstractmethod
     def traits(self, config: Object, policy: Policy, context: PlanContext) -> Traits:
         """Return what the scheduler needs to know of this node."""
+
+    def snippets(self, config: Object) -> Iterable[Snippet]:
+        """Return the settings that an evaluator has to look at."""
+        return snippets(*self.read(config))
 
     def is_self_contained(self, config: Object) -> bool:
         """Say whether checking it looks at no file, program or variable, so that the verdict holds for later runs."""

@@ -6,6 +6,7 @@ from foxflow.executors.agents.kind import AgentKind
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.exec import ExecKind
 from foxflow.executors.kind import NodeKind
+from foxflow.executors.land.kind import LandKind
 from foxflow.executors.mcp.kind import McpKind
 from foxflow.executors.skill import SkillKind
 from foxflow.executors.transform import TransformKind
@@ -20,6 +21,7 @@ KINDS: dict[str, NodeKind[Any]] = {
     "emit": EmitKind(),
     "exec": ExecKind(),
     "gate": GateKind(),
+    "land": LandKind(),
     "mcp": McpKind(),
     "skill": SkillKind(),
     "transform": TransformKind(),

@@ -117,8 +117,8 @@ async def commit_all(processes: Processes, worktree: Worktree, message: str) -> 
     return committed["commit"]
 
 
-def commit_message(flow_name: str, context: AttemptContext) -> str:
-    return f"{flow_name}: {context.address}\n\n{RUN_TRAILER}: {context.run.run_id}"
+def commit_message(context: AttemptContext, subject: str | None = None) -> str:
+    return f"{subject or f'{context.run.flow_name}: {context.address}'}\n\n{RUN_TRAILER}: {context.run.run_id}"
 
 
 async def run_git_operation(processes: Processes, operation: str, **arguments: Json) -> Json:

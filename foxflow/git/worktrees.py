@@ -45,7 +45,7 @@ def check_out(*, source: str, worktree: Worktree, copy: list[str], has_branch: b
     if not is_there:
         put_files(top, {"before": files_at(top, "HEAD", os.environ), "after": files}, os.environ)
     os.makedirs(path := worktree["path"], exist_ok=True)
-    copied = [os.path.relpath(each, top) for name in _matches(copy, source) for each in _copy(source, path, name)]
+    copied = [os.path.relpath(each, top) for each in copy_into(path, source, copy)]
     if copied:
         Path(git_directory(top), COPIED_FILE).write_text(json.dumps(copied))
     return {**worktree, "branch": branch, "copied": copied}
@@ -79,6 +79,11 @@ def discard_worktree(
                 git(source, "update-ref", "-d", f"refs/heads/{name}", env=env)
     remove_checkout(source, top, env)
     remove_if_empty(directory)
+
+
+def copy_into(target: str, source: str, patterns: list[str]) -> list[str]:
+    """Copy what the patterns match from one directory to another, and return the paths made."""
+    return [each for name in _matches(patterns, source) for each in _copy(source, target, name)]
 
 
 def _matches(patterns: list[str], source: str) -> Iterator[str]:

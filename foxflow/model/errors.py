@@ -17,6 +17,7 @@ Code = Literal[
     "ECANCELED",
     "ESCHEMA",
     "EEXEC",
+    "ECONFLICT",
     "EAGENT",
     "ELIMIT",
     "EPOLICY",

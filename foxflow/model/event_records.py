@@ -18,7 +18,7 @@ from foxflow.model.events import AttemptNotes, Entry, Event, Place, Reused
 from foxflow.model.secrets import Mask
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
-from foxflow.model.waits import Answer, Wait, WaitForAnswer, WaitForEvent, WaitForPush, WaitForTime
+from foxflow.model.waits import Answer, Wait, WaitForAnswer, WaitForEvent, WaitForLanding, WaitForPush, WaitForTime
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ def to_record(entry: Entry) -> EventRecord:
         return held._replace(name=event.name, meta={"ending": held.name, **held.meta})
     if isinstance(event, events.NodeWaiting):
         on, value, seconds = _write_wait(event.wait)
-        meta = {"attempt_id": event.attempt_id, "on": on, "seconds": seconds}
+        meta = {"attempt_id": event.attempt_id, "on": on, "seconds": seconds, **_write_meta(event.notes)}
         return EventRecord(seq, at, event.name, event.place, value, None, meta)
     meta = _write_meta(event)
     if isinstance(event, events.QuestionAsked):
@@ -143,6 +143,8 @@ def _write_wait(wait: Wait) -> tuple[str, Json, float | None]:
             return "push", {"prompt": prompt}, None
         case WaitForEvent(name):
             return "event", {"event": name}, None
+        case WaitForLanding(into, commit):
+            return "landing", {"into": into, "commit": commit}, None
         case _:
             assert_never(wait)
 
@@ -157,6 +159,8 @@ def _read_wait(record: EventRecord) -> Wait:
             return WaitForPush(prompt)
         case "event", {"event": name}, _:
             return WaitForEvent(name)
+        case "landing", {"into": into, "commit": commit}, _:
+            return WaitForLanding(into, commit)
     raise TypeError("it does not say what it waits for")
 
 

@@ -240,6 +240,9 @@ class ItemsExpanded(OfInstance):
     name: ClassVar = "node.expanded"
     value: list[Json]
     items: int
+    keys: list[str] | None = None
+    after: list[list[int]] | None = None
+    """For each item, the positions of those that it waits for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -297,6 +300,8 @@ class NodeRetrying(OfInstance):
     notes: AttemptNotes = NO_NOTES
     continues: bool = False
     """The next attempt goes on from this one's checkpoint, and keeps its push."""
+    resolves: bool = False
+    """The next attempt has an agent mend what kept the work from landing. That does not count against `retry`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -437,6 +442,7 @@ class NodeWaiting(OfAttempt):
 
     name: ClassVar = "node.waiting"
     wait: Wait
+    notes: AttemptNotes = NO_NOTES
 
 
 @dataclass(frozen=True, slots=True)

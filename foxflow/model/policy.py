@@ -27,6 +27,19 @@ class ForEach(Settings):
     parallel: PositiveInt | None = None
     fail_fast: bool = False
     min_ok: NonNegativeInt | None = None
+    key: str | None = None
+    after: str | None = None
+    max_items: PositiveInt | None = None
+
+    def __post_init__(self) -> None:
+        if self.after is not None and self.key is None:
+            raise ValueError("`after` names items by their keys, so it needs `key`")
+
+    @property
+    def per_item(self) -> list[Snippet]:
+        """`key` and `after`, as far as they are given."""
+        written = (("key", self.key), ("after", self.after))
+        return [Snippet(("for_each", name), Language.EXPRESSION, source) for name, source in written if source]
 
     @property
     def items(self) -> Snippet:

@@ -118,7 +118,9 @@ def snippets(settings_type: type, config: Object) -> Iterator[Snippet]:
 def languages(settings_type: type) -> Mapping[str, Language]:
     """Map each key of the settings to the language that it is written in."""
     return {
-        field.name: next((mark for mark in get_args(field.type) if isinstance(mark, Language)), Language.VALUE)
+        _alias(field.type) or field.name: next(
+            (mark for mark in get_args(field.type) if isinstance(mark, Language)), Language.VALUE
+        )
         for field in dataclasses.fields(settings_type)
     }
 

@@ -32,6 +32,10 @@ class Traits:
     """Whether some node goes on with its conversation."""
     verifies: bool = False
     """Whether a push is only a candidate, which a later turn may replace."""
+    lands: bool = False
+    """Whether it merges work into a branch."""
+    resolutions: int = 0
+    """How many times an agent may mend what keeps that work from landing."""
 
     @classmethod
     def of_waiting(cls, wait: type[Wait], timeout: float | None) -> Self:

@@ -60,7 +60,15 @@ class WaitForEvent:
     name: str
 
 
-Wait: TypeAlias = WaitForTime | WaitForAnswer | WaitForPush | WaitForEvent
+@dataclass(frozen=True, slots=True)
+class WaitForLanding:
+    """Wait in a branch's queue until a commit has been merged into it. Where it has landed is the result."""
+
+    into: str
+    commit: str
+
+
+Wait: TypeAlias = WaitForTime | WaitForAnswer | WaitForPush | WaitForEvent | WaitForLanding
 
 
 def masked_question(mask: Mask, question: Question) -> Question:

@@ -24,8 +24,13 @@ def message_for(settings_type, config, path):
 @pytest.mark.parametrize(
     ("settings_type", "config", "path", "ending"),
     [
-        (Policy, {"worktree": {UNKNOWN: 1}}, ("worktree", UNKNOWN), "choose from base, branch, copy, setup"),
-        (Policy, {"for_each": {UNKNOWN: 1}}, ("for_each", UNKNOWN), "choose from as, fail_fast, in, min_ok, parallel"),
+        (Policy, {"worktree": {UNKNOWN: 1}}, ("worktree", UNKNOWN), "choose from base, branch, copy, keep, setup"),
+        (
+            Policy,
+            {"for_each": {UNKNOWN: 1}},
+            ("for_each", UNKNOWN),
+            "choose from after, as, fail_fast, in, key, max_items, min_ok, parallel",
+        ),
         (Policy, {"for_each": {"in_": []}}, ("for_each", "in_"), "did you mean 'in'?"),
         (Policy, {"cache": {"funk": 1}}, ("cache", "funk"), "choose from files, ttl"),
         (

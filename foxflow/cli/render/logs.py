@@ -65,6 +65,8 @@ def _phrase(event: str, meta: Object, value: Json) -> tuple[str, str] | None:
             return "waiting", f"for an answer: {value['prompt']}"
         case "node.waiting", {"on": "time", "seconds": seconds}:
             return "waiting", f"for {format_duration(seconds)}"
+        case "node.waiting", {"on": "landing"}:
+            return "waiting", f"to land on {value['into']}"
         case "node.waiting", {"on": awaited}:
             return "waiting", f"for the event {value['event']}" if awaited == "event" else f"for its {awaited}"
     return _surrounding_phrase(event, meta, value)

@@ -54,6 +54,9 @@ class RemoteAttemptLog:
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         self._reporter.add(Spending(turn, agent, model, usage))
 
+    async def check_result(self, value: Json) -> None:
+        return  # the rest of the flow is not known here
+
     async def push(self, value: Json) -> PushReceipt:
         """Take a push. It goes ahead of the attempt's end only if it is final, and no files have to come with it."""
         job = self._job

@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from foxflow.cluster.messages import JobCode
-from foxflow.cluster.refs import ref_for, run_detached, run_remote_operation
+from foxflow.cluster.refs import ref_for, run_remote_operation
 from foxflow.executors.context import AttemptContext
+from foxflow.executors.detached import run_detached
 from foxflow.executors.ports import release_ports
 from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.worktree import check_out, commit_all, plan_worktree, run_git_operation

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from foxflow.daemon.method import Call, handles
 from foxflow.daemon.methods.runs import wait
-from foxflow.engine.addresses import find_instance, subtree_matcher
+from foxflow.engine.addresses import address_matcher, canonical, find_instance
 from foxflow.engine.engine import Engine
 from foxflow.engine.scheduler.state import NodeState, Run
 from foxflow.engine.store.journal import RunSummary
@@ -85,7 +85,10 @@ async def logs(call: Call, params: inspection.LogsParams) -> inspection.LogPage:
     """Return or send log entries. A follower reads the journal at its own pace, so it never holds a run back."""
     engine = call.engine
     run_id = await engine.find_run_id(params.run)
-    matches = None if params.node is None else subtree_matcher((await engine.runs.state(run_id)).plan, params.node)
+    matches = None
+    if params.node is not None:
+        run = await engine.runs.state(run_id)
+        matches = address_matcher(run.plan, canonical(run, params.node))
 
     def is_wanted(place: Place | None) -> bool:
         return matches is None or bool(place and matches(place.address))

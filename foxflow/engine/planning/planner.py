@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 
 from foxflow.engine.plan import Graph, Plan, Reads, Step
-from foxflow.engine.planning import inputs
+from foxflow.engine.planning import inputs, landings
 from foxflow.engine.planning.references import GraphScope, ReferenceScope, resolve
 from foxflow.engine.planning.specs import DEFAULTABLE, SPECS, with_defaults
 from foxflow.engine.planning.validation import Checked, check_edge, check_node, inspect
@@ -34,6 +34,11 @@ async def make_plan(
     source = _Source(chain=(os.path.realpath(file.path),) if file else ())
     planner.own_files.update(source.chain)
     graph = await planner.flow(definition, source)
+    for path in landings.without_work(graph, planner.subflows):
+        at = [key for label in path.split("/") for key in ("nodes", label)]
+        source.problems.append(
+            Problem(tuple(at), "has no work to land: put it in a `flow` with a `worktree`, or give `from`")
+        )
     if problems := file.locate([*file.problems, *source.problems]) if file else source.problems:
         raise validation_error(problems, "" if file else f"the flow {flow.name!r} cannot start")
     if len(graph.steps) > (most := context.config.limits.instances):
@@ -140,7 +145,9 @@ class Planner:
         return Graph(valid, edges, output, source.settings.fail_fast, reads, inline=bool(at))
 
     def _check_nodes(self, nodes: list[Node], defaults: Object) -> dict[str, Checked]:
-        return {n.label: check_node(replace(n, config=with_defaults(n, defaults)), self._context_for(n)) for n in nodes}
+        configs = {node.label: with_defaults(node, defaults) for node in nodes}
+        whole = (landings.completed(replace(node, config=configs[node.label]), configs, defaults) for node in nodes)
+        return {node.label: check_node(node, self._context_for(node)) for node in whole}
 
     async def _step(self, node: Node, scope: ReferenceScope, source: _Source, at: KeyPath) -> Step | None:
         checked, at = scope.graph_scope.nodes[node.label], (*at, "nodes", node.label)
@@ -242,15 +249,22 @@ def _continued(step: Step) -> Step:
 
 async def _starting_commit(graphs: list[Graph], context: PlanContext) -> str | None:
     """Return the commit that the run starts on, if it will need that for worktrees or workers."""
-    policies, travels = (step.policy for graph in graphs for step in graph.steps), context.config.cluster.remote
-    if not context.starting or not (
-        first := next((p for p in policies if p.worktree or (p.runs_on and travels)), None)
-    ):
+    steps, travels = (step for graph in graphs for step in graph.steps), context.config.cluster.remote
+    first = next(
+        (each for each in steps if each.policy.worktree or each.traits.lands or (each.policy.runs_on and travels)), None
+    )
+    if not context.starting or first is None:
         return None
     try:
         return await asyncio.to_thread(commit_of, context.root, "HEAD", context.env)
     except FoxflowError as error:
-        subject = "a `worktree`" if first.worktree else "`runs_on`, with a cluster.remote,"
+        subject = (
+            "a `worktree`"
+            if first.policy.worktree
+            else "`land`"
+            if first.traits.lands
+            else "`runs_on`, with a cluster.remote,"
+        )
         raise FoxflowError("ESTATE", f"{subject} needs a git repository with a commit in it ({error})") from None
 
 

@@ -16,6 +16,7 @@ from foxflow.model.values import Json, Object
 
 _RESULT_FIELDS = ("data", "status", "error", "answer", "worktree")
 _BEFORE_ITEMS = ("when", "input", "for_each")
+_PER_ITEM = (("for_each", "key"), ("for_each", "after"))
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,14 @@ class ReferenceScope:
         names = self.graph_scope.outer.names(()) if self.graph_scope.outer else set(EVERYWHERE)
         if self.graph_scope.included:
             names.add("worktree")
-        if self.label is None or self.edge or (at and at[0] in _BEFORE_ITEMS):
+        is_per_item = at[:2] in _PER_ITEM
+        if self.label is None or self.edge or (at and at[0] in _BEFORE_ITEMS and not is_per_item):
             return names
         policy = self.graph_scope.nodes[self.label].policy
         if policy.for_each:
             names.update(IN_FOR_EACH, [policy.for_each.as_ or "item"])
-        if at[:1] == ("worktree",):
+            names.update(["after"] if policy.for_each.after and not is_per_item else [])
+        if at[:1] == ("worktree",) or is_per_item:
             return names
         if policy.worktree:
             names.add("worktree")
@@ -150,7 +153,15 @@ def _problem(reference: Reference, scope: ReferenceScope) -> str | None:
         return None
     if name in scope.names(()):
         return f"{name!r} is not defined here, since `{reference.at[0]}` is evaluated before that is known"
-    loop = "for_each" if name in IN_FOR_EACH else "repeat" if name in IN_REPEAT else None
+    loop = (
+        "for_each.after"
+        if name == "after"
+        else "for_each"
+        if name in IN_FOR_EACH
+        else "repeat"
+        if name in IN_REPEAT
+        else None
+    )
     return f"{name!r} is not defined here" + (f"; it exists inside a `{loop}`" if loop else suggest(str(name), names))
 
 

@@ -101,7 +101,7 @@ def _check_policy(checked: Checked, written: Object) -> None:
     if policy.cancel_rest and policy.join != "any":
         checked.problems.append(Problem(("cancel_rest",), "needs `join: any`"))
     if for_each := policy.for_each:
-        checked.snippets.append(for_each.items)
+        checked.snippets += (for_each.items, *for_each.per_item)
         if for_each.as_ is not None and (not for_each.as_.isidentifier() or for_each.as_ in _RESERVED_NAMES):
             checked.problems.append(Problem(("for_each", "as"), f"{for_each.as_!r} is taken, or is not a plain name"))
     if policy.worktree:
@@ -132,7 +132,7 @@ def _check_kind(checked: Checked, node: Node, kind: NodeSpec[object], config: Ob
     written = config
     if not problems:
         config = kind.resolve(config, context)
-    checked.snippets += snippets(*kind.read(config))
+    checked.snippets += kind.snippets(config)
     if not problems:
         checked.problems += kind.review(config, context)
         traits = kind.traits(config, policy, context)

@@ -23,7 +23,7 @@ class Code(NamedTuple):
 
 def code_shown_at(gate: Instance) -> list[Code]:
     """Return what a gate shows. Of a loop that is the present round, and of several worktrees those with changes."""
-    code = _code(gate, gate.files.seen, earlier_rounds=False)
+    code = _code(gate, gate.files.seen, earlier_members=False)
     if len(code) > 1:
         code = [each for each in code if each.base != each.commit] or code[:1]
     return code
@@ -51,10 +51,10 @@ async def has_other_code(gate: Instance, earlier: Instance, context: RunContext)
         return True
 
 
-def _code(gate: Instance, files: Files | None, *, earlier_rounds: bool = True) -> list[Code]:
+def _code(gate: Instance, files: Files | None, *, earlier_members: bool = True) -> list[Code]:
     own = gate.active_worktree
     code = [Code(own.owner.address, files["base"], files["commit"])] if own and files else []
-    for each in upstream(gate, earlier_rounds=earlier_rounds):
+    for each in upstream(gate, earlier_members=earlier_members):
         if (worktree := each.worktree) and worktree.commit:
             code.append(Code(each.address, (worktree.final_files or worktree.opened)["base"], worktree.commit))
     return code

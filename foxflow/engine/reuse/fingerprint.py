@@ -17,6 +17,7 @@ _ALWAYS_HASHED = frozenset(
     {"join", "cancel_rest", "budget", "allow_failure", "when", "input", "for_each", "worktree"}
 ).union({"repeat", "cache", "retry", "timeout", "schema", "runs_on", "once"})
 """Stored cache keys cover these even where they are not set. A later key counts only once it is set."""
+_LATER_KEYS = ("key", "after", "max_items")
 _NOT_COMPARED = ("data", "env", "run", "node", "flow", "now", "worktree")
 """Besides `data`, which is compared whole, these differ in every run or are compared by a digest."""
 _NO_NAMES: Mapping[str, str] = MappingProxyType({})
@@ -39,7 +40,10 @@ def compared_keys(policy: Policy) -> Object:
 
 
 def _all_keys(policy: Policy) -> Object:
-    return {name: value for name, value in asdict(policy).items() if _counts(policy, name)}
+    keys = {name: value for name, value in asdict(policy).items() if _counts(policy, name)}
+    if for_each := keys["for_each"]:
+        keys["for_each"] = {name: value for name, value in for_each.items() if value or name not in _LATER_KEYS}
+    return keys
 
 
 def _counts(policy: Policy, name: str) -> bool:

@@ -37,13 +37,13 @@ class Lineage:
         self._named = [(subtree_matcher(plan, name), node_matcher(plan, name)) for name in plan.reuse.again]
         self._kept = [subtree_matcher(plan, name) for name in plan.reuse.kept]
 
-    def is_named(self, address: str, *, itself: bool = False) -> bool:
-        """Say whether `--from` names an address. It takes in all that is inside a `flow` node, unless `itself`."""
-        return any(within(address) and (exactly(address) or not itself) for within, exactly in self._named)
+    def is_named(self, instance: Instance, *, itself: bool = False) -> bool:
+        """Say whether `--from` names an instance. It takes in all that is inside a `flow` node, unless `itself`."""
+        return any(within(instance) and (exactly(instance) or not itself) for within, exactly in self._named)
 
-    def is_kept(self, address: str) -> bool:
-        """Say whether `--keep` names an address, or something around it."""
-        return any(within(address) for within in self._kept)
+    def is_kept(self, instance: Instance) -> bool:
+        """Say whether `--keep` names an instance, or something around it."""
+        return any(within(instance) for within in self._kept)
 
     async def matcher(self, run_id: str) -> InstanceMatcher | None:
         """Return the matcher of any run, or None if that has been removed."""

@@ -11,7 +11,7 @@ from foxflow.model.values import Json
 
 
 class InstanceMatcher:
-    """Matches instances with an earlier run's: nodes by label, rounds by number, and items by value."""
+    """Matches instances with an earlier run's: nodes by label, rounds by number, and items by key or value."""
 
     def __init__(self, run: Run, present: Run) -> None:
         self.run = run
@@ -37,7 +37,11 @@ class InstanceMatcher:
     def has_same_items(self, instance: Instance) -> bool:
         """Say whether each item that an instance is, or is in, has its equal there, and not only one in its place."""
         items = (each for each in instance.lineage() if each.parent and each.parent.layer is Layer.ITEMS)
-        return all((earlier := self.of(item)) and self.is_alike(item.data, earlier.data) for item in items)
+        pairs = ((item, self.of(item)) for item in items)
+        return all(
+            then and (now.key == then.key if now.key and then.key else self.is_alike(now.data, then.data))
+            for now, then in pairs
+        )
 
     def of(self, instance: Instance) -> Instance | None:
         if instance.above is None:
@@ -56,7 +60,12 @@ class InstanceMatcher:
         if now not in self._pairings:
             assert now.repetition
             assert then.repetition
-            self._pairings[now] = _paired(now.repetition.values, renamed(then.repetition.values, generated(self.names)))
+            new, old = now.repetition, then.repetition
+            if new.keys and old.keys:
+                positions = {key: position for position, key in enumerate(old.keys)}
+                self._pairings[now] = [positions.get(key) for key in new.keys]
+            else:
+                self._pairings[now] = _paired(new.values, renamed(old.values, generated(self.names)))
         return self._pairings[now]
 
 

@@ -23,7 +23,7 @@ class Mocks:
 
     def find(self, instance: Instance) -> Found | None:
         for matches, written in self._written:
-            if matches(instance.address):
+            if matches(instance):
                 round_, item = _number(instance, Layer.ROUNDS, 1), _number(instance, Layer.ITEMS, 0)
                 return _found(instance, mocks.pick(written, round_, item))
         return None

@@ -26,7 +26,7 @@ class OnceResults:
         If another run is at it just now, and `waits`, this waits for its end.
         """
         retried = self._lineage.run.plan.reuse.retried
-        is_named = self._lineage.is_named(instance.address, itself=True)
+        is_named = self._lineage.is_named(instance, itself=True)
         async for match in self._lineage.matches(instance):
             earlier = match.earlier if match.matcher.has_same_items(instance) else None
             if is_named and not match.is_retried:

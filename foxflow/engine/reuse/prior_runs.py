@@ -1,5 +1,6 @@
 """Results from earlier runs: those that a run retries, the one that it is a fork of, and theirs in turn."""
 
+import asyncio
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -8,11 +9,13 @@ from foxflow.engine.reuse.fingerprint import changed_part, difference
 from foxflow.engine.reuse.lineage import Lineage, Match
 from foxflow.engine.reuse.workspace_files import WorkspaceFiles
 from foxflow.engine.reuse.worktree_files import WorktreeFiles, lacks_change
+from foxflow.engine.scheduler.lookups import is_genuine
 from foxflow.engine.scheduler.order import upstream
 from foxflow.engine.scheduler.state import Instance, Layer, NodeState
 from foxflow.engine.scheduler.workspace_writes import works_in_workspace
 from foxflow.engine.worktree_names import generated, renamed
 from foxflow.executors.context import RunContext
+from foxflow.git.landing import Target
 from foxflow.model.errors import FoxflowError
 from foxflow.model.events import NodeCompleted, ResultSource
 from foxflow.model.outcome import Found, NotFound
@@ -36,7 +39,7 @@ class PriorRuns:
         reason = None
         async for match in self._lineage.matches(instance):
             earlier, is_same_item = match.earlier, match.matcher.has_same_items(instance)
-            if not match.is_retried and self._lineage.is_named(instance.address):
+            if not match.is_retried and self._lineage.is_named(instance):
                 return NotFound("it is named by --from")
             if earlier is None or earlier.layer is not Layer.WORK or earlier.inner:
                 why_not, is_last = "it is new", _followed_other_work(instance, match)
@@ -62,9 +65,7 @@ class PriorRuns:
             if (earlier := match.earlier) and earlier.state is NodeState.COMPLETED:
                 if match.is_retried:
                     return earlier.reuse.fresh or not same(value, earlier.result)
-                is_changed = self._lineage.is_named(instance.address) or difference(
-                    instance, earlier, match.matcher.names
-                )
+                is_changed = self._lineage.is_named(instance) or difference(instance, earlier, match.matcher.names)
                 return bool(is_changed) or not same(value, earlier.result)
         return True
 
@@ -72,7 +73,7 @@ class PriorRuns:
         """Say whether a fork has to look further back, since that run took the result without comparing all."""
         assert match.earlier
         source, step = match.earlier.reuse.source, instance.step
-        if not source or source["by"] in ("set", "mock") or match.is_retried or self._lineage.is_kept(instance.address):
+        if not source or source["by"] in ("set", "mock") or match.is_retried or self._lineage.is_kept(instance):
             return False
         if step.policy.cache and step.policy.cache.files and step.uses_files:
             return True  # only the run that did the work has the key
@@ -84,7 +85,7 @@ class PriorRuns:
         assert earlier
         if was_mocked(earlier):
             return "its result was a mock"
-        is_kept = self._lineage.is_kept(instance.address) and match.matcher.has_same_items(instance)
+        is_kept = self._lineage.is_kept(instance) and match.matcher.has_same_items(instance)
         try:
             if not is_kept and (reason := await self._why_not(instance, match, cache_key)):
                 return reason
@@ -102,6 +103,10 @@ class PriorRuns:
             return changed
         if in_later_attempt(instance):
             return "its sub-flow is being tried again"
+        if step.traits.lands and is_genuine(earlier):
+            target = Target(self._context.root, earlier.result["into"], self._context.env)
+            if not await asyncio.to_thread(target.holds, earlier.result["commit"]):
+                return f"{earlier.result['into']!r} no longer holds its work"
         if step.traits.asks:
             is_other = await approvals.has_other_code(instance, earlier, self._context)
             writer = await self._writer_before(instance) if self._workspace.are_compared and not is_other else None
@@ -136,7 +141,7 @@ class PriorRuns:
         ):
             return reason
         patterns, then = (each.policy.cache and each.policy.cache.files for each in (step, earlier.step))
-        if patterns == [] or (step.traits.pushes == "anytime" and not instance.active_worktree):
+        if patterns == [] or ((step.traits.pushes == "anytime" or step.traits.lands) and not instance.active_worktree):
             return None
         if patterns and patterns == then and cache_key and earlier.reuse.cache_key:
             return None if cache_key == earlier.reuse.cache_key else "a file that `cache.files` names has changed"
@@ -182,7 +187,7 @@ class PriorRuns:
         before, change = worktree and worktree.opened.get("earlier"), None
         if worktree and not (before and before["is_continued"]):
             return NotFound(reason)
-        keeps_files = earlier.step.traits.converses or not self._trees.is_separate(earlier)
+        keeps_files = earlier.step.traits.converses or earlier.work.resolutions or not self._trees.is_separate(earlier)
         if before and keeps_files and earlier.files.change and not before["has_extra_work"]:
             try:
                 change = await self._trees.to_bring(instance, earlier)

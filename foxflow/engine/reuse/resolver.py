@@ -136,7 +136,7 @@ class ResultResolver:
                 self._exchanged.add(run_id)
 
     def _set(self, instance: Instance) -> Found | None:
-        return next((Found({"by": "set"}, value) for matches, value in self._given if matches(instance.address)), None)
+        return next((Found({"by": "set"}, value) for matches, value in self._given if matches(instance)), None)
 
     async def _mocked(self, instance: Instance) -> Found | None:
         found, step = self._mocks.find(instance), instance.step
@@ -153,7 +153,7 @@ class ResultResolver:
         """Say whether a hit may be taken. One for a `flow` node would pass over what was asked of the nodes inside."""
         reuse = self._reuse
         may_hide = instance.step.subflow is not None and (reuse.again or reuse.given or reuse.is_mocked)
-        return not (reuse.no_cache or may_hide or self.lineage.is_named(instance.address))
+        return not (reuse.no_cache or may_hide or self.lineage.is_named(instance))
 
     async def _with_freshness(self, instance: Instance, found: Found) -> Found:
         is_other_code = found.files is not None and found.files["before"]["tree"] != found.files["after"]["tree"]

@@ -7,11 +7,13 @@ node. What differs between two notes is the run's own doing if it was writing in
 import asyncio
 import logging
 import posixpath
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
 from itertools import pairwise
 
 from foxflow.engine.scheduler import files
-from foxflow.engine.scheduler.state import Instance, NotedFiles, Run
+from foxflow.engine.scheduler.lookups import is_genuine
+from foxflow.engine.scheduler.state import Instance, NodeState, NotedFiles, Run
 from foxflow.executors.context import RunContext
 from foxflow.git.snapshots import Snapshot, Snapshots
 from foxflow.model.errors import FoxflowError, as_failure
@@ -62,6 +64,19 @@ class WorkspaceFiles:
                 self._latest_at = None  # nothing will tell of a person's edits
             if instance or not run.noted_files or run.noted_files[-1][1:] != (tree, head, is_writing):
                 self._record(FilesNoted(instance.place if instance else None, tree, head, is_writing, is_after))
+
+    @asynccontextmanager
+    async def writing(self) -> AsyncIterator[None]:
+        """Take what changes during a block for the run's own work, though none of its nodes is at work."""
+        async with self._noting:
+            await self._note_anew(is_writing=True)
+            yield
+            await self._note_anew(is_writing=False)
+
+    async def _note_anew(self, *, is_writing: bool) -> None:
+        if self.are_compared and (snapshot := await asyncio.to_thread(self._take)) and self._run.ended_at is None:
+            self._latest_at = None
+            self._record(FilesNoted(None, *snapshot, is_writing or files.has_writers(self._run)))
 
     async def changed_for_fork(self, earlier: Instance, runs: Sequence[Run]) -> set[str]:
         """Return the files changed since an instance of the first of these runs began, by none of them or this one."""
@@ -133,6 +148,12 @@ def heads_made_by(runs: Iterable[Run]) -> set[str]:
     """Return the commits to which these runs themselves moved the workspace, as a merge does."""
     pairs = (pair for run in runs for pair in pairwise(run.noted_files))
     return {b.head for a, b in pairs if a.is_writing and b.head and a.head != b.head}
+
+
+def commits_landed_by(runs: Iterable[Run]) -> set[str]:
+    """Return the commits to which these runs have moved any branch with `land`."""
+    landed = (each for run in runs for each in run.landings if each.state is NodeState.COMPLETED)
+    return {each.result["commit"] for each in landed if is_genuine(each)}
 
 
 def notes_around(instance: Instance) -> tuple[NotedFiles, NotedFiles | None]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from foxflow.engine.reuse.fingerprint import difference, fingerprint
 from foxflow.engine.reuse.lineage import Lineage
-from foxflow.engine.reuse.workspace_files import UnknownFilesError, WorkspaceFiles, heads_made_by
+from foxflow.engine.reuse.workspace_files import UnknownFilesError, WorkspaceFiles, commits_landed_by, heads_made_by
 from foxflow.engine.scheduler.order import are_ordered
 from foxflow.engine.scheduler.state import Instance, NodeState, Run, WorktreeState
 from foxflow.executors.context import RunContext
@@ -134,6 +134,8 @@ class WorktreeFiles:
         now, context = worktree.files, self._context
         if not now or now != worktree.opened.get("files") or now["base"] == before["base"] or worktree.has_checkout:
             return False
+        if runs and now["base"] in commits_landed_by([*runs, self._lineage.run]):
+            return True
         for head in heads_made_by(runs):
             paths = await asyncio.to_thread(checkpoints.differing_paths, context.root, head, now["base"], context.env)
             if not self._workspace.without_own(paths, runs):
@@ -156,7 +158,7 @@ class WorktreeFiles:
     def _will_be_reused(self, earlier: Instance) -> bool:
         """Say whether the instance at the same address of this run takes this one's result, as far as can be told."""
         run, lineage = self._lineage.run, self._lineage
-        if earlier.state is not NodeState.COMPLETED or lineage.is_named(earlier.address):
+        if earlier.state is not NodeState.COMPLETED or lineage.is_named(earlier):
             return False
         now = run.instances.get(earlier.address)
         if now and (now.reuse.source or now.reuse.looked_up or now.reuse.stale):

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from foxflow.engine.item_lists import check_as_list
 from foxflow.engine.push import take_push
 from foxflow.engine.scheduler.state import Attempt
 from foxflow.model.attempt import Checkpoint, Cursor, Progress, PushReceipt, Session
@@ -68,6 +69,9 @@ class JournalAttemptLog:
         known = self.attempt.spent.get(turn, Usage())
         if usage != known and usage.tokens >= known.tokens:  # after a crash, a turn is read again from its start
             self.record(AttemptSpent(self.attempt.place, self.attempt.id, turn, agent, model, usage))
+
+    async def check_result(self, value: Json) -> None:
+        await check_as_list(self.attempt.instance, value, self.evaluator)
 
     async def push(self, value: Json) -> PushReceipt:
         instance = self.attempt.instance

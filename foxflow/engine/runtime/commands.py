@@ -7,9 +7,11 @@ from contextlib import aclosing
 from typing import Any, assert_never
 
 from foxflow.bus.output_bus import OutputBus
+from foxflow.engine.item_lists import items_of
 from foxflow.engine.planning.inputs import complete_inputs
 from foxflow.engine.reuse import approvals
 from foxflow.engine.reuse.resolver import ResultResolver
+from foxflow.engine.runtime import landings
 from foxflow.engine.runtime.attempt_log import JournalAttemptLog
 from foxflow.engine.runtime.file_notes import FileNotes
 from foxflow.engine.runtime.hooks import HookRunner
@@ -29,6 +31,7 @@ from foxflow.keeper import messages
 from foxflow.model.envelope import envelope
 from foxflow.model.errors import FoxflowError, logged_failure
 from foxflow.model.events import NO_NOTES, AttemptNotes
+from foxflow.model.landing import Landed
 from foxflow.model.language import Language, Snippet
 from foxflow.model.outcome import DEAD, Err, Ok, Outcome, Verdict
 from foxflow.model.policy import POLICY_KEYS
@@ -90,7 +93,8 @@ class CommandExecutor:
                 return command.ok(await self._resolver.look_up(command.subject))
             case commands.EvaluateItems(subject=fanout):
                 assert fanout.step.policy.for_each
-                return command.ok(await self._evaluate(fanout, fanout.step.policy.for_each.items, fanout.data))
+                names = self._names(fanout, ["for_each"], fanout.data)
+                return command.ok(await items_of(fanout.step.policy.for_each, names, self._context.evaluator))
             case commands.EvaluateMax(subject=loop):
                 assert loop.step.policy.repeat
                 return command.ok(await self._evaluate(loop, loop.step.policy.repeat.limit, loop.data))
@@ -105,6 +109,8 @@ class CommandExecutor:
                 return command.ok(await self._subflow_output(command.subject.instance, command.scope))
             case commands.Listen():
                 return await self._listen(command)
+            case commands.Land():
+                return command.ok(await self._land(command))
             case commands.Publish():
                 return command.ok(await self._publish(command.subject))
             case commands.Finish():
@@ -176,6 +182,8 @@ class CommandExecutor:
             policy=instance.step.policy,
             names={},
             reads=instance.step.reads,
+            worktree=worktree.opened if worktree else None,
+            obstacle=instance.work.obstacle,
         )
 
     async def _work(self, attempt: Attempt, context: AttemptContext) -> Json | Wait:
@@ -192,6 +200,12 @@ class CommandExecutor:
         if step.policy.schema is not None and not instance.work.push and not isinstance(result, Wait):
             await self._context.evaluator.check(step.policy.schema, result, "the result")
         return result
+
+    async def _land(self, command: commands.Land) -> Landed:
+        instance, context = command.subject.instance, self._attempt_context(command.subject)
+        context.names = self._names(instance, instance.step.settings, instance.data)
+        files = self._resolver.workspace_files
+        return await landings.land(command.subject, command.wait, context, self._worktrees.merge_queues, files)
 
     async def _prepare(self, instance: Instance) -> Verdict:
         policy = instance.step.policy
@@ -265,7 +279,7 @@ class CommandExecutor:
             await self._context.committed()
             grace = self._context.config.limits.kill_grace
             await self._context.keeper.call_with_retry(messages.sweep, group=run.id, grace=grace)
-        if run.worktrees or self._context.worktree:
+        if run.worktrees or run.landings or self._context.worktree:
             await self._release_ports()
         await self._worktrees.finish(run)
         return None if failed else await self._output(run.root)

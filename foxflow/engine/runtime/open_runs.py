@@ -22,6 +22,7 @@ from foxflow.engine.store.ended_runs import EndedRuns
 from foxflow.engine.store.journal import Journal, LargeValues
 from foxflow.executors.attempt_files import remove_scratch
 from foxflow.executors.context import RunContext
+from foxflow.executors.land.queue import MergeQueues
 from foxflow.keeper import messages
 from foxflow.keeper.client import KeeperClient
 from foxflow.model.attempt import AttemptId
@@ -71,6 +72,7 @@ class OpenRuns:
         self._cluster = cluster
         self._group = tasks
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._merge_queues = MergeQueues()
         self._starting: dict[str, Plan] = {}
 
     def of_flow(self, flow_id: str) -> list[Runner]:
@@ -124,6 +126,7 @@ class OpenRuns:
             hubs=self.hubs.open,
             worktree=plan.directory and root_of(self._workspace, plan.directory),
             umask=plan.umask,
+            flow_name=plan.flow_name,
         )
 
     def resolver(
@@ -140,7 +143,7 @@ class OpenRuns:
                 owner.worktree and owner.worktree.opened["top"] == top for each in others for owner in each.worktrees
             )
 
-        return WorktreeRunner(context, resolver, is_in_use)
+        return WorktreeRunner(context, resolver, self._merge_queues, is_in_use)
 
     async def prepare(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Callable[[], Runner]:
         """Do all that a start has to wait for, and return the function that stores and launches the run at once."""

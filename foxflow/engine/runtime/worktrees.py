@@ -8,17 +8,20 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from foxflow.engine.reuse.resolver import ResultResolver
 from foxflow.engine.reuse.worktree_start import start_of
 from foxflow.engine.run_refs import note_owner
+from foxflow.engine.runtime import landings
 from foxflow.engine.scheduler.files import keeps_checkout
 from foxflow.engine.scheduler.state import Attempt, Instance, NodeState, Run, WorktreeState
 from foxflow.engine.template_context import template_context
 from foxflow.executors import worktree as operations
 from foxflow.executors.context import AttemptContext, RunContext
+from foxflow.executors.land.queue import MergeQueues
+from foxflow.executors.land.scratch import remove_scratches
 from foxflow.git import checkpoints, commits
 from foxflow.git.branches import find_branch
 from foxflow.git.removal import remove_if_clean, remove_leftovers
@@ -36,17 +39,26 @@ log = logging.getLogger(__name__)
 class WorktreeRunner:
     """Does that for one run. `is_in_use` says whether another open run has the checkout at a path."""
 
-    def __init__(self, context: RunContext, resolver: ResultResolver, is_in_use: Callable[[str], bool]) -> None:
+    def __init__(
+        self, context: RunContext, resolver: ResultResolver, merge_queues: MergeQueues, is_in_use: Callable[[str], bool]
+    ) -> None:
+        self.merge_queues = merge_queues
         self._context = context
         self._resolver = resolver
         self._locks = resolver.worktree_files.locks
         self._is_in_use = is_in_use
 
-    async def plan(self, instance: Instance) -> Worktree:
+    async def plan(self, instance: Instance, *, is_dry: bool = False) -> Worktree:
         """Return an instance's worktree, with nothing made yet."""
         reads = instance.step.reads.get("worktree", ())
         names = template_context(reads, instance.scope, instance, instance.data, self._context.env)
         settings = await render_settings(self._context.evaluator, WorktreeSettings, asdict(_settings(instance)), names)
+        if settings.base and await landings.is_target(settings.base, instance, self._context):
+            context, start = self._context, str(instance.scope.run.plan.commit)
+            if not is_dry:
+                await landings.make_target(settings.base, start, context)
+            is_there = await asyncio.to_thread(find_branch, context.root, settings.base, context.env)
+            settings = replace(settings, base=f"refs/heads/{settings.base}" if is_there else start)
         return await start_of(instance, settings, self._resolver.lineage, self._context, self._is_in_use)
 
     async def open(self, attempt: Attempt, context: AttemptContext) -> Worktree:
@@ -84,7 +96,7 @@ class WorktreeRunner:
     async def commit(self, attempt: Attempt, context: AttemptContext) -> WorktreeCommit:
         instance, worktree = attempt.instance, attempt.instance.worktree
         assert worktree
-        message = operations.commit_message(instance.scope.run.plan.flow_name, context)
+        message = operations.commit_message(context)
         opened, base = worktree.opened, (worktree.files or worktree.opened)["base"]
         if not worktree.has_checkout:
             files = _final_files(worktree)
@@ -102,7 +114,7 @@ class WorktreeRunner:
 
     async def finish(self, run: Run) -> None:
         """Remove the checkouts that a run which is over need not keep. What cannot be removed is left to `gc`."""
-        if run.worktree_names:
+        if run.worktree_names or run.landings:
             await self._context.committed()
             try:
                 await asyncio.to_thread(self._remove_unkept, run)
@@ -111,6 +123,7 @@ class WorktreeRunner:
 
     def _remove_unkept(self, run: Run) -> None:
         root, env, directory = self._context.root, self._context.env, self._context.workspace.path("worktrees", run.id)
+        remove_scratches(self._context)
         worktrees = [owner.worktree for owner in run.worktrees if owner.worktree]
         for name in run.worktree_names - {os.path.basename(each.opened["top"]) for each in worktrees}:
             if os.path.lexists(top := os.path.join(directory, name)):  # it was lost half-made, and then stopped

@@ -10,6 +10,7 @@ from foxflow.engine.scheduler.commands import (
     CompleteInputs,
     Execute,
     Interrupt,
+    Land,
     Listen,
     Next,
     Record,
@@ -36,9 +37,10 @@ from foxflow.model.events import (
     RunSuspended,
     SubflowExpanded,
 )
+from foxflow.model.landing import is_resolvable
 from foxflow.model.outcome import Err, Ok, Outcome
 from foxflow.model.values import Json
-from foxflow.model.waits import Wait, WaitForAnswer, WaitForEvent, WaitForPush, WaitForTime
+from foxflow.model.waits import Wait, WaitForAnswer, WaitForEvent, WaitForLanding, WaitForPush, WaitForTime
 
 _LONGEST_DELAY = 3600.0
 _MOST_DOUBLINGS = 64
@@ -70,7 +72,7 @@ def conclude(attempt: Attempt, outcome: Outcome[Json | Wait]) -> list[Event]:
     if instance.ended:
         return [AttemptSettled(attempt.place, attempt.id, outcome.notes)]
     if isinstance(outcome, Ok) and isinstance(outcome.value, Wait):
-        return [NodeWaiting(attempt.place, attempt.id, outcome.value)]
+        return [NodeWaiting(attempt.place, attempt.id, outcome.value, outcome.notes)]
     if push and (isinstance(outcome, Ok) or not instance.step.traits.verifies):
         return [NodeCompleted(instance.place, push.value, _notes_after_push(attempt, outcome))]
     if isinstance(outcome, Ok):
@@ -104,6 +106,8 @@ def _wake_up(attempt: Attempt, wait: Wait) -> tuple[Command, ...]:
             return (Timer(attempt, _woke, at=attempt.started_at + seconds),)
         case WaitForEvent(name):
             return (Listen(attempt, conclude, name=name),)
+        case WaitForLanding():
+            return (Land(attempt, conclude, wait=wait),)
         case WaitForAnswer() | WaitForPush():
             return ()
         case _:
@@ -167,9 +171,17 @@ def _failed(attempt: Attempt, outcome: Err) -> Event:
         return NodeCanceled(instance.place, error, notes)
     if interruptions.is_repeated(attempt, error):
         return NodeRetrying(instance.place, error, 0, is_free=True, notes=notes, continues=True)
+    if _has_resolution_left(instance) and is_resolvable(error):
+        return NodeRetrying(instance.place, error, 0, notes=notes, resolves=True)
     if (delay := _retry_delay(attempt, error)) is not None:
         return NodeRetrying(instance.place, error, delay, notes=notes)
     return NodeErrored(instance.place, error, notes)
+
+
+def _has_resolution_left(instance: Instance) -> bool:
+    """Say whether a `land` node may call on its agent. No mock stands for that one, so a test never does."""
+    reuse = instance.scope.run.plan.reuse
+    return instance.work.resolutions < instance.step.traits.resolutions and not (reuse.mocks_only or reuse.replay)
 
 
 def _retry_delay(attempt: Attempt, error: Failure) -> float | None:

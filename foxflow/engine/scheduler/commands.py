@@ -10,9 +10,10 @@ from typing import Final, Generic, TypeAlias, TypeVar
 
 from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Run, Scope, Subject
 from foxflow.model.events import NO_NOTES, AttemptNotes, Event
+from foxflow.model.items import KeyedItems
 from foxflow.model.outcome import Found, NotFound, Ok, Outcome, Verdict
 from foxflow.model.values import Json
-from foxflow.model.waits import Wait
+from foxflow.model.waits import Wait, WaitForLanding
 from foxflow.model.worktree import Files, Worktree, WorktreeCommit
 
 S = TypeVar("S", bound=Subject)
@@ -43,7 +44,7 @@ class LookUpResult(BaseCommand[Instance, Found | NotFound]):
 
 
 @dataclass(frozen=True, slots=True)
-class EvaluateItems(BaseCommand[Instance, Json]):
+class EvaluateItems(BaseCommand[Instance, Json | KeyedItems]):
     """Evaluate the list of a `for_each`."""
 
 
@@ -105,6 +106,13 @@ class Listen(BaseCommand[Attempt, Json]):
     name: str
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Land(BaseCommand[Attempt, Json]):
+    """Wait in a branch's queue until a waiting attempt's work has landed, and give where."""
+
+    wait: WaitForLanding
+
+
 @dataclass(frozen=True, slots=True)
 class Interrupt(BaseCommand[Attempt | HookRun, None]):
     """End the subject's processes. What comes of that is the outcome of the command that started them."""
@@ -160,6 +168,7 @@ Command: TypeAlias = (
     | NoteFiles
     | CommitWorktree
     | Listen
+    | Land
     | Interrupt
     | StopAfterPush
     | RunHook

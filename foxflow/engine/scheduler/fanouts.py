@@ -5,6 +5,7 @@ from foxflow.engine.scheduler.failures import cancel_all, child_error, instance_
 from foxflow.engine.scheduler.state import Instance, NodeState, Repetition
 from foxflow.model.errors import Failure, FoxflowError, failure
 from foxflow.model.events import Event, ItemsExpanded, NodeCanceled, NodeCompleted, NodeErrored
+from foxflow.model.items import KeyedItems
 from foxflow.model.outcome import Err, Outcome
 from foxflow.model.policy import ForEach
 from foxflow.model.values import Json, encode, shortened
@@ -23,7 +24,9 @@ def advance(fanout: Instance) -> Next:
         return Record(NodeCanceled(fanout.place, stop_reason))
     if items.ended - items.failed < _needed(fanout, items):
         return Record(NodeErrored(fanout.place, _too_many_failed(fanout, items)))
-    results = [{"error": item.error} if item.error else item.result for item in items.members]
+    results = [
+        item.result if item.state is NodeState.COMPLETED else {"error": _why_not(item)} for item in items.members
+    ]
     try:
         results = fanout.scope.run.plan.config.limits.check(results, "the items' result")
     except FoxflowError as error:
@@ -50,12 +53,17 @@ def _needed(fanout: Instance, items: Repetition) -> int:
     return len(items.values) if least is None else least
 
 
-def _open(fanout: Instance, outcome: Outcome[Json]) -> list[Event]:
+def _open(fanout: Instance, outcome: Outcome[Json | KeyedItems]) -> list[Event]:
     if isinstance(outcome, Err):
         return [NodeErrored(fanout.place, outcome.error)]
-    if error := _list_error(fanout, outcome.value):
+    values, keys, after = outcome.value if isinstance(outcome.value, KeyedItems) else (outcome.value, None, None)
+    if error := _list_error(fanout, values):
         return [NodeErrored(fanout.place, error)]
-    return [ItemsExpanded(fanout.place, outcome.value, len(outcome.value))]
+    return [ItemsExpanded(fanout.place, values, len(values), keys, after)]
+
+
+def _why_not(item: Instance) -> Failure:
+    return item.error or failure("ECANCELED", f"it was skipped, since {item.reason}", skipped=True)
 
 
 def _list_error(fanout: Instance, values: Json) -> Failure | None:
@@ -78,4 +86,9 @@ def _too_many_failed(fanout: Instance, items: Repetition) -> Failure:
     first = child_error(failed[0].error, failed[0])
     count = f"{len(failed):,} of the {len(items.values):,} items of {fanout.address!r} failed"
     details = first["details"] | {"failed": [item.number for item in failed[:_MOST_LISTED]]}
+    if skipped := [item.key for item in items.members if item.state is NodeState.SKIPPED]:
+        count += f", and {len(skipped):,} that waited for them never ran"
+        details["skipped"] = skipped[:_MOST_LISTED]
+    if items.keys:
+        details["keys"] = [item.key for item in failed[:_MOST_LISTED]]
     return {"code": first["code"], "message": f"{count}; {first['message']}", "details": details}

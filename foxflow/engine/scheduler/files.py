@@ -108,6 +108,8 @@ def end(instance: Instance) -> None:
     files, worktree = instance.files, instance.active_worktree
     files.ended = instance.scope.run.seq
     instance.scope.run.activity += instance.work.attempt is not None  # its agent has pushed, and is still there
+    if instance.step.traits.lands and instance.layer is Layer.WORK:
+        instance.scope.run.landings.append(instance)
     if worktree and files.before and not files.is_settled and (worktree.committed or not instance.worktree):
         files.after = worktree.final_files
 

@@ -124,7 +124,7 @@ def _apply_to_instance(instance: Instance, event: InstanceEvent, at: float) -> N
             instance.work.checkpoint = event.session and Checkpoint(event.session)
             files.take_fresh(instance, event)
         case events.ItemsExpanded():
-            tree.open_items(instance, event.value)
+            tree.open_items(instance, event)
         case events.RoundsExpanded():
             tree.open_rounds(instance, event.max)
         case events.SubflowExpanded():
@@ -172,6 +172,9 @@ def _apply_to_attempt(attempt: Attempt, event: AttemptEvent, at: float) -> None:
             instance.work.headless = event.value.get("headless", instance.work.headless)
         case events.NodeWaiting():
             attempt.wait, instance.state = event.wait, NodeState.WAITING
+            instance.work.obstacle = instance.work.checkpoint = None
+            if event.notes.session:
+                sessions.save(instance, attempt.session_slot, event.notes.session)
             _free_slot(attempt)
         case events.QuestionAsked():
             questions.open_question(attempt, event, at)
@@ -257,7 +260,9 @@ def _retry(instance: Instance, event: events.NodeRetrying, at: float) -> None:
     work.checkpoint, work.push = (
         (interruptions.checkpoint(work.attempt), work.push) if event.continues else (None, None)
     )
-    work.free_retries += event.is_free
+    work.free_retries += event.is_free or event.resolves
+    if event.resolves:
+        work.obstacle, work.resolutions = event.error, work.resolutions + 1
     work.lost_keepers += event.is_free and not work.attempt.is_free
     work.not_before = at + event.delay
     _end_attempt(work.attempt, event.notes)

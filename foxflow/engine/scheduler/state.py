@@ -41,7 +41,7 @@ class Phase(StrEnum):
     """Where an instance is in its life cycle, which decides the rule that applies to it."""
 
     BLOCKED = auto()
-    """Its incoming edges are undecided."""
+    """Its incoming edges are undecided, or it is an item that waits for others."""
     BYPASSED = auto()
     """Its incoming edges are dead or have failed, so it will not work."""
     PREPARING = auto()
@@ -181,6 +181,10 @@ class Run:
     """Grows whenever files may have changed: work has ended, or a wait or a pause has."""
     worktrees: list[Instance] = field(default_factory=list)
     """The instances that have had a worktree of their own."""
+    landings: list[Instance] = field(default_factory=list)
+    """The `land` nodes, or their items or rounds, that have ended."""
+    keyed: list[Instance] = field(default_factory=list)
+    """The fan-outs whose items have keys."""
     worktree_names: set[str] = field(default_factory=set)
     awaits_before_run: bool = False
     """Its `before_run` hook has not yet let it begin."""
@@ -262,6 +266,9 @@ class WorkState:
     """How many of those were lost with the keeper alone."""
     checkpoint: Checkpoint | None = None
     """Where an attempt that was cut short had got to, for the one that follows it, in this run or in a retry."""
+    obstacle: Failure | None = None
+    """What kept its work from landing, while an agent is to mend that."""
+    resolutions: int = 0
     not_before: float | None = None
     """The time before which the next attempt does not start."""
     worker: str | None = None
@@ -354,6 +361,19 @@ class WorktreeState:
 
 
 @dataclass(eq=False, repr=False, slots=True)
+class Dependencies:
+    """The order among a fan-out's items. Each list has an entry for each item, and items are known by position."""
+
+    after: list[list[int]]
+    dependents: list[list[int]]
+    missing: list[int]
+    """How many of those that it waits for have not ended."""
+    ready: list[tuple[tuple[int, ...], int]] = field(default_factory=list)
+    """A heap of the items that wait only for `parallel` to let them, by rank."""
+    under_way: int = 0
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Repetition:
     """The part of an instance that holds its items or its rounds."""
 
@@ -364,6 +384,10 @@ class Repetition:
     """The items or the rounds that have been opened."""
     ended: int = 0
     failed: int = 0
+    keys: list[str] | None = None
+    names: Sequence[str] = ()
+    """What stands for each key in an address."""
+    dependencies: Dependencies | None = None
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -375,7 +399,7 @@ class Instance:
     address: str
     layer: Layer
     rank: tuple[int, ...]
-    """The indexes of the items that it is in. Lower ones get slots first, so that items finish one after another."""
+    """The place in line of each item that it is in. Lower ones get slots first, so items finish in turn."""
     parent: Instance | None = None
     """What it is an item or a round of. Only an instance without one has edges."""
     number: int = 0
@@ -477,6 +501,12 @@ class Instance:
     def children(self) -> Collection[Instance]:
         """Its items, its rounds, or the nodes of its sub-flow."""
         return self.inner.nodes.values() if self.inner else self.members
+
+    @property
+    def key(self) -> str | None:
+        """Its key, if it is an item that has one."""
+        keys = self.parent.repetition.keys if self.parent and self.parent.repetition else None
+        return keys[self.number] if keys else None
 
     def subtree(self) -> Iterator[Instance]:
         """Yield it, and all that is inside it."""

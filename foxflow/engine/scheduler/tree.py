@@ -1,9 +1,11 @@
 """The part of the fold that grows the tree of instances, and carries endings and stops through it."""
 
 from foxflow.engine.plan import Step
-from foxflow.engine.scheduler import edges, fanouts
+from foxflow.engine.scheduler import dependencies, edges, fanouts
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Repetition, Run, Scope
 from foxflow.model.errors import Failure
+from foxflow.model.events import ItemsExpanded
+from foxflow.model.items import by_urgency, names_of
 from foxflow.model.outcome import Verdict
 from foxflow.model.values import Json
 
@@ -42,10 +44,24 @@ def forget_children(instance: Instance) -> None:
     instance.inner = None
 
 
-def open_items(fanout: Instance, values: list[Json]) -> None:
-    fanout.repetition = Repetition(len(values), values)
-    fanout.scope.run.size += len(values)
-    _open_more_items(fanout, fanout.repetition)
+def open_items(fanout: Instance, event: ItemsExpanded) -> None:
+    """Give a fan-out its items. Those with dependencies all exist at once; others are opened as earlier ones end."""
+    values, run = event.value, fanout.scope.run
+    fanout.repetition = items = Repetition(len(values), values, keys=event.keys)
+    run.size += len(values)
+    if event.keys:
+        items.names = names_of(event.keys)
+        run.keyed.append(fanout)
+    if event.after is None:
+        _open_more_items(fanout, items)
+        return
+    places = {position: place for place, position in enumerate(by_urgency(event.after))}
+    for index, name in enumerate(items.names):
+        item = _open_member(
+            fanout, index, values[index], _layer_of_item(fanout.step), (*fanout.rank, places[index]), name
+        )
+        item.phase, item.edges.joined = Phase.BLOCKED, None
+    dependencies.begin(fanout, event.after)
 
 
 def open_rounds(loop: Instance, most: int | None) -> None:
@@ -65,6 +81,8 @@ def member_ended(parent: Instance, member: Instance) -> None:
     was_lost = is_fanout and fanouts.cannot_succeed(parent)
     repetition.ended += 1
     repetition.failed += member.state is not NodeState.COMPLETED
+    if repetition.dependencies:
+        dependencies.item_ended(parent, repetition.dependencies, member)
     if is_fanout:
         _open_more_items(parent, repetition)
     if repetition.ended == len(parent.members) or (is_fanout and not was_lost and fanouts.cannot_succeed(parent)):
@@ -181,13 +199,19 @@ def _open_more_items(fanout: Instance, items: Repetition) -> None:
     assert fanout.step.policy.for_each
     if fanout.stop_reason or fanouts.cannot_succeed(fanout):
         return
+    if items.dependencies:
+        dependencies.release(fanout, items.dependencies)
+        return
     wanted = min(len(items.values), items.ended + (fanout.step.policy.for_each.parallel or len(items.values)))
     for index in range(len(items.members), wanted):
-        _open_member(fanout, index, items.values[index], _layer_of_item(fanout.step), (*fanout.rank, index))
+        name = items.names[index] if items.names else None
+        _open_member(fanout, index, items.values[index], _layer_of_item(fanout.step), (*fanout.rank, index), name)
 
 
-def _open_member(parent: Instance, number: int, data: Json, layer: Layer, rank: tuple[int, ...]) -> Instance:
-    address = f"{parent.address}.{number}"
+def _open_member(
+    parent: Instance, number: int, data: Json, layer: Layer, rank: tuple[int, ...], name: str | None = None
+) -> Instance:
+    address = f"{parent.address}.{name or number}"
     member = _register(Instance(parent.scope, parent.step, address, layer, rank, parent, number, Phase.QUEUED))
     member.edges.joined, member.has_data, member.data = parent.edges.joined, True, data
     follows_round = parent.layer is Layer.ROUNDS and parent.members

@@ -9,7 +9,7 @@ from foxflow.engine.scheduler.state import Instance, Interval, Run
 def works_in_workspace(instance: Instance) -> bool:
     """Say whether an instance's work may write files, and does so on this machine and outside of a worktree."""
     step, cwd = instance.step, str(instance.step.settings.get("cwd"))
-    if not step.uses_files:
+    if not step.uses_files or (step.traits.lands and not instance.active_worktree):
         return False
     may_leave_worktree = os.path.isabs(cwd) or cwd.startswith(("~", "..", "{"))
     return not step.policy.runs_on and (may_leave_worktree or not instance.active_worktree)

@@ -75,6 +75,8 @@ class OnceLedger:
         whole = instance.parent
         if whole is None or whole.layer is Layer.ROUNDS:
             return instance.number if whole else instance.step.label
+        if instance.key is not None:
+            return [instance.key]
         if whole not in self._items:
             assert whole.repetition
             values, seen = anonymous(whole.repetition.values, self._run, lambda each: each.owner.path), Counter[str]()

@@ -72,7 +72,7 @@ async def _simulate(command: Command, executor: CommandExecutor, worktrees: Work
             return None
         case OpenWorktree(subject=attempt):
             try:
-                return None if attempt.checks_out else command.ok(await worktrees.plan(attempt.instance))
+                return None if attempt.checks_out else command.ok(await worktrees.plan(attempt.instance, is_dry=True))
             except FoxflowError as error:
                 return Err(error.failure)
         case CommitWorktree(subject=attempt):
@@ -104,7 +104,7 @@ def _explain_source(instance: Instance, source: ResultSource) -> tuple[DryRunAct
         return "set", "it is set by --set"
     unchanged = "it is a `once` node" if instance.step.policy.once else _UNCHANGED
     plan = instance.scope.run.plan
-    unchanged = _KEPT if any(subtree_matcher(plan, name)(instance.address) for name in plan.reuse.kept) else unchanged
+    unchanged = _KEPT if any(subtree_matcher(plan, name)(instance) for name in plan.reuse.kept) else unchanged
     return "reuse", {"mock": "it is mocked", "cache": "it is in the cache"}.get(source["by"], unchanged)
 
 
@@ -142,9 +142,9 @@ async def _explain_unreached(instance: Instance, resolver: ResultResolver) -> tu
     upstream = next(edge.source for edge in edges if edge.source not in instance.edges.inbox)
     if found := await resolver.look_up_without_data(instance):
         return _explain_source(instance, found.source)
-    if resolver.lineage.is_named(instance.address):
+    if resolver.lineage.is_named(instance):
         return "run", "it is named by --from"
-    if resolver.lineage.is_kept(instance.address):
+    if resolver.lineage.is_kept(instance):
         return "reuse", _KEPT
     caveat = ", so it asks again if its data or its code changes" if instance.step.traits.asks else ""
     return "run", f"{upstream!r}, upstream, runs again{caveat}"

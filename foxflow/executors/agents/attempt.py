@@ -14,17 +14,15 @@ from foxflow.executors.agents.reply import AgentReply, json_values_in, with_deni
 from foxflow.executors.agents.settings import DEFAULT_LEVEL, Agent, Verify
 from foxflow.executors.agents.turn import TurnRunner
 from foxflow.executors.attempt_files import prompt_path
-from foxflow.executors.command import as_argv, run_command
+from foxflow.executors.command import as_argv, printed_by, run_command
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes, stop_attempt
 from foxflow.executors.progress import log_notice
 from foxflow.model.attempt import Checkpoint
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, encode
-from foxflow.terminal.text import plain_text
 
 _NO_RESULT = object()
-_FED_BACK_CHARACTERS = 10_000
 _INTERRUPTED = (
     "You were interrupted, and any command that you had running was ended. "
     "See what is done already, and go on from there."
@@ -199,6 +197,7 @@ async def _result_problem(value: Json, context: AttemptContext) -> str | None:
         await asyncio.to_thread(context.run.config.limits.check, value, "it")
         if context.policy.schema is not None:
             await context.run.evaluator.check(context.policy.schema, value, "it")
+        await context.log.check_result(value)
     except FoxflowError as error:
         return error.message
     return None
@@ -234,8 +233,7 @@ def _shown(verify: Verify) -> str:
 
 def _fix_request(check: str, streams: Object, agent: Agent) -> str:
     """Return the message that tells the agent how the check failed."""
-    printed = (plain_text(streams[name])[-_FED_BACK_CHARACTERS:].strip() for name in ("stdout", "stderr"))
-    output = "\n".join(filter(None, printed))
+    output = printed_by(streams)
     paragraphs = [
         f"Your work was checked with {check}.",
         f"It printed:\n\n{fenced(output)}" if output else "It printed nothing.",

@@ -31,7 +31,7 @@ class AgentKind(NodeKind[Agent]):
     caption_keys = ("agent",)
 
     def read(self, config: Object) -> tuple[type[Agent], Object]:
-        return ShellVerified if isinstance(_verify_command(config), str) else Agent, config
+        return ShellVerified if isinstance(verify_command(config), str) else Agent, config
 
     def resolve(self, config: Object, context: PlanContext) -> Object:
         config = {key: value for key, value in config.items() if value is not None}
@@ -68,7 +68,7 @@ class AgentKind(NodeKind[Agent]):
             return
         if not config.keys() & {"prompt", "role", "skills", "cli_cmd"}:
             yield Problem(("prompt",), "is required, unless there is a `prompt_file` or a `role`")
-        if problem := template_in_shell(_verify_command(config)):
+        if problem := template_in_shell(verify_command(config)):
             yield Problem(("verify",), problem)
         yield from _role_and_skill_problems(config, context)
         try:
@@ -103,7 +103,7 @@ class AgentKind(NodeKind[Agent]):
         return await run_agent(settings, context)
 
 
-def _verify_command(config: Object) -> Json:
+def verify_command(config: Object) -> Json:
     verify = config.get("verify")
     return verify.get("run") if isinstance(verify, dict) else verify
 

@@ -25,7 +25,7 @@ class Verify(Settings):
     """How many times a failure goes back to the agent."""
 
 
-def _verify_as_object(written: Json) -> Json:
+def verify_as_object(written: Json) -> Json:
     return {"run": written} if isinstance(written, str | list) else written
 
 
@@ -46,7 +46,7 @@ class Agent(Controls, ProcessSettings):
     skills: list[str] = field(default_factory=list)
     session: Annotated[str | None, Language.LITERAL] = None
     verify: Annotated[
-        Verify | None, BeforeValidator(_verify_as_object, json_schema_input_type=Verify | str | list[str] | None)
+        Verify | None, BeforeValidator(verify_as_object, json_schema_input_type=Verify | str | list[str] | None)
     ] = None
     interactive: Annotated[bool, Language.LITERAL] = False
     idle_timeout: Duration | None = None
@@ -70,6 +70,6 @@ class ShellVerified(Agent):
     """The settings of an `agent` node whose `verify` is a line of shell."""
 
     verify: Annotated[
-        Verify | None, BeforeValidator(_verify_as_object, json_schema_input_type=Verify | str | None), Language.LITERAL
+        Verify | None, BeforeValidator(verify_as_object, json_schema_input_type=Verify | str | None), Language.LITERAL
     ] = None
     """A line of shell is never a template, so that data can never become shell code."""
