@@ -9,7 +9,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from foxflow.git.command import FOXFLOW_IDENTITY, git, git_paths, nul_terminated, scratch_index
-from foxflow.git.staging import git_directory, ignored_work, stage
+from foxflow.git.index import git_directory
+from foxflow.git.other_branches import gathered_commit
+from foxflow.git.reflog import Reflog
+from foxflow.git.rewriting import differing_paths as differing_paths
+from foxflow.git.rewriting import merged_tree
+from foxflow.git.staging import Given, ignored_work, stage
 from foxflow.model.errors import FoxflowError
 from foxflow.model.worktree import FileChange, Files
 
@@ -25,12 +30,13 @@ def files_at(repository: str, revision: str, env: Mapping[str, str], base: str |
     return {"base": base or commit, "head": commit, "commit": commit, "tree": tree, "ignored": [], "ignored_in": None}
 
 
-def take_checkpoint(top: str, copied: list[str], previous: Files, env: Mapping[str, str]) -> Files:
-    """Return what a worktree holds now."""
+def take_checkpoint(top: str, branch: str, copied: list[str], previous: Files, env: Mapping[str, str]) -> Files:
+    """Return what a worktree holds now. Raises if that is not what its branch would get."""
     with scratch_index(os.path.join(git_directory(top), "index")) as index:
-        stage(top, copied, env, index)
-        tree = git(top, "write-tree", env=env, index=index)
-    head = git(top, "rev-parse", "HEAD", env=env)
+        tree = stage(top, Given(top, copied, env), previous["base"], env, index)
+    head, log = git(top, "rev-parse", "HEAD", env=env), Reflog(top, branch, env)
+    if (log.visits or log.current != branch) and gathered_commit(top, log, head, env) != head:
+        raise FoxflowError("ESTATE", f"its work is not all on {branch}")
     return with_ignored(_with_tree(top, previous, head, tree, env), top, env)
 
 
@@ -54,13 +60,6 @@ def require(repository: str, files: Files, env: Mapping[str, str]) -> None:
         raise FoxflowError("ESTATE", "its changes are no longer in the repository") from None
 
 
-def differing_paths(repository: str, one: str, other: str, env: Mapping[str, str]) -> list[str]:
-    """Return the paths in which two trees differ."""
-    if one == other:
-        return []
-    return git_paths(repository, "diff-tree", "-r", "--name-only", "--no-renames", "-z", one, other, env=env)
-
-
 def made_ignored(change: FileChange) -> list[str]:
     """Return the ignored files and folders that came into being in a change."""
     return [path for path in change["after"]["ignored"] if path not in change["before"]["ignored"]]
@@ -79,7 +78,7 @@ def with_change(repository: str, files: Files, change: FileChange, env: Mapping[
     if files["tree"] in (before["tree"], after["tree"]):
         tree = after["tree"]
     else:
-        tree = _merged(repository, files["tree"], before["tree"], after["tree"], env)
+        tree = merged_tree(repository, files["tree"], before["tree"], after["tree"], env)
     result = _with_tree(repository, after if (head, tree) == (after["head"], after["tree"]) else files, head, tree, env)
     made = made_ignored(change)
     ignored, ignored_in = list(dict.fromkeys(files["ignored"] + made)), (after if made else files)["ignored_in"]
@@ -116,21 +115,6 @@ def _with_tree(repository: str, like: Files, head: str, tree: str, env: Mapping[
         making = ("commit-tree", "--no-gpg-sign", "-p", head, "-m", "A checkpoint", tree)
         commit = git(repository, *FOXFLOW_IDENTITY, *making, env=env)
     return {**like, "head": head, "commit": commit, "tree": tree}
-
-
-def _merged(repository: str, tree: str, before: str, after: str, env: Mapping[str, str]) -> str:
-    if before == after:
-        return tree
-    top = git(repository, "rev-parse", "--show-toplevel", env=env)  # in a folder, `apply` passes over all outside it
-    patch = git(top, "diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames", before, after, env=env)
-    with scratch_index() as index:
-        git(top, "read-tree", tree, env=env, index=index)
-        try:
-            git(top, "apply", "--cached", "--3way", "--whitespace=nowarn", env=env, index=index, stdin=f"{patch}\n")
-        except FoxflowError:
-            both = set(differing_paths(top, before, after, env)).intersection(differing_paths(top, before, tree, env))
-            raise FoxflowError("ESTATE", f"its changes conflict with others, in {', '.join(sorted(both))}") from None
-        return git(top, "write-tree", env=env, index=index)
 
 
 def _remove(top: str, paths: Iterable[str]) -> None:

@@ -150,7 +150,7 @@ class WorktreeRunner:
     def _take_checkpoint(self, worktree: WorktreeState) -> Files:
         assert worktree.files
         top, env = worktree.opened["top"], self._context.env
-        files = checkpoints.take_checkpoint(top, worktree.opened["copied"], worktree.files, env)
+        files = checkpoints.take_checkpoint(top, worktree.branch, worktree.opened["copied"], worktree.files, env)
         if files["commit"] != worktree.files["commit"]:
             checkpoints.keep(top, self._context.run_id, files, env)
         return files
