@@ -58,7 +58,9 @@ def _with_visit(top: str, tip: str, visit: Visit, log: Reflog, env: Mapping[str,
     if visit.start and not made:
         return tip
     own = {entry.commit for entry in log.entries if entry.is_new_commit}
-    if not visit.start or not own.issuperset(git(top, "rev-list", visit.start, "--not", visit.end, env=env).split()):
+    if not visit.start:
+        raise FoxflowError("ESTATE", "git has no record of where the node's own commits begin")
+    if not own.issuperset(git(top, "rev-list", visit.start, "--not", visit.end, env=env).split()):
         raise FoxflowError("ESTATE", "it rewrites commits that are not the node's")
     listing = ("rev-list", "--reverse", "--topo-order", "--parents", "--cherry-pick", "--right-only")
     lines = git(top, *listing, f"{tip}...{visit.end}", env=env).splitlines()

@@ -36,7 +36,7 @@ class Visit:
 
     branch: str | None
     start: str | None
-    """The commit at which it arrived. It is None if a rebase took it there."""
+    """The commit at which it arrived. It is None if no checkout took it there, but a rebase or `--orphan`."""
     end: str
     entries: list[Entry] = field(default_factory=list)
 
@@ -61,15 +61,17 @@ class Reflog:
         return any(_REBASED.match(entry.message) for entry in self.entries)
 
     def _stretches(self) -> list[Visit]:
-        """Return a visit for each time that it arrived somewhere. A checkout's earlier uses come before the first."""
+        """Return a visit for each time that it arrived somewhere."""
         stretches: list[Visit] = []
-        for previous, entry in pairwise(self.entries):
+        for number, (previous, entry) in enumerate(pairwise(self.entries), 1):
             switch, rebased = _SWITCH.match(entry.message), _REBASED.match(entry.message)
             is_rebased_away = rebased and rebased[1] != (stretches[-1].branch if stretches else self.branch)
             if not stretches:
-                if not (is_rebased_away or (switch and switch[1] == self.branch)):
+                if not (is_rebased_away or switch):
                     continue
                 stretches.append(Visit(self.branch, previous.commit, previous.commit))
+                if switch and switch[1] != self.branch:
+                    stretches.append(Visit(switch[1], None, previous.commit, self.entries[:number]))
             if switch:  # only on leaving does git say whether a name was a branch
                 stretches[-1].branch = None if switch[1] == previous.commit else switch[1]
                 stretches.append(Visit(switch[2], entry.commit, entry.commit, [entry]))

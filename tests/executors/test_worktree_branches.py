@@ -107,9 +107,10 @@ def test_conflicts_are_refused_until_they_are_resolved(checkout, script):
         ("git checkout -q release; save state mine", "made on release, cannot be brought"),
         ("git checkout -q release; save state mine; git checkout -q node", "made on release, cannot be brought"),
         ("git checkout -q release; echo > work; git add work; git commit -q --amend", "rewrites"),
-        ("git rebase -q main release", "rewrites"),
+        ("git rebase -q main release", "made on release"),
+        ("git symbolic-ref HEAD refs/heads/ahead; save work", "made on ahead"),
         ("git checkout -q --orphan new", "no commit"),
-        ("git checkout -q --orphan new; save work", "left its branch"),
+        ("git checkout -q --orphan new; save work; git checkout -q node", "made on new"),
         (f"{SUBMODULE}; echo > sub/work", "sub has uncommitted work"),
         (f"{SUBMODULE}; cd sub; save work", "only this checkout has"),
         (f"{SUBMODULE}; git submodule -q deinit sub; echo > sub/work", "sub has uncommitted work"),
@@ -198,6 +199,14 @@ def test_what_copy_and_setup_made_is_in_no_commit(checkout, script):
     assert checkout.commit() == ["second"]
     assert checkout.sh("git log --format= --name-only main..node") == "second"
     assert checkout.sh("cat .env").split() == ["key", "more"]
+
+
+def test_a_stray_commit_can_be_brought_by_hand(checkout):
+    checkout.sh("git checkout -q release; save state mine; git checkout -q node")
+    stray = checkout.refusal().details["commit"]
+    assert checkout.sh(f"git for-each-ref --contains {stray} refs/foxflow")
+    checkout.sh(f"git cherry-pick -X theirs {stray}")
+    assert checkout.commit() == ["state"]
 
 
 def test_odd_names_and_files_that_become_folders(checkout):
