@@ -82,6 +82,8 @@ def _is_new(top: str, visit: Visit, log: Reflog, env: Mapping[str, str]) -> bool
     if any(entry.message.startswith(f"Branch: renamed refs/heads/{log.branch} ") for entry in entries):
         return True
     first, arrival = entries[0], visit.entries[0]
+    if not visit.start:
+        return first in visit.entries
     source = first.message.removeprefix(_CREATED)
     is_just_made = source != first.message and first.commit == arrival.commit and 0 <= arrival.time - first.time <= 1
     return source == log.branch or (is_just_made and (source == "HEAD" or first.time > log.entries[0].time))
