@@ -30,10 +30,15 @@ def files_at(repository: str, revision: str, env: Mapping[str, str], base: str |
     return {"base": base or commit, "head": commit, "commit": commit, "tree": tree, "ignored": [], "ignored_in": None}
 
 
+def tree_of_work(top: str, copied: list[str], base: str, env: Mapping[str, str]) -> str:
+    """Return the tree that a commit in a worktree would have. Its index stays as it is."""
+    with scratch_index(os.path.join(git_directory(top), "index")) as index:
+        return stage(top, Given(top, copied, env), base, env, index)
+
+
 def take_checkpoint(top: str, branch: str, copied: list[str], previous: Files, env: Mapping[str, str]) -> Files:
     """Return what a worktree holds now. Raises if that is not what its branch would get."""
-    with scratch_index(os.path.join(git_directory(top), "index")) as index:
-        tree = stage(top, Given(top, copied, env), previous["base"], env, index)
+    tree = tree_of_work(top, copied, previous["base"], env)
     head, log = git(top, "rev-parse", "HEAD", env=env), Reflog(top, branch, env)
     if (log.visits or log.current != branch) and gathered_commit(top, log, head, env) != head:
         raise FoxflowError("ESTATE", f"its work is not all on {branch}")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from foxflow.git.commits import commit_worktree
 from foxflow.git.disposal import remove_checkout
+from foxflow.git.index import git_directory
 from foxflow.git.spares import make_spare, spares_in
-from foxflow.git.staging import git_directory
 from foxflow.git.unsaved import work_in_submodules
 from foxflow.model.errors import FoxflowError, as_failure
 from foxflow.model.worktree import Worktree, WorktreeCommit

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypedDict
 
-from foxflow.git.checkpoints import files_at, take_checkpoint
+from foxflow.git.checkpoints import files_at, tree_of_work
 from foxflow.git.command import git
 from foxflow.git.disposal import BEING_REMOVED, remove_checkout, remove_if_empty, remove_tree
+from foxflow.git.index import git_directory
 from foxflow.git.spares import spares_in
-from foxflow.git.staging import git_directory
 from foxflow.git.unsaved import differs_from_head, work_in_submodules
 from foxflow.git.worktrees import COPIED_FILE
 from foxflow.model.errors import FoxflowError, as_failure
@@ -90,4 +90,4 @@ def _has_uncommitted_work(top: str, env: Mapping[str, str]) -> bool:
     """Say whether a commit would take anything, which it would not of what `copy` and `setup` made."""
     copied = json.loads(record.read_text()) if (record := Path(git_directory(top), COPIED_FILE)).exists() else []
     committed = files_at(top, "HEAD", env)
-    return take_checkpoint(top, copied, committed, env)["tree"] != committed["tree"]
+    return tree_of_work(top, copied, committed["head"], env) != committed["tree"]

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from foxflow.git.command import git, git_paths
 from foxflow.git.disposal import locked, remove_checkout, remove_tree, unregister
-from foxflow.git.staging import git_directory
+from foxflow.git.index import git_directory
 from foxflow.model.errors import FoxflowError
 
 _FIRST_INDEX = "foxflow-first-index"

@@ -11,8 +11,7 @@ from typing import TypedDict
 from foxflow.git import submodules
 from foxflow.git.command import git, git_paths, nul_terminated, scratch_index
 from foxflow.git.conflicts import require_finished
-from foxflow.git.index import GITLINK, clear_flags, differing_files, unusual_entries, update_index
-from foxflow.git.index import git_directory as git_directory
+from foxflow.git.index import GITLINK, clear_flags, differing_files, git_directory, unusual_entries, update_index
 from foxflow.model.errors import FoxflowError
 
 _SETUP_FILE = "foxflow-setup.json"

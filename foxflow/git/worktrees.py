@@ -12,8 +12,8 @@ from foxflow.git.branches import find_branch, free_branch
 from foxflow.git.checkpoints import files_at, put_files
 from foxflow.git.command import git
 from foxflow.git.disposal import locked, remove_checkout, remove_if_empty
+from foxflow.git.index import git_directory
 from foxflow.git.spares import fill
-from foxflow.git.staging import git_directory
 from foxflow.model.marker import MARKER
 from foxflow.model.worktree import FileChange, Worktree
 

@@ -52,7 +52,7 @@ def test_the_next_gets_the_files_with_no_trace_of_the_last(fox, git):
         set -e; git update-index --assume-unchanged early/hidden; echo other > early/hidden; echo new > state
         git commit -qm Mine state; git config --worktree left.over 1; git update-ref refs/worktree/mine HEAD
         mkdir -p ignored/deep empty; touch ignored/deep/file added; chmod 500 ignored/deep locked; chmod 400 early/mode
-        mkfifo early/ignored; mkdir early/.git; touch "$(git rev-parse --git-dir)/BISECT_LOG"
+        mkfifo early/ignored; mkdir early/.git; touch "$(git rev-parse --git-dir)/left-over"
     """
     fresh, first, used, last = in_turn(fox, look, born(spoil), look, born("true"), setup="touch made")
     assert used == fresh

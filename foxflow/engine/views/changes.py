@@ -169,4 +169,5 @@ async def _present_commit(worktree: WorktreeState) -> str:
         return files["commit"] if files else opened["base"]
     if files is None:  # foxflow 0.1 made it
         return await asyncio.to_thread(commit_of, opened["top"], "HEAD")
-    return (await asyncio.to_thread(take_checkpoint, opened["top"], opened["copied"], files, os.environ))["commit"]
+    now = await asyncio.to_thread(take_checkpoint, opened["top"], worktree.branch, opened["copied"], files, os.environ)
+    return now["commit"]
