@@ -201,6 +201,13 @@ def test_what_copy_and_setup_made_is_in_no_commit(checkout, script):
     assert checkout.sh("cat .env").split() == ["key", "more"]
 
 
+def test_a_copy_of_many_files(checkout):
+    checkout.copied = [f"lib/{number}" for number in range(20_000)]
+    checkout.set_up("cd lib; seq 0 19999 | xargs touch")
+    checkout.sh("echo > lib/work")
+    assert checkout.commit() == ["lib/work"]
+
+
 def test_a_stray_commit_can_be_brought_by_hand(checkout):
     checkout.sh("git checkout -q release; save state mine; git checkout -q node")
     stray = checkout.refusal().details["commit"]
