@@ -57,6 +57,7 @@ class Job(Settings):
     session: Session | None = None
     transcript: str = ""
     code: JobCode | None = None
+    remaining_usd: float | None = None
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,7 @@ class JobTransfer:
             secrets=self._plan.secrets,
             session=session,
             transcript=tail(transcript, KEPT_CHARACTERS),
+            remaining_usd=self._context.log.remaining_usd if step.traits.converses else None,
             code=await self._code() if self._plan.config.cluster.remote else None,
         )
 

@@ -69,6 +69,10 @@ class AttemptLog(Protocol):
     def has_pushed(self) -> bool:
         """Whether the agent that is running now has pushed."""
 
+    @property
+    def remaining_usd(self) -> float | None:
+        """The least that is left of any `usd` budget around the attempt, which may be 0. None without one."""
+
     def report(self, progress: Progress, cursor: Cursor | None) -> None:
         """Log a progress entry."""
 
@@ -134,7 +138,7 @@ class AttemptContext:
 class NullAttemptLog:
     """The log of a hook or a git command, whose output is not journalled. If it fails, that is in its error."""
 
-    cursor = session = checkpoint = None
+    cursor = session = checkpoint = remaining_usd = None
     has_pushed = False
 
     def report(self, progress: Progress, cursor: Cursor | None) -> None:

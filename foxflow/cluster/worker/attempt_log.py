@@ -29,10 +29,16 @@ class RemoteAttemptLog:
         self._channel = channel
         self._has_pushed = asyncio.Event()
         self._turn_ended = asyncio.Event()
+        self._spent_usd: dict[int, float] = {}
 
     @property
     def has_pushed(self) -> bool:
         return self._has_pushed.is_set()
+
+    @property
+    def remaining_usd(self) -> float | None:
+        left = self._job.remaining_usd
+        return None if left is None else max(left - sum(self._spent_usd.values()), 0.0)
 
     def report(self, progress: Progress, cursor: Json) -> None:
         self.cursor = cursor
@@ -52,6 +58,7 @@ class RemoteAttemptLog:
         """Keep nothing: the next attempt may go to a worker that has neither the session nor the files."""
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
+        self._spent_usd[turn] = usage.usd
         self._reporter.add(Spending(turn, agent, model, usage))
 
     async def check_result(self, value: Json) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from foxflow.engine.item_lists import check_as_list
 from foxflow.engine.push import take_push
+from foxflow.engine.scheduler import budgets
 from foxflow.engine.scheduler.state import Attempt
 from foxflow.model.attempt import Checkpoint, Cursor, Progress, PushReceipt, Session
 from foxflow.model.errors import FoxflowError
@@ -49,6 +50,10 @@ class JournalAttemptLog:
     @property
     def has_pushed(self) -> bool:
         return self.attempt.pushed_at is not None
+
+    @property
+    def remaining_usd(self) -> float | None:
+        return budgets.remaining_usd(self.attempt.instance)
 
     def report(self, progress: Progress, cursor: Cursor | None) -> None:
         self.record(NodeProgress(self.attempt.place, self.attempt.id, progress, cursor))

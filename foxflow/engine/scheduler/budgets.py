@@ -53,3 +53,12 @@ def enforce(run: Run, event: Event) -> Event:
 def is_counted(instance: Instance) -> bool:
     """Say whether any budget has to know what an instance spent before the run goes on."""
     return bool(instance.scope.run.budget) or any(each.step.policy.budget for each in instance.lineage())
+
+
+def remaining_usd(instance: Instance) -> float | None:
+    """Return the least that is left of any `usd` budget around an instance. None if there is none."""
+    run = instance.scope.run
+    nodes = ((each.step.policy.budget, each.usage or Usage()) for each in instance.lineage() if not each.parent)
+    budgets = ((run.budget, run.usage), *nodes)
+    left = [budget.usd - usage.usd for budget, usage in budgets if budget and budget.usd is not None]
+    return max(min(left), 0.0) if left else None
