@@ -2,7 +2,7 @@
 
 import argparse
 
-from bench import agents, cluster, latency, scale, throughput, web, worktrees
+from bench import agents, backlog, cluster, latency, scale, throughput, web, worktrees
 from bench.measuring import Size
 
 BENCHMARKS = {
@@ -16,6 +16,8 @@ BENCHMARKS = {
     "nodes": scale.nodes,
     "crowd": agents.many_agents,
     "worktrees": worktrees.many_worktrees,
+    "landing": backlog.landing,
+    "tasks": backlog.task_graph,
     "idle": scale.idle,
     "ended": scale.ended_runs,
     "output": scale.long_output,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -49,6 +50,18 @@ class BenchWorkspace(RpcClient):
     def command(self, *arguments: str) -> float:
         """Run a `foxflow` command, and return the seconds that it took."""
         return timed_process([FOXFLOW, *arguments, "--workspace", self.workspace.root])
+
+    def git(self, *arguments: str) -> str:
+        return subprocess.check_output(["git", *arguments], cwd=self.workspace.root, env=ENV, text=True)
+
+    def make_repository(self) -> None:
+        """Make the workspace a repository, whose one commit has the files that are there."""
+        Path(self.workspace.root, ".gitignore").write_text("/.state\n/*.json\n")
+        self.git("init", "--quiet")
+        for key, value in {"user.name": "bench", "user.email": "bench@example.invalid", "gc.auto": "0"}.items():
+            self.git("config", key, value)
+        self.git("add", ".")
+        self.git("commit", "--quiet", "--message", "Begin")
 
     def processes(self) -> list[psutil.Process]:
         """Return the daemon, its keeper and its evaluators."""

@@ -68,7 +68,7 @@ def many_worktrees(size: Size) -> Iterator[Row]:
             samples.take("fork", partial(_fork, fox, changed))
             check(_checkouts(fox) == runs * count, f"there are {_checkouts(fox)} checkouts")
             samples.take("rm -r", partial(subprocess.run, ["rm", "-r", *Path(elsewhere).iterdir()], check=True))
-            _git(fox, "worktree", "prune")
+            fox.git("worktree", "prune")
             samples.take("gc", partial(fox.call, "gc", keep=0, env=fox.env))
             check(not _checkouts(fox), "gc left checkouts")
     work = f"{count} agents in worktrees of {files:,} files"
@@ -82,13 +82,8 @@ def _make_repository(fox: BenchWorkspace, files: int) -> None:
     for number in range(files):
         (path := Path(fox.workspace.root, str(number // 50), str(number))).parent.mkdir(exist_ok=True)
         path.write_text(f"line of file {number}\n" * 100)
-    Path(fox.workspace.root, ".gitignore").write_text("/.state\n/*.json\n")
-    _git(fox, "init", "--quiet")
-    for key, value in {"user.name": "bench", "user.email": "bench@example.invalid", "gc.auto": "0"}.items():
-        _git(fox, "config", key, value)
-    _git(fox, "add", ".")
-    _git(fox, "commit", "--quiet", "--message", "Begin")
-    _git(fox, "repack", "-a", "-d", "--quiet")
+    fox.make_repository()
+    fox.git("repack", "-a", "-d", "--quiet")
 
 
 def _run_peer(fox: BenchWorkspace, directory: str, name: str, count: int) -> None:
@@ -123,7 +118,3 @@ def _checkouts(fox: BenchWorkspace) -> int:
     """Count the checkouts on the disk, spares included."""
     root = Path(fox.workspace.path("worktrees"))
     return len([*root.glob("*/[!.]*"), *root.glob("*/.spares/ready-*")])
-
-
-def _git(fox: BenchWorkspace, *arguments: str) -> None:
-    subprocess.run(["git", *arguments], cwd=fox.workspace.root, env=ENV, check=True)

@@ -12,6 +12,10 @@ HANDSHAKES = (
     *("exit.seen", "exit.recorded", "exit.committed", "exit.released"),
 )
 ONCE_A_RUN = ("run.held", "run.committed", "answer.committed", "run.finished")
+LANDING = (
+    *("land.queued", "land.merged", "land.checking", "land.checked"),
+    *("land.noted", "land.moved", "land.settled"),
+)
 
 
 class Order(NamedTuple):
@@ -31,6 +35,14 @@ def shuffled(seed, *, per_step, at_random):
     orders += [Order("random", delay=draw.random() ** 3) for _ in range(at_random)]
     draw.shuffle(orders)
     return orders + [Order(point, standing=True) for point in ONCE_A_RUN]
+
+
+def shuffled_for_landing(seed, *, per_step, at_random):
+    draw = random.Random(seed)
+    orders = [Order(point, skip=draw.choice((0, 0, 1))) for point in LANDING * per_step]
+    orders += [Order("random", delay=3 * draw.random()) for _ in range(at_random)]
+    draw.shuffle(orders)
+    return orders
 
 
 class Orders:

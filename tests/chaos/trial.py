@@ -1,4 +1,4 @@
-"""Running the flow under fire until every order is spent, and holding each run against an undisturbed one."""
+"""Running a flow again and again while its daemon is killed, until every order is spent."""
 
 import json
 import shutil
@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.chaos.accidents import TIMED, Accidents
+from tests.chaos.backlog import Backlog
 from tests.chaos.orders import Orders
 from tests.workbench import PATIENCE, Workbench, eventually
 
@@ -74,26 +75,48 @@ def undisturbed(base):
 
 
 def trial(base, orders, calm, seed):
+    """Run `flow.yaml`, with accidents, and hold each run against the undisturbed one."""
+
+    def prepare(fox, tally):
+        accidents = Accidents(fox, seed)
+        tally.accidents = accidents.done
+
+        def run():
+            seen = _witness(fox, accidents)
+            return len({attempt for *_, attempt in seen.starts}), seen.violations(calm)
+
+        return run
+
+    return _run_with_kills(base, orders, prepare)
+
+
+def landing_trial(base, orders, seed, tasks):
+    """Land a backlog of so many tasks."""
+    return _run_with_kills(base, orders, lambda fox, _: Backlog(fox, seed, tasks).land)
+
+
+def _run_with_kills(base, orders, prepare):
     """A command that fails or hangs is a violation too, and so is whatever the workbench finds as it closes."""
     tally = Tally()
     try:
         with _furnished(base) as fox:
-            given, accidents = Orders(fox, orders), Accidents(fox, seed)
-            _spend(fox, given, accidents, calm, tally)
+            given = Orders(fox, orders)
+            _spend(fox, given, prepare(fox, tally), tally)
     except Exception:
         tally.violations.append(traceback.format_exc())
-    tally.kills, tally.accidents = given.fired(), accidents.done
+    tally.kills = given.fired()
     return tally
 
 
-def _spend(fox, given, accidents, calm, tally):
+def _spend(fox, given, run, tally):
+    """`run` makes one run, and gives the number of its attempts and its violations."""
     idle_runs = 0
     while (pending := given.pending()) and idle_runs < _MOST_IDLE_RUNS:
-        run = _witness(fox, accidents)
+        attempts, violations = run()
         idle_runs = idle_runs + 1 if given.pending() == pending else 0
         tally.runs += 1
-        tally.attempts += len({attempt for *_, attempt in run.starts})
-        tally.violations += run.violations(calm)
+        tally.attempts += attempts
+        tally.violations += violations
     tally.violations += [f"the daemon was never killed at {point}" for point in pending]
     if (runs := len(fox.ok("flow", "runs")["runs"])) != tally.runs:
         tally.violations.append(f"{tally.runs} starts made {runs} runs")

@@ -10,6 +10,9 @@ from pathlib import Path
 from foxflow.daemon.service import Service
 from foxflow.engine.engine import Engine
 from foxflow.engine.store.journal import JournalWriter
+from foxflow.executors.land.queue import Entry, MergeQueues
+from foxflow.executors.land.scratch import Scratch
+from foxflow.git.landing import Target
 from foxflow.keeper.client import KeeperClient
 from foxflow.model.events import NodePushed
 
@@ -53,6 +56,7 @@ def install(directory):
     _wire_journal(wires, unstarted, exited)
     _wire_keeper(wires, unstarted, exited)
     _wire_requests(wires)
+    _wire_landing(wires)
 
 
 def _around(owner, name):
@@ -124,3 +128,34 @@ def _wire_requests(wires):
             wires.reach(f"{_REQUESTS[name]}.committed")
             wires.reach_once_sent(f"{_REQUESTS[name]}.acknowledged")
         return result
+
+
+def _wire_landing(wires):
+    @_around(MergeQueues, "land")
+    def _(original, *args):
+        wires.reach_once_sent("land.queued")
+        return original(*args)
+
+    @_around(Scratch, "verify")
+    async def _(original, *args):
+        asyncio.get_running_loop().call_later(0.01, wires.reach, "land.checking")
+        await original(*args)
+        wires.reach("land.checked")
+
+    @_around(Target, "_git")
+    def _(original, target, *arguments, **options):
+        printed = original(target, *arguments, **options)
+        if arguments == ("update-ref", "--stdin"):
+            wires.reach("land.noted")
+        return printed
+
+    def reach_after(owner, name, point):
+        @_around(owner, name)
+        def _(original, *args):
+            result = original(*args)
+            wires.reach(point)
+            return result
+
+    reach_after(Target, "merge", "land.merged")
+    reach_after(Target, "move", "land.moved")
+    reach_after(Entry, "settle", "land.settled")
