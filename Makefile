@@ -24,7 +24,7 @@ lowest: .venv-lowest/ready
 	uv pip install --quiet --python .venv-lowest hypothesis playwright pytest pytest-timeout pytest-xdist
 	@touch $@
 
-# Kill the daemon 1,000 times; see docs/reliability.md.
+# Kill the daemon over 1,000 times; see docs/reliability.md.
 chaos: .venv/ready
 	.venv/bin/python -m tests.chaos $(ARGS)
 

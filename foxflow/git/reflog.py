@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,15 +29,15 @@ class Entry(NamedTuple):
         return not _MOVE.match(self.message)
 
 
-@dataclass
 class Visit:
     """All the time that a worktree spent on one branch, or one stretch of it on none."""
 
-    branch: str | None
-    start: str | None
-    """The commit at which it arrived. It is None if no checkout took it there, but a rebase or `--orphan`."""
-    end: str
-    entries: list[Entry] = field(default_factory=list)
+    def __init__(self, branch: str | None, start: str | None, end: str, entries: list[Entry]) -> None:
+        self.branch = branch
+        self.start = start
+        """The commit at which it arrived. It is None if no checkout took it there, but a rebase or `--orphan`."""
+        self.end = end
+        self.entries = entries
 
 
 class Reflog:
@@ -69,7 +68,7 @@ class Reflog:
             if not stretches:
                 if not (is_rebased_away or switch):
                     continue
-                stretches.append(Visit(self.branch, previous.commit, previous.commit))
+                stretches.append(Visit(self.branch, previous.commit, previous.commit, []))
                 if switch and switch[1] != self.branch:
                     stretches.append(Visit(switch[1], None, previous.commit, self.entries[:number]))
             if switch:  # only on leaving does git say whether a name was a branch
