@@ -52,11 +52,16 @@ def wait_for(path):
         time.sleep(0.02)
 
 
-def end(error=None):
+def end(error=None, status=None):
     usage = {} if error else {"model": {"inputTokens": 5 * length, "outputTokens": 2 * length}}
-    outcome = {"permission_denials": denials, "is_error": bool(error), "result": error}
+    outcome = {"permission_denials": denials, "is_error": bool(error), "result": error, "api_error_status": status}
     emit(type="result", modelUsage=usage, total_cost_usd=0, **outcome)
     sys.exit(0)
+
+
+def hit_limit(resets_at=None):
+    emit(type="rate_limit_event", rate_limit_info={"status": "rejected", "resetsAt": resets_at})
+    end("You've hit your limit", 429)
 
 
 emit(type="system", subtype="init", session_id=session)

@@ -87,6 +87,8 @@ class Retrying(NamedTuple):
 
     reason: str
     status: int | None = None
+    resets_at: float | None = None
+    """When it will, in Unix seconds."""
 
 
 class Spent(NamedTuple):
@@ -100,6 +102,8 @@ class Failed(NamedTuple):
 
     reason: str
     status: int | None = None
+    resets_at: float | None = None
+    """When the limit that it met resets, in Unix seconds. Without this, `reason` is searched for a time."""
 
 
 class Asked(NamedTuple):

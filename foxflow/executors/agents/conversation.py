@@ -87,7 +87,7 @@ class Conversation:
 
     async def _turn(self, prompt: str, session: str | None) -> AgentReply:
         turn = self.turns
-        reply, notice, self._notices = AgentReply(), "\n".join(self._notices), []
+        reply, notice, self._notices = AgentReply(self.runner.cli.name), "\n".join(self._notices), []
         try:
             on_session = partial(self._save_checkpoint, self._checkpoint)
             await self.runner.run_turn(prompt, reply, session, self._spent, notice or None, on_session)
@@ -109,6 +109,8 @@ class Conversation:
         """Add the turn to the transcript, and leave the session for the attempts that continue it."""
         await self._transcript.add_turn(message, reply.text)
         self._context.session = self._as_session(self._session)
+        if reply.provider_error:  # the attempt that follows a wait goes on from here
+            self._save_checkpoint(self._checkpoint, self._session)
         return reply
 
     def _save_checkpoint(self, checkpoint: Checkpoint, session: str | None) -> None:

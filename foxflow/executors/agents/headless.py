@@ -5,16 +5,13 @@ import json
 import re
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from foxflow.executors.agents.adapter import Adapter, Asked, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
-from foxflow.executors.agents.reply import (
-    AUTHENTICATION,
-    AgentReply,
-    provider_error_in_failure,
-    provider_error_in_message,
-)
+from foxflow.executors.agents.provider_errors import provider_error_in, time_zone
+from foxflow.executors.agents.reply import AgentReply
 from foxflow.executors.process import Process, in_thread_if_large
 from foxflow.executors.progress import log_notice, log_progress, logged_offsets
 from foxflow.model.attempt import Progress, ProgressType
@@ -26,6 +23,10 @@ from foxflow.terminal.text import plain_text
 
 _LONGEST_ENTRY = 4000
 _TAIL_ENTRIES = 20
+_REFUSALS = 3
+"""A key that is refused this many times in a row is wrong. A single refusal can be a token's renewal."""
+_LONGEST_RETRY = 60
+"""A CLI that would wait more seconds than this for its provider is ended, and the engine waits in its place."""
 _KEY = re.compile(r"[A-Za-z0-9_-]{1,200}")
 
 
@@ -41,6 +42,7 @@ class HeadlessReader:
         self._reply = reply
         self._questions = QuestionRelay(process, adapter.turn.directory)
         self._tail = deque[str](maxlen=_TAIL_ENTRIES)
+        self._refusals = 0
 
     async def follow(self, on_session: Callable[[str], None], on_spent: Callable[[], Awaitable[None]]) -> None:
         """Read the output to its end, calling `on_session` once that is known, and `on_spent` as the usage grows."""
@@ -59,9 +61,6 @@ class HeadlessReader:
                     await self._questions.relay(note)
         self._apply_notes(self._adapter.finish(), process.sizes.get("terminal", 0) + 2)
         reply.terminal = "\n".join(self._tail)
-        final_text = reply.text or reply.terminal.rpartition("\n")[2]
-        if not reply.provider_error and (error := provider_error_in_message(final_text)):
-            reply.provider_error, reply.failure = error, final_text
 
     def _notes(self, line: Object | str) -> Iterable[Note | str]:
         """Return what the adapter makes of a line. Text that means nothing to it is passed on as it is."""
@@ -87,17 +86,29 @@ class HeadlessReader:
             case Began(session, model):
                 reply.session, reply.model = session, model
             case Said(text):
-                reply.text = replace_surrogates(text)
+                reply.text, self._refusals = replace_surrogates(text), 0
+            case Called():
+                self._refusals = 0
             case Denied():
                 reply.denials.append(note)
             case Spent(usage):
                 reply.usage = reply.usage.plus(usage)
-            case Failed(reason, status) if not reply.provider_error:
-                reply.provider_error = provider_error_in_failure(reason, status)
-                if reply.provider_error or not reply.failure:
-                    reply.failure = _entry_text(reason)
-            case Retrying(reason, status) if provider_error_in_failure(reason, status) is AUTHENTICATION:
-                reply.provider_error, reply.failure = AUTHENTICATION, _entry_text(reason)
+            case Failed() | Retrying() if not reply.provider_error:
+                self._note_failure(note)
+
+    def _note_failure(self, note: Failed | Retrying) -> None:
+        """Fail the turn, unless the CLI is about to try again and may well succeed."""
+        reply, now = self._reply, datetime.now(time_zone(self._adapter.turn.env.get("TZ")))
+        error = provider_error_in(note.reason, now, note.status, note.resets_at)
+        if isinstance(note, Retrying):
+            if error is None:
+                return
+            self._refusals += error.reason == "authentication"
+            is_far_off = (error.resets_at or 0) > now.timestamp() + _LONGEST_RETRY
+            if not (is_far_off or error.reason == "no_credit" or self._refusals >= _REFUSALS):
+                return
+        if error or not reply.failure:
+            reply.provider_error, reply.failure = error, _entry_text(note.reason)
 
 
 async def _lines(process: Process) -> AsyncIterator[tuple[int, Object | str]]:

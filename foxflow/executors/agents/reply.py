@@ -1,78 +1,28 @@
-"""An agent's reply to one turn, and what is read from it: a provider's error, denials, and JSON."""
+"""An agent's reply to one turn, and what is read from it: its error, denials, and JSON."""
 
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import NamedTuple
 
 from foxflow.executors.agents.adapter import Denied
+from foxflow.executors.agents.provider_errors import ProviderError
 from foxflow.model.errors import FoxflowError
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object, tail
 
-_LONGEST_NOTICE = 400
-_ERROR_PREFIX = r"^\W*(?:(?:API )?error\W*)?"
 _ALLOW_ENTRY_WORDS = 2
 _PLAIN_WORD = re.compile(r"[\w./=+-]+(?::[\w./=+-]+)*")
 _FENCE = re.compile(r"^[ \t]*```+[ \t]*(?:json\w?)?[ \t]*\r?\n\s*", re.MULTILINE | re.IGNORECASE)
-
-
-class ProviderError(NamedTuple):
-    """A failure at the model's provider that no further prompt can fix.
-
-    Some CLIs print one as an ordinary message, and exit 0.
-    """
-
-    reason: str
-    remedy: str
-    retry_after: float | None = None
-
-    def details(self) -> Object:
-        """Return its part of an `EAGENT` error's details."""
-        return {"reason": self.reason, **({"retry_after": self.retry_after} if self.retry_after else {})}
-
-
-AUTHENTICATION = ProviderError("authentication", "authentication failed, so sign in to the CLI, or set its API key")
-USAGE_LIMIT = ProviderError(
-    "usage_limit", "a usage limit was reached, so wait for it to reset, or use another agent", 60.0
-)
-
-_STATUSES = {401: AUTHENTICATION, 402: USAGE_LIMIT, 429: USAGE_LIMIT}
-_NOTICES = {
-    AUTHENTICATION: r"invalid api key|not logged in|failed to authenticate|authentication (?:failed|required)",
-    USAGE_LIMIT: (
-        r"you(?:'ve|\u2019ve| have) (?:hit|reached|exceeded) your (?:[\w-]+ ){0,3}(?:limit|quota)"
-        r"|(?:[\w-]+ ){0,2}(?:usage|rate|session|weekly|\d+-hour) limit (?:reached|exceeded)"
-        r"|(?:your )?credit balance is too low|quota exceeded"
-    ),
-}
-
-
-def provider_error_in_failure(reason: str, status: int | None) -> ProviderError | None:
-    """Return the provider's error behind a failure that a CLI reported as such, if there is one."""
-    if status is None and (number := re.search(r"\b(?:401|402|429)\b", reason)):
-        status = int(number[0])
-    named = (provider_error for provider_error, notice in _NOTICES.items() if re.search(notice, reason, re.IGNORECASE))
-    return _STATUSES.get(status or 0) or next(named, None)
-
-
-def provider_error_in_message(text: str) -> ProviderError | None:
-    """Return the provider's error that an ordinary message announces, if it does.
-
-    An agent may well write about limits, so only a short message that opens with a notice counts.
-    """
-    if len(text) > _LONGEST_NOTICE:
-        return None
-    found = (each for each, notice in _NOTICES.items() if re.match(f"{_ERROR_PREFIX}(?:{notice})", text, re.IGNORECASE))
-    return next(found, None)
 
 
 @dataclass
 class AgentReply:
     """How one turn came out. It is filled in while the turn runs."""
 
+    agent: str
+    """The CLI's name."""
     text: str = ""
     """Its final message."""
     exit_code: int | None = None
@@ -94,7 +44,7 @@ class AgentReply:
         details: Object = {"exit_code": self.exit_code, "terminal": self.terminal}
         if self.provider_error:
             return FoxflowError(
-                "EAGENT", f"{cause}; {self.provider_error.remedy}", details | self.provider_error.details()
+                "EAGENT", f"{cause}; {self.provider_error.remedy}", details | self.provider_error.details(self.agent)
             )
         last_line = tail(self.terminal.rpartition("\n")[2], 300)
         if last_line and last_line.removeprefix("…") not in cause and not denials:

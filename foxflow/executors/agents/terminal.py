@@ -1,9 +1,11 @@
 """Reading a turn of a CLI that has no adapter, or runs its own interface: only its terminal's text is known."""
 
 import re
+from datetime import datetime
 from functools import partial
 
-from foxflow.executors.agents.reply import AgentReply, provider_error_in_message
+from foxflow.executors.agents.provider_errors import provider_error_in
+from foxflow.executors.agents.reply import AgentReply
 from foxflow.executors.process import Process
 from foxflow.executors.progress import log_output
 from foxflow.terminal.text import plain_text
@@ -71,10 +73,11 @@ class TerminalReader:
             pass
 
     def _read_tail(self) -> None:
-        reply = self._reply
+        """Keep the terminal's end. Only if the program has failed are its last lines an error, and not a model's."""
+        reply, ended = self._reply, self._process.exit
         reply.terminal = plain_text(self._process.tail("terminal", _TAIL_BYTES)).strip()
-        for line in reply.terminal.splitlines()[-3:]:
-            if provider_error := provider_error_in_message(line):
+        for line in reply.terminal.splitlines()[-3:] if ended and ended.code and not ended.dismissed else ():
+            if provider_error := provider_error_in(line, datetime.now()):
                 reply.provider_error, reply.failure = provider_error, line
 
 

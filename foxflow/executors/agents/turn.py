@@ -129,7 +129,7 @@ class TurnRunner:
             reply.exit_code = process.exit.code
             return
         reply.exit_code = process.check_exit(terminal=reply.terminal).code
-        if reply.exit_code and self.is_headless and not reply.failure:
+        if reply.exit_code and not reply.failure:
             if reply.session and self.cli.adapter and reply.exit_code == self.cli.adapter.sigterm_status:
                 await process.rule_out_shutdown()
             reply.failure = f"it {process.exit}"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.fakes import fake, install_fakes, progress, turns
-from tests.workbench import eventually, script_agent
+from tests.workbench import script_agent
 
 COUNT = {"type": "object", "required": ["count"], "properties": {"count": {"type": "integer"}}}
 LIMIT = "You've hit your usage limit. It resets at 5pm."
@@ -50,7 +50,7 @@ def test_an_agent_without_a_result_is_reminded_once(fox):
         "misfit": fake("say(json.dumps({'count': 'two' if turn == 1 else 2}))", schema=COUNT),
         "hopeless": fake("say(json.dumps({'count': 'many'}))", schema=COUNT),
         "crashed": fake("end('the model fell over')"),
-        "summary": fake("end('out of credit')", output_mode="session_summary"),
+        "summary": fake("end('out of memory')", output_mode="session_summary"),
     }
     fox.run_fails("EAGENT", {"nodes": nodes})
     assert fox.results() == {"forgot": {"count": 1}, "misfit": {"count": 2}}
@@ -61,18 +61,27 @@ def test_an_agent_without_a_result_is_reminded_once(fox):
     assert all(part in reminder["prompt"] for part in ("two", "foxflow flow output"))
     assert "final message cannot stand" in errors["hopeless"]["message"]
     assert errors["crashed"]["message"] == "fake failed: the model fell over"
-    assert "out of credit" in errors["summary"]["message"]
+    assert "out of memory" in errors["summary"]["message"]
 
 
-def test_a_usage_limit_is_no_success_and_is_waited_out(fox):
-    keys = {"output_mode": "session_summary", "retry": {"max_attempts": 3, "delay": 0}}
-    fox.start({"nodes": {"known": fake(f"say({LIMIT!r})", **keys), "other": script_agent(f"print({LIMIT!r})", **keys)}})
-    eventually(lambda: len(fox.logs(event="node.retrying")) == 2)
-    for entry in fox.logs(event="node.retrying"):
-        assert entry["envelope"]["meta"]["delay"] >= 60
-        assert entry["envelope"]["error"]["details"]["reason"] == "usage_limit"
-        assert LIMIT in entry["envelope"]["error"]["message"]
-    assert (fox.results(), len(fox.logs(event="node.started"))) == ({}, 2)
+def test_a_failure_is_what_the_cli_reports_and_never_what_the_model_says(fox):
+    prose, keys = "Rate limit exceeded is fixed; tests pass.", {"output_mode": "session_summary"}
+    refused = "emit(type='system', subtype='api_retry', error='authentication_failed', error_status=401); "
+    nodes = {
+        "known": fake(f"say({prose!r})", **keys),
+        "other": script_agent(f"print({prose!r})", **keys),
+        "renewed": fake(f"{refused}say({prose!r}); " * 3, **keys),
+        "refused": fake(refused * 3 + "wait_for('never')", **keys),
+        "signed_out": script_agent("sys.exit('Not logged in')", **keys),
+        "exited": script_agent("print('Done.'); sys.exit(1)", **keys),
+        "killed": script_agent("print('Done.', flush=True); os.kill(os.getpid(), 9)", **keys),
+    }
+    fox.run_fails("EAGENT", {"nodes": nodes})
+    assert fox.results() == {label: {"summary": prose, "exit_code": 0} for label in ("known", "other", "renewed")}
+    details = {label: error["details"] for label, error in fox.errors().items()}
+    assert (details["refused"]["reason"], details["refused"]["agent"]) == ("authentication", "fake")
+    assert details["signed_out"]["reason"] == "authentication"
+    assert (details["exited"]["exit_code"], details["killed"]["exit_code"]) == (1, -9)
 
 
 def test_denials_say_what_to_allow(fox):
@@ -92,7 +101,7 @@ def test_agents_fall_back_in_order(fox):
         file.write("[agents.absent]\ncommand = 'no-such-cli'\n")
     nodes = {
         "first": fake("push(name)", agent=["fake", "spare"]),
-        "limited": fake(f"say({LIMIT!r}) if name == 'fake' else push(name)", agent=["fake", "spare"], model="big"),
+        "limited": fake(f"end({LIMIT!r}) if name == 'fake' else push(name)", agent=["fake", "spare"], model="big"),
         "uninstalled": fake("push(name)", agent=["absent", "spare"]),
         "none": fake("end(f'{name} is down')", agent=["fake", "spare"]),
     }

@@ -41,10 +41,10 @@ def test_where_the_prompt_goes(fox):
 
 
 def test_a_summary_is_the_whole_terminal_as_plain_text(fox):
-    source = r"print('\x1b[31mred\x1b[0m\n10%\r100%\n' + 'x' * 50_000); sys.exit(3)"
+    source = r"print('\x1b[31mred\x1b[0m\n10%\r100%\n' + 'x' * 50_000)"
     fox.build({"a": script_agent(source, output_mode="session_summary")})
     output = fox.ok("flow", "start", "f", "--wait")["output"]
-    assert output == {"summary": "red\n100%\n" + "x" * 50_000, "exit_code": 3}
+    assert output == {"summary": "red\n100%\n" + "x" * 50_000, "exit_code": 0}
 
 
 def test_ask_is_typed_as_one_whole_line(fox):

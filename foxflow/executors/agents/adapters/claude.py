@@ -3,9 +3,10 @@
 import json
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said
+from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said, Turn
 from foxflow.model.config import Level
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
@@ -17,6 +18,10 @@ _INPUT_COUNTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputToken
 class Claude(Adapter):
     program = "claude"
     package = "@anthropic-ai/claude-code"
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._resets_at: float | None = None
 
     @classmethod
     def objection_to_user(cls, permissions: Level) -> str | None:
@@ -41,7 +46,12 @@ class Claude(Adapter):
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
                 yield Began(session, event.get("model"))
             case {"type": "system", "subtype": "api_retry"}:
-                yield Retrying(str(event.get("error")), event.get("error_status"))
+                next_try = time.time() + event.get("retry_delay_ms", 0) / 1000
+                yield Retrying(str(event.get("error")), event.get("error_status"), next_try)
+            case {"type": "rate_limit_event", "rate_limit_info": dict(limit)}:
+                self._resets_at = limit.get("resetsAt") if limit.get("status") == "rejected" else None
+            case {"type": "assistant", "message": {"model": "<synthetic>"}} if event.get("error"):
+                pass  # claude's own words for a failure, which the result repeats
             case {"type": "assistant", "message": {"content": list(blocks)}}:
                 yield from _content(blocks, from_subagent=bool(event.get("parent_tool_use_id")))
             case {"type": "result"}:
@@ -59,7 +69,7 @@ class Claude(Adapter):
             yield self.spent_in_all(Usage(read, written, cost or 0.0, unpriced=int(cost is None), cached_tokens=cached))
         if event.get("is_error"):
             reason = event.get("result") or "; ".join(map(str, event.get("errors", ()))) or event.get("subtype")
-            yield Failed(str(reason), event.get("api_error_status"))
+            yield Failed(str(reason), event.get("api_error_status"), self._resets_at)
 
     def _launch(self, mode: str, *arguments: str) -> Launch:
         model = ["--model", self.turn.model] if self.turn.model else []

@@ -35,7 +35,8 @@ class Codex(Adapter):
             case {"type": "item.started", "item": {"type": str(tool)} as item} if tool in _TOOLS:
                 yield Called(tool, item.get(_TOOLS[tool]))
             case {"type": "error", "message": str(reason)} if reason.startswith("Reconnecting"):
-                yield Retrying(reason)
+                # After a 429 it sleeps for the whole of `Retry-After`, and does not say how long that is.
+                yield Failed(reason) if "last status: 429" in reason else Retrying(reason)
             case {"type": "turn.completed", "usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
                 cached = event["usage"].get("cached_input_tokens", 0)  # they are among those read
                 yield self.spent_in_all(Usage(read, written, unpriced=1, cached_tokens=cached))
