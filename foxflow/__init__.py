@@ -17,6 +17,7 @@ __all__ = [
     "Gate",
     "LogEntry",
     "NodeStatus",
+    "Report",
     "Result",
     "RunError",
     "Status",
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from foxflow.sdk.client import Client
     from foxflow.sdk.embedding import embedded
     from foxflow.sdk.flow import Flow
-    from foxflow.sdk.records import ChangedFile, Changes, Gate, LogEntry, NodeStatus, Result, Status
+    from foxflow.sdk.records import ChangedFile, Changes, Gate, LogEntry, NodeStatus, Report, Result, Status
 else:
     # Every command imports this package, so a name costs nothing until it is used.
     _MODULES = {
@@ -43,7 +44,7 @@ else:
         "skill": "executors.skills.function",
         **dict.fromkeys(("FoxflowError", "RunError"), "model.errors"),
         **dict.fromkeys(
-            ("ChangedFile", "Changes", "Gate", "LogEntry", "NodeStatus", "Result", "Status"), "sdk.records"
+            ("ChangedFile", "Changes", "Gate", "LogEntry", "NodeStatus", "Report", "Result", "Status"), "sdk.records"
         ),
     }
 

@@ -44,6 +44,7 @@ flow = click.Group(
             "list": "flows.list_flows",
             "show": "flows.show",
             "status": "inspection.status",
+            "report": "inspection.report",
             "wait": "runs.wait",
             "result": "inspection.result",
             "runs": "inspection.runs",

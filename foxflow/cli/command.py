@@ -33,6 +33,7 @@ class ResultPrinter:
 
     def __init__(self, command: str, *, as_json: bool) -> None:
         self.command = command
+        self.as_json = as_json
         self.for_person = sys.stdout.isatty() and not as_json
 
     def succeed(self, data: T, view: View[T]) -> None:

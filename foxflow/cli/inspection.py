@@ -8,19 +8,39 @@ from typing import TYPE_CHECKING
 import click
 
 from foxflow.cli import render
-from foxflow.cli.command import PRINTED, CommandClient, Printed, command, print_json
+from foxflow.cli.command import PRINTED, CommandClient, Printed, command, print_json, print_text
 from foxflow.model.values import Json
 from foxflow.protocol import methods
 
 if TYPE_CHECKING:
     from foxflow.protocol.inspection import FlowStatus, NodeChanges, RunCost, RunDiff, RunList, RunLog
+    from foxflow.protocol.report import RunReport
 
 
 @command("status", "foxflow flow status review", view=lambda: render.inspection.status)
 @click.argument("run")
-def status(client: CommandClient, run: str) -> FlowStatus:
+@click.option("--failed", is_flag=True, help="List all that has failed, or that was skipped or canceled, at any depth.")
+def status(client: CommandClient, run: str, failed: bool) -> FlowStatus | Printed:
     """Show the state of a run and of each of its nodes."""
-    return client.call(methods.FLOW_STATUS, run=run)
+    found = client.call(methods.FLOW_STATUS, run=run, failed=failed)
+    if failed and client.printer.for_person:
+        render.inspection.failures(found)
+        return PRINTED
+    return found
+
+
+@command("report", "foxflow flow report backlog > report.md")
+@click.argument("run")
+@click.option("--limit", type=int, default=200, show_default=True, metavar="N", help="The most entries in each list.")
+def report(client: CommandClient, run: str, limit: int) -> RunReport | Printed:
+    """Print an account of a run as Markdown: what landed, what is not done and why, the cost, and what to do next."""
+    found = client.call(methods.FLOW_REPORT, run=run, limit=limit)
+    if client.printer.as_json:
+        return found
+    from foxflow.client.report_markdown import as_markdown
+
+    print_text(as_markdown(found))
+    return PRINTED
 
 
 @command("result", "foxflow flow result review --node reviewer")

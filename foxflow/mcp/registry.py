@@ -52,6 +52,7 @@ TOOLS = {
         Tool(flows.start_flow, read_only=False),
         Tool(runs.list_runs),
         Tool(runs.get_status),
+        Tool(runs.get_report),
         Tool(runs.wait_for_run),
         Tool(runs.get_logs),
         Tool(runs.get_result),

@@ -38,6 +38,8 @@ class StatusParams(RunParams):
     """The `seq` of an earlier status. The reply waits until the run has moved on from there."""
     timeout: Duration | None = None
     """The longest that it waits for that."""
+    failed: bool = False
+    """List all that is undone, and not only the first 20."""
 
 
 class SourceInfo(TypedDict):
@@ -90,6 +92,8 @@ class NodeRow(TypedDict):
     duration_ms: int | None
     error: Failure | None
     reason: str | None
+    key: NotRequired[str]
+    """An item's `for_each.key`, as it was given."""
     worktree: NotRequired[WorktreeInfo]
     runs_on: NotRequired[str]
     worker: NotRequired[str | None]
@@ -125,6 +129,40 @@ class OpenQuestion(Question):
     """Its number, if it is a running agent's."""
 
 
+class BriefFailure(TypedDict):
+    """An error without its details."""
+
+    code: Code
+    message: str
+
+
+class UndoneNode(TypedDict):
+    """A node or an item where a failure began, one that a failure kept from running, or a canceled item."""
+
+    node: str
+    key: str | None
+    """That of the item which it is, or is in."""
+    state: NodeStateName
+    error: BriefFailure | None
+    reason: str | None
+    """Why it was skipped."""
+
+
+class UndoneCounts(TypedDict):
+    """How much is undone."""
+
+    failed: int
+    skipped: int
+    canceled: int
+
+
+class Undone(UndoneCounts):
+    """What is not done, at any depth, also where `min_ok` or `allow_failure` lets the run complete."""
+
+    nodes: list[UndoneNode]
+    """The first 20, failures first."""
+
+
 class RunHeader(TypedDict):
     """A run's state, without its nodes and edges."""
 
@@ -139,6 +177,7 @@ class RunHeader(TypedDict):
     fork_of: str | None
     gates: list[OpenQuestion]
     """The first 100."""
+    undone: Undone
 
 
 class RunStatus(RunHeader):
@@ -166,6 +205,7 @@ class DraftStatus(TypedDict):
     nodes: list[NodeRow]
     edges: list[EdgeRow]
     gates: list[OpenQuestion]
+    undone: Undone
 
 
 FlowStatus: TypeAlias = RunStatus | DraftStatus
@@ -364,13 +404,6 @@ class OpenRunOverview(RunHeader):
     nodes: list[OutlineNode]
 
 
-class BriefFailure(TypedDict):
-    """An error without its details."""
-
-    code: Code
-    message: str
-
-
 class EndedRunOverview(TypedDict):
     """A run that has ended."""
 
@@ -471,6 +504,13 @@ class NodeCost(TypedDict):
     saved: UsageReport
 
 
+class ItemCost(TypedDict):
+    """What an item with a key has spent. That is part of its node's spending."""
+
+    node: str
+    usage: UsageReport
+
+
 class ModelCost(TypedDict):
     """What was spent on one agent and model."""
 
@@ -487,6 +527,8 @@ class RunCost(TypedDict):
     saved: UsageReport
     budget: BudgetLimits | None
     nodes: list[NodeCost]
+    items: list[ItemCost]
+    """The 100 dearest."""
     models: list[ModelCost]
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing_extensions import TypeForm
 
     from foxflow.model import attempt
-    from foxflow.protocol import fields, flows, inspection, runs, terminals, triggers, workspace
+    from foxflow.protocol import fields, flows, inspection, report, runs, terminals, triggers, workspace
 else:
 
     class _LazyModule:
@@ -28,6 +28,7 @@ else:
     fields = _LazyModule("foxflow.protocol.fields")
     flows = _LazyModule("foxflow.protocol.flows")
     inspection = _LazyModule("foxflow.protocol.inspection")
+    report = _LazyModule("foxflow.protocol.report")
     runs = _LazyModule("foxflow.protocol.runs")
     terminals = _LazyModule("foxflow.protocol.terminals")
     triggers = _LazyModule("foxflow.protocol.triggers")
@@ -309,6 +310,12 @@ FLOW_COST = Method(
     "Return what a run has spent, by node and by model, and what reuse saved.",
     lambda: fields.RunParams,
     lambda: inspection.RunCost,
+)
+FLOW_REPORT = Method(
+    "flow.report",
+    "Return what a run has landed, what is not done and why, who is waited for, and each item's time and cost.",
+    lambda: report.ReportParams,
+    lambda: report.RunReport,
 )
 
 # Terminals

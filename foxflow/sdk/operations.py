@@ -15,7 +15,7 @@ from foxflow.model.workspace import Workspace
 from foxflow.protocol import methods
 from foxflow.sdk.conversion import as_json
 from foxflow.sdk.flow import Flow
-from foxflow.sdk.records import Changes, Gate, Result, Status, changes_of, gates_of, status_of
+from foxflow.sdk.records import Changes, Gate, Report, Result, Status, changes_of, gates_of, report_of, status_of
 from foxflow.sdk.request import Request, operation, request, translated_errors
 
 if TYPE_CHECKING:
@@ -95,6 +95,11 @@ class Operations:
     def status(self, run: str) -> Request[Status]:
         """Return the state of the run and of each of its nodes."""
         return request(methods.FLOW_STATUS, status_of, run=run)
+
+    @operation
+    def report(self, run: str, *, limit: int = 200) -> Request[Report]:
+        """Return an account of the run, open or not, with at most `limit` entries in each list."""
+        return request(methods.FLOW_REPORT, report_of, run=run, limit=limit)
 
     @operation
     def gates(self, run: str) -> Request[list[Gate]]:

@@ -10,6 +10,7 @@ from foxflow.sdk.conversion import read_as
 if TYPE_CHECKING:
     from foxflow.model import worktree
     from foxflow.protocol.inspection import CodeDiff, FlowStatus, LogEnvelope, NodeChanges
+    from foxflow.protocol.report import RunReport
 
 T = TypeVar("T")
 
@@ -44,6 +45,17 @@ class Status:
     state: Literal["running", "paused", "completed", "failed", "canceled"] | None
     nodes: dict[str, NodeStatus]
     usage: dict[str, Any]
+    undone: dict[str, Any]
+    """The counts `failed`, `skipped` and `canceled`, at any depth, and the first of those `nodes`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """An account of a run."""
+
+    markdown: str
+    data: dict[str, Any]
+    """What `flow report --json` gives."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +119,19 @@ def status_of(status: "FlowStatus") -> Status:
         )
         for row in status["nodes"]
     }
-    return Status(run_id=status["run_id"], state=status["run_state"], nodes=nodes, usage=dict(status["usage"]))
+    return Status(
+        run_id=status["run_id"],
+        state=status["run_state"],
+        nodes=nodes,
+        usage=dict(status["usage"]),
+        undone=dict(status["undone"]),
+    )
+
+
+def report_of(report: "RunReport") -> Report:
+    from foxflow.client.report_markdown import as_markdown  # which loads Rich
+
+    return Report(markdown=as_markdown(report), data=dict(report))
 
 
 def gates_of(status: "FlowStatus") -> list[Gate]:

@@ -177,6 +177,7 @@ def test_a_gates_code_can_be_read(fox):
     fox.start({"nodes": {"fix": command("seq 20000 > a", worktree=True), "ask": ask}})
     with connected(fox) as agent:
         assert agent.wait()["gates"][0]["changes"]["files"] == [{"path": "a", "added": 20000, "deleted": 0}]
+        assert "`ask` asks" in agent.ok("get_report", run="f")["markdown"]
         reply = agent.ok("get_changes", run="f", node="ask")
     assert reply["truncated"]
     assert "+1\n+2\n" in reply["changes"][0]["patch"]

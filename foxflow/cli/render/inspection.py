@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     )
 
 _MOST_GATES = 10
+_MOST_UNDONE = 10
 _PRICING_NOTES = {
     "estimated": "~ marks an estimate from list prices, where the agent reported tokens and no cost.",
     "unknown": "Where the cost is unknown, the agent reported none and no list price applies.",
@@ -33,8 +34,7 @@ _PRICING_NOTES = {
 
 
 def status(run: FlowStatus) -> None:
-    heading = (text(run["name"], "bold"), "  ", state(run["run_state"] or run["flow_state"]), "  ")
-    say(*heading, text(f"{run['run_id'] or ''}  {spending(run['usage'])}", "dim"))
+    _heading(run)
     for key, relation in (("retry_of", "A retry"), ("fork_of", "A fork")):
         if origin := run.get(key):
             say(text(f"{relation} of {origin}", "dim"))
@@ -45,11 +45,27 @@ def status(run: FlowStatus) -> None:
     table(("NODE", "KIND", "STATE", "ATTEMPTS", "TIME", "NOTE"), map(_status_cells, nodes.rows(run["nodes"])))
     if run["run_id"] is None:
         return
+    if undone := nodes.undone_lines(run, _MOST_UNDONE):
+        say("\n", Text("\n").join(undone))
     for gate in run["gates"][:_MOST_GATES]:
         say()
         nodes.announce_gate(run["run_id"], gate)
     if len(run["gates"]) > _MOST_GATES:
         say(text("\nMore gates are waiting; `--json` lists them.", "dim"))
+
+
+def failures(run: FlowStatus) -> None:
+    _heading(run)
+    say()
+    for node in run["undone"]["nodes"]:
+        say(nodes.undone_line(node))
+    if not run["undone"]["nodes"]:
+        say("Nothing has failed.")
+
+
+def _heading(run: FlowStatus) -> None:
+    figures = text(f"{run['run_id'] or ''}  {spending(run['usage'])}", "dim")
+    say(text(run["name"], "bold"), "  ", nodes.outcome(run), "  ", figures)
 
 
 def _status_cells(row: nodes.Row) -> tuple[Json, ...]:
@@ -138,6 +154,9 @@ def cost(report: RunCost) -> None:
     say(text(report["name"], "bold"), "  ", state(report["run_state"]), "  ", text(report["run_id"], "dim"), "\n")
     if report["nodes"]:
         table(("NODE", "INPUT", "OUTPUT", "COST", "SAVED"), map(_cost_cells, report["nodes"]))
+        say()
+    if report["items"]:
+        table(("ITEM", "SPENT"), ((item["node"], spending(item["usage"])) for item in report["items"]))
         say()
     if report["models"]:
         rows = ((m["agent"] or "unknown", m["model"] or "unknown", *_figures(m["usage"])) for m in report["models"])

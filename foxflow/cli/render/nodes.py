@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from rich.text import Text
 
 from foxflow.cli.render import changes
-from foxflow.terminal.console import STYLES, brief, duration, say, text
+from foxflow.terminal.console import STYLES, brief, duration, say, state, text
 
 if TYPE_CHECKING:
-    from foxflow.protocol.inspection import NodeRow, OpenQuestion, SourceCount, SourceInfo
+    from foxflow.protocol.inspection import FlowStatus, NodeRow, OpenQuestion, SourceCount, SourceInfo, UndoneNode
 
 _COUNTED = ("running", "waiting", "errored", "skipped", "canceled")
 _NOTABLE_SILENCE = 10
@@ -91,7 +91,7 @@ def _worker(node: NodeRow) -> Text:
 def _counts(node: NodeRow) -> Text:
     if not (items := node.get("items")):
         return Text()
-    others = (Text(f"{items.get(state):,} {state}", STYLES.get(state, "dim")) for state in _COUNTED if items.get(state))
+    others = (Text(f"{items.get(name):,} {name}", STYLES.get(name, "dim")) for name in _COUNTED if items.get(name))
     return Text(", ").join([Text(f"{items['completed']:,}/{items['total']:,} done"), *others])
 
 
@@ -105,6 +105,31 @@ def _latest_message(node: NodeRow) -> Text:
     if error := node["error"]:
         return brief(f"{error['code']} {error['message']}", 200, "red" if node["state"] == "errored" else "dim")
     return brief(node["reason"] or node.get("latest") or "", 200, "dim")
+
+
+def outcome(run: FlowStatus) -> Text:
+    """Return a run's state, with how much is undone. One that has completed with something undone is not green."""
+    name, undone = run["run_state"] or run["flow_state"], run["undone"]
+    counts = [f"{undone.get(key):,} {key}" for key in ("failed", "skipped", "canceled") if undone.get(key)]
+    if not counts:
+        return state(name)
+    return Text.assemble((name, "yellow") if name == "completed" else state(name), (f" ({', '.join(counts)})", "red"))
+
+
+def undone_lines(run: FlowStatus, most: int) -> list[Text]:
+    """Return a line for each of the first things that are undone and have no row, and one for the rest."""
+    undone, in_rows = run["undone"], {row.node["address"] for row in rows(run["nodes"])}
+    hidden = [node for node in undone["nodes"] if node["node"] not in in_rows]
+    lines = [undone_line(node) for node in hidden[:most]]
+    if more := undone["failed"] + undone["skipped"] + undone["canceled"] - len(undone["nodes"]) + len(hidden[most:]):
+        lines.append(Text(f"… {more:,} more; `foxflow flow status {run['run_id']} --failed` lists them all", "dim"))
+    return lines
+
+
+def undone_line(node: UndoneNode) -> Text:
+    error = node["error"]
+    why = f"{error['code']} {error['message']}" if error else node["reason"] or ""
+    return Text("  ").join([brief(node["node"], 200, "bold"), state(node["state"]), brief(why, 200)])
 
 
 def gate_question(gate: OpenQuestion) -> Text:

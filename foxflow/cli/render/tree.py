@@ -7,20 +7,23 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from foxflow.cli.render.nodes import Row, note, rows
+from foxflow.cli.render.nodes import Row, note, outcome, rows, undone_lines
 from foxflow.terminal.console import STYLES, brief, duration, out, spending, state
 
 if TYPE_CHECKING:
     from foxflow.protocol.inspection import FlowStatus, NodeRow
 
-_MARKS = {"running": "●", "waiting": "?", "completed": "✓", "errored": "✗", "skipped": "-", "canceled": "■"}
+_MARKS = {"running": "●", "waiting": "◔", "completed": "✓", "errored": "✗", "skipped": "-", "canceled": "■"}
 _URGENCY = {"running": 0, "waiting": 0, "errored": 1}
 _BAR = 16
+_MOST_UNDONE = 10
 
 
 def final(status: FlowStatus) -> None:
     """Print the tree of a run that has ended, in place of the live one."""
     out.print(Text("\n").join(lines(status, 0, out.width, max(out.height - 3, 3))))
+    for line in undone_lines(status, _MOST_UNDONE):
+        out.print(line, soft_wrap=True)
 
 
 def lines(status: FlowStatus, age: float, width: int, height: int) -> list[Text]:
@@ -28,7 +31,7 @@ def lines(status: FlowStatus, age: float, width: int, height: int) -> list[Text]
     every = list(rows(status["nodes"]))
     shown = every if len(every) < height else _most_important(every, height - 2)
     column = min(max((row.title.cell_len for row in shown), default=0), max(width // 3, 8))
-    drawn = [_heading(status), *(_line(row, age, column) for row in shown)]
+    drawn = [_heading(status), *(_line(row, _mark(row.node, status), age, column) for row in shown)]
     if len(shown) < len(every):
         drawn.append(_rest(every, shown))
     for line in drawn:
@@ -63,7 +66,7 @@ def _most_important(every: list[Row], room: int) -> list[Row]:
 def _heading(status: FlowStatus) -> Text:
     parts = (
         brief(status["name"], style="bold"),
-        state(status["run_state"] or status["flow_state"]),
+        outcome(status),
         brief(status["reason"] or "", style="yellow"),
         Text(status["run_id"] or "", "dim"),
         Text(spending(status["usage"]), "dim"),
@@ -71,10 +74,16 @@ def _heading(status: FlowStatus) -> Text:
     return Text("  ").join(part for part in parts if part)
 
 
-def _line(row: Row, age: float, column: int) -> Text:
+def _mark(node: NodeRow, status: FlowStatus) -> Text:
+    """Return the sign of a node's state. `?` is only for one that has a question for a person, or holds one."""
+    inside = (f"{node['address']}.", f"{node['address']}/")
+    asks = node["state"] == "waiting" and any(f"{gate['node']}/".startswith(inside) for gate in status["gates"])
+    return Text(f"{'?' if asks else _MARKS.get(node['state'], '·')} ", STYLES.get(node["state"], "dim"))
+
+
+def _line(row: Row, mark: Text, age: float, column: int) -> Text:
     node, title = row.node, row.title
     title.truncate(column, overflow="ellipsis", pad=True)
-    mark = Text(f"{_MARKS.get(node['state'], '·')} ", STYLES.get(node["state"], "dim"))
     name = state(node["state"])
     name.align("left", len("completed"))
     return Text.assemble(mark, title, "  ", name, f" {_time(node, age):>7}  ", _bar(node), note(node, age))

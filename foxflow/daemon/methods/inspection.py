@@ -16,6 +16,7 @@ from foxflow.engine.views.cost import run_cost
 from foxflow.engine.views.diff import run_diff
 from foxflow.engine.views.logs import LogTail, log_page
 from foxflow.engine.views.outline import ended_run_overview, node_detail, open_run_overview, run_outline
+from foxflow.engine.views.report import run_report
 from foxflow.engine.views.status import draft_status, run_status
 from foxflow.model.envelope import timestamp
 from foxflow.model.errors import FoxflowError
@@ -24,6 +25,7 @@ from foxflow.model.secrets import Mask
 from foxflow.model.values import Json
 from foxflow.protocol import inspection, methods
 from foxflow.protocol.fields import RunParams
+from foxflow.protocol.report import ReportParams, RunReport
 from foxflow.protocol.runs import WaitParams
 
 _MOST_OPEN = 100
@@ -45,7 +47,7 @@ async def status(call: Call, params: inspection.StatusParams) -> inspection.Flow
     if flow and await engine.flow_state(flow.id) == "draft":
         return draft_status(flow, await engine.flows.definition(flow))
     run = await engine.find_run(params.run)
-    return run_status(run, await engine.flow_state(run.plan.flow_id), time.time())
+    return run_status(run, await engine.flow_state(run.plan.flow_id), time.time(), all_undone=params.failed)
 
 
 @handles(methods.FLOW_RESULT)
@@ -153,6 +155,13 @@ async def changes(call: Call, params: inspection.ChangesParams) -> inspection.No
 @handles(methods.FLOW_COST)
 async def cost(call: Call, params: RunParams) -> inspection.RunCost:
     return run_cost(await call.engine.find_run(params.run))
+
+
+@handles(methods.FLOW_REPORT)
+async def report(call: Call, params: ReportParams) -> RunReport:
+    run = await call.engine.find_run(params.run)
+    error = (await call.engine.journal.ending(run.id, with_output=False)).error if run.ended_at else None
+    return run_report(run, error, params.limit, time.time())
 
 
 def _run_info(engine: Engine, run: RunSummary) -> inspection.RunInfo:

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from heapq import nsmallest
 
 from foxflow.engine.scheduler.state import Layer, Run
 from foxflow.engine.views.status import budget_limits
 from foxflow.model.usage import Usage
-from foxflow.protocol.inspection import RunCost
+from foxflow.protocol.inspection import ItemCost, RunCost
 
+_MOST_ITEMS = 100
 _UNREPORTED = Usage(unpriced=1)
 
 
@@ -35,11 +37,18 @@ def run_cost(run: Run) -> RunCost:
             {"node": path, "usage": spent[path].report(), "reused": reused[path], "saved": saved[path].report()}
             for path in sorted(spent | saved, key=lambda path: _most_expensive_first(spent[path]))
         ],
+        "items": _item_costs(run),
         "models": [
             {"agent": agent, "model": model, "usage": usage.report()}
             for (agent, model), usage in sorted(models.items(), key=lambda line: _most_expensive_first(line[1]))
         ],
     }
+
+
+def _item_costs(run: Run) -> list[ItemCost]:
+    spent = ((item.address, item.usage) for fanout in run.keyed for item in fanout.members if item.usage)
+    dearest = nsmallest(_MOST_ITEMS, spent, key=lambda line: _most_expensive_first(line[1]))
+    return [{"node": address, "usage": usage.report()} for address, usage in dearest]
 
 
 def _charges(run: Run) -> Iterator[tuple[str, str | None, str | None, Usage]]:

@@ -75,6 +75,8 @@ def _of_node(kind: str, config: Object) -> Iterator[str]:
     if (each := config.get("for_each")) is not None:
         long = each if isinstance(each, dict) else {"in": each}
         yield f"for each {_short(long.get('as') or 'item')} in {_short(long['in'])}"
+        if order := [f"{key} {_short(long[key])}" for key in ("key", "after") if long.get(key) is not None]:
+            yield ", ".join(order)
     if repeat := config.get("repeat"):
         terms = (f"{key} {_short(repeat[key])}" for key in ("until", "max") if repeat.get(key) is not None)
         yield f"repeat {', '.join(terms)}"

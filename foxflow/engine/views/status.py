@@ -6,11 +6,12 @@ from itertools import islice
 
 from foxflow.engine.scheduler.edges import verdict_of
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Repetition, Run
+from foxflow.engine.views.undone import find_undone, undone_counts, undone_node
 from foxflow.model.budget import Budget
 from foxflow.model.flow import Definition, Edge, Flow, Node
 from foxflow.model.outcome import DEAD, Verdict
 from foxflow.model.usage import Usage
-from foxflow.model.waits import Question, masked_question
+from foxflow.model.waits import Question, WaitForLanding, masked_question
 from foxflow.protocol.fields import BudgetLimits, FlowState
 from foxflow.protocol.inspection import (
     DraftStatus,
@@ -25,15 +26,16 @@ from foxflow.protocol.inspection import (
 
 _MOST_GATES = 100
 _MOST_ITEMS = 8
+_MOST_UNDONE = 20
 
 
-def run_status(run: Run, flow_state: FlowState, now: float) -> RunStatus:
+def run_status(run: Run, flow_state: FlowState, now: float, *, all_undone: bool = False) -> RunStatus:
     nodes = run.root.nodes
     return {
         "id": run.plan.flow_id,
         "name": run.plan.flow_name,
         "flow_state": flow_state,
-        **run_header(run),
+        **run_header(run, None if all_undone else _MOST_UNDONE),
         "nodes": [node_row(instance, now) for instance in nodes.values()],
         "edges": [_edge_row(edge, verdict_of(nodes[edge.source], edge) or DEAD) for edge in run.plan.graph.edges],
     }
@@ -53,12 +55,14 @@ def draft_status(flow: Flow, definition: Definition) -> DraftStatus:
         "nodes": [_idle_row(node) for node in definition.nodes],
         "edges": [_edge_row(edge, DEAD) for edge in definition.edges],
         "gates": [],
+        "undone": {**undone_counts([]), "nodes": []},
     }
 
 
-def run_header(run: Run) -> RunHeader:
+def run_header(run: Run, most_undone: int | None = _MOST_UNDONE) -> RunHeader:
     """Return a run's state without its nodes and edges."""
     asking = ((each, question) for each in run.attempts.values() if (question := each.question))
+    undone = find_undone(run)
     return {
         "run_id": run.id,
         "run_state": run.state,
@@ -69,6 +73,7 @@ def run_header(run: Run) -> RunHeader:
         "retry_of": next(iter(run.plan.reuse.retried), None),
         "fork_of": run.plan.reuse.origin,
         "gates": [_open_question(*each) for each in islice(asking, _MOST_GATES)],
+        "undone": {**undone_counts(undone), "nodes": [undone_node(each) for each in undone[:most_undone]]},
     }
 
 
@@ -80,12 +85,14 @@ def node_row(instance: Instance, now: float, most_items: int = _MOST_ITEMS) -> N
         "label": instance.step.label,
         "address": instance.address,
         "kind": instance.step.kind,
-        "state": _shown_state(instance).value,
+        "state": shown_state(instance).value,
         "attempts": _attempts(instance),
         "duration_ms": duration_ms(instance, now),
         "error": instance.error and mask.failure(instance.error),
         "reason": instance.reason,
     }
+    if instance.key:
+        row["key"] = mask.text(instance.key)
     if worktree := instance.worktree:
         path = worktree.path if worktree.has_checkout else None
         row["worktree"] = {"path": path, "branch": worktree.branch, "commit": worktree.commit}
@@ -144,7 +151,7 @@ def _add_inside(row: NodeRow, instance: Instance, now: float, most_items: int) -
     """Add a fan-out's counts and first few active items, a loop's latest round, or a sub-flow's nodes."""
     if instance.repetition and instance.layer is Layer.ITEMS:
         active = (item for item in instance.members if item.started_at is not None and not item.ended)
-        row["items"] = _item_counts(instance, instance.repetition)
+        row["items"] = item_counts(instance, instance.repetition)
         row["active"] = [node_row(item, now, most_items // 4) for item in islice(active, most_items)]
     elif instance.members:
         row["round"], row["max"] = len(instance.members), instance.size
@@ -155,10 +162,12 @@ def _add_inside(row: NodeRow, instance: Instance, now: float, most_items: int) -
         is_working = attempt.lane == "process" and not _is_held_up(attempt)
         row["latest"] = attempt.latest_line and instance.scope.run.mask.text(attempt.latest_line)
         row["silent_ms"] = round((now - (attempt.heard_at or attempt.started_at)) * 1000) if is_working else None
+        if isinstance(attempt.wait, WaitForLanding):
+            row["reason"] = instance.scope.run.mask.text(f"in the queue to land on {attempt.wait.into}")
 
 
-def _item_counts(fanout: Instance, items: Repetition) -> ItemCounts:
-    counts = Counter(map(_shown_state, items.members))
+def item_counts(fanout: Instance, items: Repetition) -> ItemCounts:
+    counts = Counter(map(shown_state, items.members))
     counts[NodeState.CANCELED if fanout.ended else NodeState.IDLE] += len(items.values) - len(items.members)
     return {
         "total": len(items.values),
@@ -172,7 +181,7 @@ def _item_counts(fanout: Instance, items: Repetition) -> ItemCounts:
     }
 
 
-def _shown_state(instance: Instance) -> NodeState:
+def shown_state(instance: Instance) -> NodeState:
     """Return an instance's state, in which one that holds only waiting work is waiting itself."""
     if instance.state is not NodeState.RUNNING:
         return instance.state
@@ -182,7 +191,7 @@ def _shown_state(instance: Instance) -> NodeState:
     if instance.layer is Layer.WORK and not attempt and instance.scope.run.state == "paused":
         return NodeState.IDLE  # between two attempts
     waiting = False
-    for state in map(_shown_state, instance.children):
+    for state in map(shown_state, instance.children):
         if state is NodeState.RUNNING:
             return state
         waiting |= state is NodeState.WAITING
