@@ -44,9 +44,13 @@ def _inspect_program(language: Language, source: Json) -> Inspection:
 
 def _inspect_templates(language: Language, source: Json) -> Inspection:
     from foxflow.transforms.templates.compiler import compile_source, language_within
+    from foxflow.transforms.templates.quoted_code import quoted_code_problem
 
     inspection = Inspection([], [])
     for path, text in _strings(source, ()):
+        if problem := quoted_code_problem(text):
+            inspection.faults.append((path, problem))
+            continue
         try:
             with as_parse_error("the template"):
                 program = compile_source(text, language_within(language) if path else language)

@@ -18,6 +18,7 @@ from referencing.jsonschema import DRAFT202012
 from foxflow.model.errors import FoxflowError, suggest
 from foxflow.model.language import KeyPath
 from foxflow.model.values import Json, shortened
+from foxflow.transforms.schema_patterns import with_ecma_patterns
 from foxflow.transforms.wording import as_parse_error, excerpt, format_path
 
 _MAX_PROBLEMS = 20
@@ -93,13 +94,16 @@ def _validator(text: str) -> Validator:
     if found := faults(schema):
         path, message = found[0]
         raise FoxflowError("EPARSE", f"{format_path('schema', path)}: {message}")
-    validator: Validator = _dialect(schema)(schema, registry=REGISTRY)
+    dialect = _dialect(schema)
+    if isinstance(schema, dict):
+        schema.pop("$schema", None)  # a `$ref` to the root would go back to the stock class for it
+    validator: Validator = dialect(schema, registry=REGISTRY)
     return validator
 
 
 def _dialect(schema: Json) -> Any:
     declared = isinstance(schema, dict) and isinstance(schema.get("$schema"), str)
-    return validator_for(schema, default=Draft202012Validator) if declared else Draft202012Validator
+    return with_ecma_patterns(validator_for(schema, default=Draft202012Validator) if declared else Draft202012Validator)
 
 
 def _broken_references(resource: Resource[Json], resolver: Any) -> Iterator[tuple[Json, str]]:

@@ -40,6 +40,10 @@ def test_jq_reports_the_environment(evaluator, source, reads):
     [
         (Language.VALUE, {"a": ["ok", "{{ x"]}, "key.a[1]", "unexpected end"),
         (Language.TEXT, "{% if x %}{{ x is od }}{% endif %}", "key", "did you mean 'odd'"),
+        (Language.TEXT, "token: ${{ env.NPM_TOKEN }}", "key", "{% raw %}${{ env.NPM_TOKEN }}{% endraw %}"),
+        (Language.TEXT, "if: ${{ !cancelled() }}", "key", "GitHub Actions"),
+        (Language.TEXT, "{#if ok}{{ data }}{/if} {# a note #}", "key", "{% raw %}"),
+        (Language.SCHEMA, {"pattern": "(?P<python>a)"}, "key.pattern", "regex"),
         (Language.EXPRESSION, "a ==", "key", "unexpected"),
         (Language.JQ, ".a |", "key", "syntax error"),
         (Language.REGEX, "a{99999999999}", "key", "regular expression"),
@@ -53,6 +57,19 @@ def test_fault(evaluator, language, source, path, message):
     [(at, fault)] = evaluator.read(source, language).faults
     assert dotted(at) == path
     assert message in fault
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("{% raw %}${{ env.A }} {#if ok}{% endraw %}{# a note #}", "${{ env.A }} {#if ok}"),
+        ("{{ '$' }}{{ env.A }} ${{ data }}", "$a $5"),
+        ("{#if ok}{{ data }}{/if}", "{#if ok}5{/if}"),
+    ],
+)
+def test_quoted_code_arrives_when_it_is_written_as_advised(evaluator, source, text):
+    assert not evaluator.read(source).faults
+    assert evaluator.render(source, 5, env={"A": "a"}) == text
 
 
 def test_many_snippets_keep_their_own_paths(evaluator):

@@ -71,3 +71,23 @@ def test_nothing_is_fetched(check_error):
         assert check_error({"$ref": f"http://127.0.0.1:{server.getsockname()[1]}/schema"}, 1).code == "EPARSE"
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@pytest.mark.parametrize(
+    ("schema", "fits", "fails"),
+    [
+        ({"pattern": r"^\p{L}+$"}, "é資", "é1"),
+        ({"pattern": r"^\d+$"}, "12", "\u0663"),
+        ({"pattern": r"^(?<word>\w+)\-\\$"}, "a-\\", "a-\\\n"),
+        ({"patternProperties": {r"^\p{Lu}": {"type": "integer"}}}, {"É": 1, "é": ""}, {"É": ""}),
+        ({"patternProperties": {r"^\p{Lu}": True}, "additionalProperties": False}, {"É": 1}, {"é": 1}),
+        (
+            {"$schema": "http://json-schema.org/draft-07/schema#", "pattern": r"\p{L}", "items": {"$ref": "#"}},
+            ["é"],
+            ["1"],
+        ),
+    ],
+)
+def test_patterns_are_ecma_262(evaluator, check_error, schema, fits, fails):
+    evaluator.call("check", schema, fits, "the push")
+    assert check_error(schema, fails).code == "ESCHEMA"

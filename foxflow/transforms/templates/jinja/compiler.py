@@ -22,7 +22,7 @@ _WITHOUT_COMMENTS = SANDBOX.overlay(comment_start_string="\ud800")  # checked te
 def compile_template(source: str, *, keep_type: bool) -> Program:
     """Compile a template. With `keep_type`, one that is a single `{{ … }}` gives its value and not text."""
     with _syntax_errors(source):
-        tree = (SANDBOX if _has_comments(source) else _WITHOUT_COMMENTS).parse(source)
+        tree = (SANDBOX if has_comments(source) else _WITHOUT_COMMENTS).parse(source)
         match tree.body:
             case [nodes.Output(nodes=[only])] if keep_type and not isinstance(only, nodes.TemplateData):
                 return _value_program(only, source)
@@ -46,7 +46,7 @@ def _value_program(expression: nodes.Expr, source: str) -> Program:
     return Program(lambda names: to_json(vars(template.make_module(names))["value"]), read, typed=True)
 
 
-def _has_comments(source: str) -> bool:
+def has_comments(source: str) -> bool:
     """Whether a template plainly means comments by `{#`, which is common in prompts, as in the shell's `${#x}`."""
     return "${#" not in source and source.rfind("#}") > source.rfind("{#") + 1
 
