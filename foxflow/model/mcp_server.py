@@ -12,7 +12,7 @@ from foxflow.model.language import Settings
 from foxflow.model.settings import split_command
 from foxflow.model.values import Object
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_VARIABLE = re.compile(r"\$\{(?P<name>[A-Za-z_][A-Za-z0-9_]*)(?::-(?P<default>[^}]*))?\}")
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,10 @@ class McpServer(Settings):
             raise ValueError("`url` should begin with http:// or https://")
 
     def ensure_set(self, name: str, variables: Mapping[str, str]) -> None:
-        """Raise unless every variable that the server's settings refer to is among these."""
+        """Raise unless every variable that the server's settings refer to is among these, or has a default."""
         texts = (self.command or "", self.url or "", *self.env.values(), *self.headers.values())
-        if unset := sorted({each for text in texts for each in _VARIABLE.findall(text)} - variables.keys()):
+        needed = {found["name"] for text in texts for found in _VARIABLE.finditer(text) if found["default"] is None}
+        if unset := sorted(needed - variables.keys()):
             raise FoxflowError("EARG", f"the MCP server {name!r} needs {', '.join(unset)} to be set in the environment")
 
 
@@ -57,5 +58,5 @@ class ToolRequest:
 
 
 def expand_variables(text: str, variables: Mapping[str, str]) -> str:
-    """Replace each `${NAME}` with that variable's value."""
-    return _VARIABLE.sub(lambda found: variables[found[1]], text)
+    """Replace each `${NAME}` with its value. `${NAME:-default}` gives the default if that is unset or empty."""
+    return _VARIABLE.sub(lambda found: variables.get(found["name"]) or found["default"] or "", text)

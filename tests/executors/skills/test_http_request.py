@@ -6,6 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from foxflow.model.errors import FoxflowError
+
 JSON = {"Content-Type": "application/json; charset=utf-8"}
 PAGES = {
     "/text": (200, {"Content-Type": "text/plain"}, b"[1]"),
@@ -96,3 +98,10 @@ def test_a_port_where_nothing_listens(skills):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         assert skills.refusal("http/request", f"http://127.0.0.1:{reserved.getsockname()[1]}").code == "EEXEC"
+
+
+def test_a_host_in_no_proxy_is_reached_past_a_socks_proxy(skills, site):
+    proxies = {"ALL_PROXY": site.replace("http", "socks5"), "NO_PROXY": "example.invalid,127.0.0.1"}
+    assert skills.run("http/request", f"{site}/text", **proxies)["body"] == "[1]"
+    with pytest.raises(FoxflowError, match="ALL_PROXY or NO_PROXY is not valid"):
+        skills.run("http/request", site, ALL_PROXY=site.replace("http", "gopher"))

@@ -38,7 +38,7 @@ def run(data: Json) -> Object:
     # Messages are stored and shown, so they leave out the parts of a URL that carry credentials.
     subject = f"{request.method} {request.url.copy_with(userinfo=b'', query=None, fragment=None)}"
     try:
-        with _deadline(arguments.timeout, subject), httpx2.Client(timeout=None) as client:
+        with _deadline(arguments.timeout, subject), _client() as client:
             response, content = _send(client, request, f"the response to {subject}")
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise FoxflowError("EEXEC", f"{subject} failed: {str(error) or type(error).__name__}") from None
@@ -46,6 +46,14 @@ def run(data: Json) -> Object:
     if arguments.check and response.status_code >= 400:
         raise FoxflowError("EEXEC", f"{subject} answered {response.status_code} {response.reason_phrase}", result)
     return result
+
+
+def _client() -> httpx2.Client:
+    try:
+        return httpx2.Client(timeout=None)
+    except (ValueError, httpx2.InvalidURL):  # its message would quote a proxy's URL
+        remedy = "a proxy is an http, https, socks5 or socks5h URL, and NO_PROXY is a list of hosts"
+        raise FoxflowError("EARG", f"HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY is not valid; {remedy}") from None
 
 
 def _build_request(arguments: Arguments) -> httpx2.Request:
