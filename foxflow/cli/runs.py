@@ -46,6 +46,9 @@ def _start_options(function: Function) -> Function:
         click.option("--input", "given", metavar="JSON", help=f"The run's inputs: {JSON_HELP}"),
         click.option("-i", "assign", multiple=True, metavar="KEY=VALUE", help="One input. May be repeated."),
         click.option("--agent", metavar="NAME", help="The agent for nodes that name none."),
+        click.option(
+            "--model", metavar="NAME", help="That agent's model, where neither a node nor its role names one."
+        ),
         click.option("--concurrent", is_flag=True, help="Start a new run even if the flow has one open."),
         _budget_option,
         click.option(
@@ -62,6 +65,7 @@ class _StartParams(TypedDict):
     input: NotRequired[Json]
     assign: dict[str, str]
     agent: str | None
+    model: str | None
     concurrent: bool
     budget: Object | None
     mocks: Object | str | None
@@ -74,6 +78,7 @@ def _read_start_options(
     given: str | None,
     assign: tuple[str, ...],
     agent: str | None,
+    model: str | None,
     concurrent: bool,
     budget: tuple[str, ...],
     mocks: str | None,
@@ -84,6 +89,7 @@ def _read_start_options(
     params: _StartParams = {
         "assign": read_assignments(assign, "-i takes KEY=VALUE"),
         "agent": agent,
+        "model": model,
         "concurrent": concurrent,
         "budget": read_budget(budget),
         "mocks": mocks and read_mocks(mocks, client.workspace),

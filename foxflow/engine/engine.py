@@ -20,6 +20,7 @@ from foxflow.engine.editing import FlowEditor, new_flow
 from foxflow.engine.plan import Plan, Reuse
 from foxflow.engine.planning.cache import PlanCache
 from foxflow.engine.planning.planner import make_plan
+from foxflow.engine.planning.warnings import warnings_of
 from foxflow.engine.push import take_push
 from foxflow.engine.reuse.surroundings import notice_for, with_surroundings
 from foxflow.engine.run_directory import directory_for, existing_root, root_of
@@ -167,7 +168,8 @@ class Engine:
         async with self.flows.locked(earlier.plan.flow_id) as flow:
             self._require_room(flow, await self.flows.settings(flow), directory, concurrent=params.concurrent)
             context, before = PlanContext.of(self.workspace, params.env), earlier.plan
-            config = replace(context.config, agent=before.config.agent)  # a limit may be what it failed on
+            # The other settings are read anew, since a limit may be what it failed on.
+            config = replace(context.config, agent=before.config.agent, model=before.config.model)
             plan = replace(
                 before,
                 reuse=replace(before.reuse, retried=[earlier.id, *before.reuse.retried]),
@@ -195,7 +197,7 @@ class Engine:
             )
             if not reuse.is_mocked:
                 reuse = reuse.with_mocks_of(before.reuse)
-            context = start_context(self.workspace, params, reuse, directory, before.config.agent)
+            context = start_context(self.workspace, params, reuse, directory, before.config)
             plan = await self._plans.plan(flow, context, Evaluator(self.pool, context.config.limits))
             await self._cluster.check(plan, context, None)
             plan, inputs = await apply_start_options(plan, reuse, params, earlier.root.data, self.pool)
@@ -282,8 +284,11 @@ class Engine:
         # A node that waits for a slot has not begun, so its `timeout` does not run, as it would in the keeper's queue.
         plan = replace(plan, umask=umask, directory=directory, max_parallel=min(plan.max_parallel, process_capacity()))
         plan = await self._for_reuse(plan, context)
+        notice = notice_for(plan)
+        if warnings := await warnings_of(plan, context):
+            notice["notice"] = "\n".join(filter(None, [notice.get("notice"), *warnings]))
         launch = await self.runs.prepare(str(ULID()), plan, inputs, context.env)
-        return lambda: {**_started(launch()), **notice_for(plan)}
+        return lambda: {**_started(launch()), **notice}
 
     async def _for_reuse(self, plan: Plan, context: PlanContext) -> Plan:
         return await with_surroundings(plan, root_of(self.workspace, plan.directory), context.env, self.database)
@@ -364,8 +369,9 @@ class Engine:
 
 
 def _sets_inputs(params: runs.StartParams) -> bool:
-    """Say whether a start gives what only a new run can take: inputs, an agent or mocks."""
-    return bool(params.input not in (OMITTED, {}) or params.assign or params.agent or params.mocks is not None)
+    """Say whether a start gives what only a new run can take: inputs, an agent, a model or mocks."""
+    has_inputs = params.input not in (OMITTED, {}) or params.assign
+    return bool(has_inputs or params.agent or params.model or params.mocks is not None)
 
 
 def _started(runner: Runner) -> runs.StartedRun:

@@ -21,11 +21,14 @@ from foxflow.transforms.pool import EvaluatorPool
 
 
 def start_context(
-    workspace: Workspace, params: NewRunParams, reuse: Reuse, directory: str | None, default_agent: str | None = None
+    workspace: Workspace, params: NewRunParams, reuse: Reuse, directory: str | None, earlier: Config | None = None
 ) -> PlanContext:
-    """Return the context in which a flow is planned for a run with these options."""
+    """Return the context in which a flow is planned for a run with these options. `earlier` is a fork's origin's."""
     context = PlanContext.of(workspace, params.env, starting=True)
-    config = replace(context.config, agent=params.agent or default_agent or context.config.agent)
+    earlier = earlier or context.config
+    agent = params.agent or earlier.agent or context.config.agent
+    is_same_agent = agent == (earlier.agent or context.config.agent)  # a model's name means nothing to another
+    config = replace(context.config, agent=agent, model=params.model or (earlier.model if is_same_agent else None))
     labels = {name.rpartition("/")[2].partition(".")[0] for name in reuse.mocks}
     return replace(
         context,

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from foxflow.executors.agents.prompt import role_files
+from foxflow.executors.agents.roles import read_role, role_files
 from foxflow.executors.skills.builtin.files import read_file
 from foxflow.fox.context import AgentContext
 from foxflow.git.repository import top_of
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flowfile.front_matter import read_front_matter
 
 _CONTEXT_FILES = ("AGENTS.md", "CLAUDE.md")
 _BASE_INSTRUCTIONS = """\
@@ -63,7 +62,7 @@ def _roles(context: AgentContext) -> str | None:
 
 def _description(role: Path) -> str:
     try:
-        return str(read_front_matter(role)[0].get("description", ""))
+        return read_role(role).description
     except FoxflowError as error:
         return f"cannot be used: {error.message}"
 

@@ -70,6 +70,7 @@ class Config(Settings):
     """The whole of `foxflow.toml`."""
 
     agent: str | None = None
+    model: str | None = None
     agents: dict[str, AgentEntry] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     webhooks: WebhookSettings | None = None

@@ -1,7 +1,7 @@
 """Parameters and results of the methods that store, edit and show flows."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, TypeAlias, TypedDict
+from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict
 
 from pydantic import Field
 
@@ -157,6 +157,7 @@ class ValidFile(TypedDict):
     """Null for a `document`."""
     name: str
     nodes: int
+    warnings: NotRequired[list[str]]
 
 
 class Validated(TypedDict):

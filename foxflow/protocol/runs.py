@@ -22,6 +22,8 @@ class NewRunParams(CallerParams):
     """Inputs as they were typed after `-i`."""
     agent: str | None = None
     """The agent for nodes that name none."""
+    model: str | None = None
+    """That agent's model, where neither a node nor its role names one."""
     budget: Object | None = None
     """`usd`, `tokens` or both."""
     mocks: Object | str | None = None

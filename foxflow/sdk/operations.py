@@ -31,6 +31,7 @@ class StartOptions(TypedDict, total=False):
 
     input: object
     agent: str | None
+    model: str | None
     budget: Mapping[str, float] | None
     mocks: Mapping[str, object] | str | None
     no_cache: bool

@@ -13,6 +13,9 @@ from foxflow.model.flowfile.front_matter import read_front_matter
         ("---\n---\nOne", {}, "One"),
         ("One\n---\na: 1\n---\n", {}, "One\n---\na: 1\n---\n"),
         ("", {}, ""),
+        ("---\na: Use when: big.\n  More.\nb:\n- c\n---\n", {"a": "Use when: big.\n  More.", "b": ["c"]}, ""),
+        ("---\na: [x] [y]\n<example>\nb: 1\nb: 2\n---\nOne", {"a": "[x] [y]", "b": 2}, "One"),
+        ("---\n- a\n---\nOne", {}, "One"),
     ],
 )
 def test_files_as_people_save_them(tmp_path, text, fields, body):
@@ -25,9 +28,6 @@ def test_files_as_people_save_them(tmp_path, text, fields, body):
     ("content", "line", "cause"),
     [
         (b"---\na: 1\n", 1, "never closed"),
-        (b"\n---\na:\n\tb: 1\n---\n", 4, "not tabs"),
-        (b"---\na: 1\na: 2\n---\n", 3, "on line 2 and again on line 3"),
-        (b"---\n- a\n---\n", 2, "key: value"),
         ("---\na: 1\n---\n".encode("utf-16"), 1, "UTF-16"),
     ],
 )

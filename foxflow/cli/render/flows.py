@@ -37,6 +37,8 @@ def applied(flow: FlowApplied) -> None:
 def validated(data: Validated) -> None:
     for file in data["files"]:
         say(text(file["file"], "bold"), " is valid")
+        for warning in file.get("warnings", ()):
+            say(text("Warning: ", "yellow"), warning)
 
 
 def node_added(node: NodeInfo) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from foxflow.engine.planning.planner import make_plan
+from foxflow.engine.planning.warnings import warnings_of
 from foxflow.executors.kind import PlanContext
 from foxflow.model.errors import FoxflowError
 from foxflow.model.flow import Flow
@@ -46,8 +47,10 @@ async def validate(
         try:
             file = await read_file(name, cwd, context)
             flow = Flow("", file.name, file.description, 0, 0)
-            await make_plan(flow, file.definition, context, Evaluator(pool, context.config.limits), file)
+            plan = await make_plan(flow, file.definition, context, Evaluator(pool, context.config.limits), file)
             valid.append({"file": file.shown, "name": file.name, "nodes": len(file.definition.nodes)})
+            if warnings := await warnings_of(plan, context):
+                valid[-1]["warnings"] = warnings
         except FoxflowError as error:
             problems += problems_of(error)
     if problems:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypeAlias
 
 from foxflow.executors.agents import guard
+from foxflow.executors.agents.roles import Role
 from foxflow.keeper.launch import module_command
 from foxflow.model.config import Config, Level
 from foxflow.model.usage import Usage
@@ -42,6 +43,8 @@ class Turn:
     """The variables that the flow declares secret."""
     project: str | None = None
     """Where skills and roles are looked up."""
+    role: Role | None = None
+    """`permissions` and `allow` are within its tools already. A CLI that knows their names can be more exact."""
 
 
 @dataclass(frozen=True)

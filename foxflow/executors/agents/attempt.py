@@ -3,14 +3,17 @@
 import asyncio
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from foxflow.executors.agents.controls import controls_set_in
 from foxflow.executors.agents.conversation import Conversation
+from foxflow.executors.agents.models import choose_model
 from foxflow.executors.agents.prompt import compose_prompt, fenced
 from foxflow.executors.agents.push import PUSH_COMMAND, install_push_command, push_instructions
 from foxflow.executors.agents.registry import Cli, custom_cli, default_agent, find_cli
 from foxflow.executors.agents.reply import AgentReply, json_values_in, with_denials
+from foxflow.executors.agents.roles import Role, find_role
 from foxflow.executors.agents.settings import DEFAULT_LEVEL, Agent, Verify
 from foxflow.executors.agents.turn import TurnRunner
 from foxflow.executors.attempt_files import prompt_path
@@ -32,43 +35,47 @@ _INTERRUPTED = (
 async def run_agent(agent: Agent, context: AttemptContext) -> Json:
     """Run one attempt, and return its result. That is None after a push, which the engine has already."""
     processes = Processes(context, agent)
-    input_file, prompt = await asyncio.to_thread(_prepare_prompt, agent, processes)
+    project, env = Path(context.run.project), context.run.env
+    role = await asyncio.to_thread(find_role, agent.role, project, env) if agent.role else None
+    input_file, prompt = await asyncio.to_thread(_prepare_prompt, agent, role, processes)
     processes.env |= {
         "FOXFLOW_INPUT_FILE": input_file,
         "PATH": os.pathsep.join([install_push_command(processes), *os.get_exec_path(processes.env)]),
         "TERM": processes.env.get("TERM", "xterm-256color"),
     }
-    conversation, result = await _first_result(agent, processes, prompt)
+    conversation, result = await _first_result(agent, role, processes, prompt)
     if agent.verify:
         result = await _verify(agent.verify, result, conversation, agent, processes)
     await stop_attempt(context.run, context.attempt_id)
     return result
 
 
-def _prepare_prompt(agent: Agent, processes: Processes) -> tuple[str, str]:
+def _prepare_prompt(agent: Agent, role: Role | None, processes: Processes) -> tuple[str, str]:
     """Write the input file and a masked copy of the prompt for people to read. Return that file and the prompt."""
     context = processes.context
     input_file = processes.write_small_file("input.json", encode(context.data))
     closing = push_instructions(context) if agent.output_mode == "push" else None
-    prompt = compose_prompt(agent, context, input_file, closing)
+    prompt = compose_prompt(agent, role, context, input_file, closing)
     path = Path(prompt_path(context.run.workspace, context.attempt_id))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(context.run.mask.text(prompt), "utf-8", "replace")
     return input_file, prompt
 
 
-async def _first_result(agent: Agent, processes: Processes, prompt: str) -> tuple[Conversation, Json]:
+async def _first_result(
+    agent: Agent, role: Role | None, processes: Processes, prompt: str
+) -> tuple[Conversation, Json]:
     """Try each agent in order, and return the first result with its conversation.
 
-    `model` applies only to the first agent, since a model's name means nothing to another vendor's CLI. After a
-    lost attempt, those that had failed in it are not tried again.
+    After a lost attempt, those that had failed in it are not tried again.
     """
     context, failures = processes.context, list[tuple[str, FoxflowError]]()
-    clis, checkpoint = _clis(agent, context), context.log.checkpoint
+    clis, checkpoint = _clis(agent, role, context), context.log.checkpoint
     interrupted = checkpoint.session.agent if checkpoint and checkpoint.session else None
     first = next((index for index, cli in enumerate(clis) if cli.name == interrupted), 0)
     for index, cli in enumerate(clis[first:], first):
-        conversation = Conversation(TurnRunner(cli, None if index else agent.model, agent, processes), processes)
+        model = choose_model(cli, agent.model, role, context.run.config, is_first=not index)
+        conversation = Conversation(TurnRunner(cli, model, _held_to(role, agent), processes, role), processes)
         await conversation.restore(None if failures else checkpoint)
         if failures:
             name, cause = failures[-1]
@@ -116,7 +123,15 @@ def _all_failed(failures: list[tuple[str, FoxflowError]]) -> FoxflowError:
     return FoxflowError("EAGENT", f"none of {names} gave a result:{causes}", details)
 
 
-def _clis(agent: Agent, context: AttemptContext) -> list[Cli]:
+def _held_to(role: Role | None, agent: Agent) -> Agent:
+    """Return the node's settings, less what its role's tools do not permit."""
+    if role is None:
+        return agent
+    allow = agent.allow if role.has_tool("Bash") else []
+    return replace(agent, permissions=role.level_within(agent.permissions), allow=allow)
+
+
+def _clis(agent: Agent, role: Role | None, context: AttemptContext) -> list[Cli]:
     """Return the CLIs to try, or raise if one cannot honour the node's keys.
 
     A name or a level that came from a template has not been validated, and a level is never quietly dropped.
@@ -128,6 +143,8 @@ def _clis(agent: Agent, context: AttemptContext) -> list[Cli]:
         clis = [find_cli(name, context.run.config) for name in (named if isinstance(named, list) else [named])]
     for cli in clis:
         if agent.permissions != DEFAULT_LEVEL and (problem := cli.permissions_problem(agent.permissions, agent.allow)):
+            raise FoxflowError("EPOLICY", problem)
+        if role and (problem := role.problem_for(cli, agent.permissions)):
             raise FoxflowError("EPOLICY", problem)
         if problem := next(filter(None, map(cli.control_problem, controls_set_in(vars(agent)))), None):
             raise FoxflowError("EPOLICY", problem)

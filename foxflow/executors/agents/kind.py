@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from foxflow.executors.agents import registry
 from foxflow.executors.agents.attempt import run_agent
 from foxflow.executors.agents.controls import controls_set_in
-from foxflow.executors.agents.prompt import role_files, role_text, skill_text
-from foxflow.executors.agents.settings import EXTERNAL, Agent, ShellVerified
+from foxflow.executors.agents.models import choose_model, run_model
+from foxflow.executors.agents.prompt import skill_text
+from foxflow.executors.agents.roles import Role, find_role, role_files
+from foxflow.executors.agents.settings import DEFAULT_LEVEL, EXTERNAL, Agent, ShellVerified
 from foxflow.executors.command import template_in_shell
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.kind import PROCESS_KEYS, NodeKind, PlanContext
@@ -89,13 +92,7 @@ class AgentKind(NodeKind[Agent]):
         skills = config.get("skills") or []
         for skill in skills if isinstance(skills, list) else [skills]:
             yield from skill_parts(skill, context.workspace, home_of(context.env))
-        named = config.get("agent") or []
-        for name, entry in context.config.agents.items():
-            if has_template(named) or name in (named if isinstance(named, list) else [named]):
-                if entry.model and not (config.get("model") and named == name):
-                    yield Part(f"the model of {name}", digest_of(entry.model))
-                if entry.command or entry.like:
-                    yield Part(f"the command of {name}", digest_of(entry.command, entry.like))
+        yield from _configured_parts(config, context)
 
     async def execute(self, settings: Agent, context: AttemptContext) -> Json | Wait:
         if settings.agent == EXTERNAL:
@@ -106,6 +103,30 @@ class AgentKind(NodeKind[Agent]):
 def verify_command(config: Object) -> Json:
     verify = config.get("verify")
     return verify.get("run") if isinstance(verify, dict) else verify
+
+
+def _configured_parts(config: Object, context: PlanContext) -> Iterator[Part]:
+    """Yield what `foxflow.toml` and `--model` say of the node's agents."""
+    named = config.get("agent") or []
+    if config and _takes_run_model(config, context):
+        yield Part("the run's model", digest_of(context.config.model))
+    for name, entry in context.config.agents.items():
+        if has_template(named) or name in (named if isinstance(named, list) else [named]):
+            if entry.model and not (config.get("model") and named == name):
+                yield Part(f"the model of {name}", digest_of(entry.model))
+            if entry.command or entry.like:
+                yield Part(f"the command of {name}", digest_of(entry.command, entry.like))
+
+
+def _takes_run_model(config: Object, context: PlanContext) -> bool:
+    """Say whether any agent that the node may start gets its model from `--model`."""
+    named = config.get("agent") or context.config.agent
+    names = named if isinstance(named, list) else [named]
+    return "cli_cmd" not in config and any(
+        run_model(context.config.agent if has_template(name) else name, context.config, is_first=not index)
+        for index, name in enumerate(names)
+        if index or not config.get("model") or has_template(config["model"])
+    )
 
 
 def _read_prompt(path: Path, limit: int) -> str:
@@ -145,13 +166,24 @@ def _cli_problems(clis: list[registry.Cli], config: Object, context: PlanContext
     for key in controls_set_in(config):
         if problem := next(filter(None, (cli.control_problem(key) for cli in clis)), None):
             yield Problem((key,), problem, "EPOLICY")
-    for cli in clis[1 if "model" in config else 0 :] if context.starting else ():
-        if cli.lacks_model():
+    role = _literal_role(config, context)
+    for index, cli in enumerate(clis):
+        if role and not has_template(level) and (problem := role.problem_for(cli, level or DEFAULT_LEVEL)):
+            yield Problem(("role",), problem, "EPOLICY")
+        model = choose_model(cli, config.get("model"), role, context.config, is_first=not index)
+        if context.starting and cli.lacks_model() and not model:
             remedy = f"name one on a node where it comes first, or under [agents.{cli.name}] in foxflow.toml"
             yield Problem(("model",), f"{cli.name} has no default model; {remedy}")
     if context.starting and clis and not any(_may_be_installed(cli, config, context) for cli in clis):
         key = "cli_cmd" if "cli_cmd" in config else "agent"
         yield Problem((key,), "; ".join(cli.not_installed_message() for cli in clis), "ENOTFOUND")
+
+
+def _literal_role(config: Object, context: PlanContext) -> Role | None:
+    if "role" in config and not has_template(config["role"]):
+        with suppress(FoxflowError):  # reported with the skills' problems
+            return find_role(config["role"], context.workspace, context.env)
+    return None
 
 
 def _may_be_installed(cli: registry.Cli, config: Object, context: PlanContext) -> bool:
@@ -167,9 +199,9 @@ def _may_be_installed(cli: registry.Cli, config: Object, context: PlanContext) -
 
 
 def _role_and_skill_problems(config: Object, context: PlanContext) -> Iterator[Problem]:
-    parts: list[tuple[KeyPath, Callable[[str, Path, Mapping[str, str]], str], str]] = []
+    parts: list[tuple[KeyPath, Callable[[str, Path, Mapping[str, str]], object], str]] = []
     if "role" in config:
-        parts.append((("role",), role_text, config["role"]))
+        parts.append((("role",), find_role, config["role"]))
     if isinstance(skills := config.get("skills"), list):
         parts += ((("skills", index), skill_text, name) for index, name in enumerate(skills))
     for path, read, name in parts:

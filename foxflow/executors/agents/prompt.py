@@ -5,22 +5,23 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from foxflow.executors.agents.roles import Role
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.skills.catalog import Skill, find_skill, home_of
 from foxflow.model.errors import FoxflowError
-from foxflow.model.flowfile.front_matter import read_front_matter
 from foxflow.model.values import Json
 
 _LONGEST_INLINE_INPUT = 20_000
-_ROLE_FOLDERS = (".agents/agents", ".claude/agents")
 
 
-def compose_prompt(agent: Agent, context: AttemptContext, input_file: str, closing: str | None) -> str:
+def compose_prompt(
+    agent: Agent, role: Role | None, context: AttemptContext, input_file: str, closing: str | None
+) -> str:
     """Return the whole first prompt of an attempt, with `closing` as its last section."""
     workspace = Path(context.run.project)
     sections = [
-        agent.role and role_text(agent.role, workspace, context.run.env),
+        role.instructions if role else None,
         *(skill_text(name, workspace, context.run.env) for name in agent.skills),
         agent.prompt,
         _input_section(context, input_file),
@@ -45,22 +46,6 @@ def fenced(value: Json) -> str:
     )
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
-
-
-def role_files(workspace: Path, env: Mapping[str, str]) -> dict[str, Path]:
-    """Return each role's file by name. The workspace's come before those in the home directory."""
-    found: dict[str, Path] = {}
-    for root in filter(None, (workspace, home_of(env))):
-        for file in (file for folder in _ROLE_FOLDERS for file in sorted(root.glob(f"{folder}/*.md"))):
-            found.setdefault(file.stem, file)
-    return found
-
-
-def role_text(role: str, workspace: Path, env: Mapping[str, str]) -> str:
-    """Return the body of the role file with this name, else the role itself. The name is never joined to a path."""
-    if file := role_files(workspace, env).get(role):
-        return read_front_matter(file)[1].strip()
-    return f"Your role: {role}"
 
 
 def skill_text(name: str, workspace: Path, env: Mapping[str, str]) -> str:

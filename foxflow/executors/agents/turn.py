@@ -9,6 +9,7 @@ from foxflow.executors.agents.headless import HeadlessReader
 from foxflow.executors.agents.push import PUSH_COMMAND, Mailbox
 from foxflow.executors.agents.registry import Cli
 from foxflow.executors.agents.reply import AgentReply
+from foxflow.executors.agents.roles import Role
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.agents.terminal import TerminalReader, as_argument, with_prompt
 from foxflow.executors.context import AttemptContext
@@ -22,12 +23,13 @@ _ESTIMATE_COST = "foxflow.executors.agents.prices:estimate_cost"
 class TurnRunner:
     """Starts the turns of one CLI for one attempt."""
 
-    def __init__(self, cli: Cli, model: str | None, agent: Agent, processes: Processes) -> None:
+    def __init__(self, cli: Cli, model: str | None, agent: Agent, processes: Processes, role: Role | None) -> None:
         self.cli = cli
         self.model = model or cli.entry.model
         self.is_headless = cli.adapter is not None and not agent.interactive
         self.resumes = bool(self.is_headless and cli.adapter and cli.adapter.resumes)
         self._agent = agent
+        self._role = role
         self._processes = processes
 
     async def run_turn(
@@ -94,6 +96,7 @@ class TurnRunner:
             config=context.run.config,
             secrets=list(context.run.mask.declared),
             project=context.run.project,
+            role=self._role,
         )
 
     def _flags(self) -> list[str]:

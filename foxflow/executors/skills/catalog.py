@@ -129,9 +129,9 @@ def _folders(workspace: Path, home: Path | None) -> dict[str, tuple[Path, Source
 def _from_folder(folder: Path, source: Source) -> Skill:
     fields, body = read_front_matter(folder / _MANIFEST)
     metadata = fields.get("metadata") or {}
-    if not isinstance(metadata, dict):
+    if not isinstance(metadata, dict) and "entry" in as_text(metadata):
         raise FoxflowError("EARG", f"{folder / _MANIFEST}: metadata should be an object, as in {{entry: run.py}}")
-    command = _entry_command(folder, metadata["entry"]) if "entry" in metadata else None
+    command = _entry_command(folder, metadata["entry"]) if isinstance(metadata, dict) and "entry" in metadata else None
     description = as_text(fields.get("description") or "").strip()
     return Skill(folder.name, description, source, folder, command, body.strip())
 

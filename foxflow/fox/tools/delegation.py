@@ -13,7 +13,7 @@ from pydantic_ai import RunContext
 from pydantic_ai.exceptions import UnexpectedModelBehavior
 
 from foxflow.executors.agents.controls import ToolName
-from foxflow.executors.agents.prompt import role_text
+from foxflow.executors.agents.roles import find_role
 from foxflow.fox.context import AgentContext
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
@@ -45,11 +45,12 @@ async def task(
     granted = context.tools & (_DEFAULT_TOOLS if tools is None else set(tools))
     if len(context.deadlines) + 1 == _MAX_DEPTH:
         granted -= {"task"}
-    instructions = role_text(role, context.project, os.environ)
+    found = find_role(role, context.project, os.environ)
+    granted -= {*(() if found.may_edit else ("write", "edit")), *(() if found.has_tool("Bash") else ("shell",))}
     try:
         async with asyncio.timeout(timeout) as deadline:
             narrowed = replace(
-                context, role=instructions, tools=granted, deadlines=(*context.deadlines, deadline), internal=True
+                context, role=found.instructions, tools=granted, deadlines=(*context.deadlines, deadline), internal=True
             )
             done = await ctx.agent.run(prompt, deps=narrowed, usage=ctx.usage, usage_limits=context.limits)
     except TimeoutError:

@@ -19,11 +19,11 @@ def test_the_first_in_search_order_wins(skills):
 
 
 def test_a_broken_skill_harms_only_itself(skills):
-    skills.write({".agents/skills/bad/SKILL.md": "---\na: [\n---\n", ".agents/skills/good/SKILL.md": "Do it."})
+    skills.write({".agents/skills/bad/SKILL.md": "---\nnever: closed\n", ".agents/skills/good/SKILL.md": "Do it."})
     listed, broken = list_skills(skills.workspace, None)
     assert listed[4:] == [find_skill("good", skills.workspace, None)]
     assert broken == [skills.refusal("bad", {}).failure]
-    assert "bad/SKILL.md:2" in broken[0]["message"]
+    assert "bad/SKILL.md:1" in broken[0]["message"]
 
 
 @pytest.mark.parametrize("name", ["../../elsewhere", "..", ".", "", "a/../a", "a\0", "*"])

@@ -75,7 +75,8 @@ class Claude(Adapter):
         model = ["--model", self.turn.model] if self.turn.model else []
         settings = ["--settings", os.path.join(self.turn.directory, "claude.json")]
         return Launch(
-            [*settings, "--permission-mode", mode, *model, *arguments], {"claude.json": json.dumps(self._settings())}
+            [*settings, *_role_flags(self.turn), "--permission-mode", mode, *model, *arguments],
+            {"claude.json": json.dumps(self._settings())},
         )
 
     def _settings(self) -> Object:
@@ -88,6 +89,19 @@ class Claude(Adapter):
         if turn.permissions == "read":
             return {"permissions": {"allow": allow, "deny": ["Edit", "Write", "NotebookEdit"]}}
         return {"permissions": {"allow": [*allow, f"Edit({_everything_in(turn.cwd)})"], "deny": [f"Edit({attempt})"]}}
+
+
+def _role_flags(turn: Turn) -> list[str]:
+    """Return the flags that take away the tools that a role lacks. A result needs two, which the level limits."""
+    role, needed = turn.role, ("Bash", "Write") if turn.pushes else ()
+    if role is None:
+        return []
+    tools = dict.fromkeys([*(tool.partition("(")[0] for tool in role.tools or ()), *needed])
+    denied = [tool for tool in role.disallowed_tools if tool not in needed]
+    return [
+        *(["--tools", ",".join(tools)] if role.tools is not None else []),
+        *(["--disallowedTools", *denied] if denied else []),
+    ]
 
 
 def _everything_in(directory: str) -> str:
