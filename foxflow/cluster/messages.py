@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias, TypedDict
 
 from pydantic import Field, GetPydanticSchema
 
-from foxflow.model.attempt import AttemptId, Progress, Session
+from foxflow.model.attempt import AttemptId, Checkpoint, Progress, Session
 from foxflow.model.config import Config
 from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.language import KeyPath, Settings
@@ -13,6 +13,7 @@ from foxflow.model.policy import Policy, WorktreeSettings
 from foxflow.model.settings import type_adapter
 from foxflow.model.traits import Traits
 from foxflow.model.usage import Usage
+from foxflow.model.usage_limit import NO_ORDERS, AgentOrders
 from foxflow.model.values import Json, Object, encode, replace_surrogates
 from foxflow.model.waits import Question
 
@@ -58,6 +59,9 @@ class Job(Settings):
     transcript: str = ""
     code: JobCode | None = None
     remaining_usd: float | None = None
+    orders: AgentOrders = NO_ORDERS
+    checkpoint: Checkpoint | None = None
+    """Where the attempt before had got to, if it was postponed."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,22 @@ class Spending:
     model: str | None
     usage: Usage
     type: Literal["spending"] = "spending"
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A provider has refused one of the attempt's agents."""
+
+    error: Annotated[Failure, _AS_IT_IS]
+    type: Literal["refused"] = "refused"
+
+
+@dataclass(frozen=True)
+class Reached:
+    """How far an agent had come when its attempt failed. It is sent with the end, and so with the files."""
+
+    checkpoint: Checkpoint
+    type: Literal["reached"] = "reached"
 
 
 @dataclass(frozen=True)
@@ -145,7 +165,7 @@ class Ended:
     type: Literal["ended"] = "ended"
 
 
-Entry: TypeAlias = Taken | Logged | Spending | Cast | Pushed | Asking | KeptFile | Ended
+Entry: TypeAlias = Taken | Logged | Spending | Refused | Reached | Cast | Pushed | Asking | KeptFile | Ended
 
 
 @dataclass(frozen=True)

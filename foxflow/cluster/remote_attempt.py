@@ -20,6 +20,8 @@ from foxflow.cluster.messages import (
     KeptFile,
     Logged,
     Pushed,
+    Reached,
+    Refused,
     Report,
     Spending,
     Taken,
@@ -166,7 +168,7 @@ class ReportApplier:
         self._cast = 0
         self._last_notice: str | None = None
 
-    async def apply(self, entry: Entry) -> None:
+    async def apply(self, entry: Entry) -> None:  # noqa: C901, one case for each entry
         attempt_log, self._last_notice = self._context.log, None
         match entry:
             case Taken(worker) if self._attempt.awaits_worker:
@@ -177,6 +179,10 @@ class ReportApplier:
                     attempt_log.report(progress, {"relayed": self._progress})
             case Spending(turn, agent, model, usage):
                 attempt_log.spend(turn, agent, model, usage)
+            case Refused(error):
+                attempt_log.report_refusal(error)
+            case Reached(checkpoint):
+                attempt_log.save_checkpoint(checkpoint)
             case Pushed(value, secrets):
                 self._context.run.mask.add(secrets)
                 # It is refused if the attempt is being stopped, or a person has pushed. The ending has the value too.

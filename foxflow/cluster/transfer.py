@@ -21,6 +21,7 @@ from foxflow.model.attempt import (
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings
 from foxflow.model.policy import POLICY_KEYS, Policy, WorktreeSettings
+from foxflow.model.usage_limit import NO_ORDERS
 from foxflow.model.values import Json, tail
 
 
@@ -49,9 +50,10 @@ class JobTransfer:
     async def job(self) -> Job:
         context, step, session = self._context, self._attempt.instance.step, self._attempt.session
         transcript = ""
-        if session:
+        checkpoint = context.log.checkpoint
+        if continued := (checkpoint and checkpoint.session) or session:
             transcript = await asyncio.to_thread(
-                read_transcript, context.run.workspace, session.attempt, KEPT_CHARACTERS
+                read_transcript, context.run.workspace, continued.attempt, KEPT_CHARACTERS
             )
         return Job(
             run_id=context.run.run_id,
@@ -70,6 +72,8 @@ class JobTransfer:
             session=session,
             transcript=tail(transcript, KEPT_CHARACTERS),
             remaining_usd=self._context.log.remaining_usd if step.traits.converses else None,
+            orders=context.log.orders if any(context.log.orders) else NO_ORDERS,
+            checkpoint=checkpoint,
             code=await self._code() if self._plan.config.cluster.remote else None,
         )
 

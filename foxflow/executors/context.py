@@ -15,6 +15,7 @@ from foxflow.model.language import KeyPath
 from foxflow.model.policy import Policy
 from foxflow.model.secrets import Mask
 from foxflow.model.usage import Usage
+from foxflow.model.usage_limit import NO_ORDERS, AgentOrders
 from foxflow.model.values import Json, Object
 from foxflow.model.waits import Answer, Question
 from foxflow.model.workspace import Workspace
@@ -63,11 +64,15 @@ class AttemptLog(Protocol):
 
     @property
     def checkpoint(self) -> Checkpoint | None:
-        """Where the attempt before this one had got to, if it was lost with the machine or the keeper."""
+        """Where the attempt before this one had got to, if it was lost or postponed."""
 
     @property
     def has_pushed(self) -> bool:
         """Whether the agent that is running now has pushed."""
+
+    @property
+    def orders(self) -> AgentOrders:
+        """What usage limits mean for the attempt."""
 
     @property
     def remaining_usd(self) -> float | None:
@@ -84,6 +89,9 @@ class AttemptLog(Protocol):
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         """Record all that this turn has used so far."""
+
+    def report_refusal(self, error: Failure) -> None:
+        """Record that a provider has refused one of the attempt's agents."""
 
     async def check_result(self, value: Json) -> None:
         """Raise `ESCHEMA` if a later node would refuse this value as its list."""
@@ -140,6 +148,7 @@ class NullAttemptLog:
 
     cursor = session = checkpoint = remaining_usd = None
     has_pushed = False
+    orders = NO_ORDERS
 
     def report(self, progress: Progress, cursor: Cursor | None) -> None:
         return
@@ -151,6 +160,9 @@ class NullAttemptLog:
         return
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
+        return
+
+    def report_refusal(self, error: Failure) -> None:
         return
 
     async def check_result(self, value: Json) -> None:

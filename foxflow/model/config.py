@@ -33,6 +33,7 @@ class Limits(Settings):
     transform_timeout: Duration = 30.0
     transform_memory: ByteSize = ByteSize(2048 * _MIB)
     agent_timeout: Duration = 3600.0
+    usage_wait: Duration = 86400.0
     recording_size: ByteSize = ByteSize(256 * _MIB)
     hook_timeout: Duration = 300.0
     exit_grace: Duration = 30.0

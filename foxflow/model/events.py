@@ -231,6 +231,20 @@ class NodeStarted(OfInstance):
     """An attempt began, or a fan-out or a loop did."""
 
     name: ClassVar = "node.started"
+    skips: list[str] | None = None
+    """The agents that it must not start, since they are under a usage limit."""
+    trials: list[str] | None = None
+    """Those whose limit should be over, which it tries while other nodes wait."""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeHeld(OfInstance):
+    """The instance does not start before `until`, since all of its agents are under a usage limit."""
+
+    name: ClassVar = "node.held"
+    agents: list[str]
+    reason: str
+    until: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -302,6 +316,8 @@ class NodeRetrying(OfInstance):
     """The next attempt goes on from this one's checkpoint, and keeps its push."""
     resolves: bool = False
     """The next attempt has an agent mend what kept the work from landing. That does not count against `retry`."""
+    postponed: bool = False
+    """The attempt met a usage limit or the run's budget. It does not count as one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -506,6 +522,14 @@ class AttemptSpent(OfAttempt):
 
 
 @dataclass(frozen=True, slots=True)
+class AttemptRefused(OfAttempt):
+    """The provider of one of the attempt's agents refused it: for a usage limit, an overload or want of credit."""
+
+    name: ClassVar = "attempt.refused"
+    error: Failure
+
+
+@dataclass(frozen=True, slots=True)
 class AttemptTurned(OfAttempt):
     """An agent's turn ended, with or without a push, and a check or another turn may follow."""
 
@@ -560,6 +584,7 @@ InstanceEvent: TypeAlias = (
     NodePrepared
     | NodeFresh
     | NodeStarted
+    | NodeHeld
     | ItemsExpanded
     | RoundsExpanded
     | SubflowExpanded
@@ -588,6 +613,7 @@ AttemptEvent: TypeAlias = (
     | AttemptSent
     | AttemptTaken
     | AttemptSpent
+    | AttemptRefused
     | AttemptTurned
     | AttemptCheckpointed
     | AttemptStopping

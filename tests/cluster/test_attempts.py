@@ -5,6 +5,7 @@ import sys
 
 from tests.cluster.rig import held
 from tests.executors.agents.test_questions import ADAPTER, ASKER, asker
+from tests.fakes import fake, install_fakes
 from tests.workbench import command, eventually, is_alive, script_agent
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
@@ -122,3 +123,15 @@ def test_what_cannot_be_sent_is_refused(cluster, fox):
     message = fox.run_fails("EARG", {"nodes": nodes})["message"]
     assert "only for a node that starts a process" in message
     assert "cannot be a template" in message
+
+
+def test_a_usage_limit_on_a_worker_is_waited_out_in_the_same_conversation(cluster, fox):
+    install_fakes(fox)
+    cluster.add("one")
+    source = """
+        if turn == 2:
+            hit_limit(time.time() + 1)
+        push("first") if turn == 1 else Path(os.environ["SHARED"], "fixed").write_text(resumed or "")
+    """
+    assert fox.run(cluster.flow({"it": fake(source, verify='test -s "$SHARED/fixed"')})) == "first"
+    assert (fox.nodes()["it"]["attempts"], len(fox.logs(event="attempt.refused"))) == (1, 1)

@@ -103,6 +103,8 @@ def _attempt_phrase(event: str, meta: Object) -> tuple[str, str] | None:
         case "attempt.spent":
             used = spending(Usage(**meta["usage"]).report()) or "nothing"
             return "used", f"{used} in this turn" + (f", on {meta['model']}" if meta["model"] else "")
+        case "node.held":
+            return "waiting", f"until {datetime.fromtimestamp(meta['until']):%Y-%m-%d %H:%M:%S}: {meta['reason']}"
         case "attempt.withdrew":
             return "withdrew", "its question"
         case "attempt.turned":
@@ -118,7 +120,9 @@ def _detail(data: LogData, inner: Envelope) -> Text:
         notes.append(f"→ {meta['to']}")
     if data["event"] == "node.started" and (data["attempt"] or 1) > 1:
         notes.append(f"attempt {data['attempt']}")
-    if "delay" in meta:
+    if meta.get("postponed"):
+        notes.append("later, with no attempt used:")
+    elif "delay" in meta:
         notes.append(f"in {format_duration(meta['delay'])}:")
     if inner["error"]:
         return text(" ".join([*notes, inner["error"]["code"], inner["error"]["message"]]))

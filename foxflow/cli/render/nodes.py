@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
+from datetime import date, datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
@@ -51,7 +52,7 @@ def _with_children(row: Row) -> Iterator[Row]:
 def note(node: NodeRow, age: float = 0) -> Text:
     """Return a node's progress and its latest message. `age` is the seconds since the status was taken."""
     places = (_branch_name(node), _worker(node), _source(node))
-    parts = (_counts(node), _round(node), _silence(node, age), *places, _latest_message(node))
+    parts = (_counts(node), _round(node), _silence(node, age), _resumption(node), *places, _latest_message(node))
     return Text("  ").join(part for part in parts if part)
 
 
@@ -77,6 +78,13 @@ def _silence(node: NodeRow, age: float) -> Text:
         return Text()
     seconds = int(silent_ms / 1000 + age)
     return Text(f"silent for {duration(seconds * 1000)}", "yellow") if seconds >= _NOTABLE_SILENCE else Text()
+
+
+def _resumption(node: NodeRow) -> Text:
+    if "resumes_at" not in node:
+        return Text()
+    at = datetime.fromisoformat(node["resumes_at"]).astimezone()
+    return Text(f"until {at:%H:%M:%S}" if at.date() == date.today() else f"until {at:%Y-%m-%d %H:%M}", "yellow")
 
 
 def _branch_name(node: NodeRow) -> Text:

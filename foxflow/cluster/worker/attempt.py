@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from foxflow.cluster.channel import Channel
 from foxflow.cluster.connection import VARIABLES
-from foxflow.cluster.messages import KEPT_CHARACTERS, Ended, Job, KeptFile, Taken, encode_message, ensure_fits
+from foxflow.cluster.messages import KEPT_CHARACTERS, Ended, Job, KeptFile, Reached, Taken, encode_message, ensure_fits
 from foxflow.cluster.worker.attempt_log import RemoteAttemptLog
 from foxflow.cluster.worker.checkout import Checkout
 from foxflow.cluster.worker.context import WorkerContext
@@ -62,7 +62,7 @@ class WorkerAttempt:
             worker.say(f"{subject} started")
             async with background_tasks(self._reporter.serve(), self.log.stop_agents_after_push()):
                 ended = self._sendable(await self._with_code(await self._outcome()))
-                await self._reporter.deliver(*self._kept(), ended)
+                await self._reporter.deliver(*self._kept(), *self._reached(ended), ended)
             is_reported = True
             worker.say(f"{subject} {_summary(ended, time.monotonic() - began)}")
         except FoxflowError as error:
@@ -99,6 +99,11 @@ class WorkerAttempt:
         except FoxflowError as too_large:
             return replace(ended, value=None, secrets=[], error=error | {"details": {}} if error else too_large.failure)
         return ended
+
+    def _reached(self, ended: Ended) -> Iterator[Reached]:
+        for reached in self.log.reached() if ended.error else ():
+            if len(encode_message(reached)) <= self.job.config.cluster.payload_size:  # or the next one starts afresh
+                yield reached
 
     def _kept(self) -> Iterator[KeptFile]:
         for file, path_of in KEPT_FILES.items():

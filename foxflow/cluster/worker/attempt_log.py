@@ -1,14 +1,26 @@
 """An attempt's log on a worker. It keeps nothing through a crash, since the attempt is then lost."""
 
 import asyncio
+from collections.abc import Iterator
 
 from foxflow.cluster.channel import Channel
-from foxflow.cluster.messages import AnswerSignal, Asking, Job, Logged, Pushed, Spending, encode_message, ensure_fits
+from foxflow.cluster.messages import (
+    AnswerSignal,
+    Asking,
+    Job,
+    Logged,
+    Pushed,
+    Reached,
+    Refused,
+    Spending,
+    encode_message,
+    ensure_fits,
+)
 from foxflow.cluster.worker.reporter import Reporter
 from foxflow.executors.context import RunContext
 from foxflow.keeper import messages
 from foxflow.model.attempt import Checkpoint, Progress, PushReceipt
-from foxflow.model.errors import FoxflowError
+from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, encode, same
 from foxflow.model.waits import Answer, Question
@@ -17,11 +29,12 @@ from foxflow.model.waits import Answer, Question
 class RemoteAttemptLog:
     """The `AttemptLog` of a worker, which sends everything on to the daemon."""
 
-    checkpoint = None
-
     def __init__(self, job: Job, run_context: RunContext, reporter: Reporter, channel: Channel) -> None:
         self.cursor: Json = None
         self.session = job.session
+        self.checkpoint = job.checkpoint
+        self.orders = job.orders
+        self._reached: Checkpoint | None = None
         self.pushed: Pushed | None = None
         self._job = job
         self._run_context = run_context
@@ -55,7 +68,16 @@ class RemoteAttemptLog:
         return self.pushed is not None
 
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
-        """Keep nothing: the next attempt may go to a worker that has neither the session nor the files."""
+        """Keep it for the attempt's end. If this worker is lost, so are the files that it goes with."""
+        self._reached = checkpoint
+
+    def reached(self) -> Iterator[Reached]:
+        """Yield the latest checkpoint, if there is one, with the push that the daemon has not been sent."""
+        if self._reached:
+            yield Reached(self._reached._replace(result=self.pushed.value) if self.pushed else self._reached)
+
+    def report_refusal(self, error: Failure) -> None:
+        self._reporter.add(Refused(self._run_context.mask.failure(error)))
 
     def spend(self, turn: int, agent: str, model: str | None, usage: Usage) -> None:
         self._spent_usd[turn] = usage.usd

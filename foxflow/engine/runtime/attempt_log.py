@@ -8,9 +8,10 @@ from foxflow.engine.push import take_push
 from foxflow.engine.scheduler import budgets
 from foxflow.engine.scheduler.state import Attempt
 from foxflow.model.attempt import Checkpoint, Cursor, Progress, PushReceipt, Session
-from foxflow.model.errors import FoxflowError
+from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.events import (
     AttemptCheckpointed,
+    AttemptRefused,
     AttemptSpent,
     AttemptTurned,
     Event,
@@ -20,6 +21,7 @@ from foxflow.model.events import (
 )
 from foxflow.model.language import Language, Snippet, dotted
 from foxflow.model.usage import Usage
+from foxflow.model.usage_limit import AgentOrders, refusal_in
 from foxflow.model.values import Json
 from foxflow.model.waits import Answer, Question
 from foxflow.transforms.evaluator import Evaluator
@@ -52,6 +54,10 @@ class JournalAttemptLog:
         return self.attempt.pushed_at is not None
 
     @property
+    def orders(self) -> AgentOrders:
+        return self.attempt.orders
+
+    @property
     def remaining_usd(self) -> float | None:
         return budgets.remaining_usd(self.attempt.instance)
 
@@ -74,6 +80,10 @@ class JournalAttemptLog:
         known = self.attempt.spent.get(turn, Usage())
         if usage != known and usage.tokens >= known.tokens:  # after a crash, a turn is read again from its start
             self.record(AttemptSpent(self.attempt.place, self.attempt.id, turn, agent, model, usage))
+
+    def report_refusal(self, error: Failure) -> None:
+        if (refusal := refusal_in(error)) and refusal.agent not in self.attempt.refused:
+            self.record(AttemptRefused(self.attempt.place, self.attempt.id, error))
 
     async def check_result(self, value: Json) -> None:
         await check_as_list(self.attempt.instance, value, self.evaluator)

@@ -17,6 +17,7 @@ from foxflow.engine.runtime.run_secrets import KnownSecrets, learn_node_secrets
 from foxflow.engine.runtime.runner import Runner
 from foxflow.engine.runtime.worktrees import WorktreeRunner
 from foxflow.engine.scheduler.state import Run
+from foxflow.engine.scheduler.usage_limits import UsageLimits
 from foxflow.engine.store.database import DamagedError, Database
 from foxflow.engine.store.ended_runs import EndedRuns
 from foxflow.engine.store.journal import Journal, LargeValues
@@ -74,6 +75,8 @@ class OpenRuns:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._merge_queues = MergeQueues()
         self._starting: dict[str, Plan] = {}
+        self._usage_limits = UsageLimits()
+        self._usage_limits.on_change = partial(asyncio.get_running_loop().call_soon, self._reconsider)
 
     def of_flow(self, flow_id: str) -> list[Runner]:
         runners = self.runners.values()
@@ -175,6 +178,7 @@ class OpenRuns:
     async def recover(self, held: Mapping[str, list[str]]) -> None:
         """Pick up the open runs. `held` has the attempts that the keeper holds, by group."""
         folded = await self._fold_open_runs()
+        self._usage_limits.follow(run for run, _ in folded)
         await self._discard_leftovers(held, {run.id: run for run, _ in folded})
         for run, _ in folded:
             if run.id not in held:
@@ -242,6 +246,10 @@ class OpenRuns:
         for attempt in set(os.listdir(scratch)) - live:
             remove_scratch(self._workspace, AttemptId(attempt))
 
+    def _reconsider(self) -> None:
+        for runner in list(self.runners.values()):
+            runner.reconsider()
+
     def _adopt(self, runner: Runner, *events: Event) -> None:
         if runner.run.keeper != self.keeper.instance and runner.run.ended_at is None:
             events += (RunAdopted(self.keeper.instance),)
@@ -260,7 +268,9 @@ class OpenRuns:
         run.mask.add(held.get("secrets", ()))
         resolver, dispatcher = self.resolver(run, context), self._cluster.dispatcher(context)
         worktrees = self.worktree_runner(run, context, resolver)
-        runner = self.runners[run.id] = Runner(run, values, context, self._database, resolver, worktrees, dispatcher)
+        runner = self.runners[run.id] = Runner(
+            run, values, context, self._database, resolver, worktrees, dispatcher, self._usage_limits
+        )
         runner.on_finished = partial(self._remove, runner)
         self._tasks[run.id] = self._group.create_task(runner.serve())
         return runner
@@ -268,6 +278,7 @@ class OpenRuns:
     def _remove(self, runner: Runner) -> None:
         del self.runners[runner.run.id], self._tasks[runner.run.id]
         self.keeper.drop(runner.run.id)
+        self._usage_limits.forget(runner.run)
         if not runner.bug:
             self._ended.add(runner.run, runner.values)
         self.on_finished()

@@ -29,6 +29,7 @@ from foxflow.engine.scheduler.commands import (
 )
 from foxflow.engine.scheduler.core import Decision, Scheduler, SchedulerError
 from foxflow.engine.scheduler.state import Attempt, HookRun, Run
+from foxflow.engine.scheduler.usage_limits import UsageLimits
 from foxflow.engine.store.database import Database
 from foxflow.engine.store.journal import Journal, JournalWriter, LargeValues
 from foxflow.executors.context import RunContext
@@ -58,6 +59,7 @@ class Runner:
         resolver: ResultResolver,
         worktrees: WorktreeRunner,
         dispatcher: Dispatcher,
+        limits: UsageLimits,
     ) -> None:
         self.run = run
         self.values = values
@@ -70,7 +72,7 @@ class Runner:
         """The unexpected error that is failing the run."""
         self._database = database
         self._journal = JournalWriter(database, run, values)
-        self._scheduler = Scheduler(run, partial(redact_event, run_context.mask))
+        self._scheduler = Scheduler(run, partial(redact_event, run_context.mask), limits)
         self._executor = CommandExecutor(run_context, self._attempt_log, resolver, worktrees, dispatcher)
         self._group: asyncio.TaskGroup | None = None
         self._outstanding: dict[Command, asyncio.Task[None] | None] = {}
@@ -87,6 +89,7 @@ class Runner:
                 try:
                     for command in self._outstanding:
                         self._start(command)
+                    self.reconsider()
                     await self._is_over.wait()
                 finally:
                     self.suspend()
@@ -100,6 +103,11 @@ class Runner:
         self._decide(partial(self._scheduler.record, events))
         if self.bug:
             raise FoxflowError.of(self.bug)
+
+    def reconsider(self) -> None:
+        """Start what usage limits held back, now that another run has changed them."""
+        if self._group and self.run.held:
+            self._decide(partial(self._scheduler.record, ()))
 
     async def committed_beyond(self, seq: int) -> None:
         """Wait until an event after `seq` is on disk, or the run has finished."""

@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from foxflow.engine.scheduler import budgets, interruptions, questions, working_time, worktrees
+from foxflow.engine.scheduler import budgets, interruptions, postponements, questions, working_time, worktrees
 from foxflow.engine.scheduler.commands import (
     NOTHING,
     CollectOutput,
@@ -171,6 +171,8 @@ def _failed(attempt: Attempt, outcome: Err) -> Event:
         return NodeCanceled(instance.place, error, notes)
     if interruptions.is_repeated(attempt, error):
         return NodeRetrying(instance.place, error, 0, is_free=True, notes=notes, continues=True)
+    if postponements.is_postponed(attempt, error):
+        return NodeRetrying(instance.place, error, 0, notes=notes, continues=True, postponed=True)
     if _has_resolution_left(instance) and is_resolvable(error):
         return NodeRetrying(instance.place, error, 0, notes=notes, resolves=True)
     if (delay := _retry_delay(attempt, error)) is not None:

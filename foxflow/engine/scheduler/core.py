@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, assert_never
 
-from foxflow.engine.scheduler import attempts, budgets, hooks, instances, lookups, scopes, worktrees
+from foxflow.engine.scheduler import attempts, budgets, hooks, instances, lookups, postponements, scopes, worktrees
 from foxflow.engine.scheduler.commands import NOTHING, BaseCommand, Command, Next, Ready, Record, Want
 from foxflow.engine.scheduler.fold import apply
 from foxflow.engine.scheduler.state import Attempt, HookRun, Instance, Phase, Run, Scope, Subject
-from foxflow.model.events import Entry, Event
+from foxflow.engine.scheduler.usage_limits import UsageLimits
+from foxflow.model.events import Entry, Event, NodeHeld
 from foxflow.model.outcome import Outcome
 from foxflow.model.traits import Lane
 
@@ -39,10 +40,18 @@ class SchedulerError(Exception):
 
 
 class Scheduler:
-    """Decides what one run does next. `redact` sees each event before it is recorded."""
+    """Decides what one run does next. `redact` sees each event before it is recorded.
 
-    def __init__(self, run: Run, redact: Callable[[Event], Event] = lambda event: event) -> None:
+    `limits` is shared by a workspace's runs. When it changes, `record` has to be called for each of the others.
+    """
+
+    def __init__(
+        self, run: Run, redact: Callable[[Event], Event] = lambda event: event, limits: UsageLimits | None = None
+    ) -> None:
         self.run = run
+        self._limits = limits or UsageLimits()
+        self._limits.follow([run])
+        self._held = _HeldInstances(self._limits)
         self._redact = redact
         self._outstanding: dict[Subject, tuple[Command, ...]] = {}
         self._queues: defaultdict[Lane, _ReadyQueue] = defaultdict(_ReadyQueue)
@@ -77,6 +86,8 @@ class Scheduler:
             entry = Entry(self.run.seq + 1, now, self._redact(event))
             apply(self.run, entry)
             decision.entries.append(entry)
+            if self.run.agent_reports:
+                self._limits.follow([self.run])
 
     def _advance(self, subject: Subject, now: float, decision: Decision) -> None:
         if (answer := _ask_rule(subject, now)) is NOTHING and subject not in self._outstanding:
@@ -89,6 +100,8 @@ class Scheduler:
                 self.run.touch(subject)
             case Ready():
                 assert isinstance(subject, Instance)
+                if subject.work.awaited and (held := self._limits.hold(subject, now)):
+                    self._show_hold(held, subject, now, decision)
                 self._queues[subject.lane].add(subject)
                 self._want(subject, (), decision)
             case _:
@@ -113,6 +126,8 @@ class Scheduler:
         """Start one attempt, if any may. This comes last, so that nothing starts that was about to be canceled."""
         if self.run.state != "running" or self.run.awaits_before_run:
             return False
+        for instance in self._held.release(now):
+            self._queues[instance.lane].add(instance)
         for lane, queue in self._queues.items():
             while queue and self.run.busy[lane] < self._slots[lane]:
                 instance = queue.take()
@@ -120,13 +135,28 @@ class Scheduler:
                     continue
                 if instance.lane != lane or lookups.is_due(instance):  # another has made the checkout that it needed
                     self.run.touch(instance)
-                elif pause := budgets.pause_if_spent(self.run):
-                    queue.add(instance)
-                    self._record([pause], now, decision)
                 else:
-                    self._record([instances.start(instance)], now, decision)
-                return True
+                    self._start_or_hold(instance, now, decision)
+                if self.run.touched:
+                    return True
         return False
+
+    def _start_or_hold(self, instance: Instance, now: float, decision: Decision) -> None:
+        """Start an instance that has a slot, unless a usage limit holds it back or the run has to pause."""
+        held = None if lookups.is_pending(instance) else self._limits.hold(instance, now)
+        if held:
+            self._show_hold(held, instance, now, decision)
+        if pause := budgets.pause_if_spent(self.run) or (held and self._limits.pause(self.run, held)):
+            self._queues[instance.lane].add(instance)
+            self._record([pause], now, decision)
+        elif held:
+            self._held.add(instance, held.until)
+        else:
+            self._record([instances.start(instance, self._limits, now)], now, decision)
+
+    def _show_hold(self, held: NodeHeld, instance: Instance, now: float, decision: Decision) -> None:
+        if postponements.hold_on(instance) != (held.reason, held.until):
+            self._record([held], now, decision)
 
 
 def _ask_rule(subject: Subject, now: float) -> Next:
@@ -138,11 +168,32 @@ def _ask_rule(subject: Subject, now: float) -> Next:
         case Scope():
             return scopes.advance_scope(subject)
         case Run():
-            return scopes.advance_run(subject)
+            return postponements.with_wake_up(scopes.advance_run(subject), subject, now)
         case HookRun():
             return hooks.advance(subject)
         case _:
             assert_never(subject)
+
+
+class _HeldInstances:
+    """The instances that are kept out of the ready queues until a usage limit ends or changes."""
+
+    def __init__(self, limits: UsageLimits) -> None:
+        self._limits = limits
+        self._version = limits.version
+        self._instances: dict[Instance, None] = {}
+        self._until = math.inf
+
+    def add(self, instance: Instance, until: float) -> None:
+        self._instances[instance], self._until = None, min(self._until, until)
+
+    def release(self, now: float) -> Iterable[Instance]:
+        """Return them all, if any may be able to start by now."""
+        if self._version == self._limits.version and now < self._until:
+            return ()
+        released, self._instances = self._instances, {}
+        self._version, self._until = self._limits.version, math.inf
+        return released
 
 
 class _ReadyQueue:

@@ -14,6 +14,7 @@ from foxflow.engine.scheduler import (
     interruptions,
     listening,
     lookups,
+    postponements,
     questions,
     sessions,
     tree,
@@ -42,6 +43,7 @@ def fold(run_id: str, plan: Plan, entries: Iterable[Entry]) -> Run:
 def apply(run: Run, entry: Entry) -> None:
     """Change the state by one event, and touch the subjects that it concerns."""
     run.seq, at, event = entry
+    run.changed_at, previous_at = at, run.changed_at
     if isinstance(event, events.OfInstance):
         instance = run.instances[event.place.address]
         _apply_to_instance(instance, event, at)
@@ -49,17 +51,16 @@ def apply(run: Run, entry: Entry) -> None:
     elif isinstance(event, events.OfAttempt):
         _apply_to_attempt(run.attempts[event.attempt_id], event, at)
     else:
-        _apply_to_run(run, event, at)
+        _apply_to_run(run, event, at, previous_at)
         run.touch(run)
-    run.changed_at = at
-    if run.state == "paused" or run.at_rest_since is not None:
+    if run.state == "paused" or run.held or run.at_rest_since is not None:
         working_time.follow_pause(run, at)
     if run.plan.hooks:
         hooks.begin_due(run, entry)
     workspace_writes.follow(run, at)
 
 
-def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, one case for each event
+def _apply_to_run(run: Run, event: RunEvent, at: float, previous_at: float) -> None:  # noqa: C901, one case for each event
     match event:
         case events.RunStarted():
             run.started_at, run.budget = at, run.plan.budget
@@ -71,12 +72,13 @@ def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, 
             run.state, run.pause_reason, run.env_lost = "paused", event.reason, True
             _lose_local_attempts(run, event.lost)
             files.lose_track(run)
-            working_time.add_break(run, run.changed_at, at)  # nothing tells how much later the machine went off
+            working_time.add_break(run, previous_at, at)  # nothing tells how much later the machine went off
         case events.RunBlocking():
             run.is_blocking, run.pause_reason = True, event.error["message"]
         case events.RunSuspended():
             working_time.add_break(run, event.since, at)
         case events.RunResumed():
+            postponements.take_resume(run, at)
             run.state, run.pause_reason, run.env_lost, run.is_blocking = "running", None, False, False
             run.budget, run.activity = event.budget or run.budget, run.activity + 1
         case events.RunAdopted():
@@ -103,7 +105,9 @@ def _apply_to_run(run: Run, event: RunEvent, at: float) -> None:  # noqa: C901, 
 def _apply_to_instance(instance: Instance, event: InstanceEvent, at: float) -> None:  # noqa: C901, as above
     match event:
         case events.NodeStarted():
-            _start(instance, at)
+            _start(instance, event, at)
+        case events.NodeHeld():
+            postponements.take_hold(instance, event)
         case events.NodeCompleted():
             instance.result = event.value
             _take_result(instance, event)
@@ -141,6 +145,7 @@ def _apply_to_instance(instance: Instance, event: InstanceEvent, at: float) -> N
             tree.stop_instance(instance, event.error)
         case events.WorktreeOpening():
             instance.move_to(Phase.OPENING)
+            postponements.release(instance)
             instance.state, instance.started_at = NodeState.RUNNING, instance.started_at or at
             (attempt := _begin_attempt(instance, "process", at)).task = "open"
             files.begin_opening(attempt, event.of)
@@ -170,9 +175,12 @@ def _apply_to_attempt(attempt: Attempt, event: AttemptEvent, at: float) -> None:
             attempt.cursor, attempt.heard_at = event.cursor, at
             attempt.latest_line = event.value["text"].rstrip().rpartition("\n")[2][:_LONGEST_LINE]
             instance.work.headless = event.value.get("headless", instance.work.headless)
+            postponements.follow_progress(attempt, event.value, at)
         case events.NodeWaiting():
             attempt.wait, instance.state = event.wait, NodeState.WAITING
             instance.work.obstacle = instance.work.checkpoint = None
+            postponements.note_served(attempt, at)
+            postponements.end(attempt, at)
             if event.notes.session:
                 sessions.save(instance, attempt.session_slot, event.notes.session)
             _free_slot(attempt)
@@ -196,6 +204,10 @@ def _apply_to_attempt(attempt: Attempt, event: AttemptEvent, at: float) -> None:
             instance.scope.run.touch(attempt)
         case events.AttemptSpent():
             budgets.charge(attempt, event)
+            if event.usage.output_tokens:
+                postponements.note_served(attempt, at)
+        case events.AttemptRefused():
+            postponements.take_refusal(attempt, event, at)
         case events.AttemptTurned():
             attempt.turns[event.turns], attempt.pushed_at = event.pushed, None
             instance.scope.run.touch(attempt)
@@ -221,6 +233,7 @@ def _lose_local_attempts(run: Run, error: Failure) -> None:
 def _abandon_work(run: Run, error: Failure | None, at: float) -> None:
     """Cancel what was under way in a run that a bug has ended. A run that ends by the rules has nothing of the kind."""
     run.attempts.clear()
+    run.held.clear()
     for instance in run.instances.values():
         instance.work.attempt = None
         if not instance.ended:
@@ -228,11 +241,11 @@ def _abandon_work(run: Run, error: Failure | None, at: float) -> None:
             instance.state, instance.error, instance.ended_at = NodeState.CANCELED, error, at
 
 
-def _start(instance: Instance, at: float) -> None:
+def _start(instance: Instance, event: events.NodeStarted, at: float) -> None:
     instance.move_to(Phase.WORKING if instance.layer is Layer.WORK else Phase.REPEATING)
     instance.state, instance.started_at = NodeState.RUNNING, instance.started_at or at
     work = instance.work
-    work.not_before = None
+    work.not_before = work.retried_for = None
     files.begin(instance)
     if instance.layer is Layer.WORK:
         tree.forget_children(instance)
@@ -240,6 +253,7 @@ def _start(instance: Instance, at: float) -> None:
         attempt = _begin_attempt(instance, instance.step.traits.lane, at)
         work.attempt_id, work.worker = attempt.id, None
         sessions.assign(attempt)
+        postponements.begin(attempt, event)
         if workspace_writes.works_in_workspace(instance):
             instance.scope.run.workspace_attempts.add(attempt.id)
         if instance.step.subflow is None:
@@ -250,6 +264,7 @@ def _apply_push(instance: Instance, push: Push) -> None:
     instance.work.push = push
     if attempt := instance.work.attempt:
         attempt.pushed_at = push.at
+        postponements.note_served(attempt, push.at)
         instance.scope.run.touch(attempt)
 
 
@@ -257,14 +272,15 @@ def _retry(instance: Instance, event: events.NodeRetrying, at: float) -> None:
     work = instance.work
     assert work.attempt
     instance.move_to(Phase.QUEUED)
+    postponements.take_retry(work.attempt, event)
     work.checkpoint, work.push = (
         (interruptions.checkpoint(work.attempt), work.push) if event.continues else (None, None)
     )
-    work.free_retries += event.is_free or event.resolves
+    work.free_retries += event.is_free or event.resolves or event.postponed
     if event.resolves:
         work.obstacle, work.resolutions = event.error, work.resolutions + 1
     work.lost_keepers += event.is_free and not work.attempt.is_free
-    work.not_before = at + event.delay
+    work.not_before, work.retried_for = at + event.delay, event.error
     _end_attempt(work.attempt, event.notes)
 
 
@@ -275,6 +291,8 @@ def _take_result(instance: Instance, result: events.NodeResult) -> None:
         files.take_reused(instance, result.reused)
     if (attempt := instance.work.attempt) and not isinstance(result, events.NodeCompleted):
         instance.work.checkpoint = interruptions.checkpoint(attempt)
+    elif attempt:
+        postponements.note_served(attempt, instance.scope.run.changed_at)
     if instance.work.attempt and not (isinstance(result, events.NodeCompleted) and result.lingers):
         _end_attempt(instance.work.attempt, result.notes)
 
@@ -282,6 +300,7 @@ def _take_result(instance: Instance, result: events.NodeResult) -> None:
 def _end(instance: Instance, state: NodeState, at: float) -> None:
     instance.move_to(Phase.ENDED)
     instance.state, instance.ended_at = state, at
+    postponements.release(instance)
     files.end(instance)
     if instance.parent:
         tree.member_ended(instance.parent, instance)
@@ -307,6 +326,7 @@ def _end_attempt(attempt: Attempt, notes: AttemptNotes = NO_NOTES) -> None:
     _free_slot(attempt)
     run.touch(instance)
     files.end_attempt(attempt)
+    postponements.end(attempt, run.changed_at)
     if notes.position is not None:
         listening.mark_taken(attempt, notes.position)
     if notes.session:

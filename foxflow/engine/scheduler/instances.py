@@ -17,6 +17,7 @@ from foxflow.engine.scheduler.commands import (
 )
 from foxflow.engine.scheduler.failures import cancel_all
 from foxflow.engine.scheduler.state import Instance, Layer, Phase
+from foxflow.engine.scheduler.usage_limits import UsageLimits
 from foxflow.model.events import (
     Event,
     NodeCanceled,
@@ -56,14 +57,14 @@ def advance(instance: Instance, now: float) -> Next:
             assert_never(instance.phase)
 
 
-def start(instance: Instance) -> Event:
+def start(instance: Instance, limits: UsageLimits, now: float) -> Event:
     """Return the event that starts an instance which has been given a slot."""
     if instance.lacks_worktree:
         return WorktreeOpening(instance.place)
     if missing := instance.missing_checkout:
         return WorktreeOpening(instance.place, of=missing.owner.address)
     number = instance.work.tries + 1 if instance.layer is Layer.WORK else None
-    return NodeStarted(Place(instance.address, instance.step.id, number))
+    return NodeStarted(Place(instance.address, instance.step.id, number), *limits.orders(instance, now))
 
 
 def _before_work(instance: Instance, now: float) -> Next:

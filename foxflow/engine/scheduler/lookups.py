@@ -10,11 +10,16 @@ from foxflow.model.waits import Answer
 
 def is_due(instance: Instance) -> bool:
     """Say whether to look now, once it has its worktree. Only `--set` can stand for all of a node's items or rounds."""
-    reuse = instance.scope.run.plan.reuse
-    wanted = (reuse.has_sources or instance.step.policy.cache) if instance.layer is Layer.WORK else reuse.given
-    if not wanted or instance.reuse.looked_up or instance.stop_reason or instance.lacks_worktree:
+    if not is_pending(instance) or instance.stop_reason or instance.lacks_worktree:
         return False
     return not instance.missing_checkout and not awaits_checkout(instance)
+
+
+def is_pending(instance: Instance) -> bool:
+    """Say whether an instance's result may yet be found elsewhere."""
+    reuse = instance.scope.run.plan.reuse
+    wanted = (reuse.has_sources or instance.step.policy.cache) if instance.layer is Layer.WORK else reuse.given
+    return bool(wanted) and not instance.reuse.looked_up
 
 
 def awaits_checkout(instance: Instance) -> bool:

@@ -18,6 +18,7 @@ from foxflow.model.outcome import Verdict
 from foxflow.model.secrets import Mask
 from foxflow.model.traits import Lane
 from foxflow.model.usage import Usage
+from foxflow.model.usage_limit import NO_ORDERS, AgentOrders, Refusal
 from foxflow.model.values import Json
 from foxflow.model.waits import Answer, Question, Wait, WaitForAnswer
 from foxflow.model.worktree import FileChange, Files, Worktree, WorktreeCommit
@@ -111,6 +112,26 @@ class NotedFiles(NamedTuple):
     is_writing: bool
 
 
+class Hold(NamedTuple):
+    """Why an instance waits before its next attempt, and until when."""
+
+    reason: str
+    until: float
+
+
+class AgentReport(NamedTuple):
+    """What a run has learnt of an agent's usage limit, or has done about it."""
+
+    at: float
+    kind: Literal["refused", "trying", "served", "left", "resumed"]
+    """An attempt was refused, began a trial, was served in it or left it undecided; or a person resumed the run."""
+    agent: str
+    attempt_id: AttemptId | None = None
+    started_at: float = 0.0
+    """When that attempt began."""
+    refusal: Refusal | None = None
+
+
 class SpendingKey(NamedTuple):
     """What a run's spending is broken down by."""
 
@@ -135,7 +156,7 @@ class Run:
     breaks: list[Interval] = field(default_factory=list)
     """The times in which no work could happen, which count against no `timeout`."""
     at_rest_since: float | None = None
-    """The start of the break that it is in: it is paused, with nothing running."""
+    """The start of the break that it is in: it is paused or waits for a usage limit, with nothing running."""
     keeper: str | None = None
     """The instance id of the keeper that new attempts start under."""
     stop_reason: Failure | None = None
@@ -150,6 +171,12 @@ class Run:
     saved: Usage = field(default_factory=Usage)
     """What its reused results once cost."""
     budget: Budget | None = None
+    held: dict[Instance, tuple[str, ...]] = field(default_factory=dict)
+    """The instances that usage limits hold back, with the agents that each waits for."""
+    holds: dict[tuple[str, ...], Hold] = field(default_factory=dict)
+    """By those agents."""
+    agent_reports: list[AgentReport] = field(default_factory=list)
+    """Those that the workspace's `UsageLimits` has yet to take."""
     has_processes: bool = False
     mask: Mask = field(init=False)
     """For views: the secrets that its values may hold. No rule reads it."""
@@ -261,9 +288,19 @@ class WorkState:
     """The id of its latest attempt at its own work, ended or not."""
     tries: int = 0
     free_retries: int = 0
-    """How many of its tries were lost with the machine or the keeper, and do not count against `retry`."""
+    """How many of its tries do not count against `retry`, such as those lost with the machine or the keeper."""
     lost_keepers: int = 0
     """How many of those were lost with the keeper alone."""
+    postponements: int = 0
+    """How many met a usage limit or the run's budget. Users do not see these as attempts."""
+    overloads: int = 0
+    """How many in a row met a provider that was overloaded."""
+    awaited: tuple[str, ...] = ()
+    """The agents whose limits it has waited for."""
+    conversations: dict[str, Checkpoint] | None = None
+    """While it waits for them: how far it has come with each."""
+    retried_for: Failure | None = None
+    """The error of the attempt before, while it waits for the next."""
     checkpoint: Checkpoint | None = None
     """Where an attempt that was cut short had got to, for the one that follows it, in this run or in a retry."""
     obstacle: Failure | None = None
@@ -580,6 +617,14 @@ class Attempt:
     spent: dict[int, Usage] = field(default_factory=dict)
     pushed_at: float | None = None
     """When the agent that is running now made its push."""
+
+    orders: AgentOrders = NO_ORDERS
+    trials: Sequence[str] = ()
+    """The agents of which it is to find out whether their limits are over."""
+    agent: str | None = None
+    """The agent that it has started last."""
+    refused: tuple[str, ...] = ()
+    """The agents that their providers have refused in it."""
 
     sent: bool = False
     """Temporal has it, so it goes on whatever becomes of this machine."""

@@ -1,6 +1,6 @@
 """The time that counts against a `timeout`: that in which work could happen.
 
-A run's breaks do not count: a pause with nothing running, and a machine that is asleep, frozen or off.
+A run's breaks do not count: a pause or a usage limit with nothing running, and a machine that is asleep, frozen or off.
 """
 
 from collections.abc import Iterable
@@ -25,8 +25,8 @@ def add_break(run: Run, since: float, until: float) -> None:
 
 
 def follow_pause(run: Run, at: float) -> None:
-    """Begin a break once a paused run has nothing running or has lost its environment, and end it when that changes."""
-    is_at_rest = run.env_lost or (run.state == "paused" and not _is_working(run))
+    """Begin a break once a run that is paused or held has nothing running, or has lost its environment; or end it."""
+    is_at_rest = run.env_lost or ((run.state == "paused" or bool(run.held)) and not _is_working(run))
     if is_at_rest and run.at_rest_since is None:
         run.at_rest_since = at
         _touch_deadlines(run)

@@ -6,6 +6,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+from foxflow.executors.agents import fallback
 from foxflow.executors.agents.controls import controls_set_in
 from foxflow.executors.agents.conversation import Conversation
 from foxflow.executors.agents.models import choose_model
@@ -45,7 +46,8 @@ async def run_agent(agent: Agent, context: AttemptContext) -> Json:
     }
     conversation, result = await _first_result(agent, role, processes, prompt)
     if agent.verify:
-        result = await _verify(agent.verify, result, conversation, agent, processes)
+        with fallback.reporting_refusal(context.log):
+            result = await _verify(agent.verify, result, conversation, agent, processes)
     await stop_attempt(context.run, context.attempt_id)
     return result
 
@@ -65,31 +67,30 @@ def _prepare_prompt(agent: Agent, role: Role | None, processes: Processes) -> tu
 async def _first_result(
     agent: Agent, role: Role | None, processes: Processes, prompt: str
 ) -> tuple[Conversation, Json]:
-    """Try each agent in order, and return the first result with its conversation.
-
-    After a lost attempt, those that had failed in it are not tried again.
-    """
-    context, failures = processes.context, list[tuple[str, FoxflowError]]()
-    clis, checkpoint = _clis(agent, role, context), context.log.checkpoint
-    interrupted = checkpoint.session.agent if checkpoint and checkpoint.session else None
-    first = next((index for index, cli in enumerate(clis) if cli.name == interrupted), 0)
-    for index, cli in enumerate(clis[first:], first):
-        model = choose_model(cli, agent.model, role, context.run.config, is_first=not index)
+    """Try each agent in order, and return the first result with its conversation."""
+    context, failures = processes.context, list[tuple[Cli, FoxflowError]]()
+    clis = _clis(agent, role, context)
+    for cli, checkpoint in fallback.candidates(clis, context.log):
+        if cli.name in context.log.orders.skipped and not (checkpoint and checkpoint.awaits_verify):
+            failures.append((cli, fallback.limited_error(cli)))
+            continue
+        model = choose_model(cli, agent.model, role, context.run.config, is_first=cli is clis[0])
         conversation = Conversation(TurnRunner(cli, model, _held_to(role, agent), processes, role), processes)
-        await conversation.restore(None if failures else checkpoint)
+        await conversation.restore(checkpoint)
         if failures:
-            name, cause = failures[-1]
-            conversation.add_notice(f"{cli.name} takes over from {name} ({cause.message})")
+            failed, cause = failures[-1]
+            conversation.add_notice(f"{cli.name} takes over from {failed.name} ({cause.message})")
         try:
-            if checkpoint and not failures:
-                return conversation, await _go_on(checkpoint, conversation, prompt, agent, processes)
-            return conversation, await _ask_for_result(conversation, prompt, agent, context)
+            with fallback.reporting_refusal(context.log):
+                if checkpoint:
+                    return conversation, await _go_on(checkpoint, conversation, prompt, agent, processes)
+                return conversation, await _ask_for_result(conversation, prompt, agent, context)
         except FoxflowError as error:
-            if error.code not in ("EAGENT", "EEXEC") or conversation.fixes:  # a failed fix is not passed on
+            if error.code not in ("EAGENT", "EEXEC"):
                 raise
-            failures.append((cli.name, error))
+            failures.append((cli, error))
         await processes.dismiss_latest()
-    raise failures[0][1] if len(failures) == 1 else _all_failed(failures)
+    raise fallback.all_failed(failures, clis)
 
 
 async def _go_on(
@@ -110,17 +111,6 @@ async def _go_on(
     if checkpoint.fixes:  # the prompt is in the transcript by then
         return await _ask_for_result(conversation, message, agent, context, previous=checkpoint.result)
     return await _ask_for_result(conversation, prompt, agent, context, if_resumed=message)
-
-
-def _all_failed(failures: list[tuple[str, FoxflowError]]) -> FoxflowError:
-    """Combine every agent's failure into one error.
-
-    The details are those of the last agent that could start, so that a retry heeds its usage limit.
-    """
-    details = next((error.details for _, error in reversed(failures) if error.code == "EAGENT"), {})
-    causes = "".join(f"\n{number}. {error.message}" for number, (_, error) in enumerate(failures, 1))
-    names = ", ".join(name for name, _ in failures)
-    return FoxflowError("EAGENT", f"none of {names} gave a result:{causes}", details)
 
 
 def _held_to(role: Role | None, agent: Agent) -> Agent:

@@ -38,7 +38,7 @@ class World:
 
 
 class Driver:
-    def __init__(self, plan, world, inputs):
+    def __init__(self, plan, world, inputs, limits=None):
         self.plan, self.world = plan, world
         self.now = 1.0
         self.journal = []
@@ -47,7 +47,7 @@ class Driver:
         self.executed = set()
         """The id of each attempt and hook that was started."""
         self.paused = self.stopped = False
-        self.scheduler = Scheduler(Run("run", plan))
+        self.scheduler = Scheduler(Run("run", plan), limits=limits)
         self.record(RunStarted(inputs, "keeper"))
 
     @property
