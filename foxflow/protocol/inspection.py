@@ -92,6 +92,8 @@ class NodeRow(TypedDict):
     duration_ms: int | None
     error: Failure | None
     reason: str | None
+    resumes_at: NotRequired[str]
+    """When it goes on, if it waits for a usage limit or to retry. `reason` says which."""
     key: NotRequired[str]
     """An item's `for_each.key`, as it was given."""
     worktree: NotRequired[WorktreeInfo]

@@ -280,7 +280,7 @@ def _retry(instance: Instance, event: events.NodeRetrying, at: float) -> None:
     if event.resolves:
         work.obstacle, work.resolutions = event.error, work.resolutions + 1
     work.lost_keepers += event.is_free and not work.attempt.is_free
-    work.not_before, work.retried_for = at + event.delay, event.error
+    work.not_before, work.retried_for = at + event.delay, event.error if event.delay else None
     _end_attempt(work.attempt, event.notes)
 
 

@@ -300,7 +300,7 @@ class WorkState:
     conversations: dict[str, Checkpoint] | None = None
     """While it waits for them: how far it has come with each."""
     retried_for: Failure | None = None
-    """The error of the attempt before, while it waits for the next."""
+    """The error of the attempt before, while it waits out the delay of `retry`."""
     checkpoint: Checkpoint | None = None
     """Where an attempt that was cut short had got to, for the one that follows it, in this run or in a retry."""
     obstacle: Failure | None = None

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from foxflow.engine.scheduler.edges import verdict_of
-from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Repetition, Run
+from foxflow.engine.scheduler.postponements import hold_on
+from foxflow.engine.scheduler.state import Attempt, Hold, Instance, Layer, NodeState, Repetition, Run
 from foxflow.engine.views.undone import find_undone, undone_counts, undone_node
 from foxflow.model.budget import Budget
+from foxflow.model.envelope import timestamp
 from foxflow.model.flow import Definition, Edge, Flow, Node
 from foxflow.model.outcome import DEAD, Verdict
 from foxflow.model.usage import Usage
@@ -93,6 +95,8 @@ def node_row(instance: Instance, now: float, most_items: int = _MOST_ITEMS) -> N
     }
     if instance.key:
         row["key"] = mask.text(instance.key)
+    if row["state"] == "waiting" and (hold := _first_hold(instance)):
+        row["reason"], row["resumes_at"] = mask.text(hold.reason), timestamp(hold.until)
     if worktree := instance.worktree:
         path = worktree.path if worktree.has_checkout else None
         row["worktree"] = {"path": path, "branch": worktree.branch, "commit": worktree.commit}
@@ -183,6 +187,8 @@ def item_counts(fanout: Instance, items: Repetition) -> ItemCounts:
 
 def shown_state(instance: Instance) -> NodeState:
     """Return an instance's state, in which one that holds only waiting work is waiting itself."""
+    if _own_hold(instance):
+        return NodeState.WAITING
     if instance.state is not NodeState.RUNNING:
         return instance.state
     attempt = instance.work.attempt
@@ -196,6 +202,20 @@ def shown_state(instance: Instance) -> NodeState:
             return state
         waiting |= state is NodeState.WAITING
     return NodeState.WAITING if waiting else NodeState.RUNNING
+
+
+def _own_hold(instance: Instance) -> Hold | None:
+    """Return why an instance waits for its next attempt: a usage limit, or the delay of `retry`."""
+    error, not_before = instance.work.retried_for, instance.work.not_before
+    is_delayed = not instance.is_past_work and instance.scope.run.state == "running"
+    if (hold := hold_on(instance)) or not (error and not_before and is_delayed):
+        return hold
+    return Hold(f"it will retry after {error['code']} {error['message']}", not_before)
+
+
+def _first_hold(instance: Instance) -> Hold | None:
+    """Return the hold that ends first, of an instance and all that is inside it."""
+    return min(filter(None, map(_own_hold, instance.subtree())), key=lambda hold: hold.until, default=None)
 
 
 def _is_held_up(attempt: Attempt) -> bool:
@@ -216,4 +236,4 @@ def _sources(instance: Instance) -> Iterator[SourceName]:
 
 
 def _attempts(instance: Instance) -> int:
-    return instance.work.tries or sum(map(_attempts, instance.members))
+    return instance.work.tries - instance.work.postponements or sum(map(_attempts, instance.members))

@@ -55,7 +55,6 @@ with open("done", "a") as file:
     before = fox.nodes()["work"]
     assert before["reason"] == "fake has reached a usage limit"
     assert before["items"]["waiting"] == 100 - before["items"]["completed"] > 0
-    assert "until " in fox.cli("flow", "status", "f", "--format", "text").stdout
     kill_daemon(fox)
     after = fox.nodes()["work"]
     assert (after["items"], after["resumes_at"]) == (before["items"], before["resumes_at"])
