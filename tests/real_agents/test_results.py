@@ -68,6 +68,8 @@ def test_a_refused_key_is_named_without_waiting_for_the_retries(rig):
 @pytest.mark.long
 def test_a_usage_limit_is_never_a_success(rig):
     rig.model.script = Script(status=429)
+    with open(rig.fox.root / "foxflow.toml", "a") as file:
+        file.write("\n[limits]\nusage_wait = 0\n")
     error = rig.fox.run_fails("EAGENT", rig.flow(output_mode="session_summary"))
     assert error["details"]["reason"] == "usage_limit"
 
