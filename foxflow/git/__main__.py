@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable
 
-from foxflow.git import commits, landing, release, remotes, worktrees
+from foxflow.git import commits, release, remotes, resolving, worktrees
 from foxflow.model.errors import FoxflowError, as_failure
 
 _OPERATIONS: dict[str, Callable[..., object]] = {
@@ -12,8 +12,9 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "take_over": worktrees.take_over,
     "commit": commits.commit_worktree,
     "commit_and_release": release.commit_and_release,
-    "merge_target": landing.merge_target,
-    "mark_resolved": landing.mark_resolved,
+    "merge_target": resolving.merge_target,
+    "mark_resolved": resolving.mark_resolved,
+    "restore_dropped": resolving.restore_dropped,
     "discard": worktrees.discard_worktree,
     "push": remotes.push,
     "fetch": remotes.fetch,

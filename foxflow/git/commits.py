@@ -28,7 +28,7 @@ def commit_worktree(*, worktree: Worktree, base: str, message: str, run_id: str 
     top, branch, env = worktree["top"], worktree["branch"], os.environ
     given, log = Given(top, worktree["copied"], env), Reflog(top, branch, env)
     if log.current != branch or log.visits:
-        log = _leave_other_branches(top, log, run_id, env)
+        log = leave_other_branches(top, log, run_id, env)
     tree = stage(top, given, base, env)
     require_resolved(top, (entry.commit for entry in log.entries if _AFTER_CONFLICTS.match(entry.message)), env)
     require_nothing_stashed(top, log, tree, given, env)
@@ -76,7 +76,7 @@ def described(
     }
 
 
-def _leave_other_branches(top: str, log: Reflog, run_id: str | None, env: Mapping[str, str]) -> Reflog:
+def leave_other_branches(top: str, log: Reflog, run_id: str | None, env: Mapping[str, str]) -> Reflog:
     """Detach a worktree that is on another branch, and put back those that it has moved. Git keeps their commits."""
     if not (head := git(top, "rev-parse", "--revs-only", "HEAD", env=env)):
         raise FoxflowError("ESTATE", f"it left its branch for {log.current}, which has no commit")

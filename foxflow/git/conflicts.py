@@ -29,7 +29,7 @@ def require_finished(top: str, entries: list[Entry], env: Mapping[str, str]) -> 
         if entry.tag == "U" and entry.stage != "1":
             sides[entry.path].append(entry.object)
     unmerged = {entry.path for entry in entries if entry.tag in "Mm"}
-    files = sorted(unmerged.union(path for path, blobs in sides.items() if _has_new_markers(top, path, blobs, env)))
+    files = sorted(unmerged.union(path for path, blobs in sides.items() if has_new_markers(top, path, blobs, env)))
     directory = git_directory(top)
     for name, operation in _OPERATIONS.items():
         if os.path.exists(os.path.join(directory, name)):
@@ -45,7 +45,7 @@ def require_resolved(top: str, commits: Iterable[str], env: Mapping[str, str]) -
         path
         for commit in commits
         for path in git_paths(top, "diff-tree", "-r", "-c", "-z", "--name-only", "--no-commit-id", commit, env=env)
-        if _has_new_markers(top, path, [f"{commit}^1:{path}", f"{commit}^2:{path}"], env)
+        if has_new_markers(top, path, [f"{commit}^1:{path}", f"{commit}^2:{path}"], env)
     }
     if names := sorted(files):
         raise FoxflowError("ESTATE", f"a merge was committed with {_conflicts_in(names)}", {"files": names})
@@ -55,7 +55,7 @@ def _conflicts_in(files: list[str]) -> str:
     return f"conflicts in {', '.join(files)}"
 
 
-def _has_new_markers(top: str, path: str, sides: list[str], env: Mapping[str, str]) -> bool:
+def has_new_markers(top: str, path: str, sides: list[str], env: Mapping[str, str]) -> bool:
     """Say whether a file has more markers than the blobs from which it was merged. A test's fixture may have some."""
     file = Path(top, path)
     if file.is_symlink() or not file.is_file() or not (count := len(_MARKER.findall(os.fsdecode(file.read_bytes())))):

@@ -9,16 +9,21 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from foxflow.git.branches import find_branch
 from foxflow.git.checkpoints import REFS, differing_paths
 from foxflow.git.command import commit_of, git, git_paths, unattended_options
+from foxflow.git.commits import leave_other_branches
 from foxflow.git.disposal import locked
+from foxflow.git.reflog import LANDED, Reflog, read_reflog
 from foxflow.model.errors import FoxflowError
 from foxflow.model.landing import Landed, Strategy
+from foxflow.model.values import Json
+from foxflow.model.worktree import Worktree
 
-_PLAIN = ("-c", "rerere.enabled=false", "-c", "merge.verifySignatures=false", "-c", "rebase.updateRefs=false")
+PLAIN = ("-c", "rerere.enabled=false", "-c", "merge.verifySignatures=false", "-c", "rebase.updateRefs=false")
 
 
 class Work(NamedTuple):
@@ -57,6 +62,21 @@ class Target:
                     raise
         return commit_of(self._repository, f"refs/heads/{self._branch}", self._env)
 
+    def take_back(self, worktrees: Iterable[Worktree]) -> None:
+        """Take the branch from any of these that has switched to it, and undo what that has committed to it.
+
+        Such a worktree keeps its files, and the commits go to its own branch when its work is committed.
+        """
+        holder = self.checkout()
+        for latest in read_reflog(self._repository, f"refs/heads/{self._branch}", self._env)[-1:]:
+            for top, own in ((each["top"], each["branch"]) for each in worktrees if each["branch"] != self._branch):
+                with suppress(FileNotFoundError, FoxflowError):  # it is gone, or its own commit will report this
+                    is_older = os.path.getmtime(os.path.join(top, ".git")) < latest.time + 1
+                    if holder == os.path.realpath(top) or (is_older and not latest.message.startswith("foxflow: ")):
+                        log = Reflog(top, own, self._env)
+                        if any(visit.branch == self._branch for visit in log.elsewhere):
+                            leave_other_branches(top, log, None, self._env)
+
     def holds(self, commit: str, tip: str | None = None) -> bool:
         """Say whether a commit is in the branch's history."""
         try:
@@ -84,12 +104,15 @@ class Target:
         self._git("update-ref", "--stdin", stdin="".join(f"update {ref} {commit}\n" for ref, commit in refs.items()))
         if (branch := find_branch(self._repository, self._branch, self._env)) is None or branch.commit != tip:
             return False
+        if self._is_being_rebased():  # to abort that would put the branch back
+            raise FoxflowError("ESTATE", f"{self._branch!r} is being rebased, and was not moved", {"files": []})
         try:
             if branch.checkout and os.path.isdir(branch.checkout):
                 options = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet")
-                self._run_in(branch.checkout, "merge", *options, new_tip)
+                env = {**self._env, "GIT_REFLOG_ACTION": LANDED}
+                git(branch.checkout, *self._options, "merge", *options, new_tip, env=env)
             else:
-                self._git("update-ref", "-m", "foxflow: landed", f"refs/heads/{self._branch}", new_tip, tip)
+                self._git("update-ref", "-m", LANDED, f"refs/heads/{self._branch}", new_tip, tip)
         except FoxflowError as error:
             if commit_of(self._repository, f"refs/heads/{self._branch}", self._env) != tip:
                 return False
@@ -118,8 +141,10 @@ class Target:
             if work.strategy == "rebase" and not has_merges:  # a merge may hold a resolution, which a rebase would drop
                 self._run_in(scratch, "rebase", "--quiet", "--no-autosquash", "--no-autostash", before, work.commit)
             else:
-                how = ("--no-ff", "--no-commit") if work.strategy == "merge" else ("--squash", "--ff")
-                self._run_in(scratch, "merge", "--quiet", *how, work.commit)
+                if work.strategy == "merge":
+                    self._run_in(scratch, "merge", "--quiet", "--no-ff", "--no-commit", work.commit)
+                else:
+                    self._squash(scratch, work, before)
                 if self._run_in(scratch, "diff-index", "--cached", "--name-only", "HEAD"):
                     self._run_in(scratch, "commit", "--quiet", "--cleanup=whitespace", "--file=-", stdin=work.message)
                 else:  # the target has its changes already
@@ -133,6 +158,28 @@ class Target:
                 raise conflict_error(self._branch, files) from None
             raise
         return Merged(before, commit_of(scratch, "HEAD", self._env))
+
+    def _squash(self, scratch: str, work: Work, tip: str) -> None:
+        """Stage a piece of work. Git does not know if a part of it was squashed before, and would merge that again."""
+        listed = self._git("for-each-ref", "--format=%(refname:lstrip=-1)", f"{REFS}/*/landed-*")
+        stems = {name.rsplit("-", 2)[0] + "-" for name in listed.split()}
+        parts = (work._replace(commit=each) for each in self._git("rev-list", f"{tip}..{work.commit}").split())
+        if part := next(
+            (each for each in parts if self._ref_stem(each) in stems and self.find_landed(each, tip)), None
+        ):
+            joining = ("commit-tree", "--no-gpg-sign", "-p", tip, "-p", part.commit, "-m", "Join", f"{tip}^{{tree}}")
+            self._run_in(scratch, "reset", "--quiet", "--soft", self._run_in(scratch, *joining))
+        self._run_in(scratch, "merge", "--quiet", "--squash", "--ff", work.commit)
+        if part:
+            self._run_in(scratch, "reset", "--quiet", "--soft", tip)
+
+    def _is_being_rebased(self) -> bool:
+        common = Path(self._repository, self._git("rev-parse", "--git-common-dir"))
+        for path in (*common.glob("rebase-*/head-name"), *common.glob("worktrees/*/rebase-*/head-name")):
+            with suppress(FileNotFoundError):
+                if os.fsdecode(path.read_bytes()).strip() == f"refs/heads/{self._branch}":
+                    return True
+        return False
 
     def _unmovable(self, checkout: str, tip: str, new_tip: str, cause: FoxflowError) -> FoxflowError:
         if not checkout:
@@ -160,42 +207,16 @@ class Target:
 
     @cached_property
     def _options(self) -> tuple[str, ...]:
-        return *unattended_options(self._repository, self._env), *_PLAIN
+        return *unattended_options(self._repository, self._env), *PLAIN
 
     def _run_in(self, checkout: str, *arguments: str, stdin: str = "") -> str:
         return git(checkout, *self._options, *arguments, env=self._env, stdin=stdin)
-
-
-def merge_target(*, top: str, branch: str) -> list[str]:
-    """Merge a branch into a worktree, without committing, and return the files that conflict."""
-    if not git(top, "rev-list", "--max-count=1", "--ignore-missing", "MERGE_HEAD", "--"):  # else it is under way
-        try:
-            merging = ("merge", "--quiet", "--no-ff", "--no-commit", "--no-autostash", f"refs/heads/{branch}")
-            git(top, *unattended_options(top), *_PLAIN, *merging)
-        except FoxflowError:
-            if not conflicts_in(top, os.environ):
-                raise
-    return conflicts_in(top, os.environ)
-
-
-def mark_resolved(*, top: str) -> list[str]:
-    """Stage each conflicted file that has no markers left, as an agent may not be allowed to. Return the others."""
-    left = [path for path in conflicts_in(top, os.environ) if _has_markers(os.path.join(top, path))]
-    if resolved := [path for path in conflicts_in(top, os.environ) if path not in left]:
-        git(top, "update-index", "--add", "--remove", "-z", "--stdin", stdin="".join(f"{path}\0" for path in resolved))
-    return left
 
 
 def conflicts_in(top: str, env: Mapping[str, str]) -> list[str]:
     return sorted({line.partition("\t")[2] for line in git_paths(top, "ls-files", "-z", "--unmerged", env=env)})
 
 
-def conflict_error(branch: str, files: list[str]) -> FoxflowError:
-    return FoxflowError("ECONFLICT", f"the work conflicts with {branch!r} in {', '.join(files)}", {"files": files})
-
-
-def _has_markers(path: str) -> bool:
-    if os.path.islink(path) or not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return any(line.startswith((b"<<<<<<< ", b">>>>>>> ")) for line in file)
+def conflict_error(branch: str, files: list[str], **details: Json) -> FoxflowError:
+    message = f"the work conflicts with {branch!r} in {', '.join(files)}"
+    return FoxflowError("ECONFLICT", message, {"files": files, **details})

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from foxflow.git.branches import find_branch
 from foxflow.git.command import git
-from foxflow.git.reflog import Entry, Reflog, Visit, read_reflog
+from foxflow.git.reflog import LANDED, Entry, Reflog, Visit, read_reflog
 from foxflow.git.rewriting import contains, copy_commit, merged_tree, tree_of
 from foxflow.model.errors import FoxflowError
 
@@ -91,6 +91,8 @@ def _is_new(top: str, visit: Visit, log: Reflog, env: Mapping[str, str]) -> bool
 
 def _is_from(visit: Visit, entry: Entry) -> bool:
     """Say whether a change to a branch was made in a visit. A rebase and `checkout -B` word it in two ways."""
+    if entry.message.startswith(LANDED):
+        return False
     is_reworded = entry.message.startswith("branch: Reset to ") or "(finish): " in entry.message
     return entry in visit.entries or (
         is_reworded and any(each.commit == entry.commit and 0 <= each.time - entry.time <= 1 for each in visit.entries)

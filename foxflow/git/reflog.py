@@ -9,6 +9,8 @@ from foxflow.git.command import git, git_paths
 
 SETTLED = "foxflow: settled"
 """The message of an entry before which everything has been dealt with."""
+LANDED = "foxflow: landed"
+"""How the message begins of an entry that the merge queue made, in whichever checkout."""
 _SWITCH = re.compile(r"(?:checkout: moving from |Branch: renamed refs/heads/)(\S+) to (?:refs/heads/)?(.+)")
 _REBASED = re.compile(r".*\(finish\): returning to refs/heads/(\S+)")
 _MOVE = re.compile(

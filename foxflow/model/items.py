@@ -40,11 +40,11 @@ def keyed(values: list[Json], given_keys: list[Json], given_after: list[Json] | 
 def names_of(keys: list[str]) -> list[str]:
     """Return what stands for each key in an address. Journals hold these, so the rule never changes."""
     plain = [re.sub(r"[^\w-]+", "-", key)[-_LONGEST_NAME:].strip("-") or "item" for key in keys]
-    names, taken = [], {key for key, name in zip(keys, plain, strict=True) if key == name}
+    owners = {key.casefold(): key for key, name in reversed([*zip(keys, plain, strict=True)]) if key == name}
+    names = []
     for position, (key, name) in enumerate(zip(keys, plain, strict=True)):
-        while name != key and name in taken:
+        while owners.setdefault(name.casefold(), key) != key:  # some file systems do not tell branches apart by case
             name = f"{name}-{position}"
-        taken.add(name)
         names.append(name)
     return names
 

@@ -1,5 +1,6 @@
 """`land`: each piece of work lands once, and the target never holds a commit that failed its check."""
 
+import psutil
 import pytest
 
 from tests.fakes import fake, install_fakes, repository, turns
@@ -123,6 +124,49 @@ def test_markers_that_an_agent_leaves_never_land_and_it_is_asked_only_so_often(f
     )
 
 
+def test_an_agent_that_drops_the_work_or_adds_markers_is_asked_again(fox, git):
+    branch_with(fox, git, "integration", state="theirs")
+    branch_with(fox, git, "work", state="ours")
+    steps = "1) git reset -q --hard integration;; 2) git commit -qam Done;; 3) echo both > state;;"
+    (fox.home / "agent").write_text(f'echo >> "$HOME/checks"; case $(($(wc -l < "$HOME/checks"))) in {steps} esac')
+    fox.run({"nodes": {"land": land(resolve={"cli_cmd": f"sh {fox.home}/agent", "max": 3}) | {"from": "work"}}})
+    assert (git("show", "integration:state"), checks(fox)) == ("both", 3)
+
+
+def test_a_binary_conflict_that_an_agent_passes_over_is_not_resolved(fox, git):
+    branch_with(fox, git, "integration", state="\0theirs")
+    branch_with(fox, git, "work", state="\0ours")
+    fox.run_fails("ECONFLICT", {"nodes": {"land": land(resolve={"cli_cmd": "true", "max": 1}) | {"from": "work"}}})
+
+
+def test_a_node_that_commits_to_the_target_neither_skips_the_check_nor_undoes_a_landing(fox, git):
+    steps = """
+        if [ "$NAME" = bad ]; then
+            git checkout -q integration; touch bad; git add bad; git commit -qm Unchecked; touch "$HOME/done"
+            until git cat-file -e integration:good; do sleep 0.05; done
+        else
+            until [ -e "$HOME/done" ]; do sleep 0.02; done; touch good
+        fi
+    """
+    bad, good = fox.run(tasks(command(steps), ["bad", "good"], {"base": "integration"}, verify=NOT_BOTH))
+    assert (bad["error"]["code"], good["changed_files"], files_on(git)) == ("EEXEC", ["good"], ["good", "state"])
+
+
+def test_work_that_goes_on_after_it_was_squashed_lands_only_what_is_new(fox, git):
+    steps = {"code": command("mv first second || touch first; echo more >> state")}
+    steps["land"] = land(needs="code", strategy="squash")
+    fox.run({"nodes": {"work": {"kind": "flow", "worktree": True, "repeat": {"max": 2}, "nodes": steps}}})
+    assert (files_on(git), git("show", "integration:state")) == (["second", "state"], "old\nmore\nmore")
+    assert git("rev-list", "--count", "integration") == "3"
+
+
+def test_a_target_that_is_being_rebased_is_not_moved(fox, git):
+    branch_with(fox, git, "work")
+    git("-c", "sequence.editor=echo break >", "rebase", "--quiet", "--interactive", "HEAD")
+    error = fox.run_fails("ESTATE", {"nodes": {"land": land(into="main") | {"from": "work"}}})
+    assert ("is being rebased" in error["message"], files_on(git, "main")) == (True, ["state"])
+
+
 def test_the_merge_is_made_again_if_someone_moves_the_target(fox, git):
     branch_with(fox, git, "theirs")
     fox.start(tasks(command('touch "$NAME"'), "a", verify=HELD))
@@ -170,12 +214,14 @@ def test_runs_share_one_queue_and_a_stop_leaves_the_others_going(fox, git):
 
 @pytest.mark.parametrize("fault", ["kill_daemon", "kill_keeper", "reboot"])
 def test_work_lands_once_after_a_crash_during_its_check(fox, git, faults, fault):
-    fox.start(tasks(counted('touch "$NAME"'), "a", verify=HELD, strategy="squash"))
+    fox.start(tasks(counted('touch "$NAME"'), "a", verify=f'echo $$ > "$HOME/pid"; {HELD}', strategy="squash"))
     eventually(lambda: checks(fox))
+    first = psutil.Process(int((fox.home / "pid").read_text()))
     getattr(faults, fault)()
+    fox.ok("flow", "resume" if fault == "reboot" else "status", "f")
+    eventually(lambda: checks(fox) == 2)
+    assert fault != "kill_daemon" or not first.is_running()
     (fox.home / "go").touch()
-    if fault == "reboot":
-        fox.ok("flow", "resume", "f")
     assert fox.ok("flow", "wait", "f")["output"][0]["changed_files"] == ["a"]
     assert (git("log", "--format=%s", "integration").splitlines(), ran(fox)) == (
         ["Land work.a", "Begin"],
@@ -209,6 +255,7 @@ def test_a_retry_lands_what_was_left(fox, git):
 def test_a_land_node_needs_work_and_sound_keys(fox, git):
     cases = {
         "has no work to land": land(),
+        "none of its own": land(worktree=True),
         "resolve.max": land(resolve={"max": 0}) | {"from": "main"},
         "resolve.promt": land(resolve={"promt": "x"}) | {"from": "main"},
         "not a template": land(verify="echo {{ item }}", worktree=True),

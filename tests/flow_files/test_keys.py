@@ -22,6 +22,7 @@ def test_a_name_is_its_key_as_far_as_an_address_can_hold_that():
         "item",
         "7",
     ]
+    assert names_of(["api", "API"]) == ["api", "API-1"]
 
 
 def test_the_longest_chain_comes_first():

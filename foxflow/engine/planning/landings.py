@@ -9,6 +9,7 @@ from foxflow.model.flow import Node
 from foxflow.model.settings import languages
 from foxflow.model.values import Object
 
+NO_WORK = "has no work to land: give it `from`, or put it in a `flow` with a `worktree` and give it none of its own"
 _OF_THE_TASK = {"prompt", "prompt_file", "output_mode", "ask", "session", "verify", "interactive"}
 _INHERITED = languages(Agent).keys() - _OF_THE_TASK
 _PROGRAM = {"agent", "cli_cmd", "model"}
@@ -32,10 +33,12 @@ def completed(node: Node, siblings: Mapping[str, Object], defaults: Object) -> N
     return replace(node, config=config)
 
 
-def without_work(graph: Graph, subflows: list[Graph]) -> Iterator[str]:
-    """Yield the path of each `land` node that has neither a `from` nor a worktree around it."""
+def without_work(graph: Graph, subflows: list[Graph], *, is_in_worktree: bool = False) -> Iterator[str]:
+    """Yield the path of each `land` node that has no `from`, and either no worktree or a new and empty one."""
     for step in graph.steps:
-        if step.traits.lands and not (step.policy.worktree or step.settings.get("from")):
+        own = step.policy.worktree
+        if step.traits.lands and not (step.settings.get("from") or (own.base if own else is_in_worktree)):
             yield step.label
-        elif step.subflow is not None and not step.policy.worktree:
-            yield from (f"{step.label}/{path}" for path in without_work(subflows[step.subflow], subflows))
+        elif step.subflow is not None:
+            inside = without_work(subflows[step.subflow], subflows, is_in_worktree=is_in_worktree or bool(own))
+            yield from (f"{step.label}/{path}" for path in inside)

@@ -36,9 +36,7 @@ async def make_plan(
     graph = await planner.flow(definition, source)
     for path in landings.without_work(graph, planner.subflows):
         at = [key for label in path.split("/") for key in ("nodes", label)]
-        source.problems.append(
-            Problem(tuple(at), "has no work to land: put it in a `flow` with a `worktree`, or give `from`")
-        )
+        source.problems.append(Problem(tuple(at), landings.NO_WORK))
     if problems := file.locate([*file.problems, *source.problems]) if file else source.problems:
         raise validation_error(problems, "" if file else f"the flow {flow.name!r} cannot start")
     if len(graph.steps) > (most := context.config.limits.instances):

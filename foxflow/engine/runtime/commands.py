@@ -204,8 +204,9 @@ class CommandExecutor:
     async def _land(self, command: commands.Land) -> Landed:
         instance, context = command.subject.instance, self._attempt_context(command.subject)
         context.names = self._names(instance, instance.step.settings, instance.data)
+        queues, scratches = self._worktrees.merge_queues, self._worktrees.scratches
         files = self._resolver.workspace_files
-        return await landings.land(command.subject, command.wait, context, self._worktrees.merge_queues, files)
+        return await landings.land(command.subject, command.wait, context, queues, scratches, files)
 
     async def _prepare(self, instance: Instance) -> Verdict:
         policy = instance.step.policy

@@ -10,6 +10,7 @@ from foxflow.engine.template_context import template_context
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.land.kind import LandKind
 from foxflow.executors.land.queue import Entry, MergeQueues
+from foxflow.executors.land.scratch import Scratches
 from foxflow.executors.worktree import commit_message
 from foxflow.git.landing import Target, Work
 from foxflow.model.errors import FoxflowError
@@ -21,7 +22,12 @@ from foxflow.transforms.evaluator import render_settings
 
 
 async def land(
-    attempt: Attempt, wait: WaitForLanding, context: AttemptContext, queues: MergeQueues, files: WorkspaceFiles
+    attempt: Attempt,
+    wait: WaitForLanding,
+    context: AttemptContext,
+    queues: MergeQueues,
+    scratches: Scratches,
+    files: WorkspaceFiles,
 ) -> Landed:
     """Return once an attempt's work has landed. Its settings are rendered anew, since they may hold secrets."""
     instance, run = attempt.instance, context.run
@@ -31,8 +37,11 @@ async def land(
     work, setup = Work(run.run_id, wait.commit, settings.strategy, message), owner.step.policy.worktree
     await run.committed()
     await asyncio.to_thread(note_owner, run.workspace, run.run_id)
+    await scratches.recover()
     start = str(instance.scope.run.plan.commit)
-    return await queues.land(Entry(work, settings, setup or WorktreeSettings(), start, context, files.writing))
+    return await queues.land(
+        Entry(work, settings, setup or WorktreeSettings(), start, context, scratches, files.writing)
+    )
 
 
 async def is_target(branch: str, instance: Instance, context: RunContext) -> bool:
@@ -48,6 +57,6 @@ async def is_target(branch: str, instance: Instance, context: RunContext) -> boo
     return False
 
 
-async def make_target(branch: str, start: str, context: RunContext) -> None:
+async def make_target(branch: str, start: str, context: RunContext, queues: MergeQueues) -> None:
     await context.committed()
-    await asyncio.to_thread(Target(context.root, branch, context.env).tip, start)
+    await queues.tip(Target(context.root, branch, context.env), start)

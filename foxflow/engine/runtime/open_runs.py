@@ -34,6 +34,7 @@ from foxflow.model.secrets import Mask
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json
 from foxflow.model.workspace import Workspace
+from foxflow.model.worktree import Worktree
 from foxflow.transforms.evaluator import Evaluator
 from foxflow.transforms.pool import EvaluatorPool
 
@@ -73,7 +74,7 @@ class OpenRuns:
         self._cluster = cluster
         self._group = tasks
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._merge_queues = MergeQueues()
+        self._merge_queues = MergeQueues(self._worktrees_at_work)
         self._starting: dict[str, Plan] = {}
         self._usage_limits = UsageLimits()
         self._usage_limits.on_change = partial(asyncio.get_running_loop().call_soon, self._reconsider)
@@ -138,6 +139,10 @@ class OpenRuns:
         """Return a run's resolver. A dry run gives what takes its events."""
         record = dry_record or partial(self.record, run)
         return ResultResolver(run, context, self._database, self._state_if_kept, record, is_dry=bool(dry_record))
+
+    def _worktrees_at_work(self) -> list[Worktree]:
+        worktrees = (owner.worktree for runner in self.runners.values() for owner in runner.run.worktrees)
+        return [each.opened for each in worktrees if each and each.has_checkout and not each.owner.ended]
 
     def worktree_runner(self, run: Run, context: RunContext, resolver: ResultResolver) -> WorktreeRunner:
         def is_in_use(top: str) -> bool:

@@ -21,7 +21,7 @@ from foxflow.engine.template_context import template_context
 from foxflow.executors import worktree as operations
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.land.queue import MergeQueues
-from foxflow.executors.land.scratch import remove_scratches
+from foxflow.executors.land.scratch import Scratches
 from foxflow.git import checkpoints, commits
 from foxflow.git.branches import find_branch
 from foxflow.git.removal import remove_if_clean, remove_leftovers
@@ -43,6 +43,7 @@ class WorktreeRunner:
         self, context: RunContext, resolver: ResultResolver, merge_queues: MergeQueues, is_in_use: Callable[[str], bool]
     ) -> None:
         self.merge_queues = merge_queues
+        self.scratches = Scratches(context)
         self._context = context
         self._resolver = resolver
         self._locks = resolver.worktree_files.locks
@@ -56,7 +57,7 @@ class WorktreeRunner:
         if settings.base and await landings.is_target(settings.base, instance, self._context):
             context, start = self._context, str(instance.scope.run.plan.commit)
             if not is_dry:
-                await landings.make_target(settings.base, start, context)
+                await landings.make_target(settings.base, start, context, self.merge_queues)
             is_there = await asyncio.to_thread(find_branch, context.root, settings.base, context.env)
             settings = replace(settings, base=f"refs/heads/{settings.base}" if is_there else start)
         return await start_of(instance, settings, self._resolver.lineage, self._context, self._is_in_use)
@@ -123,7 +124,7 @@ class WorktreeRunner:
 
     def _remove_unkept(self, run: Run) -> None:
         root, env, directory = self._context.root, self._context.env, self._context.workspace.path("worktrees", run.id)
-        remove_scratches(self._context)
+        self.scratches.remove()
         worktrees = [owner.worktree for owner in run.worktrees if owner.worktree]
         for name in run.worktree_names - {os.path.basename(each.opened["top"]) for each in worktrees}:
             if os.path.lexists(top := os.path.join(directory, name)):  # it was lost half-made, and then stopped

@@ -6,7 +6,6 @@ If that ends in a conflict or a failed check, and there is a `resolve`, the next
 import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from foxflow.executors.agents.attempt import run_agent
 from foxflow.executors.agents.kind import AgentKind, verify_command
@@ -22,6 +21,7 @@ from foxflow.executors.process import Processes, ProcessSettings
 from foxflow.executors.worktree import commit_all, commit_message, run_git_operation
 from foxflow.git.command import commit_of
 from foxflow.git.landing import conflict_error
+from foxflow.git.resolving import Merging
 from foxflow.model.concurrency import working_timeout
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure, FoxflowError
@@ -96,11 +96,9 @@ class LandKind(NodeKind[Land]):
             except FoxflowError:
                 raise FoxflowError("ENOTFOUND", f"`from` should name a commit, and is {settings.from_!r}") from None
         assert worktree
-        committing = partial(_commit, settings, worktree, context)
-        if (obstacle := context.obstacle) is None:
-            return await committing(Processes(context, ProcessSettings()))
-        await _hand_to_agent(obstacle, settings, worktree, context)
-        return await run_detached(context, committing)  # the agent's end has closed the attempt to more processes
+        if context.obstacle:
+            return await _resolve(context.obstacle, settings, worktree, context)
+        return await _commit(settings, worktree, context, Processes(context, ProcessSettings()))
 
 
 def _agent_keys(config: Object) -> Object | None:
@@ -126,16 +124,37 @@ async def _commit(settings: Land, worktree: Worktree, context: AttemptContext, p
     return WaitForLanding(settings.into, await commit_all(processes, worktree, commit_message(context, own)))
 
 
-async def _hand_to_agent(obstacle: Failure, settings: Land, worktree: Worktree, context: AttemptContext) -> None:
-    """Merge the target into the worktree, and have the agent mend what kept the work from landing."""
-    processes, keys = Processes(context, ProcessSettings()), _agent_keys({"resolve": settings.resolve})
+async def _resolve(obstacle: Failure, settings: Land, worktree: Worktree, context: AttemptContext) -> WaitForLanding:
+    """Merge the target into the worktree, have the agent fix what kept the work from landing, and commit that."""
+    processes, places = Processes(context, ProcessSettings()), {"top": worktree["top"], "branch": settings.into}
+    merging: Merging = await run_git_operation(processes, "merge_target", **places)
+    conflicts = merging["conflicts"] or obstacle["details"].get("unresolved", [])
+    context.turns_taken = processes.turns
+    if conflicts or obstacle["code"] != "ECONFLICT":  # else the target has moved on
+        await _hand_to_agent(_request(obstacle, settings.into, conflicts), settings, context)
+
+    async def commit(own: Processes) -> WaitForLanding:
+        try:
+            wait = await _commit(settings, worktree, context, own)
+        except FoxflowError as error:
+            marked = [path for path in conflicts if path in error.details.get("files", ())]
+            if error.code == "ESTATE" and marked and error.details.keys() == {"files"}:  # it added them as they were
+                raise conflict_error(settings.into, marked, unresolved=marked) from None
+            raise
+        if await run_git_operation(own, "restore_dropped", **places, work=merging["work"]):
+            raise FoxflowError.of(obstacle)
+        return wait
+
+    return await run_detached(context, commit)  # the agent's end has closed the attempt to more processes
+
+
+async def _hand_to_agent(request: str, settings: Land, context: AttemptContext) -> None:
+    """Have the agent of `resolve` fix what kept the work from landing."""
+    keys = _agent_keys({"resolve": settings.resolve})
     assert keys is not None
-    conflicts = await run_git_operation(processes, "merge_target", top=worktree["top"], branch=settings.into)
-    if obstacle["code"] == "ECONFLICT" and not conflicts:  # the target has moved on
-        return
     agent = await render_settings(context.run.evaluator, *_AGENTS.read(keys), context.names)
-    prompt = "\n\n".join(filter(None, [_request(obstacle, settings.into, conflicts), agent.prompt]))
-    context.turns_taken, context.data, limit = processes.turns, None, context.run.config.limits.agent_timeout
+    prompt = "\n\n".join(filter(None, [request, agent.prompt]))
+    context.data, limit = None, context.run.config.limits.agent_timeout
     try:
         async with working_timeout(limit):
             await run_agent(replace(agent, prompt=prompt), context)
@@ -149,7 +168,9 @@ def _request(obstacle: Failure, into: str, conflicts: list[str]) -> str:
     if conflicts:
         paragraphs += [
             f"These files conflict:\n\n{fenced(chr(10).join(conflicts))}",
-            "Edit them so that they do what both sides meant, with no conflict markers left.",
+            "Edit them so that they do what both sides meant, with no conflict markers left. "
+            "A file that one side has deleted has no markers: delete it, or leave it to keep it. "
+            "Nor has a binary file: replace it, or `git add` it to keep it.",
         ]
     if "verify" in obstacle["details"]:
         output = printed_by(obstacle["details"])

@@ -6,19 +6,20 @@ its work has landed by then. Nor has the queue a task: the oldest entry works on
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Literal
 
 from foxflow.executors.context import AttemptContext
-from foxflow.executors.land.scratch import Scratch
+from foxflow.executors.land.scratch import Scratch, Scratches
 from foxflow.executors.land.settings import Land
 from foxflow.git.landing import Merged, Target, Work
 from foxflow.model.concurrency import race
 from foxflow.model.errors import FoxflowError
 from foxflow.model.landing import Landed
 from foxflow.model.policy import WorktreeSettings
+from foxflow.model.worktree import Worktree
 
 _QUIET, _MOST_QUIETS = 0.25, 8
 """A batch is begun once nothing has joined for this many seconds, or after so many of them."""
@@ -36,6 +37,7 @@ class Entry:
     start: str
     """Where the target is made, if it is missing."""
     context: AttemptContext
+    scratches: Scratches
     writing: Callable[[], AbstractAsyncContextManager[object]]
     """Entered while the workspace's own files are brought forward, so that its run takes that for its own doing."""
     batch: object = None
@@ -49,21 +51,27 @@ class Entry:
 
     def shares_check_with(self, other: "Entry") -> bool:
         def check(entry: Entry) -> object:
-            settings = entry.settings
-            return settings.verify, settings.env, settings.cwd, entry.setup.copy, entry.setup.setup
+            settings, setup, run = entry.settings, entry.setup, entry.context.run
+            return settings.verify, settings.env, settings.cwd, setup.copy, setup.setup, run.root, run.env
 
         return self.batch is other.batch and check(self) == check(other)
 
 
 class MergeQueues:
-    """A workspace's queues."""
+    """A workspace's queues. `worktrees` gives those in which the nodes of any open run are at work."""
 
-    def __init__(self) -> None:
+    def __init__(self, worktrees: Callable[[], list[Worktree]]) -> None:
+        self._worktrees = worktrees
         self._queues: dict[str, _MergeQueue] = {}
+
+    async def tip(self, target: Target, start: str) -> str:
+        """Return a target's commit, with nothing on it that a node has put there itself. If missing, it is made."""
+        await asyncio.to_thread(target.take_back, self._worktrees())
+        return await asyncio.to_thread(target.tip, start)
 
     async def land(self, entry: Entry) -> Landed:
         """Return once an entry's work is on its target. Raises if it cannot land. Canceling takes it off the queue."""
-        queue = self._queues.setdefault(into := entry.settings.into, _MergeQueue())
+        queue = self._queues.setdefault(into := entry.settings.into, _MergeQueue(self.tip))
         queue.entries.append(entry)
         try:
             await race(entry.settled.wait(), queue.lead(entry))
@@ -78,8 +86,9 @@ class MergeQueues:
 
 
 class _MergeQueue:
-    def __init__(self) -> None:
+    def __init__(self, tip: Callable[[Target, str], Awaitable[str]]) -> None:
         self.entries: list[Entry] = []
+        self._tip = tip
         self._turn = asyncio.Lock()
 
     async def lead(self, leader: Entry) -> Literal[True]:
@@ -104,24 +113,26 @@ class _MergeQueue:
     async def _try_batch(self, batch: list[Entry], target: Target) -> None:
         """Land a batch, or split it, or find that the target has moved and leave it to be merged again."""
         leader = batch[0]
-        tip = await asyncio.to_thread(target.tip, leader.start)
-        if not (batch := [each for each in batch if not await _has_landed(each, target, tip)]):
+        tip = await self._tip(target, leader.start)
+        if await _has_landed(leader, target, tip):
             return
-        async with Scratch.of(leader.context, target) as scratch:
+        batch = [leader, *[each for each in batch[1:] if not await _has_landed(each, target, tip)]]
+        async with leader.scratches.take(leader.context, target) as scratch:
             if not (merges := await _merged(batch, scratch, tip)):
                 return
             batch, new_tip = list(merges), list(merges.values())[-1].after
             try:
                 if new_tip != tip:
                     await scratch.verify(leader.settings, leader.setup, [each.context for each in batch])
-                if all(each in self.entries for each in batch) and await _move(target, tip, merges, new_tip):
+                is_current = await self._tip(target, leader.start) == tip and all(e in self.entries for e in batch)
+                if is_current and await _move(target, tip, merges, new_tip):
                     results = await asyncio.to_thread(lambda: [target.result(each) for each in merges.values()])
                     for entry, result in zip(batch, results, strict=True):
                         entry.settle(result)
             except FoxflowError as error:
                 if error.code not in ("EEXEC", "ESTATE"):  # the leader's own trouble: its run is being stopped, say
                     raise
-                if len(batch) > 1 or await asyncio.to_thread(target.tip, leader.start) == tip:
+                if len(batch) > 1 or await self._tip(target, leader.start) == tip:
                     _split(batch, error)
 
 
@@ -139,10 +150,10 @@ async def _merged(batch: list[Entry], scratch: Scratch, tip: str) -> dict[Entry,
         try:
             merges[entry] = await scratch.merge(entry.work)
         except FoxflowError as error:
-            if merges:
-                entry.batch = None
-            else:
+            if not merges:  # it is the leader, whose turn ends with that
                 entry.settle(error)
+                break
+            entry.batch = None
     return merges
 
 

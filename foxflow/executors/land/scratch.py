@@ -7,16 +7,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
 
 from foxflow.executors.command import as_argv, run_command
 from foxflow.executors.context import AttemptContext, RunContext
 from foxflow.executors.detached import run_detached
 from foxflow.executors.land.settings import Land
-from foxflow.executors.process import Processes, ProcessSettings
+from foxflow.executors.process import Processes, ProcessSettings, release_attempt, stop_attempt
 from foxflow.git.landing import Merged, Target, Work
 from foxflow.git.repository import prefix_of
 from foxflow.git.worktrees import copy_into, discard_worktree
+from foxflow.model.attempt import AttemptId
 from foxflow.model.concurrency import working_timeout
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import FoxflowError
@@ -24,8 +24,47 @@ from foxflow.model.policy import WorktreeSettings
 
 _PREFIX = ".landing-"
 """No node's worktree has a dot in its name."""
-_idle: dict[str, list[str]] = {}
-"""By run, the checkouts in which nothing is going on. After a crash or a cancellation, something may be."""
+_CHECK = ".check"
+"""The suffix of the file beside a checkout that names the processes of its latest check."""
+
+
+class Scratches:
+    """One run's checkouts."""
+
+    def __init__(self, run: RunContext) -> None:
+        self._run = run
+        self._directory = Path(run.workspace.path("worktrees", run.run_id))
+        self._idle: list[str] = []
+        """Those in which nothing is going on. After a cancellation, something may be."""
+        self._is_recovered = False
+        self._recovering = asyncio.Lock()
+
+    async def recover(self) -> None:
+        """End the checks that an earlier daemon has left running, which could get in the way of new ones."""
+        async with self._recovering:
+            if not self._is_recovered:
+                for name in await asyncio.to_thread(self._checks):
+                    await stop_attempt(self._run, name)
+                    release_attempt(self._run, name)
+                self._is_recovered = True
+
+    @asynccontextmanager
+    async def take(self, context: AttemptContext, target: Target) -> AsyncIterator["Scratch"]:
+        """Yield a checkout, which is made when it is first reset."""
+        top = self._idle.pop() if self._idle else str(self._directory / f"{_PREFIX}{os.urandom(4).hex()}")
+        yield Scratch(top, context, target)
+        self._idle.append(top)
+
+    def remove(self) -> None:
+        """Remove them all, once the run's processes are gone. It blocks, so it is for a thread."""
+        for note in self._directory.glob(f"{_PREFIX}*{_CHECK}"):
+            note.unlink()
+        for top in self._directory.glob(f"{_PREFIX}*"):
+            discard_worktree(source=self._run.root, top=str(top), branch=None, env=self._run.env)
+
+    def _checks(self) -> list[AttemptId]:
+        names = (note.read_text() for note in self._directory.glob(f"{_PREFIX}*{_CHECK}"))
+        return [AttemptId(name) for name in names if name]
 
 
 class Scratch:
@@ -35,15 +74,6 @@ class Scratch:
         self._top = top
         self._context = context
         self._target = target
-
-    @classmethod
-    @asynccontextmanager
-    async def of(cls, context: AttemptContext, target: Target) -> AsyncIterator[Self]:
-        """Yield a checkout of this attempt's run, which is made when it is first reset."""
-        run, idle = context.run, _idle.setdefault(context.run.run_id, [])
-        top = idle.pop() if idle else run.workspace.path("worktrees", run.run_id, _PREFIX + os.urandom(4).hex())
-        yield cls(top, context, target)
-        idle.append(top)
 
     async def reset(self, commit: str) -> None:
         await asyncio.to_thread(self._target.reset, self._top, commit)
@@ -60,11 +90,14 @@ class Scratch:
         path = await asyncio.to_thread(self._prepare, setup.copy)
         context = replace(self._context, root=path, worktree=None)
         together = f", with the work of {len(listeners) - 1:,} more" if len(listeners) > 1 else ""
+
+        async def run_check(own: Processes) -> None:
+            await asyncio.to_thread(Path(self._top + _CHECK).write_text, own.context.attempt_id)
+            await _run_check(own.context, settings, setup, shown)
+
         try:
             async with working_timeout(limit):
-                await run_detached(
-                    context, lambda own: _run_check(own.context, settings, setup, shown), leaves_nothing=True
-                )
+                await run_detached(context, run_check, leaves_nothing=True)
         except TimeoutError:
             late = f"`{shown}` took longer than the {format_duration(limit)} of limits.agent_timeout"
             _tell(listeners, f"verify failed{together}: {shown}", is_ok=False)
@@ -80,13 +113,6 @@ class Scratch:
         os.makedirs(path := os.path.normpath(os.path.join(self._top, prefix_of(run.root, run.env))), exist_ok=True)
         copy_into(path, run.root, copy)
         return path
-
-
-def remove_scratches(context: RunContext) -> None:
-    """Remove a run's scratch checkouts, once its processes are gone. It blocks, so it is for a thread."""
-    _idle.pop(context.run_id, None)
-    for top in Path(context.workspace.path("worktrees", context.run_id)).glob(f"{_PREFIX}*"):
-        discard_worktree(source=context.root, top=str(top), branch=None, env=context.env)
 
 
 async def _run_check(context: AttemptContext, settings: Land, setup: WorktreeSettings, shown: str) -> None:
