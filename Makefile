@@ -2,10 +2,13 @@ PYTHON ?= python3
 # With `UV=uv`, that installs the virtual environments in place of pip.
 UV =
 
-.PHONY: demo test quick lowest chaos bench agents temporal lint docs constraints
+.PHONY: demo demo-backlog test quick lowest chaos bench agents temporal lint docs constraints
 
 demo: .venv-demo/ready
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/demo.sh
+
+demo-backlog: .venv-demo/ready
+	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" sh examples/backlog_demo.sh
 
 test: .venv/ready
 	.venv/bin/pytest -n auto --dist worksteal $(ARGS)

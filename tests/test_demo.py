@@ -46,6 +46,16 @@ def test_the_demo_writes_its_report_and_can_run_again(fox, repository):
     assert [run["run_state"] for run in fox.ok("flow", "runs")["runs"]] == ["completed", "completed"]
 
 
+def test_the_backlog_demo_lands_every_task_and_leaves_nothing(fox, tmp_path_factory):
+    fox.env["TMPDIR"] = str(scratch := tmp_path_factory.mktemp("t"))
+    done = shell(fox, DEMO.with_name("backlog_demo.sh"))
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "# `backlog`: completed (3 landed)" in done.stdout
+    assert done.stdout.count("resolved by an agent") == 1
+    assert "`README.md`, `mean.py`, `mean.txt`" in done.stdout
+    assert [*scratch.iterdir(), *fox.root.iterdir()] == []
+
+
 def test_outside_a_repository_the_demo_fails_and_says_why(fox):
     done = shell(fox, DEMO)
     assert done.returncode == 1

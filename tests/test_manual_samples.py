@@ -31,7 +31,8 @@ RUN_UNMOCKED = {"events.md", "mcp.md", "patterns.md", "plugins.md", "python.md",
 """Pages whose samples need servers, packages or each other. Each has a test that runs all of its flows and programs."""
 
 MOCKED = {"agent", "exec", "gate", "mcp", "wait"}
-RESULT = {"summary": "Done.", "remaining": 0, "ok": True, "findings": [{"title": "A bug"}]}
+TASKS = [{"id": "a", "title": "Add it", "deps": []}]
+RESULT = {"summary": "Done.", "remaining": 0, "ok": True, "findings": [{"title": "A bug"}], "tasks": TASKS}
 INPUTS = {"bug": "It crashes.", "bugs": ["It crashes."], "files": ["a.py"], "path": "tests"}
 """Whatever any sample reads. A new one may need a key added."""
 

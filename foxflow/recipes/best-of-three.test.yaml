@@ -3,16 +3,16 @@
 inputs: {task: Stream the rows, test: make test}
 
 mocks:
-  clean: null  # So that the test passes while you have uncommitted changes.
+  clean: only-in-this-test  # So that the test passes while you have uncommitted changes.
   try: {summary: It streams.}
-  judge: {winner: 1, reason: It is the simplest.}
+  judge: {winner: 1, reason: It is the simplest., subject: Stream the rows}
 
 cases:
   the judge's choice is merged:
     mocks:
       candidates:  # A mocked agent changes no files, so these stand for tries that did.
         - {number: 0, branch: first, commit: no-such-commit}
-        - {number: 1, branch: second, commit: HEAD}
+        - {number: 1, branch: second, commit: HEAD, summary: It streams.}
     expect:
       output: {winner: second, reason: It is the simplest., candidates: [first, second]}
       nodes: {merge: completed}

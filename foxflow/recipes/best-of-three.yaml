@@ -3,7 +3,7 @@
 #   foxflow run best-of-three.yaml -i task="Make the export stream its rows" -i test="make test"
 #
 # Three agents do the same task, each in a worktree of its own. A judge compares those that pass the tests, and the
-# winner is merged into your branch. The other branches stay, and nothing is pushed.
+# winner becomes one commit on your branch. The tries' branches stay, and nothing is pushed.
 
 description: Have three agents do one task in three worktrees, test each, and merge the best
 
@@ -18,11 +18,12 @@ inputs:
     description: the CLI for each try, such as ["claude", "codex", "gemini"]; the default agent takes the rest
 
 nodes:
-  clean:  # A worktree starts from the last commit, so it would not have these changes.
+  clean:  # A worktree starts from the last commit, so it would not have these changes. The result is your branch.
     kind: exec
     run: |
       changes=$(git status --porcelain --untracked-files=no) || exit
       [ -z "$changes" ] || { echo "Commit or stash your changes first." >&2; exit 1; }
+      git branch --show-current | grep . || { echo "Check out a branch first." >&2; exit 1; }
 
   try:
     kind: agent
@@ -33,10 +34,9 @@ nodes:
         - Make the smallest change that fully does it.
         - Make it hold up under bad input and edge cases.
         - Make it as easy to read and to change as you can.
-    worktree: true  # If the tests need ignored files, write {copy: [.env], setup: npm ci}.
+    worktree: true  # If the tests need ignored files, write {copy: [.env], setup: npm ci}, here and in `merge`.
     agent: "{{ inputs.agents[index] | default(none) }}"
-    # It may run the tests itself, if they are one plain command. `allow` takes nothing else.
-    allow: "{{ [] if inputs.test | select('in', '*?(),;&|`$<>\\n\\t') else [inputs.test] }}"
+    allow: "{{ inputs.test | programs }}"  # It may run the tests itself, also with other arguments.
     verify: {run: [sh, -c, "{{ inputs.test }}"], max: "{{ inputs.fixes }}"}
     prompt: |
       Do this task by editing the files here: {{ inputs.task }}
@@ -77,16 +77,21 @@ nodes:
     schema:
       type: object
       additionalProperties: false
-      required: [winner, reason]
+      required: [winner, reason, subject]
       properties:
         winner: {type: integer, minimum: 0, maximum: 2, description: "the candidate's `number`"}
         reason: {type: string}
+        subject: {type: string, minLength: 1, maxLength: 72, description: "the commit's subject, in the imperative"}
 
   merge:
-    kind: exec
+    kind: land
     needs: judge
-    # Only a fast-forward, so that what you get is exactly what was tested.
-    run: [git, merge, --ff-only, "{{ nodes.candidates.data[data.winner].commit }}"]
+    from: "{{ nodes.candidates.data[data.winner].commit }}"
+    into: "{{ nodes.clean.data }}"
+    strategy: squash
+    message: "{{ data.subject }}\n\n{{ nodes.candidates.data[data.winner].summary }}"
+    verify: [sh, -c, "{{ inputs.test }}"]  # You may have committed meanwhile, so the merged tree is tested too.
+    worktree: {keep: never}  # It needs the same `copy` and `setup` as the tries.
 
 output:
   winner: "{{ nodes.candidates.data[nodes.judge.data.winner].branch }}"

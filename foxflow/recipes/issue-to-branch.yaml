@@ -71,13 +71,12 @@ nodes:
     kind: flow
     needs: approach
     worktree:  # If the tests need ignored files, add `copy: [.env]` or `setup: npm ci`.
-      branch: "{{ nodes.classify.data.kind }}/{{ nodes.classify.data.slug }}"
+      branch: "{{ nodes.classify.data.kind }}/{{ nodes.classify.data.slug }}-{{ run.id[-6:] | lower }}"
     nodes:
       implement:
         kind: agent
         input: {issue: "{{ inputs.issue }}", approach: "{{ data }}"}
-        # It may run the tests itself, if they are one plain command. `allow` takes nothing else.
-        allow: "{{ [] if inputs.test | select('in', '*?(),;&|`$<>\\n\\t') else [inputs.test] }}"
+        allow: "{{ inputs.test | programs }}"  # It may run the tests itself, also with other arguments.
         # When the agent is done the tests run, and a failure goes back into its conversation.
         verify: {run: [sh, -c, "{{ inputs.test }}"], max: "{{ inputs.fixes }}"}
         prompt: |

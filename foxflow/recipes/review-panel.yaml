@@ -40,7 +40,7 @@ defaults:  # For every node whose kind has these keys.
 nodes:
   diff:
     kind: exec
-    run: [git, diff, --no-color, --no-ext-diff, --merge-base, "{{ inputs.base }}", --]
+    run: [git, -c, core.quotePath=false, diff, --no-color, --no-ext-diff, --merge-base, "{{ inputs.base }}", --]
     parse: text
 
   review:

@@ -29,8 +29,7 @@ nodes:
     nodes:
       code:
         kind: agent
-        # It may run the tests itself, if they are one plain command. `allow` takes nothing else.
-        allow: "{{ [] if inputs.test | select('in', '*?(),;&|`$<>\\n\\t') else [inputs.test] }}"
+        allow: "{{ inputs.test | programs }}"  # It may run the tests itself, also with other arguments.
         # When the agent is done the tests run, and a failure goes back into its conversation.
         verify: {run: [sh, -c, "{{ inputs.test }}"], max: "{{ inputs.fixes }}"}
         prompt: |

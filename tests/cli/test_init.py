@@ -2,9 +2,12 @@ import os
 from pathlib import Path
 
 RECIPES = [
+    "backlog",
     "best-of-three",
     "draft-approve",
     "issue-to-branch",
+    "migrate",
+    "pull-request",
     "research",
     "review-panel",
     "starter",

@@ -1,9 +1,12 @@
 """Each recipe, as `foxflow init` writes it, with a script in the agent's place."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
+from foxflow.transforms.templates.jinja.programs import programs
 from tests.fakes import install_fakes, repository, turns
 from tests.workbench import eventually
 
@@ -17,7 +20,7 @@ result = result[turn - 1] if isinstance(result, list) else result
 result is None and sys.exit(1)
 for path, text in result.pop("$write", {}).items():
     Path(path).write_text(text)
-push(result)
+say(result["$say"]) if "$say" in result else push(result)
 """
 
 
@@ -32,7 +35,8 @@ def recipe(fox):
 
     def prepare(name, script, *inputs):
         (fox.home / "script.json").write_text(json.dumps(script))
-        return ["run", fox.ok("init", name)["path"], *(word for each in inputs for word in ("-i", each))]
+        (fox.root / f"{name}.yaml").exists() or fox.ok("init", name)
+        return ["run", f"{name}.yaml", *(word for each in inputs for word in ("-i", each))]
 
     return prepare
 
@@ -79,7 +83,8 @@ def test_issue_to_branch_takes_one_route_and_commits_only_its_own_work(fox, reci
     fox.write("my nötes", "private")
     fox.write("state", "mine")
     output = fox.ok(*recipe("issue-to-branch", issue_script(kind), f"issue={HOSTILE}", CHECK))["output"]
-    told, branch = prompts(fox), f"{kind}/last-row"
+    told, branch = prompts(fox), output["branch"]
+    assert branch.startswith(f"{kind}/last-row-")
     assert (set(told), editors(fox)) == ({"classify", route, "build/implement"}, {"build/implement"})
     assert HOSTILE in told[route]
     assert all(part in told["build/implement"] for part in ("Off by one.", "crimson"))
@@ -93,9 +98,13 @@ def test_issue_to_branch_takes_one_route_and_commits_only_its_own_work(fox, reci
 def test_issue_to_branch_fails_with_the_tests_and_keeps_the_last_try(fox, recipe, git):
     script = issue_script("bug") | {"build/implement": leaves("crimson")}
     fox.fails("ELIMIT", *recipe("issue-to-branch", script, "issue=x", "test=grep -q green state", "fixes=1"))
-    assert (git("show", "bug/last-row:state"), read(fox, "state")) == ("crimson", "old\n")
+    branch = git("branch", "--list", "--format=%(refname:short)", "bug/*")
+    assert (git("show", f"{branch}:state"), read(fox, "state")) == ("crimson", "old\n")
     first, _ = turns(fox)["build/implement"]
-    assert "grep -q green state" in first["settings"]
+    assert "Bash(grep" in first["settings"]
+    assert "green" not in first["settings"]
+    again = recipe("issue-to-branch", script | {"build/implement": leaves("green")}, "issue=x", "test=true")
+    assert fox.ok(*again)["output"]["branch"] != branch
 
 
 def test_best_of_three_merges_the_best_of_those_that_pass(fox, recipe, git):
@@ -103,16 +112,111 @@ def test_best_of_three_merges_the_best_of_those_that_pass(fox, recipe, git):
         "try.0": leaves("crimson"),
         "try.1": leaves("green", plain="yes"),
         "try.2": [leaves("red"), leaves("green", best="yes")],
-        "judge": {"winner": 1, "reason": "It is the best."},
+        "judge": {"winner": 1, "reason": "It is the best.", "subject": HOSTILE},
     }
     run = recipe("best-of-three", script, f"task={HOSTILE}", CHECK, "fixes=1", 'agents=["spare"]')
     output = fox.ok(*run)["output"]
     assert [branch.rpartition("/")[2] for branch in output["candidates"]] == ["try-1", "try-2"]
-    assert (output["winner"], git("rev-parse", "HEAD")) == (output["candidates"][1], git("rev-parse", output["winner"]))
+    assert (output["winner"], git("diff", "HEAD", output["winner"])) == (output["candidates"][1], "")
+    assert git("log", "--format=%s").splitlines() == [HOSTILE, "Begin"]
+    assert "Made it green." in git("log", "--format=%b")
     assert git("ls-files").split() == ["best", "state"]
     assert [turns(fox)[f"try.{index}"][0]["name"] for index in range(3)] == ["spare", "fake", "fake"]
     assert editors(fox) == {"try.0", "try.1", "try.2"}
     assert "try-0" not in prompts(fox)["judge"]
+
+
+def task(name):
+    return {"id": name, "title": f"{name} {HOSTILE}", "details": "", "deps": []}
+
+
+def test_backlog_waits_for_approval_and_a_second_run_builds_on_the_first_and_on_your_commits(fox, recipe, git):
+    fox.write("BACKLOG.md", "Make it green.")
+    script = {"plan": {"tasks": [task("a")]}, "*/code": leaves("green"), "*/review": {"problems": []}}
+    fox.ok(*recipe("backlog", script, CHECK), "--detach")
+    [gate] = eventually(lambda: fox.status("backlog")["gates"])
+    assert (f"- a: a {HOSTILE}" in gate["prompt"], set(prompts(fox))) == (True, {"plan"})
+    fox.ok("flow", "answer", "backlog", "--node", "approve", "--approve")
+    assert fox.ok("flow", "wait", "backlog")["output"] == {"branch": "integration", "landed": ["a"]}
+    assert ("Make it green." in prompts(fox)["plan"], editors(fox)) == (True, {"work.a/code"})
+
+    git("add", "BACKLOG.md")
+    git("commit", "--message", "Mine")
+    assert fox.ok(*recipe("backlog", {"plan": {"tasks": []}}, CHECK))["output"]["landed"] == []
+    subjects = git("log", "--first-parent", "--format=%s", "integration").splitlines()
+    assert subjects == ["Bring integration up to date", f"a {HOSTILE}", "Begin"]
+    assert (git("ls-tree", "--name-only", "integration").split(), read(fox, "state")) == (
+        ["BACKLOG.md", "state"],
+        "old\n",
+    )
+
+
+def test_migrate_takes_each_file_by_its_name_and_keeps_the_branch_green(fox, recipe, git):
+    names = ["a.md", "資料/résumé 1.md"]
+    for name in names:
+        fox.write(name, "old")
+    git("add", *names)
+    git("commit", "--message", "Add")
+    script = {
+        "work.a-md/edit": {"summary": "Broken.", "$write": {"a.md": "red"}},
+        "work.a-md/land": {"$write": {"a.md": "new"}, "$say": "Mended."},
+        "*": {"summary": "Renewed.", "$write": {names[1]: "new"}},
+    }
+    run = recipe("migrate", script, "change=Renew it", "files=*.md", "test=! grep red a.md")
+    assert fox.ok(*run)["output"] == {"branch": "migration", "changed": names}
+    assert names[1] in prompts(fox)["work.資料-résumé-1-md/edit"]
+    assert sorted(git("log", "--format=%s", "main..migration").splitlines()) == [f"Migrate {name}" for name in names]
+    assert [git("show", f"migration:{name}") for name in names] == ["new", "new"]
+    tip = git("rev-parse", "migration")
+    fox.ok(*recipe("migrate", {"*": {"summary": "None."}}, "change=Renew it", "files=a.md", "test=true"))
+    assert git("rev-parse", "migration") == tip
+
+
+def test_pull_request_sends_failed_checks_and_trusted_comments_back_once(fox, recipe, git):
+    git("init", "--quiet", "--bare", str(fox.home / "origin"))
+    git("remote", "add", "origin", str(fox.home / "origin"))
+    fox.write("bin/gh", f"#!{sys.executable}\n{Path(__file__).with_name('stand_in_gh.py').read_text()}").chmod(0o755)
+    fox.env["PATH"] = f"{fox.root}/bin:{fox.env['PATH']}"
+    script = {
+        "work/code": leaves("green") | {"subject": HOSTILE},
+        "work/follow.1/mend": leaves("green", lint="clean") | {"subject": "Mend the lint"},
+        "work/follow.2/mend": leaves("green", named="well") | {"subject": "Rename it"},
+    }
+    output = fox.ok(*recipe("pull-request", script, "issue=7", CHECK))["output"]
+    assert output == {"url": "https://github.invalid/o/r/pull/8", "state": "MERGED"}
+    opened, told = json.loads((fox.home / "pull-request").read_text()), prompts(fox)
+    assert (opened["--title"], opened["--body"]) == (
+        HOSTILE,
+        "Made it green.\n\nCloses https://github.invalid/o/r/issues/7",
+    )
+    pushed = git("-C", str(fox.home / "origin"), "log", "--format=%s", opened["--head"])
+    assert pushed.splitlines() == ["Rename it", "Mend the lint", HOSTILE, "Begin"]
+    heard = {
+        word: [node for node in script if word in told[node]] for word in ("drops", "unused", "Rename", "stranger")
+    }
+    assert list(heard.values()) == [["work/code"], ["work/follow.1/mend"], ["work/follow.2/mend"], []]
+    assert "F401" in told["work/follow.1/mend"]
+    first, second, third = (turns(fox)[node][0] for node in script)
+    assert (second["resumed"], third["resumed"]) == (first["session"], second["session"])
+
+
+@pytest.mark.parametrize(
+    ("line", "allowed"),
+    [
+        ("pytest -q tests/*.py", ["pytest"]),
+        ("make test 2>&1", ["make"]),
+        ("cd app && CI=1 npm run test -- -u\n./lint.sh x", ["cd", "npm run test", "./lint.sh"]),
+        ("uv run python3 -m pytest -x", ["uv run python3 -m pytest"]),
+        ("sh run.sh fast; git diff --exit-code", ["sh run.sh", "git diff"]),
+        ("timeout 60 pytest", ["timeout 60 pytest"]),
+        ("uv run --with x pytest", ["uv run --with x pytest"]),
+        ("sh -c 'a; b'", []),
+        ("$RUNNER tests", []),
+        ("echo 'open", []),
+    ],
+)
+def test_an_agent_may_run_the_tests_program_but_not_whatever_launches_it(line, allowed):
+    assert programs(line) == allowed
 
 
 def test_best_of_three_needs_a_clean_tree_and_a_change(fox, recipe, git):

@@ -10,6 +10,7 @@ from jinja2.utils import missing
 
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, as_text
+from foxflow.transforms.templates.jinja.programs import programs
 from foxflow.transforms.templates.program import missing_message
 from foxflow.transforms.wording import describe_type
 
@@ -126,5 +127,5 @@ _CHANGED = {name: _on_text(_JINJA_FILTERS[name]) for name in _ON_TEXT} | {
     "format": _format,
 }
 
-FILTERS = _strict_except(GUARD_FILTERS, _JINJA_FILTERS | _CHANGED)
+FILTERS = _strict_except(GUARD_FILTERS, _JINJA_FILTERS | _CHANGED | {"programs": _on_text(programs)})
 TESTS = _strict_except(GUARD_TESTS, tests.TESTS)
