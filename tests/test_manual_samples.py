@@ -33,7 +33,7 @@ RUN_UNMOCKED = {"events.md", "mcp.md", "patterns.md", "plugins.md", "python.md",
 MOCKED = {"agent", "exec", "gate", "mcp", "wait"}
 TASKS = [{"id": "a", "title": "Add it", "deps": []}]
 RESULT = {"summary": "Done.", "remaining": 0, "ok": True, "findings": [{"title": "A bug"}], "tasks": TASKS}
-INPUTS = {"bug": "It crashes.", "bugs": ["It crashes."], "files": ["a.py"], "path": "tests"}
+INPUTS = {"bug": "It crashes.", "bugs": ["It crashes."], "files": ["a.py"], "path": "tests", "tasks": TASKS}
 """Whatever any sample reads. A new one may need a key added."""
 
 

@@ -75,7 +75,8 @@ def _undone(work: UndoneWork) -> str:
     if work["files"]:
         lines.append(f"  - Files: {', '.join(map(_code, work['files']))}")
     if work["branch"]:
-        lines.append(f"  - Its work is on {_code(work['branch'])}.")
+        checkout = f", in {_code(work['path'])}" if work["path"] else ""
+        lines.append(f"  - Its work is on {_code(work['branch'])}{checkout}.")
     if work["output"]:
         lines += ["  - It printed:", *(f"    {line}" for line in _block(work["output"]).split("\n"))]
     return "\n".join(lines)

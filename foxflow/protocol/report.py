@@ -49,6 +49,8 @@ class UndoneWork(UndoneNode):
     """The end of what it printed. Only the first 20 failures have it."""
     branch: str | None
     """That of its worktree."""
+    path: str | None
+    """That worktree's checkout, if it has one."""
 
 
 class WaitingNode(TypedDict):

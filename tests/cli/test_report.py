@@ -6,6 +6,8 @@ import shlex
 from markdown_it import MarkdownIt
 
 import foxflow
+from foxflow.cli.render import tree
+from foxflow.cli.render.nodes import undone_lines
 from tests.fakes import fake, install_fakes, repository
 from tests.workbench import command, eventually
 
@@ -15,6 +17,11 @@ HOSTILE = "a|b `c` <img src=x> [l](http://x.invalid) \x1b[31m\n```\n# d"
 def tags(markdown):
     tokens = MarkdownIt("commonmark").enable("table").parse(markdown)
     return {each.type for token in tokens for each in (token, *(token.children or ()))}
+
+
+def marks(fox):
+    rows = (line.plain.split() for line in tree.lines(fox.status(), 0, 100, 20)[1:])
+    return {name: mark for mark, name, *_ in rows}
 
 
 def undone(fox, *flags):
@@ -72,6 +79,7 @@ def test_an_open_run_tells_who_is_waited_for_from_what_is_in_a_queue(fox):
     nodes["land"]["verify"] = held
     fox.start({"nodes": nodes})
     eventually(lambda: fox.nodes()["land"]["reason"] == "in the queue to land on next")
+    assert marks(fox) == {"it's": "?", "outside": "◔", "code": "✓", "land": "◔"}
     report = fox.ok("flow", "report", "f", "--json")
     assert {each["node"]: each["waits_for"] for each in report["waiting"]} == {"it's me": "answer", "outside": "push"}
     assert "link_open" not in tags(fox.cli("flow", "report", "f").stdout)
@@ -85,6 +93,9 @@ def test_lists_are_cut_and_counted_and_failed_lists_them_all(fox):
     half = {"kind": "transform", "transform": "template", "template": "{{ 1 // (item % 2) }}"}
     fox.run({"nodes": {"each": half | {"for_each": {"in": "range(600) | list", "min_ok": 0}}}})
     assert (len(undone(fox)), len(undone(fox, "--failed"))) == (20, 300)
+    assert "completed (300 failed)" in tree.lines(fox.status(), 0, 100, 20)[0].plain
+    assert marks(fox) == {"each": "!"}
+    assert "290 more" in undone_lines(fox.status(), 10)[-1].plain
     report = fox.ok("flow", "report", "f", "--json")
     assert (report["counts"]["failed"], report["counts"]["items"], len(report["undone"])) == (300, 600, 200)
     assert [each["state"] for each in report["items"]] == ["errored"] * 200

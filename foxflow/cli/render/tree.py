@@ -75,7 +75,9 @@ def _heading(status: FlowStatus) -> Text:
 
 
 def _mark(node: NodeRow, status: FlowStatus) -> Text:
-    """Return the sign of a node's state. `?` is only for one that has a question for a person, or holds one."""
+    """Return the sign of a node's state: `!` if it completed with items undone, `?` if it holds a question."""
+    if node["state"] == "completed" and (items := node.get("items")) and items["completed"] < items["total"]:
+        return Text("! ", "yellow")
     inside = (f"{node['address']}.", f"{node['address']}/")
     asks = node["state"] == "waiting" and any(f"{gate['node']}/".startswith(inside) for gate in status["gates"])
     return Text(f"{'?' if asks else _MARKS.get(node['state'], '·')} ", STYLES.get(node["state"], "dim"))

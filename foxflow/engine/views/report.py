@@ -93,6 +93,7 @@ def _undone_work(instance: Instance, with_output: bool) -> UndoneWork:
         "files": _first_files(details.get("files"), mask),
         "output": mask.text(tail(printed, _LONGEST_OUTPUT)) or None,
         "branch": mask.text(worktree.branch) if worktree else None,
+        "path": mask.text(worktree.path) if worktree and worktree.has_checkout else None,
     }
 
 
