@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, overload
 
 from foxflow.client.request import BaseStream, RpcRequest
 from foxflow.model.values import Json, Object
-from foxflow.model.workspace import Workspace
+from foxflow.model.workspace import WAKE_FIFO, Workspace
 from foxflow.protocol import SOCKET, methods
 from foxflow.protocol.framing import encode_request, is_busy, is_reply, result_of
 from foxflow.protocol.methods import Fields, Method, Notification, Result, StreamingMethod
@@ -62,7 +62,7 @@ class RpcClient:
     def push(self, attempt: str | None, data: Json, *, run: str, node: str) -> PushReceipt:
         """Call `flow.output`, or use the attempt's mailbox if it has one and the socket is out of reach."""
         mailbox = self.workspace.mailbox(attempt) if attempt and self.workspace.has_state else ""
-        if os.path.isdir(mailbox) and not self._can_connect():
+        if mailbox and os.path.exists(os.path.join(mailbox, WAKE_FIFO)) and not self._can_connect():
             from foxflow.client.mailbox import push_by_mailbox
 
             return push_by_mailbox(mailbox, data)

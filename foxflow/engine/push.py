@@ -9,9 +9,9 @@ from foxflow.engine.addresses import find_work_instance, unreached_address
 from foxflow.engine.item_lists import check_as_list
 from foxflow.engine.plan import Step
 from foxflow.engine.scheduler.state import Instance, Layer, Push, Run
-from foxflow.model.attempt import PushReceipt
+from foxflow.model.attempt import PushReceipt, refusal_entry
 from foxflow.model.errors import FoxflowError
-from foxflow.model.events import Event, NodePushed, Place, PushKept
+from foxflow.model.events import Event, NodeProgress, NodePushed, Place, PushKept
 from foxflow.model.values import Json, same
 from foxflow.transforms.evaluator import Evaluator
 
@@ -27,6 +27,32 @@ async def take_push(
     sender: str | None = None,
 ) -> PushReceipt:
     """Check a push and record it, unless it is a repeat. The caller waits for the commit before it acknowledges."""
+    try:
+        return await _take(run, node, attempt_id, data, evaluator, record, sender)
+    except FoxflowError as error:
+        _log_refusal(run, node, attempt_id, error, record)
+        raise
+
+
+def _log_refusal(
+    run: Run, node: str, attempt_id: str | None, error: FoxflowError, record: Callable[[Event], None]
+) -> None:
+    """Log a refused push under the running attempt that it was for, unless the one before had the same fault."""
+    instance, entry = run.instances.get(node), refusal_entry(error)
+    attempt = instance.work.attempt if instance and instance.layer is Layer.WORK and not instance.ended else None
+    if attempt and attempt_id in (None, attempt.id) and attempt.refusal != entry["text"]:
+        record(NodeProgress(attempt.place, attempt.id, entry, attempt.cursor))
+
+
+async def _take(
+    run: Run,
+    node: str,
+    attempt_id: str | None,
+    data: Json,
+    evaluator: Evaluator,
+    record: Callable[[Event], None],
+    sender: str | None,
+) -> PushReceipt:
     value = run.plan.config.limits.check(data, "the push")
     step, event = push_event(run, node, attempt_id, value, sender)
     if event:

@@ -78,6 +78,13 @@ class AttemptLog(Protocol):
     def remaining_usd(self) -> float | None:
         """The least that is left of any `usd` budget around the attempt, which may be 0. None without one."""
 
+    @property
+    def refusal(self) -> str | None:
+        """Why the attempt's latest refused push was refused."""
+
+    def has_ended_turn(self, turns: int) -> bool:
+        """Say whether `end_turn` has been answered for this many processes, as it may have been before a crash."""
+
     def report(self, progress: Progress, cursor: Cursor | None) -> None:
         """Log a progress entry."""
 
@@ -146,12 +153,15 @@ class AttemptContext:
 class NullAttemptLog:
     """The log of a hook or a git command, whose output is not journalled. If it fails, that is in its error."""
 
-    cursor = session = checkpoint = remaining_usd = None
+    cursor = session = checkpoint = refusal = remaining_usd = None
     has_pushed = False
     orders = NO_ORDERS
 
     def report(self, progress: Progress, cursor: Cursor | None) -> None:
         return
+
+    def has_ended_turn(self, turns: int) -> bool:
+        return False
 
     def end_turn(self, turns: int) -> bool:
         return False

@@ -9,7 +9,7 @@ from pydantic_ai import ModelRetry, NativeOutput, PromptedOutput, StructuredDict
 from pydantic_ai.models import Model
 
 from foxflow.client.blocking import RpcClient
-from foxflow.executors.agents.reply import json_values_in
+from foxflow.executors.agents.final_message import json_values_in
 from foxflow.fox.context import AgentContext
 from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json, Object, encode

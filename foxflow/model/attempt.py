@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, NewType, NotRequired, TypeAlias, TypedDict
 
+from foxflow.model.errors import FoxflowError
 from foxflow.model.values import Json
 
 AttemptId = NewType("AttemptId", str)
@@ -18,7 +19,7 @@ def run_id_of(attempt_id: AttemptId) -> str:
 
 
 ProgressType: TypeAlias = Literal[
-    "output", "notice", "verify", "agent", "session", "message", "tool_call", "denial", "retry", "error"
+    "output", "notice", "verify", "agent", "session", "message", "tool_call", "denial", "retry", "error", "refusal"
 ]
 
 
@@ -34,6 +35,11 @@ class Progress(TypedDict):
     model: NotRequired[str | None]
     permissions: NotRequired[str | None]
     session: NotRequired[str]
+
+
+def refusal_entry(error: FoxflowError) -> Progress:
+    """Return the progress entry for a push that was refused."""
+    return {"type": "refusal", "text": f"{error.code}: {error.message}"}
 
 
 class Cursor(TypedDict, total=False):

@@ -13,7 +13,16 @@ _ESCAPES = re.compile(
     """,
     re.VERBOSE,
 )
-_MARKS = {"agent": "#", "session": "#", "notice": "#", "tool_call": ">", "denial": "!", "retry": "!", "error": "!"}
+_MARKS = {
+    "agent": "#",
+    "session": "#",
+    "notice": "#",
+    "tool_call": ">",
+    "denial": "!",
+    "retry": "!",
+    "error": "!",
+    "refusal": "!",
+}
 _LONGEST_CALL = 200
 
 

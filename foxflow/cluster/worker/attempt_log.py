@@ -19,7 +19,7 @@ from foxflow.cluster.messages import (
 from foxflow.cluster.worker.reporter import Reporter
 from foxflow.executors.context import RunContext
 from foxflow.keeper import messages
-from foxflow.model.attempt import Checkpoint, Progress, PushReceipt
+from foxflow.model.attempt import Checkpoint, Progress, PushReceipt, refusal_entry
 from foxflow.model.errors import Failure, FoxflowError
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, encode, same
@@ -36,6 +36,7 @@ class RemoteAttemptLog:
         self.orders = job.orders
         self._reached: Checkpoint | None = None
         self.pushed: Pushed | None = None
+        self.refusal: str | None = None
         self._job = job
         self._run_context = run_context
         self._reporter = reporter
@@ -60,6 +61,9 @@ class RemoteAttemptLog:
     def secrets_in(self, result: Json) -> list[str]:
         """Return the secrets that the daemon is about to have in a result, or has already in the job."""
         return self._run_context.mask.found_in(encode([result, self._job.data, self._job.names, self._job.settings]))
+
+    def has_ended_turn(self, turns: int) -> bool:
+        return False
 
     def end_turn(self, turns: int) -> bool:
         if self._job.traits.verifies:
@@ -87,6 +91,15 @@ class RemoteAttemptLog:
         return  # the rest of the flow is not known here
 
     async def push(self, value: Json) -> PushReceipt:
+        try:
+            return await self._take_push(value)
+        except FoxflowError as error:
+            if (entry := refusal_entry(error))["text"] != self.refusal:
+                self.refusal = entry["text"]
+                self.report(entry, self.cursor)
+            raise
+
+    async def _take_push(self, value: Json) -> PushReceipt:
         """Take a push. It goes ahead of the attempt's end only if it is final, and no files have to come with it."""
         job = self._job
         if job.traits.pushes == "none":

@@ -61,6 +61,13 @@ class JournalAttemptLog:
     def remaining_usd(self) -> float | None:
         return budgets.remaining_usd(self.attempt.instance)
 
+    @property
+    def refusal(self) -> str | None:
+        return self.attempt.refusal
+
+    def has_ended_turn(self, turns: int) -> bool:
+        return turns in self.attempt.turns
+
     def report(self, progress: Progress, cursor: Cursor | None) -> None:
         self.record(NodeProgress(self.attempt.place, self.attempt.id, progress, cursor))
 

@@ -175,6 +175,7 @@ def _apply_to_attempt(attempt: Attempt, event: AttemptEvent, at: float) -> None:
             attempt.cursor, attempt.heard_at = event.cursor, at
             attempt.latest_line = event.value["text"].rstrip().rpartition("\n")[2][:_LONGEST_LINE]
             instance.work.headless = event.value.get("headless", instance.work.headless)
+            attempt.refusal = event.value["text"] if event.value["type"] == "refusal" else attempt.refusal
             postponements.follow_progress(attempt, event.value, at)
         case events.NodeWaiting():
             attempt.wait, instance.state = event.wait, NodeState.WAITING

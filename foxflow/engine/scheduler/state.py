@@ -615,6 +615,8 @@ class Attempt:
     turns: dict[int, bool] = field(default_factory=dict)
     """For each of its agent's turns that has ended, whether there was a push by then."""
     spent: dict[int, Usage] = field(default_factory=dict)
+    refusal: str | None = None
+    """Why its latest refused push was refused."""
     pushed_at: float | None = None
     """When the agent that is running now made its push."""
 

@@ -45,6 +45,8 @@ class Turn:
     """Where skills and roles are looked up."""
     role: Role | None = None
     """`permissions` and `allow` are within its tools already. A CLI that knows their names can be more exact."""
+    result_file: str | None = None
+    """A file in `mailbox` that the agent is told it may write at every level, if it pushes."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,8 @@ class Adapter(ABC):
     resumes: ClassVar[bool] = True
     sandboxed: ClassVar[bool] = False
     """Its commands may be refused the socket, so it gets a mailbox."""
+    reads_mentions: ClassVar[bool] = False
+    """It reads each file that a prompt names after an `@`, unless a space comes between."""
     controlled: ClassVar[bool] = False
     """It heeds every one of the `Controls`. A node that gives any to another CLI is refused."""
     has_default_model: ClassVar[bool] = True
@@ -212,5 +216,5 @@ class RequestMeter:
 
 def guard_command(turn: Turn, tools: guard.ToolNames) -> list[str]:
     """Return the command by which a CLI asks the guard whether this turn may make a tool call."""
-    rules = guard.ToolGuard(tools, list(turn.allow), turn.cwd if turn.permissions == "edit" else None)
+    rules = guard.ToolGuard(tools, list(turn.allow), turn.cwd if turn.permissions == "edit" else None, turn.result_file)
     return module_command(guard.__name__, json.dumps(rules))

@@ -9,14 +9,17 @@ from pathlib import Path
 from foxflow.executors.agents import fallback
 from foxflow.executors.agents.controls import controls_set_in
 from foxflow.executors.agents.conversation import Conversation
+from foxflow.executors.agents.final_message import json_values_in
 from foxflow.executors.agents.models import choose_model
 from foxflow.executors.agents.prompt import compose_prompt, fenced
-from foxflow.executors.agents.push import PUSH_COMMAND, install_push_command, push_instructions
+from foxflow.executors.agents.push import install_push_command, push_instructions, result_file
+from foxflow.executors.agents.push_spelling import PUSH_COMMAND
 from foxflow.executors.agents.registry import Cli, custom_cli, default_agent, find_cli
-from foxflow.executors.agents.reply import AgentReply, json_values_in, with_denials
+from foxflow.executors.agents.reply import AgentReply, with_denials
 from foxflow.executors.agents.roles import Role, find_role
 from foxflow.executors.agents.settings import DEFAULT_LEVEL, Agent, Verify
 from foxflow.executors.agents.turn import TurnRunner
+from foxflow.executors.agents.unpushed import push_what_is_left
 from foxflow.executors.attempt_files import prompt_path
 from foxflow.executors.command import as_argv, printed_by, run_command
 from foxflow.executors.context import AttemptContext
@@ -44,6 +47,9 @@ async def run_agent(agent: Agent, context: AttemptContext) -> Json:
         "PATH": os.pathsep.join([install_push_command(processes), *os.get_exec_path(processes.env)]),
         "TERM": processes.env.get("TERM", "xterm-256color"),
     }
+    if agent.output_mode == "push":
+        processes.env["FOXFLOW_RESULT_FILE"] = result_file(context)
+        os.makedirs(os.path.dirname(result_file(context)), exist_ok=True)
     conversation, result = await _first_result(agent, role, processes, prompt)
     if agent.verify:
         with fallback.reporting_refusal(context.log):
@@ -84,7 +90,7 @@ async def _first_result(
             with fallback.reporting_refusal(context.log):
                 if checkpoint:
                     return conversation, await _go_on(checkpoint, conversation, prompt, agent, processes)
-                return conversation, await _ask_for_result(conversation, prompt, agent, context)
+                return conversation, await _ask_for_result(conversation, prompt, agent, processes)
         except FoxflowError as error:
             if error.code not in ("EAGENT", "EEXEC"):
                 raise
@@ -109,8 +115,8 @@ async def _go_on(
         paragraphs += ["The command for your result has changed.", push_instructions(context)]
     message = "\n\n".join(paragraphs)
     if checkpoint.fixes:  # the prompt is in the transcript by then
-        return await _ask_for_result(conversation, message, agent, context, previous=checkpoint.result)
-    return await _ask_for_result(conversation, prompt, agent, context, if_resumed=message)
+        return await _ask_for_result(conversation, message, agent, processes, previous=checkpoint.result)
+    return await _ask_for_result(conversation, prompt, agent, processes, if_resumed=message)
 
 
 def _held_to(role: Role | None, agent: Agent) -> Agent:
@@ -145,7 +151,7 @@ async def _ask_for_result(
     conversation: Conversation,
     message: str,
     agent: Agent,
-    context: AttemptContext,
+    processes: Processes,
     *,
     previous: Json = _NO_RESULT,
     if_resumed: str | None = None,
@@ -156,29 +162,30 @@ async def _ask_for_result(
     """
     reply = await conversation.send(message, if_resumed=if_resumed)
     if agent.output_mode == "push":
-        return await _pushed_result(conversation, reply, context, previous)
+        return await _pushed_result(conversation, reply, processes, previous)
     _raise_if_failed(conversation, reply)
     if agent.output_mode == "ask" and conversation.runner.is_headless:  # any other was asked in its terminal
         _raise_if_failed(conversation, reply := await conversation.send(agent.ask))
     result = (
         {"reply": reply.text} if agent.output_mode == "ask" else {"summary": reply.text, "exit_code": reply.exit_code}
     )
-    return await asyncio.to_thread(context.run.config.limits.check, result, "the agent's result")
+    return await asyncio.to_thread(processes.context.run.config.limits.check, result, "the agent's result")
 
 
-async def _pushed_result(
-    conversation: Conversation, reply: AgentReply, context: AttemptContext, previous: Json
-) -> Json:
+async def _pushed_result(conversation: Conversation, reply: AgentReply, processes: Processes, previous: Json) -> Json:
     """Return the push, else a final message that fits the schema. With neither, remind the agent once."""
     is_headless, revising = conversation.runner.is_headless, previous is not _NO_RESULT
-    may_remind = is_headless
+    context, may_remind = processes.context, is_headless
     while True:
+        not_json = await push_what_is_left(reply, processes)
         pushed = context.log.end_turn(conversation.turns)
         if pushed and not (revising and reply.provider_error):  # that push may be from before the error
             return None
         _raise_if_failed(conversation, reply)
-        why_not = ""
-        for value in await asyncio.to_thread(list, json_values_in(reply.text)) if is_headless else ():
+        refusal = not_json or context.log.refusal
+        why_not = f"; the last push was refused: {refusal}" if refusal else ""
+        values = json_values_in(reply.text, was_asked_for=revising or not may_remind)
+        for value in await asyncio.to_thread(list, values) if is_headless else ():
             if (problem := await _result_problem(value, context)) is None:
                 return value
             why_not = why_not or f", and the final message cannot stand for one: {problem}"
@@ -231,7 +238,7 @@ async def _verify(verify: Verify, result: Json, conversation: Conversation, agen
             raise with_denials(FoxflowError("ELIMIT", message, error.details), conversation.denials)
         conversation.begin_fix()
         message = _fix_request(f"`{shown}`, which {finished.exit}", error.details, agent)
-        result = await _ask_for_result(conversation, message, agent, processes.context, previous=result)
+        result = await _ask_for_result(conversation, message, agent, processes, previous=result)
 
 
 def _shown(verify: Verify) -> str:

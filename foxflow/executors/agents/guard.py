@@ -12,6 +12,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from foxflow.executors.agents.push_spelling import read_push
 from foxflow.model.marker import MARKER
 from foxflow.model.values import Object
 
@@ -45,6 +46,8 @@ class ToolGuard(NamedTuple):
     allow: Sequence[str]
     writable: str | None
     """The working directory, if files in it may be changed."""
+    result_file: str | None = None
+    """A file that may be written at any level."""
 
     def denial_reason(self, tool: str, arguments: Object) -> str | None:
         """Say why this call is refused. None if it is permitted."""
@@ -53,15 +56,22 @@ class ToolGuard(NamedTuple):
             return self._command_denial(arguments["command"])
         if tool in tools.reading:
             return None
-        if self.writable is None or tool not in (*tools.writing, *tools.patching):
-            return f"{tool} needs a higher `permissions`"
-        paths = [arguments[tools.path]] if tool in tools.writing else _patched_files(arguments["input"])
+        needs_more = f"{tool} needs a higher `permissions`"
+        if tool not in (*tools.writing, *tools.patching):
+            return needs_more
+        paths = [arguments[tools.path]] if tool in tools.writing else _patched_files(arguments.get("input", ""))
+        if paths and all(is_result_file(path, self.result_file) for path in paths):
+            return None
+        if self.writable is None:
+            return needs_more
         if paths and all(_is_inside(path, self.writable) for path in paths):
             return None
         return f"only files in {self.writable} may be changed, and none under .git or {MARKER}"
 
     def _command_denial(self, line: str) -> str | None:
-        commands = _commands(line.strip())
+        commands = simple_commands(line.strip())
+        if commands is None and self.result_file and read_push(line, {}):
+            return f"write the JSON to {self.result_file}, and push with --data @ and that path"
         if commands is None:
             return "a command may have no redirection, substitution, variable or comment; put text in single quotes"
         prefixes = [shlex.split(prefix) for prefix in self.allow]
@@ -70,7 +80,7 @@ class ToolGuard(NamedTuple):
         return f"each command has to start with one of: {', '.join(self.allow)}"
 
 
-def _commands(line: str) -> list[list[str]] | None:
+def simple_commands(line: str) -> list[list[str]] | None:
     """Return the words of each command in a list or pipeline, or None if the shell would do more than run them."""
     commands, position = [], 0
     while position < len(line):
@@ -85,6 +95,11 @@ def _patched_files(patch: str) -> list[str]:
     return [path.strip() for path in _PATCHED.findall(patch)]
 
 
+def is_result_file(path: str, result_file: str | None) -> bool:
+    """Say whether a path is the result file's, as the prompt gives it, and no link has been put there."""
+    return path == result_file and not os.path.islink(path)
+
+
 def _is_inside(path: str, directory: str) -> bool:
     if path.startswith(("~", "@")):  # a CLI may expand the one and drop the other
         return False
@@ -96,8 +111,8 @@ def _is_inside(path: str, directory: str) -> bool:
 
 def main(rules: str, command: str | None = None) -> int:
     """Check the shell command if one is given, and otherwise the call that stdin describes."""
-    tools, allow, writable = json.loads(rules)
-    guard = ToolGuard(ToolNames(*tools), allow, writable)
+    tools, *others = json.loads(rules)
+    guard = ToolGuard(ToolNames(*tools), *others)
     if command is None:
         call = json.load(sys.stdin.buffer)
         reason = guard.denial_reason(call["tool_name"], call["tool_input"])

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from foxflow.executors.agents.adapter import Adapter, Asked, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
 from foxflow.executors.agents.provider_errors import provider_error_in, time_zone
+from foxflow.executors.agents.push_spelling import push_command_in
 from foxflow.executors.agents.reply import AgentReply
 from foxflow.executors.process import Process, in_thread_if_large
 from foxflow.executors.progress import log_notice, log_progress, logged_offsets
@@ -87,8 +88,9 @@ class HeadlessReader:
                 reply.session, reply.model = session, model
             case Said(text):
                 reply.text, self._refusals = replace_surrogates(text), 0
-            case Called():
+            case Called(_, arguments):
                 self._refusals = 0
+                reply.push_command = push_command_in(arguments) or reply.push_command
             case Denied():
                 reply.denials.append(note)
             case Spent(usage):

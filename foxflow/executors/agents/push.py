@@ -2,7 +2,8 @@
 
 The agent runs `foxflow flow output`, which calls the daemon's `flow.output`. From a sandbox that forbids sockets, the
 command leaves a request file in the mailbox instead. Either way the engine journals the push, and `attempt.py` asks
-`AttemptLog.end_turn` whether there was one when the turn ends.
+`AttemptLog.end_turn` whether there was one when the turn ends. `unpushed.py` has what is done for a push that did not
+get out.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from foxflow.executors.agents.prompt import fenced
+from foxflow.executors.agents.push_spelling import PUSH_COMMAND
 from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Processes, WakeFifo
 from foxflow.keeper.launch import module_command
@@ -21,7 +23,12 @@ from foxflow.model.values import Json, encode, parse
 from foxflow.model.workspace import WAKE_FIFO
 from foxflow.sockets.directory import make_socket_directory
 
-PUSH_COMMAND = "foxflow flow output"
+RESULT_FILE = "result.json"
+
+
+def result_file(context: AttemptContext) -> str:
+    """Return the file in which an agent may write its result at every level. It is outside the workspace's tree."""
+    return os.path.join(context.run.workspace.mailbox(context.attempt_id), RESULT_FILE)
 
 
 def push_instructions(context: AttemptContext) -> str:
@@ -36,7 +43,9 @@ def push_instructions(context: AttemptContext) -> str:
         "## Reporting your result",
         "When your work is done, report the result by running this shell command, with your JSON in place of <JSON>:",
         command,
-        "Write an apostrophe inside the JSON as \\u0027. For a large result, save it in a file and pass --data @FILE.",
+        "Write an apostrophe inside the JSON as \\u0027. For a large result, or if the command is refused, "
+        "save the JSON in this file, which you may always write, and give --data its path with an @ before it:",
+        result_file(context),
         *(() if schema is None else ("The result must satisfy this JSON Schema:", fenced(schema))),
         "If the command reports an error, mend what it names and run it again. Once it succeeds, you are done.",
     ]

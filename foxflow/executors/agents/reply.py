@@ -1,20 +1,19 @@
-"""An agent's reply to one turn, and what is read from it: its error, denials, and JSON."""
+"""An agent's reply to one turn, and what is read from it: its error and its denials."""
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from foxflow.executors.agents.adapter import Denied
+from foxflow.executors.agents.guard import simple_commands
 from foxflow.executors.agents.provider_errors import ProviderError
+from foxflow.executors.agents.push_spelling import read_push
 from foxflow.model.errors import FoxflowError
 from foxflow.model.usage import Usage
-from foxflow.model.values import Json, Object, tail
+from foxflow.model.values import Object, tail
 
 _ALLOW_ENTRY_WORDS = 2
 _PLAIN_WORD = re.compile(r"[\w./=+-]+(?::[\w./=+-]+)*")
-_FENCE = re.compile(r"^[ \t]*```+[ \t]*(?:json\w?)?[ \t]*\r?\n\s*", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass
@@ -33,6 +32,8 @@ class AgentReply:
     """As the CLI names it."""
     usage: Usage = field(default_factory=Usage)
     denials: list[Denied] = field(default_factory=list)
+    push_command: str = ""
+    """The last shell command with a push in it, whether or not that ran."""
     failure: str | None = None
     provider_error: ProviderError | None = None
 
@@ -53,33 +54,26 @@ class AgentReply:
 
 
 def with_denials(error: FoxflowError, denials: list[Denied]) -> FoxflowError:
-    """Return the error with a note of what the node would have to allow."""
+    """Return the error with a note of what the node would have to allow. No setting helps a push, so those are out."""
+    denials = [each for each in denials if not read_push(each.command or "", {})]
     if not denials:
         return error
-    parts = [error.message]
-    if prefixes := dict.fromkeys(filter(None, (_allow_entry(each.command) for each in denials if each.command))):
+    parts, commands = [error.message], [_allow_entries(each.command) for each in denials if each.command]
+    if prefixes := dict.fromkeys(entry for entries in commands for entry in entries):
         parts.append(f"the agent was denied commands, which `allow: [{', '.join(prefixes)}]` permits")
-    if tools := dict.fromkeys(each.tool for each in denials if not (each.command and _allow_entry(each.command))):
+    if not all(commands):
+        parts.append("the agent was denied a command that `allow` cannot name, which needs `permissions: full`")
+    if tools := dict.fromkeys(each.tool for each in denials if not each.command):
         parts.append(f"the agent was denied {', '.join(tools)}, which needs a higher `permissions`")
     denied = list(dict.fromkeys(each.command or each.tool for each in denials))
     return FoxflowError(error.code, "; ".join(parts), error.details | {"denied": denied})
 
 
-def _allow_entry(command: str) -> str:
-    """Return the entry of `allow` that permits a command, in words that can be pasted into YAML as they are."""
-    return " ".join(takewhile(_PLAIN_WORD.fullmatch, command.split()[:_ALLOW_ENTRY_WORDS]))
+def _allow_entries(line: str) -> list[str]:
+    """Return the entries of `allow` that permit each command of a line, in words that can be pasted into YAML.
 
-
-def json_values_in(message: str) -> Iterator[Json]:
-    """Yield the JSON in a final message: the whole of it, or each fenced part, last first.
-
-    A string may hold ```, so it is the parser that finds a part's end.
+    There are none for a line with a redirection or a substitution.
     """
-    text, decoder = message.strip(), json.JSONDecoder()
-    for start in (0, *reversed([fence.end() for fence in _FENCE.finditer(text)])):
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            continue
-        if text[end : end + 200].lstrip().startswith("```") if start else end == len(text):
-            yield value
+    commands = simple_commands(line.strip()) or []
+    entries = [" ".join(takewhile(_PLAIN_WORD.fullmatch, words[:_ALLOW_ENTRY_WORDS])) for words in commands]
+    return entries if all(entries) else []

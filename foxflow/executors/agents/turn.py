@@ -6,7 +6,9 @@ from collections.abc import Callable
 from foxflow.executors.agents.adapter import Launch, Turn
 from foxflow.executors.agents.controls import controls_set_in
 from foxflow.executors.agents.headless import HeadlessReader
-from foxflow.executors.agents.push import PUSH_COMMAND, Mailbox
+from foxflow.executors.agents.plain_prompt import plain_prompt
+from foxflow.executors.agents.push import Mailbox, result_file
+from foxflow.executors.agents.push_spelling import PUSH_COMMAND
 from foxflow.executors.agents.registry import Cli
 from foxflow.executors.agents.reply import AgentReply
 from foxflow.executors.agents.roles import Role
@@ -44,6 +46,8 @@ class TurnRunner:
         """Run one turn, and fill in `reply`. Raises only if it could not start, or the attempt is being stopped."""
         cli, agent, processes = self.cli, self._agent, self._processes
         directory = os.path.join(processes.directory, f"turn-{processes.turns}")
+        if cli.adapter:
+            prompt = plain_prompt(prompt, escape_mentions=cli.adapter.reads_mentions)
         path = await processes.write_file(os.path.join(directory, "prompt.md"), prompt)
         processes.env["FOXFLOW_PROMPT_FILE"] = path
         mailbox, adapter = Mailbox(processes.context), None
@@ -97,6 +101,7 @@ class TurnRunner:
             secrets=list(context.run.mask.declared),
             project=context.run.project,
             role=self._role,
+            result_file=result_file(context) if pushes else None,
         )
 
     def _flags(self) -> list[str]:

@@ -6,7 +6,7 @@ from pydantic import Field
 from pydantic_ai import RunContext
 
 from foxflow.executors.agents.prompt import skill_section
-from foxflow.executors.agents.push import PUSH_COMMAND
+from foxflow.executors.agents.push_spelling import PUSH_COMMAND
 from foxflow.executors.skills.catalog import Skill
 from foxflow.executors.skills.reply import read_reply, reported_error
 from foxflow.fox.context import AgentContext

@@ -81,3 +81,17 @@ def test_an_external_agent_takes_a_push_before_or_after_it_is_reached(fox):
     fox.ok(*push("late", None))
     fox.ok("flow", "wait", "f")
     assert fox.results() == {"gate": "", "early": [1], "late": None}
+
+
+def test_a_result_file_is_pushed_for_any_program_and_a_fix_replaces_it(fox):
+    write = "import os; open(os.environ['FOXFLOW_RESULT_FILE'], 'w').write({})".format
+    fixed = write("'2' if os.path.exists('checked') else '1'")
+    nodes = {
+        "fixed": script_agent(fixed, verify="test -e checked || { touch checked; false; }"),
+        "misfit": script_agent(write("'[]'"), schema={"type": "object"}),
+        "garbled": script_agent(write("'{'")),
+    }
+    fox.run_fails("EAGENT", {"nodes": nodes})
+    assert fox.results() == {"fixed": 2}
+    assert "should be of type object" in fox.errors()["misfit"]["message"]
+    assert "JSON" in fox.errors()["garbled"]["message"]

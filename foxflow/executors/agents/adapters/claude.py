@@ -3,10 +3,14 @@
 import json
 import os
 import re
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 
+from foxflow.executors.agents import push_hook
 from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said, Turn
+from foxflow.executors.agents.guard import REFUSED_STATUS
+from foxflow.keeper.launch import module_command
 from foxflow.model.config import Level
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
@@ -77,18 +81,32 @@ class Claude(Adapter):
         return Launch(
             [*settings, *_role_flags(self.turn), "--permission-mode", mode, *model, *arguments],
             {"claude.json": json.dumps(self._settings())},
+            {"CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1"},  # or `@.env` in a node's data would send that file
         )
 
     def _settings(self) -> Object:
         """Return the level's settings. They are added to the user's own, and a denial outranks whatever those allow."""
         turn = self.turn
+        hooks = {"hooks": {"PreToolUse": _push_hooks(turn.result_file, turn.permissions)}} if turn.result_file else {}
         if turn.permissions == "full":
-            return {"skipDangerousModePermissionPrompt": True}
-        attempt = _everything_in(os.path.dirname(turn.directory))  # its input, and the `foxflow` that it may run
-        allow = [f"Read({attempt})", *(f"Bash({prefix} *)" for prefix in turn.allow)]
-        if turn.permissions == "read":
-            return {"permissions": {"allow": allow, "deny": ["Edit", "Write", "NotebookEdit"]}}
-        return {"permissions": {"allow": [*allow, f"Edit({_everything_in(turn.cwd)})"], "deny": [f"Edit({attempt})"]}}
+            return {"skipDangerousModePermissionPrompt": True, **hooks}
+        attempt = os.path.dirname(turn.directory)  # it has the input, and the `foxflow` that may be run
+        allow = [f"Read({_rule_path(attempt)}/**)", *(f"Bash({prefix} *)" for prefix in turn.allow)]
+        deny = [f"Edit({_rule_path(attempt)}/{own})" for own in ("bin/**", "turn-*/**", "input.json")]
+        if turn.result_file:
+            allow.append(f"Edit({_rule_path(turn.result_file)})")
+        if turn.permissions == "edit":
+            allow.append(f"Edit({_rule_path(turn.cwd)}/**)")
+        else:  # a rule can make no exception to a denial, so with a result file the hook denies the rest
+            deny += ["NotebookEdit", *([f"Edit({_rule_path(turn.cwd)}/**)"] if turn.result_file else ["Edit", "Write"])]
+        return {"permissions": {"allow": allow, "deny": deny}, **hooks}
+
+
+def _push_hooks(result_file: str, level: Level) -> list[Object]:
+    command = shlex.join(module_command(push_hook.__name__, result_file))
+    # After a hook that fails with any other status, claude makes the call.
+    commands = {"Bash": command} | ({"Write|Edit": f"{command} || exit {REFUSED_STATUS}"} if level == "read" else {})
+    return [{"matcher": tools, "hooks": [{"type": "command", "command": line}]} for tools, line in commands.items()]
 
 
 def _role_flags(turn: Turn) -> list[str]:
@@ -104,9 +122,9 @@ def _role_flags(turn: Turn) -> list[str]:
     ]
 
 
-def _everything_in(directory: str) -> str:
-    """Return a rule's path for a directory's contents: a gitignore pattern, absolute only after two slashes."""
-    return "/" + re.sub(r"[\\*?\[\]]", r"\\\g<0>", directory) + "/**"
+def _rule_path(path: str) -> str:
+    """Return a path as a rule has it: a gitignore pattern, absolute only after two slashes."""
+    return "/" + re.sub(r"[\\*?\[\]]", r"\\\g<0>", path)
 
 
 def _content(blocks: Sequence[Object], *, from_subagent: bool) -> Iterator[Note]:

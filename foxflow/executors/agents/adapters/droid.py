@@ -42,6 +42,7 @@ _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_inpu
 
 class Droid(Adapter):
     program = package = "droid"
+    reads_mentions = True
     resumes = False  # `--session-id` fetches the session from Factory, and fails without a login
 
     def __init__(self, turn: Turn) -> None:
@@ -50,11 +51,11 @@ class Droid(Adapter):
 
     def headless(self) -> Launch:
         model = ["--model", self.turn.model] if self.turn.model else []
-        return self._launch(["exec", "--output-format", "stream-json", *_LEVELS[self.turn.permissions], *model], {})
+        return self._launch(["exec", "--output-format", "stream-json", *self._level(_LEVELS), *model], {})
 
     def interactive(self, prompt: str) -> Launch:
         model = {"sessionDefaultSettings": {"model": self.turn.model}} if self.turn.model else {}
-        return self._launch([*_INTERACTIVE_LEVELS[self.turn.permissions], "--", prompt], model)
+        return self._launch([*self._level(_INTERACTIVE_LEVELS), "--", prompt], model)
 
     def read(self, event: Object) -> Iterator[Note]:
         match event:
@@ -74,6 +75,11 @@ class Droid(Adapter):
                 yield Spent(Usage(read, written, unpriced=1, cached_tokens=usage.get("cache_read_input_tokens", 0)))
             case {"type": "error", "message": str(reason)}:
                 yield Failed(reason)
+
+    def _level(self, flags: dict[str, list[str]]) -> list[str]:
+        """Return the flags of its autonomy. Writing a result needs those of `edit`; the guard denies the rest."""
+        turn = self.turn
+        return flags["edit" if turn.permissions == "read" and turn.result_file else turn.permissions]
 
     def _launch(self, arguments: list[str], settings: Object) -> Launch:
         if self.turn.permissions != "full":

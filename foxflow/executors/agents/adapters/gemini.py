@@ -40,6 +40,7 @@ _RETRY = re.compile(r"Attempt \d+ failed(?: with status (\d+))?")
 class Gemini(Adapter):
     program = "gemini"
     package = "@google/gemini-cli"
+    reads_mentions = True
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
@@ -122,6 +123,9 @@ def _policy(turn: Turn) -> str:
         {"toolName": _SHELL, "commandRegex": _SHELL_OPERATORS, "decision": "deny", "priority": 3, "interactive": True},
         {"toolName": "activate_skill", "decision": "allow", "priority": 2},
     ]
+    if turn.result_file:
+        only_result = re.escape(f'"file_path":{json.dumps(turn.result_file, ensure_ascii=False)}')
+        rules.append({"toolName": "write_file", "argsPattern": only_result, "decision": "allow", "priority": 2})
     return "\n".join(
         "[[rule]]\n" + "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in rule.items())
         for rule in rules

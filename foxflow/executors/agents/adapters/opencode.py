@@ -86,9 +86,18 @@ def _rules(turn: Turn) -> Object:
     denied = ["*_*", "webfetch*", "question*", *(["edit*"] if turn.permissions == "read" else [])]  # MCP is SERVER_TOOL
     return {
         **dict.fromkeys(denied, "deny"),
+        **_result_file_rule(turn),
         "external_directory*": {os.path.join(os.path.dirname(turn.directory), "*"): "allow"},  # for its input file
         f"{_SHELL}*": {f"{turn.allow[0]} *": "allow"},
     }
+
+
+def _result_file_rule(turn: Turn) -> Object:
+    """Return the rule that lets the result be written. opencode matches a path relative to the project's root."""
+    if turn.result_file is None:
+        return {}
+    tail = os.path.join(*turn.result_file.split(os.sep)[-3:])  # from the attempt's id on
+    return {"edit**": {f"*/{tail}": "allow"}}
 
 
 def _guarded_shell(turn: Turn) -> str:

@@ -92,7 +92,11 @@ class Pi(Adapter):
         model = ["--model", turn.model] if turn.model else []
         if turn.permissions == "full":
             return Launch([*model, *arguments])
-        tools = [_TOOLS.shell, *_TOOLS.reading, *(_TOOLS.writing if turn.permissions == "edit" else ())]
+        tools = [
+            _TOOLS.shell,
+            *_TOOLS.reading,
+            *(_TOOLS.writing if turn.permissions == "edit" or turn.result_file else ()),
+        ]
         flags = ["--tools", ",".join(tools), "--extension", os.path.join(turn.directory, "guard.js")]
         extension = _EXTENSION.substitute(command=json.dumps(guard_command(turn, _TOOLS)))
         return Launch([*model, *flags, *arguments], {"guard.js": extension})
