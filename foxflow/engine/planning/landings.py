@@ -6,10 +6,10 @@ from dataclasses import replace
 from foxflow.engine.plan import Graph
 from foxflow.executors.agents.settings import Agent
 from foxflow.model.flow import Node
-from foxflow.model.settings import languages
+from foxflow.model.settings import Problem, languages
 from foxflow.model.values import Object
 
-NO_WORK = "has no work to land: give it `from`, or put it in a `flow` with a `worktree` and give it none of its own"
+_NO_WORK = "has no work to land: give it `from`, or put it in a `flow` with a `worktree` and give it none of its own"
 _OF_THE_TASK = {"prompt", "prompt_file", "output_mode", "ask", "session", "verify", "interactive"}
 _INHERITED = languages(Agent).keys() - _OF_THE_TASK
 _PROGRAM = {"agent", "cli_cmd", "model"}
@@ -33,12 +33,21 @@ def completed(node: Node, siblings: Mapping[str, Object], defaults: Object) -> N
     return replace(node, config=config)
 
 
-def without_work(graph: Graph, subflows: list[Graph], *, is_in_worktree: bool = False) -> Iterator[str]:
-    """Yield the path of each `land` node that has no `from`, and either no worktree or a new and empty one."""
+def problems(graph: Graph, subflows: list[Graph], *, is_in_worktree: bool = False) -> Iterator[Problem]:
+    """Yield a problem for each `land` node that would land nothing: it has no work, or does not wait for that."""
     for step in graph.steps:
-        own = step.policy.worktree
-        if step.traits.lands and not (step.settings.get("from") or (own.base if own else is_in_worktree)):
-            yield step.label
-        elif step.subflow is not None:
-            inside = without_work(subflows[step.subflow], subflows, is_in_worktree=is_in_worktree or bool(own))
-            yield from (f"{step.label}/{path}" for path in inside)
+        own, at = step.policy.worktree, ("nodes", step.label)
+        if step.subflow is not None:
+            inside = problems(subflows[step.subflow], subflows, is_in_worktree=is_in_worktree or bool(own))
+            yield from (problem.under(*at) for problem in inside)
+        elif not step.traits.lands or step.settings.get("from") or (own and own.base):
+            continue
+        elif own or not is_in_worktree:
+            yield Problem(at, _NO_WORK)
+        elif not graph.incoming.get(step.label) and (beside := _first_writers(graph)):
+            yield Problem(at, f"would land before {beside[0]!r} has done its work: add `needs`")
+
+
+def _first_writers(graph: Graph) -> list[str]:
+    first = (step for step in graph.steps if not graph.incoming.get(step.label))
+    return [step.label for step in first if (step.uses_files or step.subflow is not None) and not step.traits.lands]

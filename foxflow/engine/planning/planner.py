@@ -34,9 +34,7 @@ async def make_plan(
     source = _Source(chain=(os.path.realpath(file.path),) if file else ())
     planner.own_files.update(source.chain)
     graph = await planner.flow(definition, source)
-    for path in landings.without_work(graph, planner.subflows):
-        at = [key for label in path.split("/") for key in ("nodes", label)]
-        source.problems.append(Problem(tuple(at), landings.NO_WORK))
+    source.problems += landings.problems(graph, planner.subflows)
     if problems := file.locate([*file.problems, *source.problems]) if file else source.problems:
         raise validation_error(problems, "" if file else f"the flow {flow.name!r} cannot start")
     if len(graph.steps) > (most := context.config.limits.instances):
