@@ -27,6 +27,8 @@ async def check_remote_nodes(plan: Plan, context: PlanContext, flow_file: str | 
     require_extra("cluster", "`runs_on`")
     if plan.config.cluster.remote:
         bases = {each.base for _, each in remote if each and each.base and not has_template(each.base)}
+        targets = {step.settings["into"] for step in plan.steps() if step.traits.lands}
+        bases -= bases if any(map(has_template, targets)) else targets  # a target is local, and goes with each attempt
         await asyncio.to_thread(_require_committed, context, flow_file)
         await asyncio.to_thread(_require_pushed, context, ["HEAD", *sorted(bases)])
     elif step := next((step for step, worktree in remote if worktree), None):

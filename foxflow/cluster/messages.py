@@ -8,6 +8,7 @@ from pydantic import Field, GetPydanticSchema
 from foxflow.model.attempt import AttemptId, Checkpoint, Progress, Session
 from foxflow.model.config import Config
 from foxflow.model.errors import Failure, FoxflowError
+from foxflow.model.items import ListCheck
 from foxflow.model.language import KeyPath, Settings
 from foxflow.model.policy import Policy, WorktreeSettings
 from foxflow.model.settings import type_adapter
@@ -58,6 +59,7 @@ class Job(Settings):
     session: Session | None = None
     transcript: str = ""
     code: JobCode | None = None
+    list_checks: list[ListCheck] = field(default_factory=list)
     remaining_usd: float | None = None
     orders: AgentOrders = NO_ORDERS
     checkpoint: Checkpoint | None = None

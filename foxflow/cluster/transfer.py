@@ -7,6 +7,7 @@ from typing import Self
 
 from foxflow.cluster.messages import KEPT_CHARACTERS, Ended, Job, JobCode
 from foxflow.cluster.refs import ref_for, run_remote_operation
+from foxflow.engine.item_lists import list_checks
 from foxflow.engine.scheduler.state import Attempt, Instance
 from foxflow.executors.agents.transcripts import read_transcript
 from foxflow.executors.context import AttemptContext
@@ -74,6 +75,7 @@ class JobTransfer:
             remaining_usd=self._context.log.remaining_usd if step.traits.converses else None,
             orders=context.log.orders if any(context.log.orders) else NO_ORDERS,
             checkpoint=checkpoint,
+            list_checks=list_checks(self._attempt.instance),
             code=await self._code() if self._plan.config.cluster.remote else None,
         )
 

@@ -4,7 +4,7 @@ from foxflow.engine.plan import Step
 from foxflow.engine.scheduler.state import Instance, Layer
 from foxflow.engine.template_context import template_context
 from foxflow.model.errors import FoxflowError
-from foxflow.model.items import KeyedItems, keyed
+from foxflow.model.items import KeyedItems, ListCheck, keyed
 from foxflow.model.policy import ForEach
 from foxflow.model.values import Json, Object
 from foxflow.transforms.evaluator import Evaluator
@@ -26,22 +26,29 @@ async def items_of(for_each: ForEach, names: Object, evaluator: Evaluator) -> Js
     return keyed(values, keys, after[0] if after else None)
 
 
-async def check_as_list(source: Instance, value: Json, evaluator: Evaluator) -> None:
+def list_checks(source: Instance) -> list[ListCheck]:
+    """Return a check for each later `for_each` that takes its list from an instance's result."""
+    fanouts = source.scope.graph.checked_fanouts if source.layer is Layer.WORK and not source.parent else ()
+    return [
+        ListCheck(source.step.label, fanout.label, fanout.policy.for_each, names)
+        for fanout in fanouts
+        if fanout.policy.for_each and (names := _other_names(source, fanout)) is not None
+    ]
+
+
+async def check_as_list(checks: list[ListCheck], value: Json, evaluator: Evaluator) -> None:
     """Raise `ESCHEMA` if a later `for_each` would refuse the list that it takes from this result."""
-    if source.layer is not Layer.WORK or source.parent:
-        return
-    for fanout in source.scope.graph.checked_fanouts:
-        if (names := _names_with(source, value, fanout)) is not None:
-            assert fanout.policy.for_each
-            try:
-                await items_of(fanout.policy.for_each, names, evaluator)
-            except FoxflowError as error:
-                message = f"the result cannot be the list of {fanout.label!r}: {error.message}"
-                raise FoxflowError("ESCHEMA", message, error.details) from None
+    for check in checks:
+        nodes = {**check.names.get("nodes", {}), check.source: {"data": value, "status": "ok", "error": None}}
+        try:
+            await items_of(check.for_each, check.names | {"data": value, "nodes": nodes}, evaluator)
+        except FoxflowError as error:
+            message = f"the result cannot be the list of {check.fanout!r}: {error.message}"
+            raise FoxflowError("ESCHEMA", message, error.details) from None
 
 
-def _names_with(source: Instance, value: Json, fanout: Step) -> Object | None:
-    """Return what a `for_each` will read once a node has this result. None if it reads none of it, or reads more."""
+def _other_names(source: Instance, fanout: Step) -> Object | None:
+    """Return what a `for_each` reads besides a node's result. None if it reads none of that, or what is not known."""
     scope, label = source.scope, source.step.label
     reads, edges = fanout.reads.get("for_each", []), scope.graph.incoming.get(fanout.label, [])
     is_direct = [(edge.source, edge.plain, edge.trigger) for edge in edges] == [(label, True, "ok")]
@@ -55,5 +62,4 @@ def _names_with(source: Instance, value: Json, fanout: Step) -> Object | None:
         (node := scope.nearest(each)) and node.ended for each in others - {label}
     ):
         return None
-    names = template_context(reads, scope, scope.nodes[fanout.label], value, {})
-    return names | {"nodes": {**names.get("nodes", {}), label: {"data": value, "status": "ok", "error": None}}}
+    return template_context(reads, scope, scope.nodes[fanout.label], None, {})

@@ -6,7 +6,7 @@ A push through the socket, through a mailbox and from a worker all come here.
 from collections.abc import Callable
 
 from foxflow.engine.addresses import find_work_instance, unreached_address
-from foxflow.engine.item_lists import check_as_list
+from foxflow.engine.item_lists import check_as_list, list_checks
 from foxflow.engine.plan import Step
 from foxflow.engine.scheduler.state import Instance, Layer, Push, Run
 from foxflow.model.attempt import PushReceipt, refusal_entry
@@ -59,7 +59,7 @@ async def _take(
         if step.policy.schema is not None:
             await evaluator.check(step.policy.schema, value, "the result")
         if isinstance(event, NodePushed):
-            await check_as_list(run.instances[event.place.address], value, evaluator)
+            await check_as_list(list_checks(run.instances[event.place.address]), value, evaluator)
         step, event = push_event(run, node, attempt_id, value, sender)  # the run has moved on in the meantime
     if event:
         record(event)

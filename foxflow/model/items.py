@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from foxflow.model.errors import FoxflowError, suggest
-from foxflow.model.values import Json, encode, shortened
+from foxflow.model.policy import ForEach
+from foxflow.model.values import Json, Object, encode, shortened
 
 _LONGEST_NAME = 60
 
@@ -18,6 +20,16 @@ class KeyedItems(NamedTuple):
     keys: list[str]
     after: list[list[int]] | None
     """For each item, the positions of those that it waits for."""
+
+
+@dataclass(frozen=True)
+class ListCheck:
+    """All that it takes to try the result of the node `source` as the list of the node `fanout`."""
+
+    source: str
+    fanout: str
+    for_each: ForEach
+    names: Object
 
 
 def keyed(values: list[Json], given_keys: list[Json], given_after: list[Json] | None) -> KeyedItems:

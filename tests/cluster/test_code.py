@@ -45,6 +45,20 @@ def test_workers_get_the_runs_commit_and_branches_come_back(cluster, fox, git, t
         )
 
 
+def test_a_workers_plan_is_checked_and_each_task_starts_from_what_has_landed(cluster, fox, git, tmp_path):
+    cluster.add("one", clone=tmp_path / "origin.git")
+    steps = {
+        "code": command('echo "$NAME $WORKER" >> story', env={"NAME": "{{ item }}"}),
+        "land": {"kind": "land", "needs": "code", "into": "integration", "verify": "test -e story"},
+    }
+    each = {"in": "data", "key": "item", "after": "['a'] if item == 'b' else []"}
+    work = {"kind": "flow", "needs": "plan", "for_each": each, "worktree": {"base": "integration"}, "nodes": steps}
+    plan = script_agent("assert push(['b'])['code'] == 'ESCHEMA'; push(['b', 'a'])")
+    fox.run(cluster.flow({"plan": plan, "work": work}))
+    assert git("show", "integration:story") == "a one\nb one"
+    assert "integration" not in git("ls-remote", "origin")
+
+
 def test_changes_that_conflict_are_kept_on_the_remote(cluster, fox, git, tmp_path):
     """The remote refuses one push, and the run's workspace is a folder of its repository, unlike the worker's."""
     cluster.add("one", clone=tmp_path / "origin.git")

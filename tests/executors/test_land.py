@@ -256,6 +256,7 @@ def test_a_land_node_needs_work_and_sound_keys(fox, git):
     cases = {
         "has no work to land": land(),
         "none of its own": land(worktree=True),
+        "add `needs`": {"kind": "flow", "worktree": True, "nodes": {"code": command("true"), "land": land()}},
         "resolve.max": land(resolve={"max": 0}) | {"from": "main"},
         "resolve.promt": land(resolve={"promt": "x"}) | {"from": "main"},
         "not a template": land(verify="echo {{ item }}", worktree=True),

@@ -17,6 +17,7 @@ from foxflow.cluster.messages import (
     ensure_fits,
 )
 from foxflow.cluster.worker.reporter import Reporter
+from foxflow.engine.item_lists import check_as_list
 from foxflow.executors.context import RunContext
 from foxflow.keeper import messages
 from foxflow.model.attempt import Checkpoint, Progress, PushReceipt, refusal_entry
@@ -88,7 +89,7 @@ class RemoteAttemptLog:
         self._reporter.add(Spending(turn, agent, model, usage))
 
     async def check_result(self, value: Json) -> None:
-        return  # the rest of the flow is not known here
+        await check_as_list(self._job.list_checks, value, self._run_context.evaluator)
 
     async def push(self, value: Json) -> PushReceipt:
         try:
@@ -109,6 +110,7 @@ class RemoteAttemptLog:
         ensure_fits(len(encode_message(pushed)), "the push", job.config)
         if job.policy.schema is not None:
             await self._run_context.evaluator.check(job.policy.schema, pushed.value, "the result")
+        await self.check_result(pushed.value)
         if self.has_pushed and self.pushed and not same(self.pushed.value, pushed.value):
             raise FoxflowError("EALREADY", f"node {job.address!r} already has a different result")
         goes_ahead = not job.traits.verifies and not (job.code and job.code.worktree)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from foxflow.engine.item_lists import check_as_list
+from foxflow.engine.item_lists import check_as_list, list_checks
 from foxflow.engine.push import take_push
 from foxflow.engine.scheduler import budgets
 from foxflow.engine.scheduler.state import Attempt
@@ -93,7 +93,7 @@ class JournalAttemptLog:
             self.record(AttemptRefused(self.attempt.place, self.attempt.id, error))
 
     async def check_result(self, value: Json) -> None:
-        await check_as_list(self.attempt.instance, value, self.evaluator)
+        await check_as_list(list_checks(self.attempt.instance), value, self.evaluator)
 
     async def push(self, value: Json) -> PushReceipt:
         instance = self.attempt.instance
