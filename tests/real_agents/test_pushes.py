@@ -88,3 +88,19 @@ def test_a_role_has_its_model_and_only_its_tools(rig):
     assert "haiku" in first.body["model"]
     assert {"Read", "Grep", "Edit", "WebFetch"} & {tool["name"] for tool in first.body["tools"]} == {"Read", "Grep"}
     assert not list(rig.fox.root.glob("by-*"))
+
+
+@pytest.mark.parametrize("rig", ["claude", "codex"], indirect=True)
+def test_the_reminder_uses_structured_output(rig):
+    count = {"count": {"type": "integer"}}
+    schema = {"type": "object", "properties": count, "required": ["count"], "additionalProperties": False}
+
+    def script(request):
+        if request.body.get("text", {}).get("format", {}).get("schema") == schema:
+            return Script(final_text='{"count": 2}')
+        is_offered = any(tool.get("name") == "StructuredOutput" for tool in request.body.get("tools", ()))
+        return Script((Call("StructuredOutput", {"count": 2}),) if is_offered else ())
+
+    rig.model.script = script
+    assert rig.fox.run(rig.flow(schema=schema)) == {"count": 2}
+    assert len(rig.progress("agent")) == 2

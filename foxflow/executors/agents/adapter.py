@@ -47,6 +47,8 @@ class Turn:
     """`permissions` and `allow` are within its tools already. A CLI that knows their names can be more exact."""
     result_file: str | None = None
     """A file in `mailbox` that the agent is told it may write at every level, if it pushes."""
+    is_reminder: bool = False
+    """Only the result is missing, so the final message may be held to `schema`."""
 
 
 @dataclass(frozen=True)

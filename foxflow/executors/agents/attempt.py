@@ -197,7 +197,7 @@ async def _pushed_result(conversation: Conversation, reply: AgentReply, processe
         may_remind = False
         otherwise = "If the command cannot be run, reply with the JSON alone."
         missing = f"You ended without reporting a result{why_not or '.'}"
-        reply = await conversation.send(f"{missing}\n\n{push_instructions(context)}\n\n{otherwise}")
+        reply = await conversation.send(f"{missing}\n\n{push_instructions(context)}\n\n{otherwise}", is_reminder=True)
 
 
 def _raise_if_failed(conversation: Conversation, reply: AgentReply) -> None:

@@ -65,7 +65,7 @@ class Conversation:
         """Journal that `verify` sends the agent back."""
         self._save_checkpoint(self._checkpoint._replace(awaits_verify=False, fixes=self.fixes + 1), self._session)
 
-    async def send(self, message: str, *, if_resumed: str | None = None) -> AgentReply:
+    async def send(self, message: str, *, if_resumed: str | None = None, is_reminder: bool = False) -> AgentReply:
         """Run a turn on this message, in the same session if it can be resumed, and return the reply.
 
         `if_resumed` takes the place of a message that the session has had already.
@@ -73,7 +73,7 @@ class Conversation:
         name = self.runner.cli.name
         cause = f"{name} cannot resume this conversation"
         if self._session and self.runner.resumes:
-            reply = await self._turn(if_resumed or message, self._session)
+            reply = await self._turn(if_resumed or message, self._session, is_reminder)
             if reply.provider_error or not reply.failure or reply.text or reply.usage.output_tokens:
                 return await self._save(message, reply)
             cause = f"{name} could not resume this conversation ({reply.failure})"
@@ -83,14 +83,14 @@ class Conversation:
             prompt = f"{transcript}## What is asked now\n\n{message}"
         elif if_resumed:
             self.add_notice(f"{cause}, so it starts afresh")
-        return await self._save(message, await self._turn(prompt, None))
+        return await self._save(message, await self._turn(prompt, None, is_reminder))
 
-    async def _turn(self, prompt: str, session: str | None) -> AgentReply:
+    async def _turn(self, prompt: str, session: str | None, is_reminder: bool) -> AgentReply:
         turn = self.turns
         reply, notice, self._notices = AgentReply(self.runner.cli.name), "\n".join(self._notices), []
         try:
             on_session = partial(self._save_checkpoint, self._checkpoint)
-            await self.runner.run_turn(prompt, reply, session, self._spent, notice or None, on_session)
+            await self.runner.run_turn(prompt, reply, session, self._spent, notice or None, on_session, is_reminder)
         except FoxflowError as error:
             if error.code != "EEXEC":  # an agent that could not start has cost nothing
                 await self._record_turn_usage(turn, reply)

@@ -42,6 +42,7 @@ class TurnRunner:
         spent: Usage,
         notice: str | None,
         on_session: Callable[[str], None],
+        is_reminder: bool,
     ) -> None:
         """Run one turn, and fill in `reply`. Raises only if it could not start, or the attempt is being stopped."""
         cli, agent, processes = self.cli, self._agent, self._processes
@@ -52,7 +53,7 @@ class TurnRunner:
         processes.env["FOXFLOW_PROMPT_FILE"] = path
         mailbox, adapter = Mailbox(processes.context), None
         if cli.adapter:
-            adapter = cli.adapter(self._adapter_turn(session, spent, directory, mailbox))
+            adapter = cli.adapter(self._adapter_turn(session, spent, directory, mailbox, is_reminder))
             launch = adapter.headless() if self.is_headless else adapter.interactive(as_argument(prompt, path))
         else:
             launch = Launch(with_prompt([*cli.command, *self._flags()], prompt, path)[1:])
@@ -81,7 +82,9 @@ class TurnRunner:
             await TerminalReader(process, reply).follow(whole=agent.output_mode == "session_summary")
         await self._read_exit(process, reply)
 
-    def _adapter_turn(self, session: str | None, spent: Usage, directory: str, mailbox: Mailbox) -> Turn:
+    def _adapter_turn(
+        self, session: str | None, spent: Usage, directory: str, mailbox: Mailbox, is_reminder: bool
+    ) -> Turn:
         agent, context = self._agent, self._processes.context
         pushes = agent.output_mode == "push"
         return Turn(
@@ -101,6 +104,7 @@ class TurnRunner:
             secrets=list(context.run.mask.declared),
             project=context.run.project,
             role=self._role,
+            is_reminder=is_reminder,
             result_file=result_file(context) if pushes else None,
         )
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from foxflow.executors.agents import push_hook
 from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said, Turn
 from foxflow.executors.agents.guard import REFUSED_STATUS
+from foxflow.executors.agents.structured_output import is_plain_schema
 from foxflow.keeper.launch import module_command
 from foxflow.model.config import Level
 from foxflow.model.usage import Usage
@@ -39,7 +40,11 @@ class Claude(Adapter):
     def headless(self) -> Launch:
         # With a fork, a turn that is cut short leaves the session, and its running totals, as foxflow knows them.
         resume = ["--resume", self.turn.session, "--fork-session"] if self.turn.session else []
-        return self._launch(_MODES[self.turn.permissions], "-p", "--output-format", "stream-json", "--verbose", *resume)
+        is_structured = self.turn.is_reminder and is_plain_schema(self.turn.schema, closed=False)
+        schema = ["--json-schema", json.dumps(self.turn.schema)] if is_structured else []
+        return self._launch(
+            _MODES[self.turn.permissions], *schema, "-p", "--output-format", "stream-json", "--verbose", *resume
+        )
 
     def interactive(self, prompt: str) -> Launch:
         """Launch its own interface, in which `acceptEdits` would ask about each command that is not allowed."""
@@ -71,6 +76,8 @@ class Claude(Adapter):
             cached = sum(model.get("cacheReadInputTokens", 0) for model in models)
             cost = event.get("total_cost_usd")
             yield self.spent_in_all(Usage(read, written, cost or 0.0, unpriced=int(cost is None), cached_tokens=cached))
+        if (result := event.get("structured_output")) is not None:
+            yield Said(json.dumps(result, ensure_ascii=False))
         if event.get("is_error"):
             reason = event.get("result") or "; ".join(map(str, event.get("errors", ()))) or event.get("subtype")
             yield Failed(str(reason), event.get("api_error_status"), self._resets_at)

@@ -1,9 +1,11 @@
 """The adapter for OpenAI's Codex. Its levels are sandboxes: any command may run, but changes only what is permitted."""
 
 import json
+import os
 from collections.abc import Iterator
 
 from foxflow.executors.agents.adapter import Adapter, Began, Called, Failed, Launch, Note, Retrying, Said
+from foxflow.executors.agents.structured_output import is_plain_schema
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
@@ -20,7 +22,11 @@ class Codex(Adapter):
     def headless(self) -> Launch:
         # With a fork, a turn that is cut short leaves the session, and its running totals, as foxflow knows them.
         resume = ["fork", self.turn.session] if self.turn.session else []
-        return Launch(["exec", "--json", "--skip-git-repo-check", *self._flags(), *resume, "-"])
+        flags, files = ["--json", "--skip-git-repo-check", *self._flags()], {}
+        if self.turn.is_reminder and is_plain_schema(self.turn.schema, closed=True):
+            flags += ["--output-schema", os.path.join(self.turn.directory, "schema.json")]
+            files = {"schema.json": json.dumps(self.turn.schema)}
+        return Launch(["exec", *flags, *resume, "-"], files)
 
     def interactive(self, prompt: str) -> Launch:
         """Launch its own interface, without the shared server, which would run commands beyond the reach of `stop`."""
