@@ -39,7 +39,7 @@ bench: .venv-bench/ready
 agents: .agents-npm/ready
 
 .agents-npm/ready: tests/real_agents/package.json
-	@node -e 'process.exit(+(parseInt(process.versions.node) < 20))' || { echo 'The agent CLIs need Node.js 20 or later.'; exit 1; }
+	@node -e 'process.exit(+(parseInt(process.versions.node) < 22))' || { echo 'The agent CLIs need Node.js 22 or later.'; exit 1; }
 	mkdir -p .agents-npm
 	cp $< .agents-npm/
 	cd .agents-npm && npm install --no-package-lock --no-audit --no-fund

@@ -1,6 +1,7 @@
 """Finding a model's client by the model's name, and translating that client's errors."""
 
 import os
+import time
 from urllib.parse import urlsplit
 
 from pydantic_ai.exceptions import AgentRunError, ModelConnectionError, ModelHTTPError, UsageLimitExceeded, UserError
@@ -65,7 +66,9 @@ def as_foxflow_error(error: AgentRunError | UserError, model: Model, max_turns: 
             return FoxflowError("ELIMIT", f"the model was not done after the {max_turns} requests of `max_turns`")
         case ModelHTTPError(status_code=status, body=body):
             said = body.get("message", body) if isinstance(body, dict) else body
-            return FoxflowError("EAGENT", f"{model.model_name} answered {status}: {as_text(said)}", {"status": status})
+            reset = {"resets_at": time.time() + error.retry_after} if error.retry_after else {}
+            details = {"status": status, **reset}
+            return FoxflowError("EAGENT", f"{model.model_name} answered {status}: {as_text(said)}", details)
         case ModelConnectionError():
             return FoxflowError("EAGENT", f"cannot reach {model.base_url}: {error}")
     return FoxflowError("EAGENT", str(error))

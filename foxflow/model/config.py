@@ -66,6 +66,24 @@ class AgentEntry(Settings):
             split_command(self.command)
 
 
+_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+@dataclass(frozen=True)
+class Price(Settings):
+    """`[prices."MODEL"]`: dollars for a million tokens, for requests whose cost the CLI does not report."""
+
+    input: _Dollars
+    output: _Dollars
+    cached_input: _Dollars | None = None
+    """By default, that of `input`."""
+
+    def cost(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+        """Return the dollars for these tokens. The cached ones are among the input."""
+        cached = cached_tokens * (self.input if self.cached_input is None else self.cached_input)
+        return ((input_tokens - cached_tokens) * self.input + cached + output_tokens * self.output) / 1e6
+
+
 @dataclass(frozen=True)
 class Config(Settings):
     """The whole of `foxflow.toml`."""
@@ -73,6 +91,7 @@ class Config(Settings):
     agent: str | None = None
     model: str | None = None
     agents: dict[str, AgentEntry] = field(default_factory=dict)
+    prices: dict[str, Price] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
     webhooks: WebhookSettings | None = None
     mcp: dict[str, McpServer] = field(default_factory=dict)

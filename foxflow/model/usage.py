@@ -1,18 +1,22 @@
 """What agents have spent."""
 
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 
 class UsageReport(TypedDict):
     """What agents have spent, as results and logs show it."""
 
     input_tokens: int
+    cached_tokens: NotRequired[int]
+    """Those of the input that were read from the provider's cache."""
     output_tokens: int
     cost_usd: float | None
     """Null if part of the cost is unknown, so that it is never a figure that is too low."""
     known_cost_usd: float
     estimated_cost_usd: float
     pricing: Literal["reported", "estimated", "unknown"]
+    partial: NotRequired[bool]
+    """True if more may have been used: a turn is running or was cut short, or its CLI does not report everything."""
 
 
 class Usage(NamedTuple):
@@ -28,6 +32,8 @@ class Usage(NamedTuple):
     estimated_cost_usd: float = 0.0
     estimated: int = 0
     """How many of the unpriced turns that estimate covers."""
+    partial: int = 0
+    """How many agent turns may have used more than was counted."""
 
     def plus(self, other: "Usage") -> "Usage":
         return Usage._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
@@ -49,9 +55,11 @@ class Usage(NamedTuple):
         known = round(self.known_cost_usd, 6)
         return {
             "input_tokens": self.input_tokens,
+            "cached_tokens": self.cached_tokens,
             "output_tokens": self.output_tokens,
-            "cost_usd": None if self.unpriced else known,
+            "cost_usd": None if self.unpriced or self.partial else known,
             "known_cost_usd": known,
             "estimated_cost_usd": round(self.estimated_cost_usd, 6),
             "pricing": "unknown" if self.unpriced > self.estimated else "estimated" if self.unpriced else "reported",
+            "partial": self.partial > 0,
         }

@@ -61,7 +61,7 @@ def price(usage: UsageReport) -> str:
     dollars = usage["known_cost_usd"] + usage["estimated_cost_usd"]
     is_estimate = usage["pricing"] == "estimated" or usage["estimated_cost_usd"]
     figure = ("~" if is_estimate else "") + (f"${dollars:.6f}" if 0 < dollars < 0.0001 else f"${dollars:.4f}")
-    if usage["pricing"] != "unknown":
+    if usage["pricing"] != "unknown" and not usage.get("partial"):
         return figure
     return f"at least {figure}" if dollars else "cost unknown"
 
@@ -69,7 +69,7 @@ def price(usage: UsageReport) -> str:
 def spending(usage: UsageReport) -> str:
     """Return the tokens and the cost as text, which is empty if nothing was spent."""
     if count := tokens(usage):
-        return f"{count:,} tokens, {price(usage)}"
+        return f"{'at least ' if usage.get('partial') else ''}{count:,} tokens, {price(usage)}"
     return "" if usage["cost_usd"] == 0 else price(usage)
 
 

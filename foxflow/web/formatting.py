@@ -37,14 +37,15 @@ def local_time(at: float) -> str:
 
 
 def cost(*usages: UsageReport | None) -> str:
-    """Format the total cost. `~` marks an estimate, and `+` a figure that leaves out turns of unknown price."""
+    """Format the total cost. `~` marks an estimate, and `+` a figure that leaves something out."""
     known = [usage for usage in usages if usage]
     usd = sum(usage["known_cost_usd"] + usage.get("estimated_cost_usd", 0) for usage in known)
     pricings = {usage.get("pricing") for usage in known}
+    is_incomplete = "unknown" in pricings or any(usage.get("partial") for usage in known)
     if not usd:
-        return "$?" if "unknown" in pricings else ""
+        return "$?" if is_incomplete else ""
     figure = f"${usd:,.2f}" if usd >= 0.01 else f"${usd:.4f}"
-    return "~" * ("estimated" in pricings) + figure + "+" * ("unknown" in pricings)
+    return "~" * ("estimated" in pricings) + figure + "+" * is_incomplete
 
 
 def tokens(usage: UsageReport | None) -> str:

@@ -79,6 +79,16 @@ class Rig:
         entries = (entry["envelope"]["data"] for entry in self.fox.logs(event="node.progress"))
         return [entry for entry in entries if entry["type"] == kind]
 
+    def counted(self):
+        """The input, cached and output tokens that foxflow has counted."""
+        usage = self.fox.status()["usage"]
+        return usage["input_tokens"], usage["cached_tokens"], usage["output_tokens"]
+
+    def served(self):
+        """Those that the model has charged for."""
+        charges = [(each.input_tokens, each.cached_tokens, each.output_tokens) for each in self.model.charges]
+        return tuple(map(sum, zip(*charges, strict=True)))
+
     def model_was_sent(self, text):
         return any(text in request.text for request in self.model.requests)
 

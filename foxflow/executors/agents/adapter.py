@@ -1,6 +1,7 @@
 """The interface to a known CLI (how to start a turn, and what its events mean), and the parts that adapters share."""
 
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,9 @@ from foxflow.keeper.launch import module_command
 from foxflow.model.config import Config, Level
 from foxflow.model.usage import Usage
 from foxflow.model.values import Json, Object
+
+_SHORT_REQUEST = 100_000
+"""No model has its higher price for a request of this many tokens."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Turn:
     """Where `Launch.files` are put."""
     mailbox: str
     """The directory that a `sandboxed` CLI has to be able to write to."""
+    remaining_usd: float | None = None
+    """What is left of the budgets around it, for a CLI that has a cap of its own."""
     pushes: bool = False
     """The node waits for a push."""
     schema: Object | bool | None = None
@@ -99,9 +105,25 @@ class Retrying(NamedTuple):
 
 
 class Spent(NamedTuple):
-    """More usage, on top of what this turn has reported before."""
+    """More usage, on top of what this turn has reported before. Give each request by itself, where that is known."""
 
     usage: Usage
+    model: str | None = None
+    """The one that served it, if that may differ from the turn's."""
+    requests: int = 1
+    """How many requests it is to be priced as."""
+    cache_write_tokens: int = 0
+    """Those of the input that were written to the provider's cache, at a higher price."""
+
+
+class Totalled(NamedTuple):
+    """The CLI's own total for the turn so far, with its cost. It takes the place of every `Spent` before it."""
+
+    usage: Usage
+
+
+class Answered(NamedTuple):
+    """The agent has given its answer. Unless it speaks or calls a tool again, it is ended after `exit_grace`."""
 
 
 class Failed(NamedTuple):
@@ -126,7 +148,7 @@ class Asked(NamedTuple):
     """Asks for a value, in place of a yes."""
 
 
-Note: TypeAlias = Began | Said | Called | Denied | Retrying | Spent | Failed | Asked
+Note: TypeAlias = Began | Said | Called | Denied | Retrying | Spent | Totalled | Answered | Failed | Asked
 
 
 class Adapter(ABC):
@@ -145,13 +167,16 @@ class Adapter(ABC):
     """It reads each file that a prompt names after an `@`, unless a space comes between."""
     controlled: ClassVar[bool] = False
     """It heeds every one of the `Controls`. A node that gives any to another CLI is refused."""
+    polls: ClassVar[bool] = False
+    """Its output leaves out something that `poll` finds."""
+    totals_cost: ClassVar[bool] = False
+    """It gives the cost when a turn ends, and holds the turn to `remaining_usd` until then."""
     has_default_model: ClassVar[bool] = True
     sigterm_status: ClassVar[int | None] = None
     """The status with which it exits on SIGTERM, if that does not name the signal."""
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
-        self._counted = turn.spent
 
     @classmethod
     def command(cls) -> list[str]:
@@ -189,31 +214,34 @@ class Adapter(ABC):
         """Translate a line that is not JSON into notes. A line that gives none is shown as it is."""
         return ()
 
+    def poll(self) -> Iterable[Note]:
+        """Return notes from outside the output. It is called in a thread: after new lines, and every second."""
+        return ()
+
     def finish(self) -> Iterable[Note]:
         """Return the notes that are left once the output has ended."""
         return ()
 
-    def spent_in_all(self, total: Usage) -> Spent:
-        """Return what is new in a running total for the whole conversation. Its `unpriced` is this turn's own."""
-        new = Usage._make(max(count, 0) for count in total.minus(self._counted))
-        self._counted = total
-        return Spent(new._replace(unpriced=total.unpriced))
+    def is_success(self, status: int) -> bool:
+        """Say whether an exit status is that of a turn that went well."""
+        return status == 0
 
 
-class RequestMeter:
-    """Counts usage for a CLI that reports each request, and gives a cost of 0 where it knows no price.
+def request_usage(input_tokens: int, cached_tokens: int, output_tokens: int, cost: float = 0.0) -> Usage:
+    """Return the usage of a request. CLIs give a cost of 0 where they know no price."""
+    unpriced = int(bool(input_tokens or output_tokens) and not cost)
+    return Usage(input_tokens, output_tokens, cost, unpriced, cached_tokens)
 
-    A turn counts as unpriced once, however many of its requests were.
-    """
 
-    def __init__(self) -> None:
-        self._unpriced = False
+def uncounted(total: Usage, counted: Usage, model: str | None = None, request_size: int = _SHORT_REQUEST) -> Spent:
+    """Return the tokens by which a CLI's total exceeds those counted, as requests of at most this size."""
+    new = Usage._make(max(count, 0) for count in total.minus(counted))
+    requests = max(math.ceil(new.input_tokens / request_size), 1)
+    return Spent(request_usage(new.input_tokens, new.cached_tokens, new.output_tokens), model, requests)
 
-    def charge(self, input_tokens: int, cached_tokens: int, output_tokens: int, cost: float) -> Spent:
-        """Return the note for one request."""
-        is_first = bool(input_tokens or output_tokens) and not cost and not self._unpriced
-        self._unpriced |= is_first
-        return Spent(Usage(input_tokens, output_tokens, cost, unpriced=int(is_first), cached_tokens=cached_tokens))
+
+PARTIAL = Spent(Usage(partial=1))
+"""The note for requests that a CLI has made and does not report."""
 
 
 def guard_command(turn: Turn, tools: guard.ToolNames) -> list[str]:

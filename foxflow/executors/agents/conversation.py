@@ -11,7 +11,7 @@ from functools import partial
 from foxflow.executors.agents.adapter import Denied
 from foxflow.executors.agents.reply import AgentReply
 from foxflow.executors.agents.transcripts import Transcript
-from foxflow.executors.agents.turn import TurnRunner, record_usage
+from foxflow.executors.agents.turn import TurnRunner
 from foxflow.executors.process import Processes
 from foxflow.model.attempt import Checkpoint, Session
 from foxflow.model.errors import FoxflowError
@@ -93,17 +93,20 @@ class Conversation:
             await self.runner.run_turn(prompt, reply, session, self._spent, notice or None, on_session, is_reminder)
         except FoxflowError as error:
             if error.code != "EEXEC":  # an agent that could not start has cost nothing
-                await self._record_turn_usage(turn, reply)
+                self._record_turn_usage(turn, reply)
             raise
-        await self._record_turn_usage(turn, reply)
+        self._record_turn_usage(turn, reply)
         self._session = reply.session or session
         self.denials += reply.denials
         return reply
 
-    async def _record_turn_usage(self, turn: int, reply: AgentReply) -> None:
-        usage = reply.usage if any(reply.usage) or reply.provider_error else Usage(unpriced=1)
-        self._spent = self._spent.plus(usage)
-        await record_usage(self._context, turn, self.runner.cli.name, reply.model or self.runner.model, usage)
+    def _record_turn_usage(self, turn: int, reply: AgentReply) -> None:
+        if not (
+            any(reply.usage._replace(partial=0)) or reply.provider_error
+        ):  # it has said nothing, so nothing is known
+            reply.usage = reply.usage._replace(unpriced=1)
+        self._spent = self._spent.plus(reply.usage)
+        self.runner.record_usage(turn, reply)
 
     async def _save(self, message: str, reply: AgentReply) -> AgentReply:
         """Add the turn to the transcript, and leave the session for the attempts that continue it."""

@@ -3,17 +3,32 @@
 import asyncio
 import json
 import re
+import time
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from foxflow.executors.agents.adapter import Adapter, Asked, Began, Called, Denied, Failed, Note, Retrying, Said, Spent
+from foxflow.executors.agents.adapter import (
+    Adapter,
+    Answered,
+    Asked,
+    Began,
+    Called,
+    Denied,
+    Failed,
+    Note,
+    Retrying,
+    Said,
+    Spent,
+    Totalled,
+)
+from foxflow.executors.agents.meter import Meter
 from foxflow.executors.agents.provider_errors import provider_error_in, time_zone
 from foxflow.executors.agents.push_spelling import push_command_in
 from foxflow.executors.agents.reply import AgentReply
-from foxflow.executors.process import Process, in_thread_if_large
+from foxflow.executors.process import Exit, Process, in_thread_if_large
 from foxflow.executors.progress import log_notice, log_progress, logged_offsets
 from foxflow.model.attempt import Progress, ProgressType
 from foxflow.model.concurrency import race
@@ -24,6 +39,7 @@ from foxflow.terminal.text import plain_text
 
 _LONGEST_ENTRY = 4000
 _TAIL_ENTRIES = 20
+_POLL_INTERVAL = 1.0
 _REFUSALS = 3
 """A key that is refused this many times in a row is wrong. A single refusal can be a token's renewal."""
 _LONGEST_RETRY = 60
@@ -43,25 +59,50 @@ class HeadlessReader:
         self._reply = reply
         self._questions = QuestionRelay(process, adapter.turn.directory)
         self._tail = deque[str](maxlen=_TAIL_ENTRIES)
+        self._meter = Meter(adapter, process.context.run.evaluator)
         self._refusals = 0
+        self._exit_by: float | None = None
 
-    async def follow(self, on_session: Callable[[str], None], on_spent: Callable[[], Awaitable[None]]) -> None:
+    async def follow(self, on_session: Callable[[str], None], on_spent: Callable[[], None]) -> None:
         """Read the output to its end, calling `on_session` once that is known, and `on_spent` as the usage grows."""
         process, reply = self._process, self._reply
-        async for offset, line in _lines(process):
-            session, usage, notes = reply.session, reply.usage, list(self._notes(line))
-            self._apply_notes(notes, offset)
+        async for offset, line in _lines(process, self._longest_wait):
+            session, usage = reply.session, reply.usage
+            notes = await self._poll() if line is None else list(self._notes(line))
+            await self._apply_notes(notes, offset)
             if reply.session and reply.session != session:
                 on_session(reply.session)
             if reply.usage != usage:
-                await on_spent()
-            if reply.provider_error and not process.exit:  # some CLIs would go on trying for minutes
+                on_spent()
+            is_overdue = line is None and self._exit_by is not None and time.monotonic() >= self._exit_by
+            if (reply.provider_error or is_overdue) and not process.exit:  # some CLIs would go on for hours
                 await process.dismiss()
             for note in notes:
                 if isinstance(note, Asked):
                     await self._questions.relay(note)
-        self._apply_notes(self._adapter.finish(), process.sizes.get("terminal", 0) + 2)
+        await self._apply_notes(self._adapter.finish(), process.sizes.get("terminal", 0) + 3)
         reply.terminal = "\n".join(self._tail)
+        assert process.exit
+        self._read_exit(process.exit)
+
+    def _read_exit(self, ended: Exit) -> None:
+        reply, has_answered = self._reply, self._exit_by is not None
+        if ended.dismissed:
+            reply.ended_well = has_answered and not reply.failure
+        else:
+            reply.ended_well = not ended.stopped and ended.code is not None and self._adapter.is_success(ended.code)
+        is_all_reported = reply.ended_well or has_answered or reply.failure or ended.error
+        reply.usage = self._meter.final(cut_short=not is_all_reported)
+
+    def _longest_wait(self) -> float | None:
+        """Return the seconds after which there is something to do even without output."""
+        waits = [_POLL_INTERVAL] if self._adapter.polls else []
+        if self._exit_by is not None:
+            waits.append(max(self._exit_by - time.monotonic(), 0))
+        return min(waits, default=None)
+
+    async def _poll(self) -> list[Note | str]:
+        return await asyncio.to_thread(lambda: [*self._adapter.poll()]) if self._adapter.polls else []
 
     def _notes(self, line: Object | str) -> Iterable[Note | str]:
         """Return what the adapter makes of a line. Text that means nothing to it is passed on as it is."""
@@ -69,17 +110,29 @@ class HeadlessReader:
             return self._adapter.read(line)
         return list(self._adapter.read_text(line)) or [line] if line else ()
 
-    def _apply_notes(self, notes: Iterable[Note | str], offset: int) -> None:
+    async def _apply_notes(self, notes: Iterable[Note | str], offset: int) -> None:
         """Add notes to the reply, and log those that were not logged before a crash."""
         logged = logged_offsets(self._process)
         for note in notes:
             if isinstance(note, Began) and note.session == self._reply.session:
                 continue
+            if isinstance(note, Spent | Totalled):
+                await self._count(note)
             self._update_reply(note)
             if progress := _as_progress(note):
                 self._tail.append(progress["text"])
                 if logged is not None and logged.get("terminal", 0) < offset:
                     log_progress(self._process, progress, {"terminal": offset})
+
+    async def _count(self, note: Spent | Totalled) -> None:
+        reply = self._reply
+        if isinstance(note, Totalled):
+            self._meter.replace(note)
+        elif any(note.usage):
+            if not reply.usage.tokens:  # a turn is listed under one model, the first that served it
+                reply.model = note.model or reply.model
+            await self._meter.add(note, reply.model or self._adapter.turn.model)
+        reply.usage = self._meter.so_far()
 
     def _update_reply(self, note: Note | str) -> None:
         reply = self._reply
@@ -87,14 +140,14 @@ class HeadlessReader:
             case Began(session, model):
                 reply.session, reply.model = session, model
             case Said(text):
-                reply.text, self._refusals = replace_surrogates(text), 0
+                reply.text, self._refusals, self._exit_by = replace_surrogates(text), 0, None
             case Called(_, arguments):
-                self._refusals = 0
+                self._refusals, self._exit_by = 0, None
                 reply.push_command = push_command_in(arguments) or reply.push_command
+            case Answered():
+                self._exit_by = time.monotonic() + self._adapter.turn.config.limits.exit_grace
             case Denied():
                 reply.denials.append(note)
-            case Spent(usage):
-                reply.usage = reply.usage.plus(usage)
             case Failed() | Retrying() if not reply.provider_error:
                 self._note_failure(note)
 
@@ -113,19 +166,24 @@ class HeadlessReader:
             reply.provider_error, reply.failure = error, _entry_text(note.reason)
 
 
-async def _lines(process: Process) -> AsyncIterator[tuple[int, Object | str]]:
-    """Yield each line of the terminal, parsed, with the offset of its end."""
+async def _lines(
+    process: Process, longest_wait: Callable[[], float | None]
+) -> AsyncIterator[tuple[int, Object | str | None]]:
+    """Yield each line of the terminal, parsed, with the offset of its end. None says that there is no more for now."""
     position, parser = 0, _LineParser(process.context.run.config.limits.value_size)
     while not process.exit or position < process.sizes.get("terminal", 0):  # it may have exited during a question
         if not process.exit:
-            await process.wait(for_output=True)
+            await process.wait(for_output=True, timeout=longest_wait())
         size = process.sizes.get("terminal", 0)
         chunks = process.spool("terminal").chunks(position, size)
         while lines := await in_thread_if_large(size - position + parser.pending, partial(parser.next_lines, chunks)):
             for line in lines:
                 yield line
         position = size
+        if not process.exit:
+            yield position + 1, None
     yield position + 1, await in_thread_if_large(parser.pending, parser.end_line)
+    yield position + 2, None
 
 
 class _LineParser:
@@ -180,7 +238,7 @@ def _as_progress(note: Note | str) -> Progress | None:
             kind, text = "retry", f"trying again: {reason}"
         case Failed(text):
             kind = "error"
-        case Spent() | Asked():
+        case Spent() | Totalled() | Answered() | Asked():
             return None
         case str(text):
             kind = "output"

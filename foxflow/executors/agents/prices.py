@@ -3,13 +3,18 @@
 import genai_prices
 
 
-def estimate_cost(model: str, input_tokens: int, cached_tokens: int, output_tokens: int) -> float | None:
-    """Return the cost in dollars, or None for a model that genai-prices does not list.
+def estimate_cost(model: str, requests: int, read: int, cached: int, stored: int, written: int) -> float | None:
+    """Return the dollars for equal requests with these tokens in all, or None if genai-prices lacks the model.
 
-    CLIs that serve several providers write `provider/model`.
+    A long request can have a higher price for each token. `cached` and `stored` are among those `read`.
     """
-    usage = genai_prices.Usage(input_tokens=input_tokens, cache_read_tokens=cached_tokens, output_tokens=output_tokens)
+    usage = genai_prices.Usage(
+        input_tokens=read // requests,
+        cache_read_tokens=cached // requests,
+        cache_write_tokens=stored // requests,
+        output_tokens=written // requests,
+    )
     try:
-        return float(genai_prices.calc_price(usage, model.rpartition("/")[2]).total_price)
+        return float(genai_prices.calc_price(usage, model).total_price) * requests
     except LookupError:
         return None

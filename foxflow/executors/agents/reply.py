@@ -24,6 +24,8 @@ class AgentReply:
     """The CLI's name."""
     text: str = ""
     """Its final message."""
+    ended_well: bool = False
+    """Its exit counts as a success, whatever the status: it may have been ended after its answer."""
     exit_code: int | None = None
     terminal: str = ""
     """The end of what a person would have seen."""

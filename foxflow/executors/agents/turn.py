@@ -14,12 +14,9 @@ from foxflow.executors.agents.reply import AgentReply
 from foxflow.executors.agents.roles import Role
 from foxflow.executors.agents.settings import Agent
 from foxflow.executors.agents.terminal import TerminalReader, as_argument, with_prompt
-from foxflow.executors.context import AttemptContext
 from foxflow.executors.process import Process, Processes
 from foxflow.executors.progress import log_notice
 from foxflow.model.usage import Usage
-
-_ESTIMATE_COST = "foxflow.executors.agents.prices:estimate_cost"
 
 
 class TurnRunner:
@@ -72,15 +69,17 @@ class TurnRunner:
         process.idle_timeout = agent.idle_timeout
         self._log_start(process, notice)
         if adapter and self.is_headless:
-            await HeadlessReader(adapter, process, reply).follow(
-                on_session,
-                lambda: record_usage(processes.context, process.turn, cli.name, reply.model or self.model, reply.usage),
-            )
+            reader = HeadlessReader(adapter, process, reply)
+            await reader.follow(on_session, lambda: self.record_usage(process.turn, reply))
         elif agent.output_mode == "ask":
             await TerminalReader(process, reply).ask(agent.ask)
         else:
             await TerminalReader(process, reply).follow(whole=agent.output_mode == "session_summary")
         await self._read_exit(process, reply)
+
+    def record_usage(self, turn: int, reply: AgentReply) -> None:
+        """Journal all that a turn has used so far."""
+        self._processes.context.log.spend(turn, self.cli.name, reply.model or self.model, reply.usage)
 
     def _adapter_turn(
         self, session: str | None, spent: Usage, directory: str, mailbox: Mailbox, is_reminder: bool
@@ -97,6 +96,7 @@ class TurnRunner:
             env=self._processes.env,
             directory=directory,
             mailbox=mailbox.directory,
+            remaining_usd=context.log.remaining_usd,
             pushes=pushes,
             schema=context.policy.schema if pushes else None,
             controls=controls_set_in(vars(agent)),
@@ -137,20 +137,10 @@ class TurnRunner:
     async def _read_exit(self, process: Process, reply: AgentReply) -> None:
         if process.exit is None:
             return
-        if process.exit.dismissed:  # for a provider's error, or for staying on after its push
-            reply.exit_code = process.exit.code
-            return
-        reply.exit_code = process.check_exit(terminal=reply.terminal).code
-        if reply.exit_code and not reply.failure:
+        # It is dismissed for a provider's error, or for staying on after its push or its answer.
+        ended = process.exit if process.exit.dismissed else process.check_exit(terminal=reply.terminal)
+        reply.exit_code = 0 if reply.ended_well else ended.code
+        if reply.exit_code and not (ended.dismissed or reply.failure):
             if reply.session and self.cli.adapter and reply.exit_code == self.cli.adapter.sigterm_status:
                 await process.rule_out_shutdown()
             reply.failure = f"it {process.exit}"
-
-
-async def record_usage(context: AttemptContext, turn: int, agent: str, model: str | None, usage: Usage) -> None:
-    """Journal all that a turn has used so far, with an estimate of any cost that the CLI did not report."""
-    if usage.unpriced and usage.tokens and model:
-        counts = (model, usage.input_tokens, min(usage.cached_tokens, usage.input_tokens), usage.output_tokens)
-        if (cost := await context.run.evaluator.call(_ESTIMATE_COST, counts, "looking up a price")) is not None:
-            usage = usage._replace(estimated_cost_usd=max(cost - usage.known_cost_usd, 0), estimated=usage.unpriced)
-    context.log.spend(turn, agent, model, usage)

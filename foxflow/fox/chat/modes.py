@@ -21,7 +21,9 @@ def run_for_engine(assignment: Assignment, workspace: Workspace, prompt: str, di
         _, outcome = asyncio.run(_one_turn(assignment, workspace, observer, prompt))
     except Exception as error:
         failure = as_failure(error)
-        observer.on_note(Failed(failure["message"], failure["details"].get("status")))
+        observer.on_note(
+            Failed(failure["message"], failure["details"].get("status"), failure["details"].get("resets_at"))
+        )
         sys.exit(1)
     if isinstance(outcome, AgentResult):
         observer.on_note(Said(encode(outcome.value)))

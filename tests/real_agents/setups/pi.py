@@ -4,7 +4,7 @@ from tests.real_agents.rig import KEY, Setup
 from tests.real_agents.scripted_model import Call
 
 # Without a version here, its own interface writes one.
-SETTINGS = {"retry": {"maxRetries": 1, "baseDelayMs": 10}, "lastChangelogVersion": "0.73.1"}
+SETTINGS = {"retry": {"maxRetries": 1, "baseDelayMs": 10}, "lastChangelogVersion": "1.11.0"}
 
 
 def home(url):

@@ -6,9 +6,26 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from foxflow.executors.agents import push_hook
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Denied, Failed, Launch, Note, Retrying, Said, Turn
+from foxflow.executors.agents.adapter import (
+    Adapter,
+    Answered,
+    Began,
+    Called,
+    Denied,
+    Failed,
+    Launch,
+    Note,
+    Retrying,
+    Said,
+    Spent,
+    Totalled,
+    Turn,
+    request_usage,
+)
+from foxflow.executors.agents.adapters.session_files import SessionFiles, home_of
 from foxflow.executors.agents.guard import REFUSED_STATUS
 from foxflow.executors.agents.structured_output import is_plain_schema
 from foxflow.keeper.launch import module_command
@@ -17,16 +34,26 @@ from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
 _MODES = {"read": "dontAsk", "edit": "acceptEdits", "full": "bypassPermissions"}
+_SMALLEST_CAP = 0.000001  # it refuses 0
 _INPUT_COUNTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 
 
 class Claude(Adapter):
     program = "claude"
     package = "@anthropic-ai/claude-code"
+    polls = True
+    totals_cost = True
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
         self._resets_at: float | None = None
+        self._session: str | None = None
+        self._session_file: Path | None = None
+        self._files = SessionFiles('"output_tokens"')
+        self._output_counted: dict[str, int] = {}
+        """For each request since the last total."""
+        self._total = Usage()
+        self._awaits_subagent = False
 
     @classmethod
     def objection_to_user(cls, permissions: Level) -> str | None:
@@ -40,10 +67,12 @@ class Claude(Adapter):
     def headless(self) -> Launch:
         # With a fork, a turn that is cut short leaves the session, and its running totals, as foxflow knows them.
         resume = ["--resume", self.turn.session, "--fork-session"] if self.turn.session else []
+        left = self.turn.remaining_usd
+        cap = [] if left is None else ["--max-budget-usd", f"{max(left, _SMALLEST_CAP):.6f}"]
         is_structured = self.turn.is_reminder and is_plain_schema(self.turn.schema, closed=False)
         schema = ["--json-schema", json.dumps(self.turn.schema)] if is_structured else []
         return self._launch(
-            _MODES[self.turn.permissions], *schema, "-p", "--output-format", "stream-json", "--verbose", *resume
+            _MODES[self.turn.permissions], *schema, "-p", "--output-format", "stream-json", "--verbose", *cap, *resume
         )
 
     def interactive(self, prompt: str) -> Launch:
@@ -53,7 +82,10 @@ class Claude(Adapter):
     def read(self, event: Object) -> Iterator[Note]:
         match event:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
+                self._session = session
                 yield Began(session, event.get("model"))
+            case {"type": "system", "subtype": "background_tasks_changed", "tasks": list(tasks)}:
+                self._awaits_subagent = any(task.get("task_type") != "local_bash" for task in tasks)
             case {"type": "system", "subtype": "api_retry"}:
                 next_try = time.time() + event.get("retry_delay_ms", 0) / 1000
                 yield Retrying(str(event.get("error")), event.get("error_status"), next_try)
@@ -61,23 +93,51 @@ class Claude(Adapter):
                 self._resets_at = limit.get("resetsAt") if limit.get("status") == "rejected" else None
             case {"type": "assistant", "message": {"model": "<synthetic>"}} if event.get("error"):
                 pass  # claude's own words for a failure, which the result repeats
-            case {"type": "assistant", "message": {"content": list(blocks)}}:
+            case {"type": "assistant", "message": {"content": list(blocks)} as message}:
+                yield from self._request(message)
                 yield from _content(blocks, from_subagent=bool(event.get("parent_tool_use_id")))
             case {"type": "result"}:
                 yield from self._result(event)
+
+    def poll(self) -> Iterator[Note]:
+        """Count the requests' output. Events are printed before that is known, but the session's files have it."""
+        if not (self._session and self._output_counted):
+            return
+        projects = home_of(self.turn, "CLAUDE_CONFIG_DIR", ".claude") / "projects"
+        path = self._session_file = self._session_file or next(projects.glob(f"*/{self._session}.jsonl"), None)
+        for record in self._files.new_records([path, *path.with_suffix("").rglob("*.jsonl")] if path else ()):
+            match record:
+                case {"message": {"id": str(request), "model": str(model), "usage": {"output_tokens": int(written)}}}:
+                    if (more := written - self._output_counted.get(request, written)) > 0:
+                        self._output_counted[request] = written
+                        yield Spent(request_usage(0, 0, more), model)
+
+    def _request(self, message: Object) -> Iterator[Note]:
+        """Count a request at the first of its events. Each block of its answer has one."""
+        match message:
+            case {"id": str(request), "usage": dict(usage)} if request not in self._output_counted:
+                cached, stored = (usage.get(f"cache_{use}_input_tokens") or 0 for use in ("read", "creation"))
+                written = self._output_counted[request] = usage.get("output_tokens") or 0
+                used = request_usage((usage.get("input_tokens") or 0) + cached + stored, cached, written)
+                yield Spent(used, message.get("model"), cache_write_tokens=stored)
 
     def _result(self, event: Object) -> Iterator[Note]:
         """Read a `result` event. One comes after each answer, and a subagent that ends late brings another answer."""
         for denial in event.get("permission_denials", ()):
             yield Denied(denial["tool_name"], denial.get("tool_input", {}).get("command"))
-        if models := event.get("modelUsage", {}).values():  # unlike `usage`, this counts subagents
-            read = sum(model.get(count, 0) for model in models for count in _INPUT_COUNTS)
-            written = sum(model.get("outputTokens", 0) for model in models)
-            cached = sum(model.get("cacheReadInputTokens", 0) for model in models)
-            cost = event.get("total_cost_usd")
-            yield self.spent_in_all(Usage(read, written, cost or 0.0, unpriced=int(cost is None), cached_tokens=cached))
         if (result := event.get("structured_output")) is not None:
             yield Said(json.dumps(result, ensure_ascii=False))
+        # Unlike `usage`, both of these count subagents. The second also counts the session's earlier turns.
+        if (models := event.get("model_usage_since_last_result")) is not None:
+            self._total = self._total.plus(_usage_of(models, sum(each.get("costUSD", 0) for each in models.values())))
+        elif models := event.get("modelUsage"):
+            before = self.turn.spent._replace(unpriced=0)
+            in_all = _usage_of(models, event.get("total_cost_usd"))
+            self._total = Usage._make(max(count, 0) for count in in_all.minus(before))
+        self._output_counted.clear()
+        yield Totalled(self._total)
+        if not self._awaits_subagent:
+            yield Answered()
         if event.get("is_error"):
             reason = event.get("result") or "; ".join(map(str, event.get("errors", ()))) or event.get("subtype")
             yield Failed(str(reason), event.get("api_error_status"), self._resets_at)
@@ -127,6 +187,13 @@ def _role_flags(turn: Turn) -> list[str]:
         *(["--tools", ",".join(tools)] if role.tools is not None else []),
         *(["--disallowedTools", *denied] if denied else []),
     ]
+
+
+def _usage_of(models: Object, cost: float | None) -> Usage:
+    read = sum(model.get(count, 0) for model in models.values() for count in _INPUT_COUNTS)
+    written = sum(model.get("outputTokens", 0) for model in models.values())
+    cached = sum(model.get("cacheReadInputTokens", 0) for model in models.values())
+    return Usage(read, written, cost or 0.0, unpriced=int(cost is None), cached_tokens=cached)
 
 
 def _rule_path(path: str) -> str:

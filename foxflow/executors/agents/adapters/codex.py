@@ -3,8 +3,26 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
-from foxflow.executors.agents.adapter import Adapter, Began, Called, Failed, Launch, Note, Retrying, Said
+from foxflow.executors.agents.adapter import (
+    PARTIAL,
+    Adapter,
+    Answered,
+    Began,
+    Called,
+    Failed,
+    Launch,
+    Note,
+    Retrying,
+    Said,
+    Spent,
+    Turn,
+    request_usage,
+    uncounted,
+)
+from foxflow.executors.agents.adapters.session_files import SessionFiles, home_of, parsed
 from foxflow.executors.agents.structured_output import is_plain_schema
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
@@ -18,6 +36,15 @@ class Codex(Adapter):
     package = "@openai/codex"
     sandboxed = True
     sigterm_status = 1
+    polls = True
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._session: str | None = None
+        self._files = SessionFiles('"token_usage_record"')
+        self._is_own: dict[Path, bool] = {}
+        self._has_counted = False
+        self._total: Usage | None = None
 
     def headless(self) -> Launch:
         # With a fork, a turn that is cut short leaves the session, and its running totals, as foxflow knows them.
@@ -35,6 +62,7 @@ class Codex(Adapter):
     def read(self, event: Object) -> Iterator[Note]:
         match event:
             case {"type": "thread.started", "thread_id": str(session)}:
+                self._session = session
                 yield Began(session)
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 yield Said(text)
@@ -45,9 +73,40 @@ class Codex(Adapter):
                 yield Failed(reason) if "last status: 429" in reason else Retrying(reason)
             case {"type": "turn.completed", "usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
                 cached = event["usage"].get("cached_input_tokens", 0)  # they are among those read
-                yield self.spent_in_all(Usage(read, written, unpriced=1, cached_tokens=cached))
+                self._total = request_usage(read, cached, written)
+                yield Answered()
             case {"type": "turn.failed", "error": {"message": str(reason)}}:
                 yield Failed(reason)
+
+    def poll(self) -> Iterator[Note]:
+        """Count each request, subagents' too. Only the session's files have those, and the model that served them."""
+        for record in self._files.new_records(self._session_files()):
+            match record:
+                case {
+                    "payload": {"session_id": self._session, "usage": {"input_tokens": int(read)} as usage} as request
+                }:
+                    self._has_counted = True
+                    used = request_usage(read, usage.get("cached_input_tokens", 0), usage.get("output_tokens", 0))
+                    yield Spent(used, request.get("model"), cache_write_tokens=usage.get("cache_write_input_tokens", 0))
+
+    def finish(self) -> Iterator[Note]:
+        """Count the session's running total if its files gave nothing, as when codex runs in a container."""
+        if self._total and not self._has_counted:
+            yield uncounted(self._total, self.turn.spent)
+        elif self._session and not any(self._is_own.values()):
+            yield PARTIAL
+
+    def _session_files(self) -> list[Path]:
+        """Return the files of this thread and its subagents. There is a folder for each day, and ids sort by time."""
+        if self._session is None:
+            return []
+        days = sorted((home_of(self.turn, "CODEX_HOME", ".codex") / "sessions").glob("*/*/*"))[-2:]
+        for path in (path for day in days for path in day.glob("rollout-*.jsonl")):
+            if path not in self._is_own and path.stem[-len(self._session) :] >= self._session:
+                with suppress(OSError), path.open("rb") as file:
+                    if opening := parsed(file.readline()):
+                        self._is_own[path] = opening.get("payload", {}).get("session_id") == self._session
+        return [path for path, is_own in self._is_own.items() if is_own]
 
     def _flags(self) -> list[str]:
         model = ["--model", self.turn.model] if self.turn.model else []

@@ -8,9 +8,13 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from foxflow.executors.agents.adapter import (
+    PARTIAL,
     Adapter,
+    Answered,
     Began,
     Called,
     Denied,
@@ -18,10 +22,12 @@ from foxflow.executors.agents.adapter import (
     Launch,
     Note,
     Said,
-    Spent,
     Turn,
     guard_command,
+    request_usage,
+    uncounted,
 )
+from foxflow.executors.agents.adapters.session_files import home_of, parsed
 from foxflow.executors.agents.guard import REFUSAL, REFUSED_STATUS, ToolNames
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
@@ -44,10 +50,15 @@ class Droid(Adapter):
     program = package = "droid"
     reads_mentions = True
     resumes = False  # `--session-id` fetches the session from Factory, and fails without a login
+    polls = True
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
         self._commands: dict[str, str] = {}
+        self._session: str | None = None
+        self._session_file: Path | None = None
+        self._counted = Usage()
+        self._total: Usage | None = None
 
     def headless(self) -> Launch:
         model = ["--model", self.turn.model] if self.turn.model else []
@@ -60,6 +71,7 @@ class Droid(Adapter):
     def read(self, event: Object) -> Iterator[Note]:
         match event:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
+                self._session = session
                 yield Began(session, event.get("model"))
             case {"type": "message", "role": "assistant", "text": str(text)}:
                 yield Said(text)
@@ -72,9 +84,31 @@ class Droid(Adapter):
                     yield Denied(tool, self._commands.get(call))
             case {"type": "completion", "usage": {"output_tokens": int(written)} as usage}:
                 read = sum(usage.get(count, 0) for count in _INPUT_COUNTS)
-                yield Spent(Usage(read, written, unpriced=1, cached_tokens=usage.get("cache_read_input_tokens", 0)))
+                self._total = request_usage(read, usage.get("cache_read_input_tokens", 0), written)
+                yield Answered()
             case {"type": "error", "message": str(reason)}:
                 yield Failed(reason)
+
+    def poll(self) -> Iterator[Note]:
+        """Count what the running total in the session's settings has gained. It includes subagents."""
+        if self._session and not self._session_file:
+            sessions = home_of(self.turn, "FACTORY_HOME_OVERRIDE") / ".factory/sessions"
+            self._session_file = next(sessions.glob(f"*/{self._session}.settings.json"), None)
+        settings = None
+        with suppress(OSError):  # it is replaced as it changes
+            settings = parsed(self._session_file.read_bytes()) if self._session_file else None
+        match settings:
+            case {"model": str(model), "inclusiveTokenUsage": dict(counts), "lastCallTokenUsage": dict(last)}:
+                size = max(_usage_of(last).input_tokens, 1)
+                spent = uncounted(_usage_of(counts), self._counted, model, size)
+                self._counted = self._counted.plus(spent.usage)
+                yield spent
+
+    def finish(self) -> Iterator[Note]:
+        if self._total:
+            yield uncounted(self._total, self._counted)
+        elif self._session and not self._session_file:
+            yield PARTIAL
 
     def _level(self, flags: dict[str, list[str]]) -> list[str]:
         """Return the flags of its autonomy. Writing a result needs those of `edit`; the guard denies the rest."""
@@ -92,3 +126,9 @@ class Droid(Adapter):
             settings = {**settings, "commandAllowlist": list(self.turn.allow), "hooks": hooks}
         path = os.path.join(self.turn.directory, "droid.json")
         return Launch(["--settings", path, *arguments], {"droid.json": json.dumps(settings)})
+
+
+def _usage_of(counts: Object) -> Usage:
+    cached = counts.get("cacheReadTokens", 0)
+    read = counts.get("inputTokens", 0) + counts.get("cacheCreationTokens", 0) + cached
+    return request_usage(read, cached, counts.get("outputTokens", 0))

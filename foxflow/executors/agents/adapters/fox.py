@@ -13,10 +13,9 @@ from foxflow.executors.agents.adapter import (
     Failed,
     Launch,
     Note,
-    RequestMeter,
     Retrying,
     Said,
-    Turn,
+    Spent,
 )
 from foxflow.executors.agents.controls import Assignment
 from foxflow.keeper.launch import module_command
@@ -33,10 +32,6 @@ class Fox(Adapter):
     sandboxed = True
     controlled = True
     has_default_model = False
-
-    def __init__(self, turn: Turn) -> None:
-        super().__init__(turn)
-        self._meter = RequestMeter()
 
     @classmethod
     def command(cls) -> list[str]:
@@ -55,10 +50,7 @@ class Fox(Adapter):
     def read(self, event: Object) -> Iterator[Note]:
         match event:
             case {"type": "Spent", "usage": list(counts)}:
-                usage = Usage(*counts)
-                yield self._meter.charge(
-                    usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.known_cost_usd
-                )
+                yield Spent(Usage(*counts))
             case {"type": str(name), **fields} if name in _NOTES:
                 yield _NOTES[name](**fields)
 

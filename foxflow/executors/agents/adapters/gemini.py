@@ -7,10 +7,14 @@ import json
 import os
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
 
 from foxflow.executors.agents.adapter import (
+    PARTIAL,
     Adapter,
+    Answered,
     Began,
     Called,
     Denied,
@@ -21,7 +25,10 @@ from foxflow.executors.agents.adapter import (
     Said,
     Spent,
     Turn,
+    request_usage,
+    uncounted,
 )
+from foxflow.executors.agents.adapters.session_files import SessionFiles, home_of
 from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
@@ -41,11 +48,18 @@ class Gemini(Adapter):
     program = "gemini"
     package = "@google/gemini-cli"
     reads_mentions = True
+    polls = True
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
         self._pieces: list[str] = []
         self._calls: dict[str, Denied] = {}
+        self._session: str | None = None
+        self._began = ""
+        self._result: Object = {}
+        self._files = SessionFiles('"tokens"')
+        self._requests: set[str] = set()
+        self._counted = defaultdict[str, Usage](Usage)
 
     def headless(self) -> Launch:
         resume = ["--resume", self.turn.session] if self.turn.session else []
@@ -59,11 +73,12 @@ class Gemini(Adapter):
     def read(self, event: Object) -> Iterator[Note]:
         match event:
             case {"type": "init", "session_id": str(session)}:
+                self._session, self._began = session, event.get("timestamp", "")
                 yield Began(session, event.get("model"))
             case {"type": "message", "role": "assistant", "content": str(piece)}:
                 self._pieces.append(piece)
             case {"type": "tool_use", "tool_id": str(call), "tool_name": str(tool), "parameters": dict(arguments)}:
-                yield from self.finish()
+                yield from self._message()
                 self._calls[call] = Denied(tool, arguments.get("command") if tool == _SHELL else None)
                 yield Called(tool, arguments)
             case {"type": "tool_result", "tool_id": str(call), "error": {"type": str(kind)}} if call in self._calls:
@@ -73,15 +88,50 @@ class Gemini(Adapter):
                     yield self._calls[call]
             case {"type": "error", "severity": "error", "message": str(reason)}:
                 yield Failed(reason)
+            case {"type": "error", "message": str(reason)} if reason.startswith("Loop detected"):
+                yield Failed(reason)  # it calls this a warning, and the turn a success
+                yield PARTIAL  # it breaks off the requests in which it finds the loop
             case {"type": "result"}:
-                yield from self.finish()
-                yield from _result(event)
+                self._result = event
+                yield from self._message()
+                yield Answered()
+                if event.get("status") != "success":
+                    yield Failed(event.get("error", {}).get("message", "it reported an error"))
 
     def read_text(self, line: str) -> Iterator[Note]:
         if retry := _RETRY.match(line):
             yield Retrying(line, int(retry[1]) if retry[1] else None)
 
+    def poll(self) -> Iterator[Note]:
+        """Count each request in the session's file. Other turns of the session are in there too."""
+        if self._session is None:
+            return
+        paths = home_of(self.turn, "GEMINI_CLI_HOME").glob(f".gemini/tmp/*/chats/session-*-{self._session[:8]}.jsonl")
+        for record in self._files.new_records(paths):
+            match record:
+                case {"id": str(request), "timestamp": str(at), "model": str(model), "tokens": dict(tokens)}:
+                    if request not in self._requests and self._began <= at <= self._result.get("timestamp", at):
+                        self._requests.add(request)
+                        usage = _usage_of(tokens.get("input", 0), tokens.get("cached", 0), tokens.get("total", 0))
+                        self._counted[model] = self._counted[model].plus(usage)
+                        yield Spent(usage, model)
+
     def finish(self) -> Iterator[Note]:
+        """Count the requests that only the result has, such as subagents' and those that choose a model."""
+        yield from self._message()
+        stats = self._result.get("stats", {})
+        models = {
+            model: _usage_of(counts["input_tokens"], counts.get("cached", 0), counts["total_tokens"])
+            for model, counts in stats.get("models", {}).items()
+        }
+        if self._counted.keys() <= models.keys():
+            for model, total in sorted(models.items(), key=lambda each: -each[1].tokens):
+                yield uncounted(total, self._counted[model], model)
+        elif stats:  # it has two names for a model
+            total = _usage_of(stats["input_tokens"], stats.get("cached", 0), stats["total_tokens"])
+            yield uncounted(total, reduce(Usage.plus, self._counted.values()))
+
+    def _message(self) -> Iterator[Note]:
         text, self._pieces = "".join(self._pieces), []
         if text:
             yield Said(text)
@@ -103,13 +153,9 @@ class Gemini(Adapter):
         return os.path.relpath(os.path.realpath(path), os.path.realpath(self.turn.cwd))
 
 
-def _result(event: Object) -> Iterator[Note]:
-    if stats := event.get("stats"):
-        # Its `output_tokens` leaves out thinking, which the total has.
-        read = stats["input_tokens"]
-        yield Spent(Usage(read, stats["total_tokens"] - read, unpriced=1, cached_tokens=stats.get("cached", 0)))
-    if event.get("status") != "success":
-        yield Failed(event.get("error", {}).get("message", "it reported an error"))
+def _usage_of(read: int, cached: int, total: int) -> Usage:
+    """Return the usage for gemini's counts. Its own figure for the output leaves out thinking, which the total has."""
+    return request_usage(read, cached, max(total - read, 0))
 
 
 def _policy(turn: Turn) -> str:

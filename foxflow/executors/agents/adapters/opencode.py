@@ -6,10 +6,14 @@ its shell is a script that asks the guard first. `--auto` leaves the user's own 
 
 import json
 import os
+import re
 import shlex
+import time
 from collections.abc import Iterator
+from datetime import datetime
 
 from foxflow.executors.agents.adapter import (
+    PARTIAL,
     Adapter,
     Began,
     Called,
@@ -17,10 +21,12 @@ from foxflow.executors.agents.adapter import (
     Failed,
     Launch,
     Note,
-    RequestMeter,
+    Retrying,
     Said,
+    Spent,
     Turn,
     guard_command,
+    request_usage,
 )
 from foxflow.executors.agents.guard import REFUSAL, ToolNames
 from foxflow.model.errors import FoxflowError
@@ -29,41 +35,78 @@ from foxflow.model.values import Object
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _SHELL = "bash"
 _REFUSALS = (REFUSAL, "The user has specified a rule which prevents", "Model tried to call unavailable tool")
+_REQUEST_ERROR = re.compile(
+    r'timestamp=(\S+) .*message="stream error" .*mode=primary error\.error="AI_APICallError: (.*)"'
+)
+_LONGEST_BACKOFF = 60
+"""Only `Retry-After` keeps it from sending a request again for more seconds than this."""
 
 
 class Opencode(Adapter):
     program = "opencode"
     package = "opencode-ai"
+    polls = True
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
-        self._meter = RequestMeter()
+        self._refusal: tuple[float, str] | None = None
+        """The time and the cause of a failed request that nothing has followed yet."""
+        self._overflow: str | None = None
+        self._has_recovered = False
 
     def headless(self) -> Launch:
         # Without a title it asks the model for one, and reports nothing of that request.
         session = ["--session", self.turn.session, "--fork"] if self.turn.session else ["--title", "foxflow"]
-        return self._launch("run", "--format", "json", *session)
+        return self._launch("run", "--format", "json", "--print-logs", "--log-level", "ERROR", *session)
 
     def interactive(self, prompt: str) -> Launch:
         return self._launch(f"--prompt={prompt}")
 
     def read(self, event: Object) -> Iterator[Note]:
+        self._refusal = None
         if "sessionID" in event:
             yield Began(event["sessionID"])
         match event:
-            case {"type": "text", "part": {"text": str(text)}}:
+            case {"type": "text", "part": {"text": str(text)} as part} if not part.get("synthetic"):
                 yield Said(text)
             case {"type": "tool_use", "part": {"tool": str(tool), "state": {"input": dict(arguments)} as state}}:
                 yield Called(tool, arguments)
+                if tool == "task":  # it prints nothing of a subagent's requests
+                    yield PARTIAL
                 if str(state.get("error") or state.get("output")).startswith(_REFUSALS):
                     yield Denied(tool, arguments.get("command") if tool == _SHELL else None)
             case {"type": "step_finish", "part": {"tokens": dict(tokens), "cost": int(cost) | float(cost)}}:
                 cached = tokens["cache"]["read"]
                 read = tokens["input"] + cached + tokens["cache"]["write"]
-                yield self._meter.charge(read, cached, tokens["output"] + tokens["reasoning"], cost)
+                usage = request_usage(read, cached, tokens["output"] + tokens["reasoning"], cost)
+                yield Spent(usage, cache_write_tokens=tokens["cache"]["write"])
+                self._has_recovered = self._overflow is not None
+            case {"type": "error", "error": {"name": "ContextOverflowError", "data": {"message": str(reason)}}}:
+                self._overflow, self._has_recovered = reason, False
+                yield Retrying(reason)  # after it has summarised the conversation
             case {"type": "error", "error": dict(error)}:
                 data = error.get("data", {})
                 yield Failed(str(data.get("message") or error.get("name")), data.get("statusCode"))
+
+    def read_text(self, line: str) -> Iterator[Note]:
+        """Read its log, since it prints no event while it retries a request."""
+        if error := _REQUEST_ERROR.match(line):
+            self._refusal = datetime.fromisoformat(error[1]).timestamp(), error[2]
+            yield Retrying(error[2])
+
+    def poll(self) -> Iterator[Note]:
+        """Report a limit if it has gone to sleep. It would sleep for hours, and does not say for how long."""
+        if self._refusal and time.time() > self._refusal[0] + _LONGEST_BACKOFF:
+            (_, reason), self._refusal = self._refusal, None
+            yield Failed(reason, 429)
+
+    def finish(self) -> Iterator[Note]:
+        if self._overflow and not self._has_recovered:
+            yield Failed(self._overflow)
+
+    def is_success(self, status: int) -> bool:
+        """Say whether it has succeeded. It exits with 1 after any error, even one that it has recovered from."""
+        return status == 0 or (status == 1 and self._has_recovered)
 
     def _launch(self, *arguments: str) -> Launch:
         turn = self.turn

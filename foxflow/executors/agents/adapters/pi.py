@@ -13,11 +13,12 @@ from foxflow.executors.agents.adapter import (
     Failed,
     Launch,
     Note,
-    RequestMeter,
     Retrying,
     Said,
+    Spent,
     Turn,
     guard_command,
+    request_usage,
 )
 from foxflow.executors.agents.guard import REFUSAL, ToolNames
 from foxflow.model.values import Object
@@ -40,11 +41,10 @@ export default (pi) => {
 
 class Pi(Adapter):
     program = "pi"
-    package = "@mariozechner/pi-coding-agent"
+    package = "@earendil-works/pi-coding-agent"
 
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
-        self._meter = RequestMeter()
         self._commands: dict[str, str | None] = {}
         self._failure: str | None = None
 
@@ -53,7 +53,7 @@ class Pi(Adapter):
         return self._launch("--print", "--mode", "json", *resume)
 
     def interactive(self, prompt: str) -> Launch:
-        # It has no `--`, and would take these for a flag, a file and a command.
+        # It would take these for a flag, a file and a command.
         return self._launch(f" {prompt}" if prompt.startswith(("-", "@", "/")) else prompt)
 
     def read(self, event: Object) -> Iterator[Note]:
@@ -68,6 +68,8 @@ class Pi(Adapter):
             case {"type": "tool_execution_end", "isError": True, "result": {"content": [{"text": str(error)}]}}:
                 if error.startswith(REFUSAL) or error == f"Tool {event['toolName']} not found":
                     yield Denied(event["toolName"], self._commands.get(event["toolCallId"]))
+            case {"type": "compaction_end", "result": {"usage": dict(usage)}}:
+                yield _spent(usage, None)
             case {"type": "auto_retry_start", "errorMessage": str(reason)}:
                 yield Retrying(reason)
 
@@ -80,9 +82,8 @@ class Pi(Adapter):
             yield Failed(self._failure)
 
     def _message(self, message: Object) -> Iterator[Note]:
-        usage, ending = message["usage"], message["stopReason"]
-        read = usage["input"] + usage["cacheRead"] + usage["cacheWrite"]
-        yield self._meter.charge(read, usage["cacheRead"], usage["output"], usage["cost"]["total"])
+        ending = message["stopReason"]
+        yield _spent(message["usage"], f"{message['provider']}/{message['model']}")
         self._failure = (message.get("errorMessage") or ending) if ending in ("error", "aborted") else None
         if text := "".join(block["text"] for block in message["content"] if block["type"] == "text"):
             yield Said(text)
@@ -100,3 +101,9 @@ class Pi(Adapter):
         flags = ["--tools", ",".join(tools), "--extension", os.path.join(turn.directory, "guard.js")]
         extension = _EXTENSION.substitute(command=json.dumps(guard_command(turn, _TOOLS)))
         return Launch([*model, *flags, *arguments], {"guard.js": extension})
+
+
+def _spent(usage: Object, model: str | None) -> Spent:
+    read = usage["input"] + usage["cacheRead"] + usage["cacheWrite"]
+    used = request_usage(read, usage["cacheRead"], usage["output"], usage["cost"]["total"])
+    return Spent(used, model, cache_write_tokens=usage["cacheWrite"])
