@@ -19,7 +19,9 @@ def summary(rig, **keys):
 @only("claude", "codex")
 def test_a_budget_stops_a_turn_in_its_course(rig):
     rig.model.script = Script(("true", "true", "sleep 86399"), input_tokens=20_000)
-    rig.fox.run_fails("ELIMIT", summary(rig, allow=["true", "sleep"], budget={"tokens": 50_000}, retry=3))
+    rig.fox.run_fails(
+        "ELIMIT", summary(rig, allow=["true", "sleep"], budget={"tokens": 50_000}, retry={"max_attempts": 3})
+    )
     assert rig.counted() == rig.served() == (60_000, 0, 60)
 
 

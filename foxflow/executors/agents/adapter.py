@@ -117,7 +117,7 @@ class Spent(NamedTuple):
 
 
 class Totalled(NamedTuple):
-    """The CLI's own total for the turn so far, with its cost. It takes the place of every `Spent` before it."""
+    """The CLI's own total for the turn so far. It takes the place of every `Spent` before it."""
 
     usage: Usage
 

@@ -65,7 +65,7 @@ class HeadlessReader:
 
     async def follow(self, on_session: Callable[[str], None], on_spent: Callable[[], None]) -> None:
         """Read the output to its end, calling `on_session` once that is known, and `on_spent` as the usage grows."""
-        process, reply = self._process, self._reply
+        process, reply, idle_timeout = self._process, self._reply, self._process.idle_timeout
         async for offset, line in _lines(process, self._longest_wait):
             session, usage = reply.session, reply.usage
             notes = await self._poll() if line is None else list(self._notes(line))
@@ -74,6 +74,7 @@ class HeadlessReader:
                 on_session(reply.session)
             if reply.usage != usage:
                 on_spent()
+            process.idle_timeout = idle_timeout if self._exit_by is None else None
             is_overdue = line is None and self._exit_by is not None and time.monotonic() >= self._exit_by
             if (reply.provider_error or is_overdue) and not process.exit:  # some CLIs would go on for hours
                 await process.dismiss()
@@ -127,7 +128,7 @@ class HeadlessReader:
     async def _count(self, note: Spent | Totalled) -> None:
         reply = self._reply
         if isinstance(note, Totalled):
-            self._meter.replace(note)
+            await self._meter.replace(note, reply.model or self._adapter.turn.model)
         elif any(note.usage):
             if not reply.usage.tokens:  # a turn is listed under one model, the first that served it
                 reply.model = note.model or reply.model

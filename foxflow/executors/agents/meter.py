@@ -1,6 +1,6 @@
 """Adding up what a turn uses, with a price for each request whose cost the CLI does not report."""
 
-from foxflow.executors.agents.adapter import Adapter, Spent, Totalled
+from foxflow.executors.agents.adapter import Adapter, Spent, Totalled, uncounted
 from foxflow.model.usage import Usage
 from foxflow.transforms.evaluator import Evaluator
 
@@ -24,10 +24,12 @@ class Meter:
         self._sum = self._sum.plus(usage)
         self._is_totalled &= not usage.tokens
 
-    def replace(self, total: Totalled) -> None:
-        """Take the CLI's own total in place of what was counted. No token that was counted is forgotten."""
+    async def replace(self, total: Totalled, model: str | None) -> None:
+        """Take the CLI's own total in place of what was counted, unless that would forget tokens."""
         if total.usage.tokens >= self._sum.tokens:
-            self._sum, self._is_totalled = total.usage, True
+            self._sum = Usage()
+            await self.add(uncounted(total.usage, Usage()) if total.usage.unpriced else Spent(total.usage), model)
+            self._is_totalled = True
 
     def so_far(self) -> Usage:
         """Return the usage of a turn that is still running, or that was lost."""

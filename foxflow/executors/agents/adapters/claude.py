@@ -52,6 +52,8 @@ class Claude(Adapter):
         self._files = SessionFiles('"output_tokens"')
         self._output_counted: dict[str, int] = {}
         """For each request since the last total."""
+        self._output_on_file: dict[str, int] = {}
+        """The files can be ahead of the events, and they also hold the session's earlier turns."""
         self._total = Usage()
         self._awaits_subagent = False
 
@@ -65,7 +67,7 @@ class Claude(Adapter):
         return None
 
     def headless(self) -> Launch:
-        # With a fork, a turn that is cut short leaves the session, and its running totals, as foxflow knows them.
+        # With a fork, a turn that is cut short leaves the session as foxflow knows it.
         resume = ["--resume", self.turn.session, "--fork-session"] if self.turn.session else []
         left = self.turn.remaining_usd
         cap = [] if left is None else ["--max-budget-usd", f"{max(left, _SMALLEST_CAP):.6f}"]
@@ -107,10 +109,12 @@ class Claude(Adapter):
         path = self._session_file = self._session_file or next(projects.glob(f"*/{self._session}.jsonl"), None)
         for record in self._files.new_records([path, *path.with_suffix("").rglob("*.jsonl")] if path else ()):
             match record:
-                case {"message": {"id": str(request), "model": str(model), "usage": {"output_tokens": int(written)}}}:
-                    if (more := written - self._output_counted.get(request, written)) > 0:
-                        self._output_counted[request] = written
-                        yield Spent(request_usage(0, 0, more), model)
+                case {"message": {"id": str(request), "usage": {"output_tokens": int(written)}}}:
+                    self._output_on_file[request] = written
+        for request, counted in self._output_counted.items():
+            if (written := self._output_on_file.get(request, 0)) > counted:
+                self._output_counted[request] = written
+                yield Spent(request_usage(0, 0, written - counted))
 
     def _request(self, message: Object) -> Iterator[Note]:
         """Count a request at the first of its events. Each block of its answer has one."""
