@@ -257,6 +257,7 @@ def test_a_land_node_needs_work_and_sound_keys(fox, git):
         "has no work to land": land(),
         "none of its own": land(worktree=True),
         "add `needs`": {"kind": "flow", "worktree": True, "nodes": {"code": command("true"), "land": land()}},
+        "would skip the `land`": {"kind": "flow", "cache": True, "nodes": {"land": land() | {"from": "main"}}},
         "resolve.max": land(resolve={"max": 0}) | {"from": "main"},
         "resolve.promt": land(resolve={"promt": "x"}) | {"from": "main"},
         "not a template": land(verify="echo {{ item }}", worktree=True),

@@ -34,18 +34,25 @@ def completed(node: Node, siblings: Mapping[str, Object], defaults: Object) -> N
 
 
 def problems(graph: Graph, subflows: list[Graph], *, is_in_worktree: bool = False) -> Iterator[Problem]:
-    """Yield a problem for each `land` node that would land nothing: it has no work, or does not wait for that."""
+    """Yield a problem for each `land` node that would land nothing: it has no work, or no wait for it, or is cached."""
     for step in graph.steps:
         own, at = step.policy.worktree, ("nodes", step.label)
         if step.subflow is not None:
             inside = problems(subflows[step.subflow], subflows, is_in_worktree=is_in_worktree or bool(own))
             yield from (problem.under(*at) for problem in inside)
+            if step.policy.cache and _lands(subflows[step.subflow], subflows):
+                yield Problem((*at, "cache"), "would skip the `land` inside; cache the nodes before that one")
         elif not step.traits.lands or step.settings.get("from") or (own and own.base):
             continue
         elif own or not is_in_worktree:
             yield Problem(at, _NO_WORK)
         elif not graph.incoming.get(step.label) and (beside := _first_writers(graph)):
             yield Problem(at, f"would land before {beside[0]!r} has done its work: add `needs`")
+
+
+def _lands(graph: Graph, subflows: list[Graph]) -> bool:
+    inner = (subflows[step.subflow] for step in graph.steps if step.subflow is not None)
+    return any(step.traits.lands for step in graph.steps) or any(_lands(each, subflows) for each in inner)
 
 
 def _first_writers(graph: Graph) -> list[str]:
