@@ -111,3 +111,11 @@ def test_a_result_is_shown_without_its_secrets(fox, signed_in):
         assert "is ***" in signed_in.get(f"/runs/{run}/{view}", params={"node": "a"}).text
     [to_edit] = re.findall(r"<textarea.*?>(.*?)</textarea>", signed_in.get(f"/runs/{run}/panel?node=a").text, re.DOTALL)
     assert not to_edit.strip()
+
+
+def test_a_completed_run_names_its_undone_items_by_their_keys(fox, signed_in):
+    each = {"in": ["good", "bad"], "key": "item", "min_ok": 1}
+    fox.run({"nodes": {"work": command(["test", "{{ item }}", "=", "good"], for_each=each)}})
+    page = f"/runs/{fox.status()['run_id']}"
+    assert ">work.bad</a> failed" in signed_in.get(page).text
+    assert ">work.good</text>" in signed_in.get(page, params={"inside": "work"}).text
