@@ -19,6 +19,7 @@ from foxflow.model.attempt import (
     Progress,
     Session,
 )
+from foxflow.model.budget import WorkspaceBudget
 from foxflow.model.errors import FoxflowError
 from foxflow.model.hub import HubSettings
 from foxflow.model.policy import POLICY_KEYS, Policy, WorktreeSettings
@@ -68,7 +69,7 @@ class JobTransfer:
             data=context.data,
             policy=policy_for_worker(step.policy),
             traits=step.traits,
-            config=replace(self._plan.config, webhooks=None, events=HubSettings()),
+            config=replace(self._plan.config, webhooks=None, budget=WorkspaceBudget(), events=HubSettings()),
             secrets=self._plan.secrets,
             session=session,
             transcript=tail(transcript, KEPT_CHARACTERS),

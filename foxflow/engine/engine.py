@@ -7,10 +7,12 @@ flow's definition holds that flow's lock, and holds up no other flow.
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from ulid import ULID
@@ -28,6 +30,7 @@ from foxflow.engine.runtime.open_runs import OpenRuns
 from foxflow.engine.runtime.remote import Cluster
 from foxflow.engine.runtime.runner import Runner
 from foxflow.engine.scheduler import questions
+from foxflow.engine.scheduler.budgets import resume_problem
 from foxflow.engine.scheduler.state import Run
 from foxflow.engine.start_options import apply_start_options, local_config, merged_budget, start_context
 from foxflow.engine.store.database import Database
@@ -40,6 +43,7 @@ from foxflow.keeper.descriptors import process_capacity
 from foxflow.keeper.process_tag import attempt_of
 from foxflow.model.attempt import PushReceipt
 from foxflow.model.concurrency import background_tasks
+from foxflow.model.config import read_config
 from foxflow.model.errors import FoxflowError, failure
 from foxflow.model.events import NodeAnswered, RunPaused, RunResumed, RunStopping
 from foxflow.model.flow import SKILL_FLOW_PREFIX, Definition, Flow, FlowSettings, Node
@@ -296,7 +300,8 @@ class Engine:
     async def _resume(
         self, runners: list[Runner], name: str, params: runs.StartParams | runs.ResumeParams
     ) -> runs.StartedRun:
-        """Resume those that are paused. A run keeps its own environment, unless that was lost."""
+        """Resume those that are paused. A run reads prices again, and keeps its environment unless that was lost."""
+        config = await asyncio.to_thread(read_config, Path(self.workspace.root))
         paused = [runner for runner in runners if runner.run.is_resumable]
         if not paused:
             raise FoxflowError("EALREADY", f"{name!r} is not paused, so there is nothing to resume")
@@ -306,15 +311,17 @@ class Engine:
                 "ESTATE", f"the paused run {paused[-1].run.id} keeps its inputs, agent and mocks; {remedy}"
             )
         budgets = {runner: merged_budget(params.budget, runner.run.budget) for runner in paused}
+        spent_today, by_tokens = self.runs.daily.today(time.time()), (params.budget or {}).get("tokens") is not None
         for runner, budget in budgets.items():
-            if budget and (spent := budget.reached(runner.run.usage)):
-                raise FoxflowError("ELIMIT", f"the run {runner.run.id} has spent {spent}; go on with a higher --budget")
+            if problem := resume_problem(runner.run, budget, config, spent_today, by_tokens=by_tokens):
+                raise FoxflowError("ELIMIT", problem)
         for runner in paused:
             if runner.run.env_lost:
                 await self.runs.restore_environment(runner, os.environ if params.env is None else params.env)
         for runner, budget in budgets.items():
             if runner.run.ended_at is None:
-                runner.record(RunResumed(budget))
+                runner.reconfigure(config)
+                runner.record(RunResumed(budget, allows_unpriced=by_tokens))
         return _started(paused[-1])
 
     def _runners_in(self, directory: str | None, flow: Flow) -> list[Runner]:

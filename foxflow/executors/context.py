@@ -23,7 +23,7 @@ from foxflow.model.worktree import Worktree
 from foxflow.transforms.evaluator import Evaluator
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunContext:
     """What all the attempts of a run share."""
 
@@ -32,6 +32,7 @@ class RunContext:
     project: str
     """Where skills and roles are looked up: the workspace, or on a worker its checkout of the run's commit."""
     config: Config
+    """It is replaced when the run is resumed with other prices."""
     evaluator: Evaluator
     keeper: KeeperClient
     committed: Callable[[], Awaitable[None]]

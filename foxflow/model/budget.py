@@ -36,3 +36,10 @@ class Budget(Settings):
         if self.tokens is not None and compare(usage.tokens, self.tokens):
             return f"{usage.tokens:,} tokens of a budget of {self.tokens:,}"
         return None
+
+
+@dataclass(frozen=True)
+class WorkspaceBudget(Settings):
+    """The `[budget]` table: a limit on all the runs of a workspace together."""
+
+    usd_per_day: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None

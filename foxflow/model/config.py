@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import ByteSize, Field, PositiveInt
 
 from foxflow.model import values
+from foxflow.model.budget import WorkspaceBudget
 from foxflow.model.cluster import ClusterSettings
 from foxflow.model.decoding import decode_text
 from foxflow.model.errors import FoxflowError
@@ -93,10 +94,15 @@ class Config(Settings):
     agents: dict[str, AgentEntry] = field(default_factory=dict)
     prices: dict[str, Price] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+    budget: WorkspaceBudget = field(default_factory=WorkspaceBudget)
     webhooks: WebhookSettings | None = None
     mcp: dict[str, McpServer] = field(default_factory=dict)
     events: HubTable = field(default_factory=HubSettings)
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
+
+    def price_of(self, model: str | None) -> Price | None:
+        """Return the price that the file gives a model. CLIs that serve several providers write `provider/model`."""
+        return self.prices.get(model) or self.prices.get(model.rpartition("/")[2]) if model else None
 
 
 def read_config(workspace: Path) -> Config:

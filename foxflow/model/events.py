@@ -108,6 +108,16 @@ class RunResumed:
 
     name: ClassVar = "run.resumed"
     budget: Budget | None = None
+    allows_unpriced: bool = False
+    """It was given a limit on tokens, so those that have no price pause it no more."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunReconfigured:
+    """As the run was resumed, `foxflow.toml` had another `budget` or other `prices`. `value` has both tables."""
+
+    name: ClassVar = "run.reconfigured"
+    value: Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -519,6 +529,8 @@ class AttemptSpent(OfAttempt):
     agent: str
     model: str | None
     usage: Usage
+    is_over: bool = False
+    """It passes a budget of the run, or has no price for one to count."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -551,7 +563,7 @@ class AttemptCheckpointed(OfAttempt):
 
 @dataclass(frozen=True, slots=True)
 class AttemptStopping(OfAttempt):
-    """The attempt ran out of time."""
+    """The attempt ran out of time, or passed a budget of its run."""
 
     name: ClassVar = "attempt.stopping"
     error: Failure
@@ -571,6 +583,7 @@ RunEvent: TypeAlias = (
     | EnvironmentLost
     | RunBlocking
     | RunResumed
+    | RunReconfigured
     | RunSuspended
     | RunAdopted
     | RunStopping

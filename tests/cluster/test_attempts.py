@@ -6,6 +6,7 @@ import sys
 from tests.cluster.rig import held
 from tests.executors.agents.test_questions import ADAPTER, ASKER, asker
 from tests.fakes import fake, install_fakes
+from tests.reuse.test_budgets import REQUESTS, paused
 from tests.workbench import command, eventually, is_alive, script_agent
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
@@ -135,3 +136,11 @@ def test_a_usage_limit_on_a_worker_is_waited_out_in_the_same_conversation(cluste
     """
     assert fox.run(cluster.flow({"it": fake(source, verify='test -s "$SHARED/fixed"')})) == "first"
     assert (fox.nodes()["it"]["attempts"], len(fox.logs(event="attempt.refused"))) == (1, 1)
+
+
+def test_a_runs_budget_stops_a_turn_on_a_worker_which_then_goes_on(cluster, fox):
+    install_fakes(fox)
+    cluster.add("one")
+    fox.start(cluster.flow({"it": fake(REQUESTS)}, budget={"tokens": 50_000}))
+    paused(fox)
+    assert fox.ok("flow", "resume", "f", "--budget", "tokens=100000", "--wait")["output"].endswith("-1")

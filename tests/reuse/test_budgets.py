@@ -1,7 +1,10 @@
 """Budgets and prices. Each turn of a fake uses 7 tokens, unless it says otherwise."""
 
+from datetime import datetime
+
 import pytest
 
+from foxflow.engine.scheduler.budgets import DailySpending
 from tests.fakes import fake, install_fakes, turns
 from tests.reuse.counting import counted, kill_daemon, ran
 from tests.workbench import eventually
@@ -72,14 +75,79 @@ def test_a_price_that_is_not_reported_is_estimated_or_unknown(fox):
     install_fakes(fox)
     nodes = {
         "listed": spending(model="openai/gpt-4o"),
-        "unlisted": spending(model="home-made", budget={"usd": 0.01}),
-        "after": counted(needs=["listed", "unlisted"]),
+        "unlisted": spending(model="home-made"),
     }
-    fox.start({"nodes": nodes}, "--budget", "1")
-    assert "partly estimated" in paused(fox)["reason"]
-    fox.reach(listed="completed", unlisted="completed")
+    fox.run({"nodes": nodes})
     rows = fox.nodes()
     listed, unlisted = rows["listed"]["usage"], rows["unlisted"]["usage"]
     assert (listed["pricing"], listed["cost_usd"]) == ("estimated", None)
     assert listed["estimated_cost_usd"] == pytest.approx(2.5 / 2 + 1.25 / 2)
     assert (unlisted["pricing"], unlisted["cost_usd"], unlisted["estimated_cost_usd"]) == ("unknown", None, 0)
+
+
+REQUESTS = """
+for number in range(0 if resumed else 4):
+    usage = {"input_tokens": 20_000, "output_tokens": 0}
+    emit(type="assistant", message={"id": f"request-{number}", "model": "gpt-4o", "usage": usage, "content": []})
+push(resumed) if resumed else wait_for("never")
+"""
+
+
+def test_a_nodes_budget_stops_a_turn_in_its_first_attempt(fox):
+    install_fakes(fox)
+    node = fake(REQUESTS, budget={"tokens": 50_000}, retry={"max_attempts": 3, "delay": 0})
+    fox.run_fails("ELIMIT", {"nodes": {"a": node}})
+    assert (len(turns(fox)["a"]), fox.status()["usage"]["input_tokens"] >= 60_000) == (1, True)
+
+
+def test_a_runs_budget_stops_a_turn_which_goes_on_when_it_is_resumed(fox):
+    install_fakes(fox)
+    fox.start({"budget": {"usd": 0.1}, "nodes": {"a": fake(REQUESTS, once=True)}})
+    assert "$0.2 (partly estimated) of a budget of $0.1" in paused(fox)["reason"]
+    assert fox.ok("flow", "resume", "f", "--budget", "1", "--wait")["output"] == turns(fox)["a"][0]["session"]
+    assert fox.nodes()["a"]["attempts"] == 1
+
+
+def test_tokens_with_no_price_pause_a_run_until_they_have_one(fox):
+    install_fakes(fox)
+    nodes = {"a": spending(model="home-made"), "b": spending(model="home-made", needs="a")}
+    nodes["c"] = spending(model="other", needs="b")
+    fox.start({"budget": {"usd": 2}, "nodes": nodes})
+    assert '[prices."home-made"]' in paused(fox)["reason"]
+    fox.reach(a="completed")
+    assert "no price" in fox.fails("ELIMIT", "flow", "resume", "f")["message"]
+
+    install_fakes(fox, "[prices.home-made]\ninput = 4\ncached_input = 1\noutput = 9")
+    assert "$2.5 " in fox.fails("ELIMIT", "flow", "resume", "f")["message"]
+    fox.ok("flow", "resume", "f", "--budget", "9")
+    fox.reach(c="completed")
+    fox.ok("daemon", "restart")
+    status = paused(fox)
+    assert ("tokens of other" in status["reason"], status["usage"]["estimated_cost_usd"]) == (True, 5)
+    fox.ok("flow", "resume", "f", "--budget", "tokens=9000000", "--wait")
+    assert [len(each) for each in turns(fox).values()] == [1, 1, 1]
+
+
+def test_a_days_budget_holds_for_all_runs_after_gc_and_a_restart(fox):
+    install_fakes(fox, "[budget]\nusd_per_day = 2")
+    flow = {"nodes": {"free": counted(), "a": spending(1.0, needs="free")}}
+    first = fox.start(flow)
+    fox.ok("flow", "wait", first)
+    fox.run(flow)
+    fox.ok("gc", "--keep", "0")
+    fox.fails("ENOTFOUND", "flow", "status", first)
+    fox.ok("daemon", "restart")
+    fox.start(flow)
+    assert "$2 today, of the $2 of budget.usd_per_day" in paused(fox)["reason"]
+    assert (fox.states(), len(turns(fox)["a"])) == ({"free": "completed", "a": "idle"}, 2)
+    fox.fails("ELIMIT", "flow", "resume", "f")
+    install_fakes(fox, "[budget]\nusd_per_day = 3")
+    assert fox.ok("flow", "resume", "f", "--wait")["usage"]["cost_usd"] == 1
+
+
+def test_a_new_day_begins_with_nothing_spent():
+    daily, noon = DailySpending(), datetime(2027, 1, 1, 12).timestamp()
+    daily.add(2, noon)
+    assert (daily.today(noon + 3600), daily.today(noon + 86400)) == (2, 0)
+    daily.add(1, noon + 86400)
+    assert daily.today(noon + 86400) == 1

@@ -153,14 +153,14 @@ def _section(title: str, part: DiffChanges) -> None:
 def cost(report: RunCost) -> None:
     say(text(report["name"], "bold"), "  ", state(report["run_state"]), "  ", text(report["run_id"], "dim"), "\n")
     if report["nodes"]:
-        table(("NODE", "INPUT", "OUTPUT", "COST", "SAVED"), map(_cost_cells, report["nodes"]))
+        table(("NODE", "INPUT", "CACHED", "OUTPUT", "COST", "SAVED"), map(_cost_cells, report["nodes"]))
         say()
     if report["items"]:
         table(("ITEM", "SPENT"), ((item["node"], spending(item["usage"])) for item in report["items"]))
         say()
     if report["models"]:
         rows = ((m["agent"] or "unknown", m["model"] or "unknown", *_figures(m["usage"])) for m in report["models"])
-        table(("AGENT", "MODEL", "INPUT", "OUTPUT", "COST"), rows)
+        table(("AGENT", "MODEL", "INPUT", "CACHED", "OUTPUT", "COST"), rows)
         say()
     say(text("Total   ", "bold"), spending(report["total"]) or "nothing")
     if budget := report["budget"]:
@@ -177,10 +177,11 @@ def _cost_cells(node: NodeCost) -> tuple[Json, ...]:
     return node["node"], *_figures(node["usage"]), text(saved, "green")
 
 
-def _figures(usage: UsageReport) -> tuple[str, str, str]:
+def _figures(usage: UsageReport) -> tuple[str, str, str, str]:
     if not tokens(usage):
-        return "", "", price(usage) if spending(usage) else ""
-    return f"{usage['input_tokens']:,}", f"{usage['output_tokens']:,}", price(usage)
+        return "", "", "", price(usage) if spending(usage) else ""
+    cached = f"{count:,}" if (count := usage.get("cached_tokens")) else ""
+    return f"{usage['input_tokens']:,}", cached, f"{usage['output_tokens']:,}", price(usage)
 
 
 def _limits(budget: BudgetLimits) -> str:

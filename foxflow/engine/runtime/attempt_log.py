@@ -1,5 +1,6 @@
 """A local attempt's access to its run's journal."""
 
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -35,6 +36,7 @@ class JournalAttemptLog:
     evaluator: Evaluator
     record: Callable[[Event], None]
     committed_beyond: Callable[[int], Awaitable[None]]
+    daily: budgets.DailySpending
     _checkpoints_saved: int = 0
 
     @property
@@ -59,7 +61,7 @@ class JournalAttemptLog:
 
     @property
     def remaining_usd(self) -> float | None:
-        return budgets.remaining_usd(self.attempt.instance)
+        return budgets.remaining_usd(self.attempt.instance, self.daily.today(time.time()))
 
     @property
     def refusal(self) -> str | None:
@@ -89,7 +91,7 @@ class JournalAttemptLog:
             self.record(AttemptSpent(self.attempt.place, self.attempt.id, turn, agent, model, usage))
 
     def report_refusal(self, error: Failure) -> None:
-        if (refusal := refusal_in(error)) and refusal.agent not in self.attempt.refused:
+        if (refusal := refusal_in(error)) and refusal.agent not in self.attempt.refused_agents:
             self.record(AttemptRefused(self.attempt.place, self.attempt.id, error))
 
     async def check_result(self, value: Json) -> None:

@@ -16,8 +16,10 @@ from foxflow.engine.runtime.remote import Cluster
 from foxflow.engine.runtime.run_secrets import KnownSecrets, learn_node_secrets
 from foxflow.engine.runtime.runner import Runner
 from foxflow.engine.runtime.worktrees import WorktreeRunner
+from foxflow.engine.scheduler.budgets import DailySpending
 from foxflow.engine.scheduler.state import Run
 from foxflow.engine.scheduler.usage_limits import UsageLimits
+from foxflow.engine.store.daily_spending import load_daily_spending
 from foxflow.engine.store.database import DamagedError, Database
 from foxflow.engine.store.ended_runs import EndedRuns
 from foxflow.engine.store.journal import Journal, LargeValues
@@ -66,6 +68,7 @@ class OpenRuns:
         self.runners: dict[str, Runner] = {}
         """By run id, oldest first."""
         self.on_finished: Callable[[], None] = lambda: None
+        self.daily = DailySpending()
         self._workspace = workspace
         self._database = database
         self._journal = Journal(database)
@@ -182,6 +185,7 @@ class OpenRuns:
 
     async def recover(self, held: Mapping[str, list[str]]) -> None:
         """Pick up the open runs. `held` has the attempts that the keeper holds, by group."""
+        self.daily = await load_daily_spending(self._database)
         folded = await self._fold_open_runs()
         self._usage_limits.follow(run for run, _ in folded)
         await self._discard_leftovers(held, {run.id: run for run, _ in folded})
@@ -274,7 +278,7 @@ class OpenRuns:
         resolver, dispatcher = self.resolver(run, context), self._cluster.dispatcher(context)
         worktrees = self.worktree_runner(run, context, resolver)
         runner = self.runners[run.id] = Runner(
-            run, values, context, self._database, resolver, worktrees, dispatcher, self._usage_limits
+            run, values, context, self._database, resolver, worktrees, dispatcher, self._usage_limits, self.daily
         )
         runner.on_finished = partial(self._remove, runner)
         self._tasks[run.id] = self._group.create_task(runner.serve())

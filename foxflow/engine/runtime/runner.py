@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ from foxflow.engine.runtime.commands import CommandExecutor
 from foxflow.engine.runtime.remote import Dispatcher
 from foxflow.engine.runtime.timers import SuspendDetector
 from foxflow.engine.runtime.worktrees import WorktreeRunner
+from foxflow.engine.scheduler.budgets import DailySpending
 from foxflow.engine.scheduler.commands import (
     CollectOutput,
     Command,
@@ -30,6 +31,7 @@ from foxflow.engine.scheduler.commands import (
 from foxflow.engine.scheduler.core import Decision, Scheduler, SchedulerError
 from foxflow.engine.scheduler.state import Attempt, HookRun, Run
 from foxflow.engine.scheduler.usage_limits import UsageLimits
+from foxflow.engine.store.daily_spending import store_daily_spending
 from foxflow.engine.store.database import Database
 from foxflow.engine.store.journal import Journal, JournalWriter, LargeValues
 from foxflow.executors.context import RunContext
@@ -37,6 +39,7 @@ from foxflow.executors.process import release_attempt
 from foxflow.keeper import messages
 from foxflow.model import events
 from foxflow.model.concurrency import background_tasks
+from foxflow.model.config import Config
 from foxflow.model.errors import Failure, FoxflowError, logged_failure
 from foxflow.model.events import Event
 from foxflow.model.outcome import Found, Ok, Outcome
@@ -60,6 +63,7 @@ class Runner:
         worktrees: WorktreeRunner,
         dispatcher: Dispatcher,
         limits: UsageLimits,
+        daily: DailySpending,
     ) -> None:
         self.run = run
         self.values = values
@@ -72,7 +76,8 @@ class Runner:
         """The unexpected error that is failing the run."""
         self._database = database
         self._journal = JournalWriter(database, run, values)
-        self._scheduler = Scheduler(run, partial(redact_event, run_context.mask), limits)
+        self._scheduler = Scheduler(run, partial(redact_event, run_context.mask), limits, daily)
+        self._daily = daily
         self._executor = CommandExecutor(run_context, self._attempt_log, resolver, worktrees, dispatcher)
         self._group: asyncio.TaskGroup | None = None
         self._outstanding: dict[Command, asyncio.Task[None] | None] = {}
@@ -103,6 +108,14 @@ class Runner:
         self._decide(partial(self._scheduler.record, events))
         if self.bug:
             raise FoxflowError.of(self.bug)
+
+    def reconfigure(self, config: Config) -> None:
+        """Have the run go by the daily budget and the prices of these settings from now on."""
+        current = self.run.plan.config
+        if (config.budget, config.prices) != (current.budget, current.prices):
+            prices = {model: asdict(price) for model, price in config.prices.items()}
+            self.record(events.RunReconfigured({"budget": asdict(config.budget), "prices": prices}))
+            self.run_context.config = self.run.plan.config
 
     def reconsider(self) -> None:
         """Start what usage limits held back, now that another run has changed them."""
@@ -144,6 +157,8 @@ class Runner:
     def _act(self, decision: Decision) -> None:
         if decision.entries:
             self._journal.append(decision.entries)
+            if decision.has_spent:
+                store_daily_spending(self._database, self._daily)
             self._database.after_commit(partial(self._on_commit, self.run.seq))
             if self.run.ended_at is not None or any(map(_is_hosted, decision.issued)):
                 self._database.flush()  # so the commit that a process needs goes on while it is prepared
@@ -182,7 +197,7 @@ class Runner:
         return outcome
 
     def _attempt_log(self, attempt: Attempt) -> JournalAttemptLog:
-        return JournalAttemptLog(attempt, self.run_context.evaluator, self.record, self.committed_beyond)
+        return JournalAttemptLog(attempt, self.run_context.evaluator, self.record, self.committed_beyond, self._daily)
 
     def _on_commit(self, seq: int) -> None:
         self.committed_seq = seq

@@ -96,7 +96,7 @@ def _under_way(attempt: Attempt, now: float) -> Next:
         return Want(CompleteInputs(attempt, _open_subflow), *_deadline(attempt))
     if attempt.wait:
         return Want(*_wake_up(attempt, attempt.wait), *_deadline(attempt))
-    return Want(Execute(attempt, conclude), *_deadline(attempt))
+    return Want(Execute(attempt, conclude), *_deadline(attempt), *budgets.stop_turn(attempt))
 
 
 def _wake_up(attempt: Attempt, wait: Wait) -> tuple[Command, ...]:
@@ -171,7 +171,7 @@ def _failed(attempt: Attempt, outcome: Err) -> Event:
         return NodeCanceled(instance.place, error, notes)
     if interruptions.is_repeated(attempt, error):
         return NodeRetrying(instance.place, error, 0, is_free=True, notes=notes, continues=True)
-    if postponements.is_postponed(attempt, error):
+    if postponements.is_postponed(attempt, error) or budgets.has_stopped(attempt, error):
         return NodeRetrying(instance.place, error, 0, notes=notes, continues=True, postponed=True)
     if _has_resolution_left(instance) and is_resolvable(error):
         return NodeRetrying(instance.place, error, 0, notes=notes, resolves=True)
@@ -187,14 +187,13 @@ def _has_resolution_left(instance: Instance) -> bool:
 
 
 def _retry_delay(attempt: Attempt, error: Failure) -> float | None:
-    """Return the seconds until the next attempt, or None if there is none. `details.retry_after` may lengthen it."""
+    """Return the seconds until the next attempt, or None if there is none."""
     instance = attempt.instance
     retry, failures = instance.step.policy.retry, attempt.number - instance.work.free_retries
     if retry is None or failures >= retry.max_attempts or "hook" in error["details"] or _is_final(instance):
         return None
-    steps, asked = min(failures - 1, _MOST_DOUBLINGS), error["details"].get("retry_after")
-    requested = asked * 2**steps if isinstance(asked, int | float) else 0
-    return max(retry.delay, min(max(retry.delay * retry.factor**steps, requested), _LONGEST_DELAY))
+    steps = min(failures - 1, _MOST_DOUBLINGS)
+    return max(retry.delay, min(retry.delay * retry.factor**steps, _LONGEST_DELAY))
 
 
 def _is_final(instance: Instance) -> bool:

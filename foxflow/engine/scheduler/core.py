@@ -28,6 +28,8 @@ class Decision:
     entries: list[Entry] = field(default_factory=list)
     issued: dict[Command, None] = field(default_factory=dict)
     withdrawn: list[Command] = field(default_factory=list)
+    has_spent: bool = False
+    """The entries have changed the day's spending, which is to be stored with them."""
 
 
 class SchedulerError(Exception):
@@ -42,15 +44,20 @@ class SchedulerError(Exception):
 class Scheduler:
     """Decides what one run does next. `redact` sees each event before it is recorded.
 
-    `limits` is shared by a workspace's runs. When it changes, `record` has to be called for each of the others.
+    A workspace's runs share `limits` and `daily`. When one changes `limits`, `record` has to be called for the others.
     """
 
     def __init__(
-        self, run: Run, redact: Callable[[Event], Event] = lambda event: event, limits: UsageLimits | None = None
+        self,
+        run: Run,
+        redact: Callable[[Event], Event] = lambda event: event,
+        limits: UsageLimits | None = None,
+        daily: budgets.DailySpending | None = None,
     ) -> None:
         self.run = run
         self._limits = limits or UsageLimits()
         self._limits.follow([run])
+        self._daily = daily or budgets.DailySpending()
         self._held = _HeldInstances(self._limits)
         self._redact = redact
         self._outstanding: dict[Subject, tuple[Command, ...]] = {}
@@ -82,10 +89,13 @@ class Scheduler:
 
     def _record(self, events: Iterable[Event], now: float, decision: Decision) -> None:
         for proposed in events:
-            event = worktrees.hold_result(self.run, budgets.enforce(self.run, proposed))
-            entry = Entry(self.run.seq + 1, now, self._redact(event))
+            event = worktrees.hold_result(self.run, budgets.enforce(self.run, proposed, self._daily, now))
+            entry, usage = Entry(self.run.seq + 1, now, self._redact(event)), self.run.usage
             apply(self.run, entry)
             decision.entries.append(entry)
+            if self.run.usage is not usage:
+                self._daily.add(self.run.usage.usd - usage.usd, now)
+                decision.has_spent = True
             if self.run.agent_reports:
                 self._limits.follow([self.run])
 
@@ -146,7 +156,8 @@ class Scheduler:
         held = None if lookups.is_pending(instance) else self._limits.hold(instance, now)
         if held:
             self._show_hold(held, instance, now, decision)
-        if pause := budgets.pause_if_spent(self.run) or (held and self._limits.pause(self.run, held)):
+        pause = budgets.pause_before(instance, self._daily, now) or (held and self._limits.pause(self.run, held))
+        if pause:
             self._queues[instance.lane].add(instance)
             self._record([pause], now, decision)
         elif held:

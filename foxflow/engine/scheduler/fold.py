@@ -4,6 +4,7 @@ A stored journal is folded by every later release, so nothing here may come to a
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import assert_never
 
 from foxflow.engine.plan import Plan
@@ -18,15 +19,18 @@ from foxflow.engine.scheduler import (
     questions,
     sessions,
     tree,
+    unpriced,
     working_time,
     workspace_writes,
 )
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Push, Run, Scope
 from foxflow.model import events
 from foxflow.model.attempt import Checkpoint, make_attempt_id
+from foxflow.model.config import Config
 from foxflow.model.errors import Failure
 from foxflow.model.events import NO_NOTES, AttemptEvent, AttemptNotes, Entry, InstanceEvent, RunEvent
 from foxflow.model.outcome import DEAD, Verdict
+from foxflow.model.settings import load
 from foxflow.model.traits import Lane
 
 _LONGEST_LINE = 200
@@ -81,6 +85,12 @@ def _apply_to_run(run: Run, event: RunEvent, at: float, previous_at: float) -> N
             postponements.take_resume(run, at)
             run.state, run.pause_reason, run.env_lost, run.is_blocking = "running", None, False, False
             run.budget, run.activity = event.budget or run.budget, run.activity + 1
+            run.allows_unpriced |= event.allows_unpriced
+            budgets.take_resume(run)
+        case events.RunReconfigured():
+            given = load(Config, event.value)
+            run.plan = replace(run.plan, config=replace(run.plan.config, budget=given.budget, prices=given.prices))
+            unpriced.settle(run, list(run.unpriced))
         case events.RunAdopted():
             run.keeper = event.keeper
         case events.RunStopping():
@@ -204,7 +214,7 @@ def _apply_to_attempt(attempt: Attempt, event: AttemptEvent, at: float) -> None:
             attempt.taken_at = attempt.heard_at = at
             instance.scope.run.touch(attempt)
         case events.AttemptSpent():
-            budgets.charge(attempt, event)
+            budgets.charge(attempt, event, at)
             if event.usage.output_tokens:
                 postponements.note_served(attempt, at)
         case events.AttemptRefused():
@@ -214,6 +224,7 @@ def _apply_to_attempt(attempt: Attempt, event: AttemptEvent, at: float) -> None:
             instance.scope.run.touch(attempt)
         case events.AttemptCheckpointed():
             attempt.checkpoints.append(Checkpoint(event.session, event.fixes, event.awaits_verify, event.value))
+            instance.scope.run.touch(attempt)
         case events.AttemptStopping():
             tree.stop_attempt(attempt, event.error)
         case events.AttemptSettled():
@@ -323,6 +334,7 @@ def _end_attempt(attempt: Attempt, notes: AttemptNotes = NO_NOTES) -> None:
     instance, run = attempt.instance, attempt.instance.scope.run
     attempt.ended, instance.work.attempt = True, None
     del run.attempts[attempt.id]
+    unpriced.settle(run, ((attempt.id, turn) for turn in attempt.spent))
     run.workspace_attempts.discard(attempt.id)
     _free_slot(attempt)
     run.touch(instance)

@@ -90,7 +90,7 @@ def begin(attempt: Attempt, event: NodeStarted) -> None:
 def take_refusal(attempt: Attempt, event: AttemptRefused, at: float) -> None:
     refusal = refusal_in(event.error)
     assert refusal
-    attempt.refused += (refusal.agent,)
+    attempt.refused_agents += (refusal.agent,)
     report = AgentReport(at, "refused", refusal.agent, attempt.id, attempt.started_at, refusal)
     attempt.instance.scope.run.agent_reports.append(report)
 
@@ -106,7 +106,7 @@ def follow_progress(attempt: Attempt, progress: Progress, at: float) -> None:
 
 def note_served(attempt: Attempt, at: float) -> None:
     """Report that the provider has served an attempt's agent, if that is what the attempt was to find out."""
-    if (agent := attempt.agent) and agent in attempt.trials and agent not in attempt.refused:
+    if (agent := attempt.agent) and agent in attempt.trials and agent not in attempt.refused_agents:
         attempt.trials = ()
         attempt.instance.scope.run.agent_reports.append(
             AgentReport(at, "served", agent, attempt.id, attempt.started_at)

@@ -1,6 +1,6 @@
 """The rules for a scope and for the run: failing fast, the run's deadline, and how it ends."""
 
-from foxflow.engine.scheduler import edges, files, working_time
+from foxflow.engine.scheduler import edges, files, unpriced, working_time
 from foxflow.engine.scheduler.commands import NOTHING, Finish, Next, NoteFiles, Record, Timeout, Want, no_events
 from foxflow.engine.scheduler.failures import cancel_all, scope_error
 from foxflow.engine.scheduler.state import NodeState, Run, Scope
@@ -26,6 +26,8 @@ def advance_run(run: Run) -> Next:
     """Say what comes next for the run itself."""
     if run.ended_at is not None:
         return NOTHING
+    if run.unpriced and (pause := unpriced.pause(run)):
+        return Record(pause)
     # A paused run stays open with nothing left to do, or the `start` meant to resume it would begin a new one.
     is_over = not (run.root.unsettled or run.attempts or run.hook_runs or run.is_resumable)
     has_written = files.is_writing(run) and not files.has_writers(run)

@@ -140,6 +140,14 @@ class SpendingKey(NamedTuple):
     model: str | None
 
 
+class UnpricedTurn(NamedTuple):
+    """A turn whose tokens a budget in dollars could not count."""
+
+    instance: Instance
+    key: SpendingKey
+    usage: Usage
+
+
 @dataclass(eq=False, repr=False, slots=True)
 class Run:
     """One execution of a flow."""
@@ -171,6 +179,9 @@ class Run:
     saved: Usage = field(default_factory=Usage)
     """What its reused results once cost."""
     budget: Budget | None = None
+    unpriced: dict[tuple[AttemptId, int], UnpricedTurn] = field(default_factory=dict)
+    """By attempt and turn."""
+    allows_unpriced: bool = False
     held: dict[Instance, tuple[str, ...]] = field(default_factory=dict)
     """The instances that usage limits hold back, with the agents that each waits for."""
     holds: dict[tuple[str, ...], Hold] = field(default_factory=dict)
@@ -472,6 +483,16 @@ class Instance:
             raise TransitionError(f"node {self.address!r} cannot go from {self.phase.name} to {phase.name}")
         self.phase = phase
 
+    def add_usage(self, key: SpendingKey, more: Usage) -> None:
+        """Add spending to it, to all that is around it and to the run."""
+        run = self.scope.run
+        run.usage = run.usage.plus(more)
+        run.spending[key] = more.plus(run.spending.get(key, Usage()))
+        for instance in self.lineage():
+            instance.usage = more.plus(instance.usage or Usage())
+            if instance.step.policy.budget:
+                run.touch(instance)
+
     @property
     def ended(self) -> bool:
         return self.phase is Phase.ENDED
@@ -617,6 +638,8 @@ class Attempt:
     spent: dict[int, Usage] = field(default_factory=dict)
     refusal: str | None = None
     """Why its latest refused push was refused."""
+    overspent_at: float | None = None
+    """When it first reported spending that passed a budget of its run."""
     pushed_at: float | None = None
     """When the agent that is running now made its push."""
 
@@ -625,7 +648,7 @@ class Attempt:
     """The agents of which it is to find out whether their limits are over."""
     agent: str | None = None
     """The agent that it has started last."""
-    refused: tuple[str, ...] = ()
+    refused_agents: tuple[str, ...] = ()
     """The agents that their providers have refused in it."""
 
     sent: bool = False

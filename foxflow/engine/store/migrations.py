@@ -152,6 +152,13 @@ MIGRATIONS = [
         PRIMARY KEY (flow_id, path)
     ) WITHOUT ROWID;
     """,
+    # 5: what all runs have spent, by day
+    """
+    CREATE TABLE daily_spending (
+        day TEXT PRIMARY KEY,
+        usd REAL NOT NULL
+    );
+    """,
 ]
 
 

@@ -28,6 +28,7 @@ from foxflow.engine.scheduler.commands import (
 )
 from foxflow.engine.scheduler.core import Scheduler
 from foxflow.engine.scheduler.state import Attempt, Instance, Layer, NodeState, Phase, Run
+from foxflow.model.budget import WorkspaceBudget
 from foxflow.model.errors import FoxflowError
 from foxflow.model.events import ResultSource, RunStarted
 from foxflow.model.outcome import Err, Ok, Outcome
@@ -45,6 +46,7 @@ async def dry_run(
 ) -> list[DryRunNode]:
     """Return what a run of this plan would do with each node, and why."""
     plan = replace(plan, max_parallel=sys.maxsize, budget=None, hooks=None)  # work left undone never frees its slot
+    plan = replace(plan, config=replace(plan.config, budget=WorkspaceBudget()))
     run, clock = Run(str(ULID()), plan), itertools.count(_PAST_ANY_DELAY, _PAST_ANY_DELAY)
     context = runs.run_context(run, inputs, env)
     scheduler = Scheduler(run)

@@ -92,7 +92,7 @@ async def _first_result(
                     return conversation, await _go_on(checkpoint, conversation, prompt, agent, processes)
                 return conversation, await _ask_for_result(conversation, prompt, agent, processes)
         except FoxflowError as error:
-            if error.code not in ("EAGENT", "EEXEC"):
+            if error.code not in ("EAGENT", "EEXEC") or context.log.remaining_usd == 0:  # no other may spend either
                 raise
             failures.append((cli, error))
         await processes.dismiss_latest()

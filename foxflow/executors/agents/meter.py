@@ -53,7 +53,7 @@ class Meter:
         cached = min(usage.cached_tokens, usage.input_tokens)
         stored = min(spent.cache_write_tokens, usage.input_tokens - cached)
         name = model.rpartition("/")[2]  # CLIs that serve several providers write `provider/model`
-        if price := turn.config.prices.get(model) or turn.config.prices.get(name):
+        if price := turn.config.price_of(model):
             return price.cost(usage.input_tokens, cached, usage.output_tokens)
         counts = (name, spent.requests, usage.input_tokens, cached, stored, usage.output_tokens)
         cost: float | None = await self._evaluator.call(_ESTIMATE_COST, counts, "looking up a price")

@@ -6,6 +6,7 @@ import pytest
 
 from tests.executors.test_land import branch_with, files_on, land
 from tests.fakes import fake, install_fakes, repository, turns
+from tests.recovery.faults import Faults
 from tests.reuse.counting import kill_daemon
 from tests.workbench import eventually
 
@@ -69,10 +70,13 @@ with open("done", "a") as file:
     assert all(had[item][1]["resumed"] == had[item][0]["session"] for item in refused(fox))
 
 
-def test_another_run_waits_too_or_falls_back(fox):
+def test_after_a_reboot_another_run_waits_too_or_falls_back(fox):
     set_limit(fox)
     fox.start({"nodes": {"first": limited()}})
     fox.reach(first="waiting")
+    Faults(fox).reboot()
+    fox.ok("flow", "resume", "f")
+    assert fox.ok("flow", "status", "f")["nodes"][0]["state"] == "waiting"
     nodes = {
         "plain": limited(),
         "computed": limited(agent="{{ 'fa' ~ 'ke' }}"),
