@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from foxflow.executors.agents.adapter import Called, Denied
 from foxflow.executors.agents.guard import ToolGuard, ToolNames
+from foxflow.executors.agents.push import RESULT_FILE
 from foxflow.fox.context import AgentContext
 from foxflow.model.marker import MARKER
 
@@ -47,7 +48,10 @@ def violation_of(call: Called, context: AgentContext) -> Violation | None:
             return _command_violation(call, command, context)
         case Called("write" | "edit"):
             writable = None if context.assignment.permissions == "read" else str(context.cwd)
-            reason = ToolGuard(_GUARDED, (), writable).denial_reason(*call)
+            mailbox = context.assignment.mailbox if context.assignment.pushes else None
+            reason = ToolGuard(_GUARDED, (), writable, mailbox and os.path.join(mailbox, RESULT_FILE)).denial_reason(
+                *call
+            )
             return Violation(reason, Denied(call.tool)) if reason else None
         case Called("read" | "list" | "search", {"path": str(path)}) if not _is_readable(path, context):
             return Violation(f"only files in {context.workspace.root} may be read", Denied(call.tool))

@@ -43,7 +43,7 @@ def as_message(context: AgentContext, model: Model) -> NativeOutput[AgentResult]
 
 async def in_message(text: str, context: AgentContext) -> AgentResult | None:
     """Accept and return the first JSON in a final message that will do as the result."""
-    for value in json_values_in(text):
+    for value in json_values_in(text, was_asked_for=False):
         try:
             return await _accept(value, context)
         except ModelRetry as problem:

@@ -20,7 +20,6 @@ def bare_push(request):
     return push(request).removesuffix(" null")
 
 
-@pytest.mark.parametrize("rig", ["claude", "codex", "droid", "gemini", "opencode", "pi"], indirect=True)
 def test_at_read_only_the_result_file_is_written_and_the_prompt_stays_text(rig):
     rig.fox.write("notes.txt", "a heron")
     result, outside = {"text": "é'x " * 3000}, rig.fox.home / "by-tool"

@@ -11,7 +11,7 @@ _START = re.compile(rf"(?P<fence>{_FENCE})|^(?=[{{\[])", re.MULTILINE | re.IGNOR
 _MOST_STARTS = 100
 
 
-def json_values_in(message: str, *, was_asked_for: bool = True) -> Iterator[Json]:
+def json_values_in(message: str, *, was_asked_for: bool) -> Iterator[Json]:
     """Yield the JSON that is the whole of a message, bare or in a fence.
 
     Where the agent `was_asked_for` JSON, words may lead up to it, if the message ends with it and has no other.
