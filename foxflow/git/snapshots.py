@@ -58,7 +58,8 @@ class Snapshots:
         """Return the tree of all the files that git does not ignore."""
         with scratch_index(self._index) as index:
             lines = git_paths(self._top, *_STATUS, "--ignore-submodules=none", env=self._plain_env, index=index)
-            entries = sorted(self._entry(path.removesuffix("/")) for path in {line[3:] for line in lines})
+            paths = {line[3:] for line in lines} | self._hidden_paths(index)
+            entries = sorted(self._entry(path.removesuffix("/")) for path in paths)
             update = ("-c", "core.splitIndex=false", "update-index", "--replace", "-z", "--index-info")
             if entries:
                 git(self._top, *update, env=self._env, index=index, stdin=nul_terminated(entries))
@@ -76,6 +77,12 @@ class Snapshots:
         """Return the paths that only the second of two snapshots has."""
         listed = ("diff-tree", "-r", "--name-only", "--no-renames", "--diff-filter=A", "-z", before, after)
         return [] if before == after else git_paths(self._top, *listed, env=self._env)
+
+    def _hidden_paths(self, index: str) -> set[str]:
+        """Return the files that `git status` has been told not to look at. A sparse checkout lacks some on purpose."""
+        lines = git_paths(self._top, "ls-files", "-z", "-v", env=self._plain_env, index=index)
+        flagged = ((line[0], line[2:]) for line in lines if line[0] in "hSs")
+        return {path for tag, path in flagged if tag == "h" or os.path.lexists(os.path.join(self._top, path))}
 
     def _entry(self, path: str) -> str:
         """Return a file's line for `update-index`. Those that remove one sort first."""

@@ -2,6 +2,7 @@
 
 import pytest
 
+from foxflow.git.snapshots import Snapshots
 from tests.fakes import fake, install_fakes, turns
 from tests.reuse.counting import broken, counted, fork, play, ran, reasons, sources
 from tests.workbench import eventually
@@ -58,6 +59,16 @@ def test_what_a_node_wrote_is_made_again_once_it_has_been_undone(fox, git):
     git("checkout", "state")
     fork(fox)
     assert ran(fox) == ["write"]
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_counts(fox, git, tmp_path, flag):
+    snapshots = Snapshots(str(fox.root), str(tmp_path / "trees"), fox.env)
+    before = snapshots.take().tree
+    git("update-index", flag, "state")
+    assert snapshots.take().tree == before
+    fox.write("state", "new")
+    assert snapshots.differing_paths(before, snapshots.take().tree) == ["state"]
 
 
 def test_a_change_inside_a_nested_repository_counts(fox, git):
