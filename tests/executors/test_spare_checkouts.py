@@ -8,7 +8,7 @@ import pytest
 
 from tests.executors.test_worktrees import assert_no_checkouts
 from tests.fakes import repository
-from tests.workbench import command
+from tests.workbench import command, eventually
 
 NEVER = {"keep": "never"}
 
@@ -113,3 +113,13 @@ def test_a_commit_that_is_repeated_after_its_checkout_has_gone_gives_the_same(fo
     first = operate("commit_and_release", worktree=worktree, **arguments)
     assert (first["changed_files"], first["has_checkout"]) == (["work"], False)
     assert operate("commit_and_release", worktree=worktree, **arguments) == first
+
+
+def test_a_checkout_stays_for_a_run_that_was_started_in_it(fox, git):
+    nodes = {"ask": {"kind": "gate"}, "look": command("cat made", needs="ask")}
+    inner = fox.home / "inner.yaml"
+    inner.write_text(json.dumps({"name": "inner", "nodes": nodes}))
+    in_turn(fox, f'echo work > made; "{sys.executable}" -m foxflow run "{inner}" --detach')
+    eventually(lambda: fox.status("inner")["gates"])
+    fox.ok("flow", "answer", "inner", "--node", "ask", "--approve")
+    assert fox.ok("flow", "wait", "inner")["output"] == "work"

@@ -154,7 +154,11 @@ class OpenRuns:
                 owner.worktree and owner.worktree.opened["top"] == top for each in others for owner in each.worktrees
             )
 
-        return WorktreeRunner(context, resolver, self._merge_queues, is_in_use)
+        return WorktreeRunner(context, resolver, self._merge_queues, is_in_use, self._has_run_inside)
+
+    def _has_run_inside(self, top: str) -> bool:
+        plans = (*self._starting.values(), *(runner.run.plan for runner in self.runners.values()))
+        return any(f"{root_of(self._workspace, plan.directory)}/".startswith(f"{top}/") for plan in plans)
 
     async def prepare(self, run_id: str, plan: Plan, inputs: Json, env: Mapping[str, str]) -> Callable[[], Runner]:
         """Do all that a start has to wait for, and return the function that stores and launches the run at once."""

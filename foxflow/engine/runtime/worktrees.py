@@ -37,10 +37,19 @@ log = logging.getLogger(__name__)
 
 
 class WorktreeRunner:
-    """Does that for one run. `is_in_use` says whether another open run has the checkout at a path."""
+    """Does that for one run.
+
+    Of the checkout at a path, `is_in_use` says whether another open run has it as a worktree, and `has_run_inside`
+    whether one was started in it.
+    """
 
     def __init__(
-        self, context: RunContext, resolver: ResultResolver, merge_queues: MergeQueues, is_in_use: Callable[[str], bool]
+        self,
+        context: RunContext,
+        resolver: ResultResolver,
+        merge_queues: MergeQueues,
+        is_in_use: Callable[[str], bool],
+        has_run_inside: Callable[[str], bool],
     ) -> None:
         self.merge_queues = merge_queues
         self.scratches = Scratches(context)
@@ -48,6 +57,7 @@ class WorktreeRunner:
         self._resolver = resolver
         self._locks = resolver.worktree_files.locks
         self._is_in_use = is_in_use
+        self._has_run_inside = has_run_inside
 
     async def plan(self, instance: Instance, *, is_dry: bool = False) -> Worktree:
         """Return an instance's worktree, with nothing made yet."""
@@ -105,7 +115,8 @@ class WorktreeRunner:
                 await self._context.committed()
                 return await asyncio.to_thread(self._commit_without_checkout, worktree, files, message)
             opened, base = await self._check_out(worktree, files, context), files["base"]
-        return await operations.commit(opened, base, message, context, keeps_checkout=keeps_checkout(instance))
+        stays = keeps_checkout(instance) or self._has_run_inside(opened["top"])
+        return await operations.commit(opened, base, message, context, keeps_checkout=stays)
 
     async def without_checkout(self, instance: Instance) -> WorktreeCommit:
         """Return what a worktree in which nothing has worked would be committed as. No branch moves."""
@@ -117,20 +128,22 @@ class WorktreeRunner:
         """Remove the checkouts that a run which is over need not keep. What cannot be removed is left to `gc`."""
         if run.worktree_names or run.landings:
             await self._context.committed()
+            committed = (each.worktree for each in run.worktrees if each.worktree and each.worktree.committed)
+            tops = (each.opened["top"] for each in committed if not keeps_checkout(each.owner))
+            unkept = [Path(top) for top in tops if not self._has_run_inside(top)]
             try:
-                await asyncio.to_thread(self._remove_unkept, run)
+                await asyncio.to_thread(self._remove_unkept, run, unkept)
             except (FoxflowError, OSError) as error:
                 log.warning("left checkouts of the run %s: %s", run.id, as_failure(error)["message"])
 
-    def _remove_unkept(self, run: Run) -> None:
+    def _remove_unkept(self, run: Run, unkept: list[Path]) -> None:
         root, env, directory = self._context.root, self._context.env, self._context.workspace.path("worktrees", run.id)
         self.scratches.remove()
         worktrees = [owner.worktree for owner in run.worktrees if owner.worktree]
         for name in run.worktree_names - {os.path.basename(each.opened["top"]) for each in worktrees}:
             if os.path.lexists(top := os.path.join(directory, name)):  # it was lost half-made, and then stopped
                 discard_worktree(source=root, top=top, branch=operations.default_branch(run.id, name), env=env)
-        unkept = [Path(each.opened["top"]) for each in worktrees if each.committed and not keeps_checkout(each.owner)]
-        remade = [top for top in unkept if top.exists()]  # for a later node that needed one
+        remade = [top for top in unkept if top.exists()]  # for a later node, or a run inside it
         for each in (*remove_if_clean(root, remade, env, dry_run=False), *remove_leftovers(directory)):
             if not each["removed"]:
                 log.info("kept %s: %s", each["path"], each["reason"])
