@@ -34,6 +34,8 @@ def free_branch(repository: str, name: str, suffix: str | None, top: str, env: M
 
 
 def runs_that_committed(repository: str, since: str, until: str, env: Mapping[str, str]) -> set[str]:
-    """Return the runs that made the commits between two others."""
+    """Return the runs that made commits on top of `since`. Those that a rebase brought in are not."""
     trailers = f"--format=%(trailers:key={RUN_TRAILER},valueonly)"
-    return set(git(repository, "log", "--first-parent", trailers, f"{since}..{until}", env=env).split())
+    return set(
+        git(repository, "log", "--first-parent", "--ancestry-path", trailers, f"{since}..{until}", env=env).split()
+    )

@@ -13,7 +13,7 @@ from foxflow.git.index import git_directory
 from foxflow.git.other_branches import gathered_commit
 from foxflow.git.reflog import Reflog
 from foxflow.git.rewriting import differing_paths as differing_paths
-from foxflow.git.rewriting import merged_tree
+from foxflow.git.rewriting import merged_tree, tree_of
 from foxflow.git.staging import Given, ignored_work, stage
 from foxflow.model.errors import FoxflowError
 from foxflow.model.worktree import FileChange, Files
@@ -37,12 +37,15 @@ def tree_of_work(top: str, copied: list[str], base: str, env: Mapping[str, str])
 
 
 def take_checkpoint(top: str, branch: str, copied: list[str], previous: Files, env: Mapping[str, str]) -> Files:
-    """Return what a worktree holds now. Raises if that is not what its branch would get."""
+    """Return what a worktree's branch would get now. Raises ESTATE if its commit would fail."""
     tree = tree_of_work(top, copied, previous["base"], env)
     head, log = git(top, "rev-parse", "HEAD", env=env), Reflog(top, branch, env)
-    if (log.visits or log.current != branch) and gathered_commit(top, log, head, env) != head:
-        raise FoxflowError("ESTATE", f"its work is not all on {branch}")
-    return with_ignored(_with_tree(top, previous, head, tree, env), top, env)
+    tip = gathered_commit(top, log, head, env) if log.visits or log.current != branch else head
+    if tip != head:
+        tree = merged_tree(top, tree_of(top, tip, env), head, tree, env)
+    files = with_ignored(_with_tree(top, previous, tip, tree, env), top, env)
+    files.pop("is_inexact", None)
+    return files if tip == head else {**files, "is_inexact": True}
 
 
 def with_ignored(files: Files, top: str, env: Mapping[str, str]) -> Files:

@@ -27,8 +27,10 @@ def commit_worktree(*, worktree: Worktree, base: str, message: str, run_id: str 
     """
     top, branch, env = worktree["top"], worktree["branch"], os.environ
     given, log = Given(top, worktree["copied"], env), Reflog(top, branch, env)
+    stuck = []
     if log.current != branch or log.visits:
-        log = leave_other_branches(top, log, run_id, env)
+        stuck = leave_other_branches(top, log, run_id, env)
+        log = Reflog(top, branch, env)
     tree = stage(top, given, base, env)
     require_resolved(top, (entry.commit for entry in log.entries if _AFTER_CONFLICTS.match(entry.message)), env)
     require_nothing_stashed(top, log, tree, given, env)
@@ -43,6 +45,9 @@ def commit_worktree(*, worktree: Worktree, base: str, message: str, run_id: str 
         tip = _without_given(top, log, given, base, tip, env)
     if tip != head or log.current != branch or log.visits:
         _return_to_branch(top, log, head, tip, env)
+    if stuck:  # only now, with the worktree settled, so that it fails once and a retry can go on
+        cause = "which someone has since added to or checked out, so it cannot be put back"
+        raise FoxflowError("ESTATE", f"it committed to {', '.join(stuck)}, {cause}", {"branches": stuck})
     files = with_ignored(files_at(top, "HEAD", env, base), top, env)
     if run_id:
         keep(top, run_id, files, env)
@@ -76,8 +81,11 @@ def described(
     }
 
 
-def leave_other_branches(top: str, log: Reflog, run_id: str | None, env: Mapping[str, str]) -> Reflog:
-    """Detach a worktree that is on another branch, and put back those that it has moved. Git keeps their commits."""
+def leave_other_branches(top: str, log: Reflog, run_id: str | None, env: Mapping[str, str]) -> list[str]:
+    """Detach a worktree that is on another branch, and put back those that it has moved. Git keeps their commits.
+
+    Returns the branches that could not be put back.
+    """
     if not (head := git(top, "rev-parse", "--revs-only", "HEAD", env=env)):
         raise FoxflowError("ESTATE", f"it left its branch for {log.current}, which has no commit")
     if log.current not in (None, log.branch):
@@ -86,8 +94,7 @@ def leave_other_branches(top: str, log: Reflog, run_id: str | None, env: Mapping
         )
     for visit in log.elsewhere if run_id else ():
         git(top, "update-ref", f"{REFS}/{run_id}/{visit.end}", visit.end, env=env)
-    put_branches_back(top, log := Reflog(top, log.branch, env), env)
-    return log
+    return put_branches_back(top, Reflog(top, log.branch, env), env)
 
 
 def _gathered(top: str, log: Reflog, head: str, env: Mapping[str, str]) -> str:

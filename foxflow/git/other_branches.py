@@ -11,23 +11,30 @@ from foxflow.model.errors import FoxflowError
 _CREATED = "branch: Created from "
 
 
-def put_branches_back(top: str, log: Reflog, env: Mapping[str, str]) -> None:
-    """Undo what a worktree did to the branches that it did not make. It has to be on none of them."""
+def put_branches_back(top: str, log: Reflog, env: Mapping[str, str]) -> list[str]:
+    """Undo what a worktree did to the branches that it did not make, and return those that still have its commits.
+
+    The worktree has to be on none of them. One that is checked out elsewhere stays, as do others' commits.
+    """
     stuck = []
     for visit in log.elsewhere:
-        if not visit.branch or _is_new(top, visit, log, env):
+        if not visit.branch or not (found := find_branch(top, visit.branch, env)) or _is_new(top, visit, log, env):
             continue
-        ref = f"refs/heads/{visit.branch}"
-        entries = read_reflog(top, ref, env)
-        kept = [entry for entry in entries if not _is_from(visit, entry)]
-        if kept and kept[-1] != entries[-1]:
-            git(top, "update-ref", "-m", "foxflow: put back", ref, kept[-1].commit, entries[-1].commit, env=env)
-        made = [entry.commit for entry in visit.entries if entry.is_new_commit]
-        if entries and made and contains(top, (kept or entries)[-1].commit, made[-1], env):
+        commit = found.commit if found.checkout else _without_visit(top, visit, found.commit, log, env)
+        if commit != found.commit:
+            git(
+                top,
+                "update-ref",
+                "-m",
+                "foxflow: put back",
+                f"refs/heads/{visit.branch}",
+                commit,
+                found.commit,
+                env=env,
+            )
+        if any(contains(top, commit, entry.commit, env) for entry in visit.entries if entry.is_new_commit):
             stuck.append(visit.branch)
-    if stuck:
-        message = f"it committed to {', '.join(stuck)}, which has moved on since and cannot be put back"
-        raise FoxflowError("ESTATE", message, {"branches": stuck})
+    return stuck
 
 
 def gathered_commit(top: str, log: Reflog, head: str, env: Mapping[str, str]) -> str:
@@ -48,6 +55,19 @@ def gathered_commit(top: str, log: Reflog, head: str, env: Mapping[str, str]) ->
     return tip
 
 
+def _without_visit(top: str, visit: Visit, commit: str, log: Reflog, env: Mapping[str, str]) -> str:
+    """Return where a branch that is at `commit` stood after the last change that someone else made to it."""
+    if entries := read_reflog(top, f"refs/heads/{visit.branch}", env):
+        others = [entry for entry in entries if not _is_from(visit, entry)]
+        if entries[-1].commit != commit:  # it has been moved with no record
+            return commit
+        return others[-1].commit if others else visit.start or commit
+    if not visit.start or commit != visit.end:
+        return commit
+    added = git(top, "rev-list", commit, "--not", visit.start, env=env).split()
+    return visit.start if log.new_commits.issuperset(added) else commit
+
+
 def _with_visit(top: str, tip: str, visit: Visit, log: Reflog, env: Mapping[str, str]) -> str:
     made = {entry.commit for entry in visit.entries if entry.is_new_commit}
     if contains(top, tip, visit.end, env) or (visit.branch and not find_branch(top, visit.branch, env)):
@@ -57,10 +77,9 @@ def _with_visit(top: str, tip: str, visit: Visit, log: Reflog, env: Mapping[str,
         return visit.end
     if visit.start and not made:
         return tip
-    own = {entry.commit for entry in log.entries if entry.is_new_commit}
     if not visit.start:
         raise FoxflowError("ESTATE", "git has no record of where the node's own commits begin")
-    if not own.issuperset(git(top, "rev-list", visit.start, "--not", visit.end, env=env).split()):
+    if not log.new_commits.issuperset(git(top, "rev-list", visit.start, "--not", visit.end, env=env).split()):
         raise FoxflowError("ESTATE", "it rewrites commits that are not the node's")
     listing = ("rev-list", "--reverse", "--topo-order", "--parents", "--cherry-pick", "--right-only")
     lines = git(top, *listing, f"{tip}...{visit.end}", env=env).splitlines()

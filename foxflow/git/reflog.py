@@ -58,6 +58,10 @@ class Reflog:
         return [visit for visit in self.visits if visit.branch != self.branch]
 
     @property
+    def new_commits(self) -> set[str]:
+        return {entry.commit for entry in self.entries if entry.is_new_commit}
+
+    @property
     def has_rebased(self) -> bool:
         return any(_REBASED.match(entry.message) for entry in self.entries)
 

@@ -34,7 +34,8 @@ def check_out(*, source: str, worktree: Worktree, copy: list[str], has_branch: b
     with locked(directory):
         os.makedirs(directory, exist_ok=True)
         branch = branch if has_branch else free_branch(source, branch, suffix, top, os.environ)
-        git(source, "worktree", "add", "--quiet", "--no-checkout", "--force", "--detach", top, files["head"])
+        adding = ("worktree", "add", "--quiet", "--no-checkout", "--force", "--detach", top, files["head"])
+        git(source, "-c", "core.logAllRefUpdates=true", *adding)  # git adds to a reflog that exists, whatever that says
         is_new = not (has_branch and find_branch(source, branch, os.environ))
         # The checkout is on a new branch before that exists, so it is known for this one's wherever a stop comes.
         git(top, "symbolic-ref", "HEAD", ref := f"refs/heads/{branch}")

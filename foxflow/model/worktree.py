@@ -16,6 +16,8 @@ class Files(TypedDict):
     ignored: list[str]
     """What nodes have made that git ignores. It is in no commit, and only in the checkout `ignored_in`."""
     ignored_in: str | None
+    is_inexact: NotRequired[bool]
+    """The checkout holds other files than these: it is on another branch, or its last checkpoint has failed."""
 
 
 class FileChange(TypedDict):

@@ -6,7 +6,9 @@ import pytest
 
 from foxflow.git.checkpoints import files_at, put_files, take_checkpoint, with_change
 from foxflow.git.commits import commit_worktree
+from foxflow.git.landing import Target
 from foxflow.git.staging import note_setup
+from foxflow.git.worktrees import check_out
 from foxflow.model.errors import FoxflowError
 from tests.fakes import repository
 from tests.workbench import command
@@ -159,11 +161,56 @@ def test_a_branch_that_the_node_made_stays_and_one_that_has_moved_on_is_named(ch
     assert checkout.checkpoint()["head"] == checkout.sh("git rev-parse feature")
     assert (checkout.commit(), checkout.sh("git diff node feature")) == (["work"], "")
     checkout.sh("git checkout -q ahead; save more")
-    with pytest.raises(FoxflowError, match="not all on node"):
-        checkout.checkpoint()
+    files = checkout.checkpoint()
+    assert files["is_inexact"]
+    assert checkout.sh(f"git diff --name-only main {files['commit']}").split() == ["more", "work"]
     checkout.sh("git checkout -q node; cd ../repository; git checkout -q ahead; save later")
     checkout.branches = checkout.others()
     assert checkout.refusal().details == {"branches": ["ahead"]}
+    assert checkout.commit() == ["more", "work"]
+
+
+@pytest.mark.parametrize("has_reflogs", [True, False])
+def test_what_has_landed_on_a_visited_branch_stays(checkout, has_reflogs):
+    if not has_reflogs:
+        checkout.sh("git config core.logAllRefUpdates false; rm -r .git/logs", checkout.root)
+    checkout.sh("git checkout -q level")
+    assert Target(str(checkout.root), "level", os.environ).move(checkout.base, [], checkout.sh("git rev-parse ahead"))
+    checkout.branches = checkout.others()
+    checkout.sh("echo > work")
+    assert checkout.commit() == ["work"]
+
+
+def test_a_branch_is_not_moved_under_someone_who_has_checked_it_out(checkout):
+    checkout.sh("git checkout -q level; save work; git checkout -q node; git -C ../repository checkout -q level")
+    checkout.branches = checkout.others()
+    assert checkout.refusal().details == {"branches": ["level"]}
+
+
+def test_in_a_repository_that_keeps_no_reflogs(checkout, tmp_path):
+    checkout.sh("git config core.logAllRefUpdates false; git worktree remove ../top; rm -r .git/logs", checkout.root)
+    checkout.top = top = str(tmp_path / "worktrees/run/top")
+    worktree = {"top": top, "path": top, "branch": "node", "files": files_at(checkout.root, "main", os.environ)}
+    check_out(source=str(checkout.root), worktree=worktree, copy=[], has_branch=True, suffix=None)
+    checkout.sh("git checkout -q release; save work; git checkout -q node")
+    assert checkout.commit() == ["work"]
+
+
+@pytest.mark.parametrize("last", ["put back", "--message", "checkout-index", "--reset", "refs/heads/node"])
+def test_a_commit_that_was_cut_short_can_be_repeated(checkout, monkeypatch, last):
+    def run(argv, real=subprocess.run, **keys):
+        done = real(argv, **keys)
+        if "for-each-ref" not in argv and any(word.endswith(last) for word in argv):
+            raise SystemExit
+        return done
+
+    checkout.sh("save a; git checkout -q release; save b; echo > c; rm lib/a")
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess, "run", run)
+        with pytest.raises(SystemExit):
+            checkout.commit()
+    assert checkout.commit() == ["a", "b", "c", "lib/a"]
+    assert (checkout.subjects(), checkout.sh("git status --porcelain")) == (["a", "b", "Work"], "")
 
 
 @pytest.mark.parametrize(

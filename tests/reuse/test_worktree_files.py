@@ -218,6 +218,39 @@ def test_a_gate_shows_its_code_and_asks_again_only_about_other_code(fox, git, is
     assert approve(fox)["changes"]["files"] == [{"path": "state", "added": 1, "deleted": 1}]
 
 
+def test_a_gate_and_the_cache_are_not_misled_by_a_node_on_another_branch(fox, git):
+    git("branch", "old")
+    git("commit", "--quiet", "--allow-empty", "--message", "Newer")
+    write, test = command('git checkout -q old; cp "$HOME/code" state'), command("cat state", cache=True)
+    flow = {"nodes": {"tree": in_worktree(write=write, test=test, ask=GATE)}}
+    for begin, code in ((lambda: fox.start(flow), "good"), (lambda: fox.ok("flow", "fork", "f"), "bad")):
+        (fox.home / "code").write_text(code)
+        begin()
+        assert git("show", f"{approve(fox)['changes']['commit']}:state") == code
+        assert fox.ok("flow", "wait", "f")["output"] == code
+
+
+def test_a_retry_after_a_refused_commit_lets_the_node_go_on(fox, git):
+    work = command("if [ -e lines ]; then git bisect reset; echo > state; else git bisect start; echo > lines; fi")
+    fox.run_fails("ESTATE", {"nodes": {"tree": work | {"worktree": True}}})
+    [diff] = fox.ok("flow", "changes", "f", "--node", "tree")["changes"]
+    assert "bisect was left half done" in diff["notice"]
+    retry(fox)
+    assert git("diff", "--name-only", "HEAD", worktree(fox)["branch"]).split() == ["lines", "state"]
+
+
+def test_a_fix_by_hand_is_kept_when_it_was_rebased_onto_another_runs_work(fox, git):
+    fox.run_fails("EEXEC", {"nodes": {"tree": in_worktree(a=append("a"), test=counted("test -e fix"))}})
+    git("commit", "--quiet", "--allow-empty", "--message", "Landed\n\nFoxflow-Run: another")
+    path = worktree(fox)["path"]
+    Path(path, "fix").touch()
+    git("-C", path, "add", "fix")
+    git("-C", path, "commit", "--quiet", "--message", "By hand")
+    git("-C", path, "rebase", "--quiet", git("rev-parse", "HEAD"))
+    retry(fox)
+    assert (worktree(fox)["path"], lines(fox, git)) == (path, ["a"])
+
+
 def test_an_edit_at_a_gate_and_an_external_agents_work_come_with_their_results(fox, git):
     outside = {"kind": "agent", "agent": "external"}
     fox.start({"nodes": {"tree": in_worktree(outside=outside, ask=GATE, last=append("last"))}})

@@ -39,7 +39,7 @@ async def changes_at(gate: Instance, context: RunContext) -> Changes | list[Chan
 async def has_other_code(gate: Instance, earlier: Instance, context: RunContext) -> bool:
     """Say whether a gate would be about other code than an earlier one was. If that cannot be told, it is."""
     worktree = gate.active_worktree
-    if worktree and earlier.files.seen is None:
+    if worktree and (earlier.files.seen is None or (worktree.has_checkout and _is_inexact(worktree.files))):
         return True
     files, before = (worktree.files, worktree.opened.get("earlier")) if worktree else (None, None)
     if worktree and before and before["is_continued"] and before["has_extra_work"] and not worktree.has_checkout:
@@ -49,6 +49,10 @@ async def has_other_code(gate: Instance, earlier: Instance, context: RunContext)
         return now != then and await asyncio.to_thread(lambda: _identity(now, context) != _identity(then, context))
     except FoxflowError:
         return True
+
+
+def _is_inexact(files: Files | None) -> bool:
+    return bool(files and files.get("is_inexact"))
 
 
 def _code(gate: Instance, files: Files | None, *, earlier_members: bool = True) -> list[Code]:

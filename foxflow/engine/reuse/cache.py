@@ -56,7 +56,8 @@ class ResultCache:
         if not self._compares_all_files(instance):
             return key
         if worktree:
-            return worktree.files and f"{key}:{worktree.files['tree']}"
+            files = worktree.files
+            return f"{key}:{files['tree']}" if files and not files.get("is_inexact") else None
         await self._workspace.note(instance)
         tree = instance.scope.run.noted_files[-1].tree
         return tree and f"{key}:{tree}"
@@ -89,7 +90,7 @@ class ResultCache:
         if not instance.active_worktree:
             return (compares and describe_changed(await self._workspace.changed_for_cache(earlier))) or found
         change = await self._trees.change_of(earlier)
-        if not self._trees.is_separate(earlier) or lost_ignored(change):
+        if not self._trees.is_separate(earlier) or lost_ignored(change) or change["after"].get("is_inexact"):
             return "the changes that it made are no longer to be had by themselves"
         changed = await self._trees.changed(instance, earlier, [], exactly=True) if compares else ()
         return describe_changed(changed) or replace(found, files=await self._trees.to_bring(instance, earlier))

@@ -136,6 +136,8 @@ class PriorRuns:
         assert earlier
         if not step.uses_files:
             return None
+        if earlier.files.after and earlier.files.after.get("is_inexact"):
+            return "it left its worktree on another branch"
         if instance.active_worktree and (
             reason := self._trees.why_inseparable(earlier) or self._trees.why_incomplete(earlier)
         ):

@@ -97,7 +97,8 @@ def _examine(
             files |= {"ignored": recorded["ignored"], "ignored_in": recorded["ignored_in"]}
         if is_free and os.path.isdir(top) and earlier.owner.state is not NodeState.COMPLETED:
             with suppress(FoxflowError):  # a merge is half done, say; a retry finds the checkout as it is
-                files = checkpoints.take_checkpoint(top, earlier.branch, earlier.opened["copied"], files, env)
+                held = checkpoints.take_checkpoint(top, earlier.branch, earlier.opened["copied"], files, env)
+                files = files if held.get("is_inexact") else held
             is_committed &= files["commit"] == files["head"]
     replayed = recorded if earlier.owner in earlier.steps and earlier.committed else earlier.files
     is_as_replayed = replayed and (replayed["tree"], recorded["head"]) == (files["tree"], files["head"])

@@ -77,7 +77,7 @@ def awaits_checkpoint(instance: Instance) -> bool:
 def take_checkpoint(instance: Instance, files: Files | None) -> None:
     worktree = instance.active_worktree
     assert worktree
-    worktree.files = files or worktree.files
+    worktree.files = files or (worktree.files and {**worktree.files, "is_inexact": True})
     instance.files.after, instance.files.is_settled = files, True
 
 

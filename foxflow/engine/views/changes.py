@@ -73,8 +73,9 @@ class _Reader:
 
     async def _of_worktree(self, worktree: WorktreeState) -> CodeDiff:
         base = (worktree.final_files or worktree.opened)["base"]
-        commit = worktree.commit or await _present_commit(worktree)
-        return await self._diff(Code(worktree.owner.address, base, commit), is_final=bool(worktree.commit))
+        if worktree.commit:
+            return await self._diff(Code(worktree.owner.address, base, worktree.commit))
+        return await self._so_far(worktree.owner.address, base, worktree)
 
     async def _of_step(self, instance: Instance) -> CodeDiff:
         before, after, worktree = instance.files.before, instance.files.after, instance.active_worktree
@@ -82,8 +83,17 @@ class _Reader:
         assert worktree
         if instance.ended and not after:
             return self._listed(instance.address, [], "Its files could not be recorded; `foxflow flow logs` says why.")
-        commit = after["commit"] if after else await _present_commit(worktree)
-        return await self._diff(Code(instance.address, before["commit"], commit), is_final=bool(after))
+        if after:
+            return await self._diff(Code(instance.address, before["commit"], after["commit"]))
+        return await self._so_far(instance.address, before["commit"], worktree)
+
+    async def _so_far(self, node: str, base: str, worktree: WorktreeState) -> CodeDiff:
+        try:
+            commit = await _present_commit(worktree)
+        except FoxflowError as error:
+            notice = f"Its changes cannot be shown as they stand ({error.message}); they are in {worktree.path}."
+            return {**self._listed(node, [], self._mask.text(notice)), "is_final": False}
+        return await self._diff(Code(node, base, commit), is_final=False)
 
     async def _of_workspace(self, instance: Instance) -> CodeDiff:
         if instance.scope.run.plan.prefix is None:
