@@ -45,7 +45,7 @@ def note_setup(top: str, tree: str, ignored: Collection[str], env: Mapping[str, 
     links = [each.path for each in entries if each.mode == GITLINK]
     setup: Setup = {
         "tree": tree,
-        "made": {path: {"stamp": _stamp(top, path), "digest": _digest(top, path, env)} for path in made},
+        "made": {path: {"stamp": _stamp(top, path), "digest": digest_of(top, path, env)} for path in made},
         "ignored": [path for path in _ignored(top, env) if path not in ignored],
         "submodules": {path: submodules.uncommitted_work(top, path, env) for path in links},
     }
@@ -70,7 +70,7 @@ class Given:
             return bool(folder)
         stamp = _stamp(self._top, path)
         is_file = not (stamp and stat.S_ISDIR(stamp[-1]))
-        return (is_file and stamp == made["stamp"]) or _digest(self._top, path, self._env) == made["digest"]
+        return (is_file and stamp == made["stamp"]) or digest_of(self._top, path, self._env) == made["digest"]
 
     def take_out(self, index: str | None) -> None:
         """Undo in an index whatever was staged of these paths."""
@@ -150,7 +150,7 @@ def _stamp(top: str, path: str) -> list[int] | None:
     return [status.st_mtime_ns, status.st_size, status.st_mode]
 
 
-def _digest(top: str, path: str, env: Mapping[str, str]) -> str:
+def digest_of(top: str, path: str, env: Mapping[str, str]) -> str:
     """Return what git would record of a path. `git stash` and formatters write files anew without changing that."""
     whole = Path(top, path)
     if whole.is_symlink():

@@ -1,19 +1,21 @@
 """Making the checkout of a worktree, and undoing that."""
 
 import glob
+import hashlib
 import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from foxflow.git.branches import find_branch, free_branch
 from foxflow.git.checkpoints import files_at, put_files
-from foxflow.git.command import git
+from foxflow.git.command import git, git_paths
 from foxflow.git.disposal import locked, remove_checkout, remove_if_empty
 from foxflow.git.index import git_directory
 from foxflow.git.spares import fill
+from foxflow.git.staging import digest_of
 from foxflow.model.marker import MARKER
 from foxflow.model.worktree import FileChange, Worktree
 
@@ -85,6 +87,19 @@ def discard_worktree(
 def copy_into(target: str, source: str, patterns: list[str]) -> list[str]:
     """Copy what the patterns match from one directory to another, and return the paths made."""
     return [each for name in _matches(patterns, source) for each in _copy(source, target, name)]
+
+
+def copy_digests(source: str, patterns: list[str], env: Mapping[str, str]) -> dict[str, str]:
+    """Return a digest of what each pattern would bring. Files that git tracks or ignores have no part in it."""
+    listing = ("ls-files", "-z", "--others", "--exclude-standard")
+    untracked = [PurePath(path) for path in git_paths(source, *listing, env=env)] if patterns else []
+    digests = {}
+    for pattern in patterns if untracked else ():
+        matched = set(map(PurePath, _matches([pattern], source)))
+        if paths := [str(path) for path in untracked if not matched.isdisjoint((path, *path.parents))]:
+            contents = json.dumps({path: digest_of(source, path, env) for path in paths})
+            digests[pattern] = hashlib.sha256(contents.encode()).hexdigest()
+    return digests
 
 
 def _matches(patterns: list[str], source: str) -> Iterator[str]:

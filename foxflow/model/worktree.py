@@ -54,6 +54,8 @@ class Worktree(TypedDict):
     """What `copy` brought, relative to `top`. It stays out of the commit."""
     files: NotRequired[Files]
     """What it starts with."""
+    copy_digests: NotRequired[dict[str, str]]
+    """A digest of what each pattern of `copy` matched in the workspace, so that a later run can tell a change."""
     is_deferred: NotRequired[bool]
     """It has no checkout yet, since all of its work may be reused."""
     earlier: NotRequired[EarlierWorktree | None]

@@ -79,6 +79,15 @@ def test_a_commit_of_the_flows_file_moves_the_base_and_one_of_other_files_runs_t
     assert (ran(fox), lines(fox, git), git("show", f"{worktree(fox)['branch']}:state")) == ([], ["a"], "new")
 
 
+def test_a_node_runs_again_once_what_copy_brings_has_changed(fox, git):
+    fox.write("notes/task", "one")
+    fox.run({"nodes": {"tree": command("cat notes/task", worktree={"copy": ["notes"]})}})
+    fox.write("other", "")
+    assert reasons(fox) == {}
+    fox.write("notes/task", "two")
+    assert reasons(fox) == {"tree": "notes changed"}
+
+
 def test_the_runs_own_merge_is_no_change(fox, git):
     merge = command(["git", "merge", "--ff-only", "{{ nodes.tree.worktree.commit }}"], needs="tree")
     fox.run({"nodes": {"tree": append("a", worktree=True), "merge": merge}})
@@ -230,12 +239,19 @@ def test_a_gate_and_the_cache_are_not_misled_by_a_node_on_another_branch(fox, gi
         assert fox.ok("flow", "wait", "f")["output"] == code
 
 
-def test_a_retry_after_a_refused_commit_lets_the_node_go_on(fox, git):
-    work = command("if [ -e lines ]; then git bisect reset; echo > state; else git bisect start; echo > lines; fi")
-    fox.run_fails("ESTATE", {"nodes": {"tree": work | {"worktree": True}}})
+@pytest.mark.parametrize("how", ["own", "inside", "by hand"])
+def test_a_retry_after_a_refused_commit_lets_the_node_go_on(fox, git, how):
+    work = counted("if [ -e lines ]; then git bisect reset; echo > state; else git bisect start; echo > lines; fi")
+    tree = work | {"worktree": True} if how == "own" else in_worktree(first=counted("true"), work=work)
+    fox.run_fails("ESTATE", {"nodes": {"tree": tree}})
     [diff] = fox.ok("flow", "changes", "f", "--node", "tree")["changes"]
     assert "bisect was left half done" in diff["notice"]
+    if how == "by hand":
+        git("-C", worktree(fox)["path"], "bisect", "reset")
+        Path(worktree(fox)["path"], "state").write_text("mended")
+    ran(fox)
     retry(fox)
+    assert ran(fox) == {"own": ["tree"], "inside": ["tree/work"], "by hand": []}[how]
     assert git("diff", "--name-only", "HEAD", worktree(fox)["branch"]).split() == ["lines", "state"]
 
 

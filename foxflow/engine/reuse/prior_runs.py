@@ -128,6 +128,8 @@ class PriorRuns:
         if (worktree := instance.active_worktree) is None:
             return None
         if (before := worktree.opened.get("earlier")) and before["is_continued"]:
+            if before["files"].get("is_inexact") and _kept_from_commit(match.earlier):
+                return "it left its worktree in a state that could not be committed"
             return self._trees.why_incomplete(match.earlier)
         return await self._why_not_by_files(instance, match, None)
 
@@ -242,6 +244,15 @@ def _only_lacks_commit(earlier: Instance) -> bool:
     """Say whether an instance did its work, and then git failed for a reason that lies in none of its files."""
     is_held = earlier.worktree and isinstance(earlier.held_result, NodeCompleted)
     return bool(is_held and earlier.error and earlier.error["code"] != "ESTATE")
+
+
+def _kept_from_commit(earlier: Instance) -> bool:
+    """Say whether only its worktree's commit failed, and neither this instance nor a later one left a checkpoint."""
+    worktree = earlier.active_worktree
+    if not worktree or worktree.committed or not isinstance(worktree.owner.held_result, NodeCompleted):
+        return False
+    since = (each for each in worktree.steps if each.files.began > earlier.files.began)
+    return worktree.owner is not earlier and not any(each.files.after for each in (earlier, *since))
 
 
 def _followed_other_work(instance: Instance, match: Match) -> bool:

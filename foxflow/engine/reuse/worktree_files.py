@@ -38,6 +38,8 @@ class WorktreeFiles:
         """
         worktree, now = _worktree_of(instance)
         before = (await self.change_of(earlier))["before"]
+        if copies := self._workspace.without_own(_changed_copies(worktree, earlier.active_worktree), runs):
+            return copies
         if await self._is_own_merge(worktree, before, runs):
             return set()
         changed = self._workspace.without_own(await self.differing(before, now), runs)
@@ -178,6 +180,12 @@ def _worktree_of(instance: Instance) -> tuple[WorktreeState, Files]:
     if not ((worktree := instance.active_worktree) and worktree.files):
         raise UnknownFilesError
     return worktree, worktree.files
+
+
+def _changed_copies(now: WorktreeState, then: WorktreeState | None) -> set[str]:
+    """Return the patterns of `copy` that bring other files to one worktree than they did to an earlier one."""
+    new, old = now.opened.get("copy_digests", {}), then.opened.get("copy_digests", {}) if then else {}
+    return {pattern for pattern in new | old if new.get(pattern) != old.get(pattern)}
 
 
 def _groups_in(worktree: WorktreeState) -> dict[Instance, list[Instance]]:

@@ -14,6 +14,7 @@ from foxflow.executors.context import RunContext
 from foxflow.executors.worktree import plan_worktree
 from foxflow.git import checkpoints
 from foxflow.git.branches import find_branch, runs_that_committed
+from foxflow.git.worktrees import copy_digests
 from foxflow.model.errors import FoxflowError
 from foxflow.model.policy import WorktreeSettings
 from foxflow.model.values import same
@@ -36,6 +37,8 @@ async def start_of(
         base = around.files["head"]
     is_rerun, name = bool(reuse.retried or reuse.origin), str(instance.files.worktree_name)
     worktree = await asyncio.to_thread(plan_worktree, context, source, settings, base, run.id, name, is_rerun=is_rerun)
+    if settings.copy:
+        worktree["copy_digests"] = await asyncio.to_thread(copy_digests, context.root, settings.copy, context.env)
     if not is_rerun:
         return worktree
     match = await _earlier_worktree(instance, lineage)
@@ -53,6 +56,8 @@ async def start_of(
         opened = earlier.opened
         worktree = {**worktree, "path": opened["path"], "top": opened["top"], "branch": earlier.branch}
         worktree["copied"] = opened["copied"]
+        if "copy_digests" in opened and os.path.isdir(opened["top"]):
+            worktree["copy_digests"] = opened["copy_digests"]
     if is_continued:
         worktree = {**worktree, "base": start["base"], "files": start}
     return {**worktree, "is_deferred": True, "earlier": found}
@@ -77,6 +82,15 @@ def _goes_on(instance: Instance, match: Match, worktree: Worktree) -> bool:
     return same(worktree["base"], earlier.worktree.opened["base"]) or not has_worked
 
 
+def _held_now(earlier: WorktreeState, known: Files, context: RunContext) -> Files:
+    """Return what an earlier checkout holds. If a merge is half done there, say, a retry has to find it as it is."""
+    with suppress(FoxflowError):
+        opened = earlier.opened
+        held = checkpoints.take_checkpoint(opened["top"], earlier.branch, opened["copied"], known, context.env)
+        return known if held.get("is_inexact") else held
+    return {**known, "is_inexact": True}
+
+
 def _examine(
     earlier: WorktreeState, ours: set[str] | None, context: RunContext, *, is_continued: bool
 ) -> tuple[Files, EarlierWorktree]:
@@ -96,9 +110,7 @@ def _examine(
             files = checkpoints.files_at(root, branch.commit, env, recorded["base"])
             files |= {"ignored": recorded["ignored"], "ignored_in": recorded["ignored_in"]}
         if is_free and os.path.isdir(top) and earlier.owner.state is not NodeState.COMPLETED:
-            with suppress(FoxflowError):  # a merge is half done, say; a retry finds the checkout as it is
-                held = checkpoints.take_checkpoint(top, earlier.branch, earlier.opened["copied"], files, env)
-                files = files if held.get("is_inexact") else held
+            files = _held_now(earlier, files, context)
             is_committed &= files["commit"] == files["head"]
     replayed = recorded if earlier.owner in earlier.steps and earlier.committed else earlier.files
     is_as_replayed = replayed and (replayed["tree"], recorded["head"]) == (files["tree"], files["head"])
