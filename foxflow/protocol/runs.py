@@ -123,7 +123,7 @@ class Notice(TypedDict):
     """Part of the reply to a start."""
 
     notice: NotRequired[str]
-    """That results may be reused though their files cannot be compared."""
+    """That results may be reused though their files cannot be compared, or that a run completed with work undone."""
 
 
 @final

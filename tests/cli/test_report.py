@@ -42,6 +42,7 @@ def test_a_run_that_completes_with_tasks_undone_says_so_and_how_to_go_on(fox):
     work = {"kind": "flow", "for_each": each, "worktree": {"base": "next"}, "nodes": nodes}
     fox.run({"nodes": {"work": work, "ask": fake("push(1)", for_each={"in": ["x"], "key": "item"})}})
 
+    assert "Not all is done: 1 failed, 1 skipped." in fox.ok("flow", "wait", "f")["notice"]
     failed, skipped = fox.status()["undone"]["nodes"]
     assert (failed["key"], failed["error"]["code"], failed["node"][-5:]) == (HOSTILE, "EEXEC", "/code")
     assert (skipped["node"], skipped["state"]) == ("work.late", "skipped")

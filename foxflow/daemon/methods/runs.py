@@ -2,6 +2,7 @@
 
 from foxflow.daemon.method import Call, handles, handles_after
 from foxflow.engine.runtime.runner import Runner
+from foxflow.engine.views.undone import find_undone, undone_counts
 from foxflow.model.attempt import PushReceipt
 from foxflow.model.durations import format_duration
 from foxflow.model.errors import Failure, RunError, failure
@@ -88,12 +89,16 @@ async def wait(call: Call, params: WaitParams) -> RunResult:
     result: RunResult = {"run_id": run_id, "run_state": end.state, "output": end.value, "usage": end.usage}
     if end.error:
         raise _run_error(end.error, result)
+    counts = undone_counts(find_undone(runner.run if runner else await call.engine.find_run(run_id)))
+    if summary := ", ".join(f"{count:,} {name}" for name, count in counts.items() if count):
+        result["notice"] = f"Not all is done: {summary}. `foxflow flow report {run_id}` says what, and why."
     return result
 
 
 async def _result_of(call: Call, started: StartedRun) -> RunResult:
     result = await wait(call, WaitParams(started["run_id"]))
-    return {**result, "notice": started["notice"]} if "notice" in started else result
+    notices = [each["notice"] for each in (started, result) if "notice" in each]
+    return {**result, "notice": "\n".join(notices)} if notices else result
 
 
 async def _notify_of_pauses(call: Call, runner: Runner) -> None:
