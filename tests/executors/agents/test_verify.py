@@ -33,7 +33,7 @@ def test_a_pushed_result_does_not_count_while_the_check_fails(fox):
     check = {"run": "echo 2 tests failed >&2; exit 3", "max": 2}
     nodes = {
         "stubborn": fake("push(1); deny('Bash', command='make test')", verify=check),
-        "limited": fake("push(1) if turn == 1 else say('Usage limit reached')", verify=check),
+        "signed_out": fake("push(1) if turn == 1 else end('Invalid API key')", verify=check),
         "missing": fake("push(1)", verify=["no-such-check"]),
     }
     fox.start({"nodes": nodes})
@@ -41,7 +41,7 @@ def test_a_pushed_result_does_not_count_while_the_check_fails(fox):
     errors = fox.errors()
     assert {label: (errors[label]["code"], len(told)) for label, told in turns(fox).items()} == {
         "stubborn": ("ELIMIT", 3),
-        "limited": ("EAGENT", 2),
+        "signed_out": ("EAGENT", 2),
         "missing": ("EEXEC", 1),
     }
     assert errors["stubborn"]["message"] == (
