@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 
@@ -55,6 +56,7 @@ def test_a_request_is_sent_again_when_the_server_says(agent):
 def test_it_gives_up_on_what_waiting_will_not_fix(agent, status, retry_after, requests):
     agent.model.script = Script(status=status, retry_after=retry_after)
     error = agent.fails("EAGENT")
+    assert error.details.pop("resets_at", None) == (pytest.approx(time.time() + 3600, abs=90) if retry_after else None)
     assert (error.message, error.details) == (
         f"scripted answered {status}: scripted failure {status}",
         {"status": status},

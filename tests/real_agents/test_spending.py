@@ -1,6 +1,7 @@
 """Spending and failures that only one CLI has, and budgets on a real turn."""
 
 import json
+import time
 
 import pytest
 
@@ -42,6 +43,22 @@ def test_claude_is_not_held_up_by_what_it_left_in_the_background(rig):
     assert rig.fox.run(summary(rig, allow=["sleep"])) == {"summary": "done", "exit_code": 0}
     assert rig.counted() == rig.served()
     assert rig.fox.status()["usage"]["cost_usd"]
+
+
+@only("claude")
+def test_claude_goes_on_after_a_limit_and_is_charged_once(rig):
+    rig.fox.env["CLAUDE_CODE_OAUTH_TOKEN"] = rig.fox.env.pop("ANTHROPIC_API_KEY")  # a subscription
+
+    def script(request):
+        if len(rig.progress("agent")) > 1:
+            return Script()
+        limit = Script(status=429, resets_at=int(time.time()) + 2)
+        return limit if rig.model.answered else Script(("echo an egret | tr a-z A-Z",))
+
+    rig.model.script = script
+    assert rig.fox.run(summary(rig, allow=["echo", "tr"]))["summary"] == "done"
+    assert "AN EGRET" in rig.model.answered[-1].text
+    assert rig.counted() == rig.served() == (200, 0, 40)
 
 
 @only("codex")
