@@ -36,6 +36,7 @@ class StartArguments(Settings):
     flow: Annotated[str | None, _FLOW] = None
     inputs: Annotated[Object, Field(description="Values for the flow's `inputs`.")] = field(default_factory=dict)
     agent: Annotated[str | None, Field(description="The agent CLI for nodes that name none.")] = None
+    model: Annotated[str | None, Field(description="That agent's model, for nodes that name none.")] = None
     concurrent: Annotated[bool, Field(description="Start a new run even if the flow has one open.")] = False
 
     def __post_init__(self) -> None:
@@ -76,7 +77,13 @@ def start_flow(client: RpcClient, arguments: StartArguments) -> Object:
     inputs, agent, concurrent, env = arguments.inputs, arguments.agent, arguments.concurrent, dict(os.environ)
     if arguments.flow is not None:
         started = client.call(
-            methods.FLOW_START, flow=arguments.flow, input=inputs, agent=agent, concurrent=concurrent, env=env
+            methods.FLOW_START,
+            flow=arguments.flow,
+            input=inputs,
+            agent=agent,
+            model=arguments.model,
+            concurrent=concurrent,
+            env=env,
         )
     else:
         if arguments.file is not None and not client.workspace.exists:
@@ -89,6 +96,7 @@ def start_flow(client: RpcClient, arguments: StartArguments) -> Object:
             detach=True,
             input=inputs,
             agent=agent,
+            model=arguments.model,
             concurrent=concurrent,
             env=env,
         )
