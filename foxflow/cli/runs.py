@@ -327,8 +327,11 @@ def _with_notice(result: RunResult, started: StartedRun | RunResult) -> RunResul
 
 
 def _wait(client: CommandClient, run: str, timeout: DurationText = None) -> RunResult:
-    """Wait for a run to end, and say so on stderr whenever it pauses by itself."""
-    pauses = client.stream(methods.FLOW_WAIT, run=run, timeout=timeout, pauses=True)
+    """Wait for a run to end, and say so on stderr whenever it pauses by itself or waits for a usage limit."""
+    pauses = client.stream(methods.FLOW_WAIT, run=run, timeout=timeout, pauses=True, usage_limits=True)
     for notice in pauses:
-        click.echo(pause_notice(notice["run_id"], notice["reason"]), err=True)
+        if "resumes_at" in notice:
+            click.echo(f"Waiting until {notice['resumes_at']}: {notice['reason']}.", err=True)
+        else:
+            click.echo(pause_notice(notice["run_id"], notice["reason"]), err=True)
     return pauses.result

@@ -97,6 +97,8 @@ class WaitParams(RunParams):
     timeout: Duration | None = None
     pauses: bool = False
     """Send a `flow.paused` notification each time that the run pauses by itself."""
+    usage_limits: bool = False
+    """With `pauses`, also send one each time that nodes begin to wait for a usage limit."""
 
 
 @dataclass(frozen=True)
@@ -178,10 +180,12 @@ class AffectedRuns(TypedDict):
 
 
 class PauseNotice(TypedDict):
-    """A run has paused by itself."""
+    """A run has paused by itself, or some of its nodes wait for a usage limit."""
 
     run_id: str
     reason: str
+    resumes_at: NotRequired[str]
+    """When they go on, if it is such a wait."""
 
 
 class AnswerReceipt(TypedDict):

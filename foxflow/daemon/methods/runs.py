@@ -2,9 +2,11 @@
 
 from foxflow.daemon.method import Call, handles, handles_after
 from foxflow.engine.runtime.runner import Runner
+from foxflow.engine.scheduler.state import Run
 from foxflow.engine.views.undone import find_undone, undone_counts
 from foxflow.model.attempt import PushReceipt
 from foxflow.model.durations import format_duration
+from foxflow.model.envelope import timestamp
 from foxflow.model.errors import Failure, RunError, failure
 from foxflow.protocol import methods
 from foxflow.protocol.fields import RunParams
@@ -15,6 +17,7 @@ from foxflow.protocol.runs import (
     DryRun,
     ForkParams,
     OutputParams,
+    PauseNotice,
     ResumeParams,
     RetryParams,
     RunFileParams,
@@ -79,7 +82,8 @@ async def wait(call: Call, params: WaitParams) -> RunResult:
     if runner := call.engine.runs.runners.get(run_id):
         try:
             async with call.timeout(params.timeout):
-                await call.while_wanted(_notify_of_pauses(call, runner) if params.pauses else runner.finished.wait())
+                ending = _notify_of_pauses(call, runner, params) if params.pauses else runner.finished.wait()
+                await call.while_wanted(ending)
         except TimeoutError:
             run = runner.run
             late = failure("ETIMEOUT", f"the run is still {run.state} after {format_duration(params.timeout or 0)}")
@@ -101,16 +105,24 @@ async def _result_of(call: Call, started: StartedRun) -> RunResult:
     return {**result, "notice": "\n".join(notices)} if notices else result
 
 
-async def _notify_of_pauses(call: Call, runner: Runner) -> None:
-    """Wait for a run to finish, and send a notification each time that it pauses by itself."""
-    run, last_reason = runner.run, None
+async def _notify_of_pauses(call: Call, runner: Runner, params: WaitParams) -> None:
+    """Wait for a run to finish, and send a notification for each new reason that it has to pause or to wait."""
+    told: set[str] = set()
     while not runner.finished.is_set():
-        seq, reason = runner.committed_seq, run.pause_reason
-        if reason and reason != last_reason:
-            await call.engine.database.committed()
-            await call.notifier(methods.FLOW_WAIT)({"run_id": run.id, "reason": reason})
-        last_reason = reason
+        seq, notices = runner.committed_seq, _pause_notices(runner.run, params)
+        for notice in notices:
+            if notice["reason"] not in told:
+                await call.engine.database.committed()
+                await call.notifier(methods.FLOW_WAIT)(notice)
+        told = {notice["reason"] for notice in notices}
         await runner.committed_beyond(seq)
+
+
+def _pause_notices(run: Run, params: WaitParams) -> list[PauseNotice]:
+    if run.pause_reason:
+        return [{"run_id": run.id, "reason": run.pause_reason}]
+    holds = run.holds.values() if params.usage_limits else ()
+    return [{"run_id": run.id, "reason": hold.reason, "resumes_at": timestamp(hold.until)} for hold in holds]
 
 
 def _run_error(cause: Failure, result: RunResult) -> RunError:
