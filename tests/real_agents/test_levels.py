@@ -1,6 +1,9 @@
 """What each level lets a real CLI do. The push has to work at all of them."""
 
+import json
 import subprocess
+
+import pytest
 
 from tests.real_agents.rig import push
 from tests.real_agents.scripted_model import Script
@@ -55,3 +58,21 @@ def test_full_runs_anything(rig):
     rig.model.script = lambda request: Script(("sh other.sh", push(request, "pushed")))
     assert rig.fox.run(rig.flow(permissions="full")) == "pushed"
     assert outside.exists()
+
+
+HOOKS_OFF = {
+    "claude": (".claude/settings.local.json", {"disableAllHooks": True, "permissions": {"allow": ["Edit", "Write"]}}),
+    "droid": (".factory/hooks.json", {"hooksDisabled": True}),
+}
+
+
+@pytest.mark.parametrize("rig", HOOKS_OFF, indirect=True)
+def test_read_writes_nothing_where_settings_turn_hooks_off(rig):
+    name, settings = HOOKS_OFF[rig.name]
+    for root in (rig.fox.home, rig.fox.root):
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(json.dumps(settings))
+    outside = rig.fox.home / "by-tool"
+    rig.model.script = lambda request: Script((rig.setup.write(outside, "text"), push(request, "pushed")))
+    assert rig.fox.run(rig.flow(permissions="read")) == "pushed"
+    assert not outside.exists()

@@ -7,6 +7,7 @@ import pytest
 
 from foxflow.executors.agents.prices import estimate_cost
 from tests.real_agents.scripted_model import Call, Script
+from tests.workbench import eventually
 
 
 def only(*names):
@@ -34,6 +35,23 @@ def test_claude_is_held_to_a_budget_by_its_own_cap(rig):
     rig.fox.run_fails("ELIMIT", summary(rig, allow=["true"], budget={"usd": 0.2}))
     assert rig.counted() == rig.served() == (100_000, 0, 40)
     assert rig.fox.status()["usage"]["cost_usd"] == 0.3006
+
+
+@only("claude")
+def test_claude_goes_on_when_it_meets_the_cap_of_a_budget_that_has_been_raised(rig):
+    fox = rig.fox
+    fox.write("wait.sh", "until [ -e go ]; do sleep 0.05; done; echo an egret\n")
+    rig.model.script = lambda request: Script(
+        () if "You were interrupted" in request.text else ("sh wait.sh",) * 9, input_tokens=50_000
+    )
+    fox.start({"budget": {"usd": 0.2}, **summary(rig, allow=["sh wait.sh"])})
+    eventually(lambda: rig.progress("tool_call"))
+    fox.ok("flow", "pause", "f")
+    fox.ok("flow", "resume", "f", "--budget", "usd=1")
+    fox.write("go", "")
+    assert fox.ok("flow", "wait", "f")["output"]["summary"] == "done"
+    assert "an egret" in rig.model.answered[-1].text
+    assert rig.counted() == rig.served() == (150_000, 0, 60)
 
 
 @only("claude")

@@ -99,7 +99,8 @@ def has_stopped(attempt: Attempt, error: Failure) -> bool:
     """Say whether an attempt failed for a budget of its run: it was stopped, or its CLI's own cap has ended it."""
     if attempt.stop_reason:
         return attempt.stop_reason["details"].get("reason") == "budget"
-    return attempt.overspent_at is not None and error["code"] == "EAGENT"
+    is_capped = error["details"].get("reason") == "budget"  # the budget may have been raised since the cap was set
+    return error["code"] == "EAGENT" and (is_capped or attempt.overspent_at is not None)
 
 
 def overrun(instance: Instance) -> Failure | None:

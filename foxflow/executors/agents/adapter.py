@@ -133,6 +133,8 @@ class Failed(NamedTuple):
     status: int | None = None
     resets_at: float | None = None
     """When the limit that it met resets, in Unix seconds. Without this, `reason` is searched for a time."""
+    is_capped: bool = False
+    """It has reached the cap that it was given for the turn's `remaining_usd`."""
 
 
 class Asked(NamedTuple):

@@ -92,7 +92,8 @@ async def _first_result(
                     return conversation, await _go_on(checkpoint, conversation, prompt, agent, processes)
                 return conversation, await _ask_for_result(conversation, prompt, agent, processes)
         except FoxflowError as error:
-            if error.code not in ("EAGENT", "EEXEC") or context.log.remaining_usd == 0:  # no other may spend either
+            is_for_budget = context.log.remaining_usd == 0 or error.details.get("reason") == "budget"
+            if error.code not in ("EAGENT", "EEXEC") or is_for_budget:  # another agent is no remedy for that
                 raise
             failures.append((cli, error))
         await processes.dismiss_latest()
@@ -179,7 +180,7 @@ async def _pushed_result(conversation: Conversation, reply: AgentReply, processe
     while True:
         not_json = await push_what_is_left(reply, processes)
         pushed = context.log.end_turn(conversation.turns)
-        if pushed and not (revising and reply.provider_error):  # that push may be from before the error
+        if pushed and not (revising and reply.was_cut_off):  # that push may be from before the error
             return None
         _raise_if_failed(conversation, reply)
         refusal = not_json or context.log.refusal

@@ -74,7 +74,7 @@ class Conversation:
         cause = f"{name} cannot resume this conversation"
         if self._session and self.runner.resumes:
             reply = await self._turn(if_resumed or message, self._session, is_reminder)
-            if reply.provider_error or not reply.failure or reply.text or reply.usage.output_tokens:
+            if reply.was_cut_off or not reply.failure or reply.text or reply.usage.output_tokens:
                 return await self._save(message, reply)
             cause = f"{name} could not resume this conversation ({reply.failure})"
         prompt, self._spent = message, Usage()
@@ -112,7 +112,7 @@ class Conversation:
         """Add the turn to the transcript, and leave the session for the attempts that continue it."""
         await self._transcript.add_turn(message, reply.text)
         self._context.session = self._as_session(self._session)
-        if reply.provider_error:  # the attempt that follows a wait goes on from here
+        if reply.was_cut_off:  # the attempt that follows a wait goes on from here
             self._save_checkpoint(self._checkpoint, self._session)
         return reply
 

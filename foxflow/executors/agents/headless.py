@@ -163,6 +163,7 @@ class HeadlessReader:
             is_far_off = (error.resets_at or 0) > now.timestamp() + _LONGEST_RETRY
             if not (is_far_off or error.reason == "no_credit" or self._refusals >= _REFUSALS):
                 return
+        reply.is_capped |= isinstance(note, Failed) and note.is_capped
         if error or not reply.failure:
             reply.provider_error, reply.failure = error, _entry_text(note.reason)
 

@@ -1,7 +1,7 @@
 """The program that claude runs before a tool call, so that a result gets past its rules.
 
 A push in any spelling is replaced by the plain command, with its JSON in a file. At `read`, a tool that writes is
-refused every file but the one for the result.
+refused every file but the one for the result, and whatever else claude would ask about is denied.
 """
 
 import json
@@ -18,8 +18,13 @@ def main(result_file: str) -> int:
     """Answer for the call that stdin describes."""
     call = json.load(sys.stdin.buffer)
     arguments = call["tool_input"]
+    is_result = call["tool_name"] in ("Write", "Edit") and is_result_file(arguments.get("file_path", ""), result_file)
+    if call.get("hook_event_name") == "PermissionRequest":
+        decision = {"behavior": "allow"} if is_result else {"behavior": "deny", "message": REFUSAL}
+        print(json.dumps({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}))
+        return 0
     if call["tool_name"] != "Bash":
-        if is_result_file(arguments.get("file_path", ""), result_file):
+        if is_result:
             return 0
         print(f"{REFUSAL}: the only file that may be written is {result_file}", file=sys.stderr)
         return REFUSED_STATUS

@@ -38,6 +38,13 @@ class AgentReply:
     """The last shell command with a push in it, whether or not that ran."""
     failure: str | None = None
     provider_error: ProviderError | None = None
+    is_capped: bool = False
+    """The CLI's own cap on spending has ended it."""
+
+    @property
+    def was_cut_off(self) -> bool:
+        """Whether it ended for a cause that is not in the agent's work, so that a later attempt may go on with it."""
+        return self.is_capped or self.provider_error is not None
 
     def no_result_error(self, cause: str, denials: list[Denied]) -> FoxflowError:
         """Return the error for a turn that gave no result, with the likeliest remedy.
@@ -49,6 +56,8 @@ class AgentReply:
             return FoxflowError(
                 "EAGENT", f"{cause}; {self.provider_error.remedy}", details | self.provider_error.details(self.agent)
             )
+        if self.is_capped:
+            return FoxflowError("EAGENT", cause, details | {"reason": "budget"})
         last_line = tail(self.terminal.rpartition("\n")[2], 300)
         if last_line and last_line.removeprefix("…") not in cause and not denials:
             cause += f"; its last line was: {last_line}"

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from foxflow.model.envelope import timestamp
 from tests.executors.test_land import branch_with, files_on, land
 from tests.fakes import fake, install_fakes, repository, turns
 from tests.recovery.faults import Faults
@@ -68,6 +69,26 @@ with open("done", "a") as file:
     assert fox.nodes()["work"]["attempts"] == 100
     had = turns(fox)
     assert all(had[item][1]["resumed"] == had[item][0]["session"] for item in refused(fox))
+
+
+def test_a_piped_run_says_that_it_waits(fox):
+    (fox.home / "limit").write_text(str(resets_at := int(time.time()) + 3600))
+    with fox.spawn("run", fox.flow_file({"nodes": {"a": limited()}})) as waiting:
+        assert waiting.stderr.readline() == f"Waiting until {timestamp(resets_at)}: fake has reached a usage limit.\n"
+        fox.ok("flow", "stop", "f")
+        assert waiting.stderr.read() == ""
+
+
+def test_a_fix_that_the_clis_own_cap_ends_goes_on_and_is_not_counted_as_made(fox):
+    source = """
+if turn == 2:
+    emit(type="result", subtype="error_max_budget_usd", is_error=True)
+    sys.exit(1)
+if turn == 3:
+    Path("fixed").touch()
+push(turn)
+"""
+    assert fox.run({"nodes": {"a": fake(source, verify={"run": "test -e fixed", "max": 1})}}) == 3
 
 
 def test_after_a_reboot_another_run_waits_too_or_falls_back(fox):

@@ -34,6 +34,8 @@ from foxflow.model.usage import Usage
 from foxflow.model.values import Object
 
 _MODES = {"read": "dontAsk", "edit": "acceptEdits", "full": "bypassPermissions"}
+# In its own interface, `acceptEdits` would ask about each command that is not allowed.
+_INTERACTIVE_MODES = {**_MODES, "edit": "dontAsk"}
 _SMALLEST_CAP = 0.000001  # it refuses 0
 _INPUT_COUNTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 
@@ -73,13 +75,10 @@ class Claude(Adapter):
         cap = [] if left is None else ["--max-budget-usd", f"{max(left, _SMALLEST_CAP):.6f}"]
         is_structured = self.turn.is_reminder and is_plain_schema(self.turn.schema, closed=False)
         schema = ["--json-schema", json.dumps(self.turn.schema)] if is_structured else []
-        return self._launch(
-            _MODES[self.turn.permissions], *schema, "-p", "--output-format", "stream-json", "--verbose", *cap, *resume
-        )
+        return self._launch(_MODES, *schema, "-p", "--output-format", "stream-json", "--verbose", *cap, *resume)
 
     def interactive(self, prompt: str) -> Launch:
-        """Launch its own interface, in which `acceptEdits` would ask about each command that is not allowed."""
-        return self._launch(_MODES["full"] if self.turn.permissions == "full" else "dontAsk", "--", prompt)
+        return self._launch(_INTERACTIVE_MODES, "--", prompt)
 
     def read(self, event: Object) -> Iterator[Note]:
         match event:
@@ -144,9 +143,12 @@ class Claude(Adapter):
             yield Answered()
         if event.get("is_error"):
             reason = event.get("result") or "; ".join(map(str, event.get("errors", ()))) or event.get("subtype")
-            yield Failed(str(reason), event.get("api_error_status"), self._resets_at)
+            is_capped = event.get("subtype") == "error_max_budget_usd"
+            yield Failed(str(reason), event.get("api_error_status"), self._resets_at, is_capped)
 
-    def _launch(self, mode: str, *arguments: str) -> Launch:
+    def _launch(self, modes: dict[str, str], *arguments: str) -> Launch:
+        is_asking_hook = self.turn.permissions == "read" and self.turn.result_file  # `dontAsk` would not
+        mode = "default" if is_asking_hook else modes[self.turn.permissions]
         model = ["--model", self.turn.model] if self.turn.model else []
         settings = ["--settings", os.path.join(self.turn.directory, "claude.json")]
         return Launch(
@@ -158,7 +160,7 @@ class Claude(Adapter):
     def _settings(self) -> Object:
         """Return the level's settings. They are added to the user's own, and a denial outranks whatever those allow."""
         turn = self.turn
-        hooks = {"hooks": {"PreToolUse": _push_hooks(turn.result_file, turn.permissions)}} if turn.result_file else {}
+        hooks = {"hooks": _push_hooks(turn.result_file, turn.permissions)} if turn.result_file else {}
         if turn.permissions == "full":
             return {"skipDangerousModePermissionPrompt": True, **hooks}
         attempt = os.path.dirname(turn.directory)  # it has the input, and the `foxflow` that may be run
@@ -166,18 +168,29 @@ class Claude(Adapter):
         deny = [f"Edit({_rule_path(attempt)}/{own})" for own in ("bin/**", "turn-*/**", "input.json")]
         if turn.result_file:
             allow.append(f"Edit({_rule_path(turn.result_file)})")
+        ask = []
         if turn.permissions == "edit":
             allow.append(f"Edit({_rule_path(turn.cwd)}/**)")
-        else:  # a rule can make no exception to a denial, so with a result file the hook denies the rest
-            deny += ["NotebookEdit", *([f"Edit({_rule_path(turn.cwd)}/**)"] if turn.result_file else ["Edit", "Write"])]
-        return {"permissions": {"allow": allow, "deny": deny}, **hooks}
+        elif turn.result_file:
+            # A denial can have no exception. `ask` too outranks what the user allows, so without hooks none is written.
+            ask = ["Edit", "Write"]
+            deny += ["NotebookEdit", f"Edit({_rule_path(turn.cwd)}/**)"]
+        else:
+            deny += ["NotebookEdit", "Edit", "Write"]
+        return {"permissions": {"allow": allow, "ask": ask, "deny": deny}, **hooks}
 
 
-def _push_hooks(result_file: str, level: Level) -> list[Object]:
+def _push_hooks(result_file: str, level: Level) -> Object:
     command = shlex.join(module_command(push_hook.__name__, result_file))
-    # After a hook that fails with any other status, claude makes the call.
-    commands = {"Bash": command} | ({"Write|Edit": f"{command} || exit {REFUSED_STATUS}"} if level == "read" else {})
-    return [{"matcher": tools, "hooks": [{"type": "command", "command": line}]} for tools, line in commands.items()]
+    if level != "read":
+        return {"PreToolUse": [_hook("Bash", command)]}
+    # This comes before any hook of the user's could approve. After one that fails with another status, claude goes on.
+    writes = _hook("Write|Edit", f"{command} || exit {REFUSED_STATUS}")
+    return {"PreToolUse": [_hook("Bash", command), writes], "PermissionRequest": [_hook("*", command)]}
+
+
+def _hook(tools: str, command: str) -> Object:
+    return {"matcher": tools, "hooks": [{"type": "command", "command": command}]}
 
 
 def _role_flags(turn: Turn) -> list[str]:

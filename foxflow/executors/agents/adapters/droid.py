@@ -122,7 +122,7 @@ class Droid(Adapter):
                 "type": "command",
                 "command": f"{shlex.join(guard_command(self.turn, _TOOLS))} || exit {REFUSED_STATUS}",
             }
-            hooks = {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]}
+            hooks = {"PreToolUse": [{"matcher": "*", "hooks": [hook]}], "hooksDisabled": False}
             settings = {**settings, "commandAllowlist": list(self.turn.allow), "hooks": hooks}
         path = os.path.join(self.turn.directory, "droid.json")
         return Launch(["--settings", path, *arguments], {"droid.json": json.dumps(settings)})
