@@ -144,3 +144,9 @@ def test_a_runs_budget_stops_a_turn_on_a_worker_which_then_goes_on(cluster, fox)
     fox.start(cluster.flow({"it": fake(REQUESTS)}, budget={"tokens": 50_000}))
     paused(fox)
     assert fox.ok("flow", "resume", "f", "--budget", "tokens=100000", "--wait")["output"].endswith("-1")
+
+
+def test_a_result_file_on_a_worker_is_pushed_and_a_fix_replaces_it(cluster, fox):
+    cluster.add("one")
+    source = "Path(os.environ['FOXFLOW_RESULT_FILE']).write_text('2' if Path('checked').exists() else '1')"
+    assert fox.run(cluster.flow({"it": script_agent(source, verify="test -e checked || ! touch checked")})) == 2

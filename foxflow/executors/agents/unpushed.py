@@ -28,9 +28,9 @@ async def push_what_is_left(reply: AgentReply, processes: Processes) -> str | No
         with suppress(FoxflowError):  # the log has it as a refused push
             await context.log.push(value)
             break
-    if context.log.has_pushed:
+    if context.log.has_pushed or reply.failure:
         await context.run.committed()
-        with suppress(OSError):  # a fix must not find this turn's result there
+        with suppress(OSError):  # a fix must not find this turn's result there, nor the next agent its draft
             os.unlink(result_file(context))
     return problem
 

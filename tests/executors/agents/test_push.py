@@ -1,6 +1,8 @@
 import json
 
-from tests.workbench import command, held_until, is_alive, script_agent
+from tests.fakes import fake, install_fakes
+from tests.reuse.counting import kill_daemon
+from tests.workbench import command, eventually, held_until, is_alive, script_agent
 
 EXTERNAL = {"kind": "agent", "agent": "external"}
 
@@ -95,3 +97,30 @@ def test_a_result_file_is_pushed_for_any_program_and_a_fix_replaces_it(fox):
     assert fox.results() == {"fixed": 2}
     assert "should be of type object" in fox.errors()["misfit"]["message"]
     assert "JSON" in fox.errors()["garbled"]["message"]
+
+
+def test_the_draft_of_an_agent_that_failed_is_not_the_result_of_the_next(fox):
+    install_fakes(fox)
+    source = """
+        if turn == 1:
+            Path(os.environ["FOXFLOW_RESULT_FILE"]).write_text('"draft"')
+            end("it broke")
+        if turn == 3:
+            push("reminded")
+    """
+    assert fox.run({"nodes": {"a": fake(source, agent=["fake", "spare"])}}) == "reminded"
+
+
+def test_the_result_file_of_a_fix_outlasts_a_crash(fox):
+    install_fakes(fox)
+    source = """
+        Path(os.environ["FOXFLOW_RESULT_FILE"]).write_text(str(turn))
+        if turn == 2:
+            Path("fixed").touch()
+            wait_for("go")
+    """
+    fox.start({"nodes": {"a": fake(source, verify="test -e fixed")}})
+    eventually((fox.root / "fixed").exists)
+    kill_daemon(fox)
+    fox.write("go", "")
+    assert fox.ok("flow", "wait", "f")["output"] == 2
