@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 
 from foxflow.mcp.truncation import MOST_CHARACTERS, truncated
 from foxflow.model.values import encode
-from tests.fakes import repository
+from tests.fakes import fake, install_fakes, repository
 from tests.mcp.samples import PAGE
 from tests.workbench import FOXFLOW, PATIENCE, command, held_until
 
@@ -181,3 +181,11 @@ def test_a_gates_code_can_be_read(fox):
         reply = agent.ok("get_changes", run="f", node="ask")
     assert reply["truncated"]
     assert "+1\n+2\n" in reply["changes"][0]["patch"]
+
+
+def test_a_run_is_started_with_a_model(fox, agent):
+    install_fakes(fox)
+    file = fox.flow_file({"nodes": {"a": fake("push(flags[flags.index('--model') + 1])")}})
+    for model, flow in {"small": {"file": file}, "large": {"flow": "f"}}.items():
+        agent.ok("start_flow", model=model, **flow)
+        assert fox.ok("flow", "wait", "f")["output"] == model

@@ -50,3 +50,9 @@ def test_it_reads_a_large_input_from_another_directory(rig):
     assert rig.fox.run(flow) == "pushed"
     assert "needle" not in rig.model.answered[0].text
     assert "needle" in rig.model.answered[-1].text
+
+
+@only_claude
+def test_a_command_that_is_denied_at_read_is_named(rig):
+    rig.model.script = Script(("sh other.sh",))
+    assert "`allow: [sh other.sh]`" in rig.fox.run_fails("EAGENT", rig.flow(permissions="read"))["message"]
