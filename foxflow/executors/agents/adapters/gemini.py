@@ -42,6 +42,8 @@ _ALWAYS_DENIED = [_SHELL, "web_fetch", "mcp_*", "ask_user", "enter_plan_mode", "
 _OPERATOR = r"(?:[<>`]|\$\()"
 _SHELL_OPERATORS = rf"[^'\x00]*{_OPERATOR}|[^\x00]*{_OPERATOR}[^'\x00]*\x00"
 _RETRY = re.compile(r"Attempt \d+ failed(?: with status (\d+))?")
+_API_ERROR = re.compile(r'Error when talking to Gemini API .*?"code\\*": ?(\d{3})\b')
+"""It prints this before its result, whose own message leaves the status out."""
 
 
 class Gemini(Adapter):
@@ -57,6 +59,7 @@ class Gemini(Adapter):
         self._session: str | None = None
         self._began = ""
         self._result: Object = {}
+        self._status: int | None = None
         self._files = SessionFiles('"tokens"')
         self._requests: set[str] = set()
         self._counted = defaultdict[str, Usage](Usage)
@@ -96,11 +99,13 @@ class Gemini(Adapter):
                 yield from self._message()
                 yield Answered()
                 if event.get("status") != "success":
-                    yield Failed(event.get("error", {}).get("message", "it reported an error"))
+                    yield Failed(event.get("error", {}).get("message", "it reported an error"), status=self._status)
 
     def read_text(self, line: str) -> Iterator[Note]:
         if retry := _RETRY.match(line):
             yield Retrying(line, int(retry[1]) if retry[1] else None)
+        elif error := _API_ERROR.match(line):
+            self._status = int(error[1])
 
     def poll(self) -> Iterator[Note]:
         """Count each request in the session's file. Other turns of the session are in there too."""
