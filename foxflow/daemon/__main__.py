@@ -13,6 +13,9 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+if __name__ == "__main__":
+    gc.disable()  # importing makes no garbage, and looking for it would take a seventh of the time
+
 import uvloop
 
 from foxflow.client.blocking import RpcClient
@@ -86,5 +89,6 @@ if __name__ == "__main__":
     set_tag(None)
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.enable()
     status = uvloop.run(run(served, supervised=SUPERVISED in sys.argv[2:]))
     os._exit(status)  # no stuck thread may keep a finished daemon alive
