@@ -262,8 +262,9 @@ def test_a_land_node_needs_work_and_sound_keys(fox, git):
         "resolve.promt": land(resolve={"promt": "x"}) | {"from": "main"},
         "not a template": land(verify="echo {{ item }}", worktree=True),
     }
-    for cause, node in cases.items():
-        assert cause in fox.cli("validate", fox.flow_file({"nodes": {"land": node}})).stdout
+    nodes = {f"land{number}": node for number, node in enumerate(cases.values())}
+    problems = fox.cli("validate", fox.flow_file({"nodes": nodes})).stdout
+    assert [cause for cause in cases if cause not in problems] == []
     assert "should name a commit" in fox.run_fails("ENOTFOUND", {"nodes": {"l": land() | {"from": "--no"}}})["message"]
     assert (
         "not a valid branch" in fox.run_fails("EEXEC", {"nodes": {"l": land(into="a b") | {"from": "main"}}})["message"]

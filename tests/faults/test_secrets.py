@@ -127,7 +127,8 @@ def test_no_view_shows_a_secret_that_a_result_holds_even_after_a_restart(fox):
 
 
 def test_a_secret_stays_masked_in_a_run_that_reuses_it_without_having_it(fox):
-    nodes = {"a": command("echo $MY_TOKEN", cache=True), "b": command("cat; test -e go", needs="a")}
+    unnamed = "env | sed -n 's/^MY_.OKEN=//p'"  # the cache would compare a variable that the command names
+    nodes = {"a": command(unnamed, cache=True), "b": command("cat; test -e go", needs="a")}
     failed = fox.start({"nodes": nodes}, env={"MY_TOKEN": SECRET})
     fox.fails("EEXEC", "flow", "wait", failed)
     fox.write("go", "")

@@ -84,6 +84,7 @@ def test_an_armed_daemon_stays_and_comes_back(rig, ending):
     keeper = rig.call("daemon.status")["keeper_pid"]
     fox.ok("daemon", "stop") if ending == "stop" else rig.apply()
     eventually(lambda: [process.pid for process in fox.processes()] == ([keeper] if ending == "stop" else []))
+    fox.limits(daemon_idle=60)  # or a daemon would be gone before the workbench could call it
 
 
 def test_a_daemon_without_triggers_imports_none_of_their_libraries():
