@@ -79,6 +79,17 @@ def test_claude_goes_on_after_a_limit_and_is_charged_once(rig):
     assert rig.counted() == rig.served() == (200, 0, 40)
 
 
+@only("claude")
+def test_an_overloaded_provider_only_delays_and_words_about_a_limit_are_no_failure(rig):
+    rig.fox.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    said = "Fixed the rate limit exceeded bug; tests pass."
+    rig.model.script = Script(status=529)
+    rig.fox.start(summary(rig))
+    eventually(lambda: "overloaded" in (rig.fox.nodes()["a"]["reason"] or ""))
+    rig.model.script = Script(final_text=said)
+    assert (rig.fox.ok("flow", "wait", "f")["output"]["summary"], rig.fox.nodes()["a"]["attempts"]) == (said, 1)
+
+
 @only("codex")
 def test_codex_recovers_from_a_401_and_each_request_has_its_default_models_price(rig):
     refusals = [Script(status=401)]
