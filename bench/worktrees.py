@@ -59,18 +59,17 @@ def many_worktrees(size: Size) -> Iterator[Row]:
             output = "{{ nodes.a.worktree | map(attribute='changed_files') | list }}"
             fox.store(keep, {"a": node}, max_parallel=AT_ONCE, output=output)
         samples, items, changed, seen = Samples(fox), list(range(count)), [["0/0"]] * count, [0]
-        for repeat in range(size.pick(3, 1)):
-            for run in range(runs):
-                samples.take("the shell", partial(_run_peer, fox, elsewhere, f"peer-{repeat}-{run}", count))
-                with _counting_checkouts(fox, seen):
-                    samples.take("never", partial(fox.run, "never", items, changed))
-                samples.take("the run", partial(fox.run, "always", items, changed))
-            samples.take("fork", partial(_fork, fox, changed))
-            check(_checkouts(fox) == runs * count, f"there are {_checkouts(fox)} checkouts")
-            samples.take("rm -r", partial(subprocess.run, ["rm", "-r", *Path(elsewhere).iterdir()], check=True))
-            fox.git("worktree", "prune")
-            samples.take("gc", partial(fox.call, "gc", keep=0, env=fox.env))
-            check(not _checkouts(fox), "gc left checkouts")
+        for run in range(runs):
+            samples.take("the shell", partial(_run_peer, fox, elsewhere, f"peer-{run}", count))
+            with _counting_checkouts(fox, seen):
+                samples.take("never", partial(fox.run, "never", items, changed))
+            samples.take("the run", partial(fox.run, "always", items, changed))
+        samples.take("fork", partial(_fork, fox, changed))
+        check(_checkouts(fox) == runs * count, f"there are {_checkouts(fox)} checkouts")
+        samples.take("rm -r", partial(subprocess.run, ["rm", "-r", *Path(elsewhere).iterdir()], check=True))
+        fox.git("worktree", "prune")
+        samples.take("gc", partial(fox.call, "gc", keep=0, env=fox.env))
+        check(not _checkouts(fox), "gc left checkouts")
     work = f"{count} agents in worktrees of {files:,} files"
     yield samples.row(f"{work}, `keep: never`", "never", "the shell", 0.8, f", at most {max(seen)} checkouts")
     yield samples.row("the same, by default", "the run", "the shell", 1.2)
