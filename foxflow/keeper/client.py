@@ -34,6 +34,7 @@ class KeeperClient:
     """Random, and different for each keeper. An attempt that began under another one is lost."""
     pid: int
     protocol: int
+    suspensions: list[tuple[float, float]]
 
     def __init__(self, workspace: Workspace, *, restarts_daemon: bool = True) -> None:
         """Make a client, which `open` connects.
@@ -65,6 +66,7 @@ class KeeperClient:
         if greeting["protocol"] > PROTOCOL:
             raise FoxflowError("ESTATE", "a newer foxflow has runs open in this workspace; use that version")
         self.instance, self.pid, self.protocol = greeting["instance"], greeting["pid"], greeting["protocol"]
+        self.suspensions = greeting.get("suspensions", [])
         self._connected.set()
         for group, value in self.groups.items():
             self.notify(messages.hold, group=group, value=value)

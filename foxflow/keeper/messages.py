@@ -68,6 +68,8 @@ class Greeting(TypedDict):
     instance: str
     pid: int
     groups: dict[str, HeldGroup]
+    suspensions: NotRequired[list[tuple[float, float]]]
+    """When the machine slept under its processes. A keeper of an earlier release does not say."""
 
 
 class ProcessId(TypedDict):

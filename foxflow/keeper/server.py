@@ -19,6 +19,7 @@ from foxflow.keeper.connection import KeeperConnection
 from foxflow.keeper.messages import Greeting, KeeperRequest, KeeperResponse
 from foxflow.keeper.processes import ProcessTable
 from foxflow.keeper.supervisor import DaemonSupervisor
+from foxflow.keeper.suspensions import Suspensions
 from foxflow.model.concurrency import background_tasks
 from foxflow.model.directories import HeldDirectory
 from foxflow.model.errors import Failure, FoxflowError, as_failure
@@ -41,6 +42,9 @@ class Keeper:
         self._instance = os.urandom(8).hex()
         self._supervisor = DaemonSupervisor(workspace)
         self._processes = ProcessTable(workspace, on_change=self._supervisor.on_needed)
+        self._suspensions = Suspensions(
+            lambda: any(held["attempts"] for held in self._processes.held_groups().values())
+        )
         self._peers: set[_Peer] = set()
         self._daemon: _Peer | None = None
         self._done = asyncio.Event()
@@ -71,6 +75,10 @@ class Keeper:
         def hello(command: list[str]) -> Greeting:
             return self._hello(peer, command)
 
+        def start(*arguments: Any, **keys: Any) -> Any:
+            self._suspensions.watch()
+            return processes.start(*arguments, **keys)
+
         processes = self._processes
         return [
             messages.hello.handled_by(hello),
@@ -78,7 +86,7 @@ class Keeper:
             messages.summon.handled_by(self._summon),
             messages.hold.handled_by(processes.hold),
             messages.drop.handled_by(processes.drop),
-            messages.start.handled_by(processes.start),
+            messages.start.handled_by(start),
             messages.watch.handled_by(processes.watch),
             messages.type_line.handled_by(processes.type_line),
             messages.dismiss.handled_by(processes.dismiss),
@@ -97,7 +105,13 @@ class Keeper:
         self._daemon = peer
         self._supervisor.on_hello(command)
         groups = self._processes.held_groups()
-        return {"protocol": PROTOCOL, "instance": self._instance, "pid": os.getpid(), "groups": groups}
+        return {
+            "protocol": PROTOCOL,
+            "instance": self._instance,
+            "pid": os.getpid(),
+            "groups": groups,
+            "suspensions": self._suspensions.seen(),
+        }
 
     def _goodbye(self, wake_at: float | None) -> None:
         self._daemon = None

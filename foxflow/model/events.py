@@ -122,10 +122,11 @@ class RunReconfigured:
 
 @dataclass(frozen=True, slots=True)
 class RunSuspended:
-    """The machine was asleep or frozen, from `since` until now."""
+    """The machine was asleep or frozen, from `since` to `until`, or else until now."""
 
     name: ClassVar = "run.suspended"
     since: float
+    until: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

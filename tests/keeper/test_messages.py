@@ -32,7 +32,7 @@ OBJECTS = {
     messages.KeeperRequest: "id op args",
     messages.KeeperResponse: "id result error",
     messages.HeldGroup: "value attempts",
-    messages.Greeting: "protocol instance pid groups",
+    messages.Greeting: "protocol instance pid groups suspensions",
     messages.RecordingSpec: "path limit secrets",
     messages.ProcessSpec: "argv cwd env stdin text spool spool_limit recording bell umask",
     messages.ExitStatus: "code error lost_output stopped dismissed",

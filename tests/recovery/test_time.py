@@ -46,6 +46,19 @@ def test_work_keeps_its_time_on_a_frozen_machine_and_a_wait_goes_by_the_clock(fo
     assert fox.logs(event="run.suspended")
 
 
+def test_work_keeps_its_time_on_a_machine_that_is_frozen_while_no_daemon_runs(fox, faults):
+    agent = script_agent("note('began', 1); wait_for('go'); push('kept')", timeout=TIMEOUT)
+    fox.start({"nodes": {"a": agent}})
+    fox.line("began")
+    fox.call("daemon.stop")
+    eventually(lambda: not any("foxflow.daemon" in each.cmdline() for each in fox.processes()))
+    with faults.frozen():
+        outlast_the_timeout()
+    eventually(lambda: fox.logs(event="run.suspended") or fox.states() != {"a": "running"})
+    fox.write("go", "")
+    assert fox.ok("flow", "wait", "f")["output"] == "kept"
+
+
 def test_resume_never_starts_a_run(fox):
     run = fox.start({"nodes": {"a": held()}})
     fox.fails("EALREADY", "flow", "resume", "f")

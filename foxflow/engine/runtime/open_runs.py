@@ -19,6 +19,7 @@ from foxflow.engine.runtime.worktrees import WorktreeRunner
 from foxflow.engine.scheduler.budgets import DailySpending
 from foxflow.engine.scheduler.state import Run
 from foxflow.engine.scheduler.usage_limits import UsageLimits
+from foxflow.engine.scheduler.working_time import unrecorded_suspensions
 from foxflow.engine.store.daily_spending import load_daily_spending
 from foxflow.engine.store.database import DamagedError, Database
 from foxflow.engine.store.ended_runs import EndedRuns
@@ -200,7 +201,8 @@ class OpenRuns:
             is_newly_lost = self.keeper.groups[run.id].get("borrowed") and not (run.env_lost or run.stop_reason)
             how = "paused it, since its environment was lost" if is_newly_lost else f"it is {run.state}"
             log.info("recovered the run %s of %r at event %d; %s", run.id, run.plan.flow_name, run.seq, how)
-            self._adopt(self._add(run, values, run.root.data), *([_ENVIRONMENT_LOST] if is_newly_lost else []))
+            slept = unrecorded_suspensions(run, self.keeper.suspensions)
+            self._adopt(self._add(run, values, run.root.data), *slept, *([_ENVIRONMENT_LOST] if is_newly_lost else []))
 
     def keeper_replaced(self) -> None:
         log.warning("the keeper was lost with its processes; the new one has the pid %d", self.keeper.pid)

@@ -80,7 +80,7 @@ def _apply_to_run(run: Run, event: RunEvent, at: float, previous_at: float) -> N
         case events.RunBlocking():
             run.is_blocking, run.pause_reason = True, event.error["message"]
         case events.RunSuspended():
-            working_time.add_break(run, event.since, at)
+            working_time.add_break(run, event.since, event.until or at)
         case events.RunResumed():
             postponements.take_resume(run, at)
             run.state, run.pause_reason, run.env_lost, run.is_blocking = "running", None, False, False

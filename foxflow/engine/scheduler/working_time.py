@@ -6,6 +6,7 @@ A run's breaks do not count: a pause or a usage limit with nothing running, and 
 from collections.abc import Iterable
 
 from foxflow.engine.scheduler.state import Interval, Run
+from foxflow.model.events import RunSuspended
 
 
 def deadline(start: float, seconds: float, breaks: Iterable[Interval]) -> float:
@@ -22,6 +23,15 @@ def deadline(start: float, seconds: float, breaks: Iterable[Interval]) -> float:
 def add_break(run: Run, since: float, until: float) -> None:
     run.breaks.append(Interval(since, until))
     _touch_deadlines(run)
+
+
+def unrecorded_suspensions(run: Run, seen: Iterable[tuple[float, float]]) -> list[RunSuspended]:
+    """Return an event for each of these suspensions that came in a run's life, and that no daemon saw."""
+    return [
+        RunSuspended(since, until)
+        for since, until in seen
+        if until > run.started_at and not any(begin <= (since + until) / 2 <= end for begin, end in run.breaks)
+    ]
 
 
 def follow_pause(run: Run, at: float) -> None:
