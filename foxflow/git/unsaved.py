@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from foxflow.git.command import git, git_paths
+from foxflow.git.index import GITLINK
 
 _STATUS = ("--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
 
@@ -16,7 +17,7 @@ def differs_from_head(top: str, env: Mapping[str, str]) -> bool:
 def work_in_submodules(top: str, env: Mapping[str, str]) -> str | None:
     """Say which repository inside a checkout has work that would be lost with it, if any does."""
     entries = git_paths(top, "ls-files", "-z", "--stage", env=env)
-    for name in (entry.partition("\t")[2] for entry in entries if entry.startswith("160000")):
+    for name in (entry.partition("\t")[2] for entry in entries if entry.startswith(GITLINK)):
         if not os.path.lexists(os.path.join(path := os.path.join(top, name), ".git")):
             continue
         if differs_from_head(path, env):
